@@ -1,0 +1,1 @@
+"""Vector arithmetic for numba kernels that work on many replicates at once."""

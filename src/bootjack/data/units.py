@@ -1,0 +1,58 @@
+"""What is resampled: rows or clusters, within strata."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array, Codes
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The sampling structure of the kept rows. A unit is a cluster if there are any, or a row."""
+
+    index: pd.Index  # the user's label for each kept row
+    cluster: Codes | None = None  # by row: its cluster, from 0
+    cluster_labels: pd.Index | None = None  # named after the cluster column
+    strata: Codes | None = None  # by unit: its stratum, from 0
+    stratum_labels: pd.Index | None = None  # named after the strata column
+    weights: Array | None = None  # by row: positive sampling or precision weights, as given
+    frequency: Array | None = None  # by row: the positive whole number of rows it stands for
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.index)
+
+    @property
+    def labels(self) -> pd.Index:
+        """A label for each unit."""
+        return self.index if self.cluster_labels is None else self.cluster_labels
+
+    @property
+    def count(self) -> int:
+        """The number of distinct units, which is the length of a replicate's weights."""
+        return len(self.labels)
+
+    @property
+    def n_obs(self) -> int:
+        """The number of rows, counting repeats."""
+        return self.n_rows if self.frequency is None else int(self.frequency.sum())
+
+    @property
+    def copies(self) -> Array | None:
+        """By unit, how many independent units it stands for. Repeats stay inside a cluster."""
+        return self.frequency if self.cluster is None else None
+
+    @property
+    def size(self) -> int:
+        """The number of independent units, counting copies."""
+        return self.count if self.copies is None else self.n_obs
+
+    def totals(self, values: Array) -> Array:
+        """Sum an array over the rows of each unit."""
+        if self.cluster is None:
+            return values
+        columns = values.reshape(self.n_rows, -1).T
+        sums = [np.bincount(self.cluster, column, self.count) for column in columns]
+        return np.stack(sums, axis=1).reshape(self.count, *values.shape[1:])

@@ -1,0 +1,1 @@
+"""Batches, threads, executors and progress."""

@@ -1,0 +1,1 @@
+"""Intervals, tests and Monte Carlo error from stored replicates."""

@@ -1,0 +1,1 @@
+"""Families, one batched solver, separation and effects."""
