@@ -1,0 +1,114 @@
+"""Limits for estimates at or near the edge of their range, where replicates hardly vary.
+
+Each record holds plain numbers and gives `limit(tail, side)`: the lower (side −1) or upper
+(side +1) limit that leaves the probability `tail` beyond it.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+FEW = 20  # with fewer events or non-events than this, the replicates are too coarse a lattice
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """Successes in independent trials. Under weights or clusters, give effective counts."""
+
+    successes: float
+    trials: float
+
+    @property
+    def share(self) -> float:
+        return self.successes / self.trials
+
+    @property
+    def rarer(self) -> float:
+        """The count of the rarer outcome."""
+        return min(self.successes, self.trials - self.successes)
+
+    @property
+    def applies(self) -> bool:
+        return self.rarer < FEW
+
+    @property
+    def method(self) -> str:
+        return "wilson" if self.rarer > 0 else "clopper-pearson"
+
+    def limit(self, tail: float, side: int) -> float:
+        """Clopper and Pearson's limit at 0 or 1, and Wilson's score limit between them."""
+        if self.rarer > 0:
+            z, n = -side * float(ndtri(tail)), self.trials
+            spread = math.sqrt(self.successes * (1 - self.share) + z * z / 4)
+            return (self.successes + z * z / 2 + z * spread) / (n + z * z)
+        if (self.successes > 0) == (side > 0):
+            return self.share
+        reach = float(betaincinv(1, self.trials, 1 - tail))
+        return reach if side > 0 else 1 - reach
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One proportion minus another, from independent samples."""
+
+    first: Proportion
+    second: Proportion
+    method = "newcombe"
+
+    @property
+    def applies(self) -> bool:
+        return self.first.applies or self.second.applies
+
+    def limit(self, tail: float, side: int) -> float:
+        """Newcombe's limit: the two proportions' own margins, added in quadrature."""
+        margins = (
+            self.first.limit(min(tail, 0.5), side) - self.first.share,
+            self.second.limit(min(tail, 0.5), -side) - self.second.share,
+        )
+        if tail > 0.5:  # a one-sided limit at a level under a half lies across the estimate
+            return self.limit(1 - tail, -side)
+        return self.first.share - self.second.share + side * math.hypot(*margins)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The profile deviance of an infinite coefficient: twice the fall from the supremum.
+
+    The table may be in any order. It should run from a deviance near 0 to one of 30 or more.
+    """
+
+    theta: tuple[float, ...]
+    deviance: tuple[float, ...]
+    method = "profile"
+    applies = True
+
+    def limit(self, tail: float, side: int) -> float:
+        """Where the root deviance reaches the normal quantile, extrapolating past the table."""
+        order = np.argsort(self.deviance)
+        theta = np.asarray(self.theta)[order]
+        root = np.sqrt(np.maximum(self.deviance, 0))[order]
+        infinite = math.copysign(math.inf, theta[0] - theta[-1])
+        z = -float(ndtri(tail))
+        if side * infinite > 0:
+            return infinite if z >= 0 else self.limit(1 - tail, -side)
+        if z <= 0:
+            return infinite
+        if z <= root[-1]:
+            return float(np.interp(z, root, theta))
+        return float(theta[-1] + (z - root[-1]) * (theta[-1] - theta[-2]) / (root[-1] - root[-2]))
+
+
+Boundary: TypeAlias = Proportion | Difference | Profile
+
+
+def boundary_from_dict(fields: Mapping[str, Any]) -> Boundary:
+    """Undo `dataclasses.asdict`."""
+    if "theta" in fields:
+        return Profile(tuple(fields["theta"]), tuple(fields["deviance"]))
+    if "first" in fields:
+        return Difference(Proportion(**fields["first"]), Proportion(**fields["second"]))
+    return Proportion(**fields)

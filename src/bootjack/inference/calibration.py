@@ -1,0 +1,139 @@
+"""The few constants, besides its replicates, that a term's intervals need."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.inference.boundary import (
+    Boundary,
+    Difference,
+    Profile,
+    Proportion,
+    boundary_from_dict,
+)
+
+__all__ = ["Boundary", "Calibration", "Difference", "Profile", "Proportion", "calibrate"]
+
+Kind: TypeAlias = Literal["smooth", "quantile"]
+SchemeKind: TypeAlias = Literal[
+    "case",
+    "posterior",
+    "residual",
+    "wild",
+    "parametric",
+    "dependent",
+    "subsample",
+    "survey",
+    "jackknife",
+    "external",
+]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A term's interval constants. They are scalars, so a saved run holds nothing about a unit.
+
+    Attributes:
+        n_units: The independent units; for blocks, the effective number of blocks.
+        n_strata: The strata or independent samples among which the units are divided.
+        kind: Whether the statistic is smooth in the weights, or a quantile.
+        scheme: The kind of scheme that made the replicates.
+        n_parameters: The coefficients of the model.
+        rests_on: The label of a unit without which the quantity is undefined.
+        boundary: What gives limits at the edge of the quantity's range.
+        n_jackknife: How many jackknife values `calibrate` saw; 0 until it is called.
+        jackknife_se: The jackknife standard error; None unless every value was finite.
+        jackknife_bias: The jackknife estimate of bias.
+        acceleration: The acceleration of BCa, a sixth of the estimate's skewness.
+        jackknife_df: The degrees of freedom of the jackknife variance, given the kurtosis of
+            the values and the balance of the strata.
+    """
+
+    n_units: int | None = None
+    n_strata: int = 1
+    kind: Kind = "smooth"
+    scheme: SchemeKind = "case"
+    n_parameters: int = 1
+    rests_on: str | None = None
+    boundary: Boundary | None = None
+    n_jackknife: int = 0
+    jackknife_se: float | None = None
+    jackknife_bias: float = 0.0
+    acceleration: float = 0.0
+    jackknife_df: float | None = None
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Calibration":
+        """Undo `dataclasses.asdict`."""
+        boundary = fields["boundary"] and boundary_from_dict(fields["boundary"])
+        return cls(**{**fields, "boundary": boundary})
+
+    @property
+    def df(self) -> float:
+        """Units minus strata; infinite if the units are not known."""
+        return math.inf if self.n_units is None else max(self.n_units - self.n_strata, 1)
+
+
+def calibrate(
+    base: Calibration,
+    estimate: float,
+    jackknife: Array,
+    *,
+    strata: Codes | None = None,
+    copies: Array | None = None,
+) -> Calibration:
+    """Add what the jackknife says to a term's constants, in linear time.
+
+    Args:
+        base: The constants known without the jackknife.
+        estimate: The quantity on all the data.
+        jackknife: The quantity without each unit, or without each of some random groups of units.
+        strata: By value, its stratum or sample, from 0.
+        copies: By value, how many identical units it stands for.
+    """
+    count = jackknife.size if copies is None else round(float(copies.sum()))
+    if not (math.isfinite(estimate) and np.isfinite(jackknife).all()):
+        return replace(base, n_jackknife=count)
+    shifts = jackknife - estimate
+    scale = float(np.abs(shifts).max()) or 1.0  # so that fourth powers stay in range
+    n, mean, second, third, fourth = _moments(shifts / scale, strata, copies)
+    shrink = (n - 1) / n
+    variances = shrink * second
+    total = float(variances.sum())
+    known = replace(base, n_jackknife=count, jackknife_bias=scale * float((n - 1) @ mean))
+    if total < 1e-24:  # equal values, up to the rounding of their mean
+        return replace(known, jackknife_se=0.0)
+
+    # Satterthwaite's rule, with each stratum's kurtosis where it exceeds the normal law's.
+    noise = np.maximum(
+        2 * variances**2 / np.maximum(n - 1, 1), shrink**2 * (fourth - second**2 / n)
+    )
+    inverse_df = float(noise.sum()) / (2 * total**2)
+    if base.n_units is not None and count < base.n_units:  # groups add noise that replicates lack
+        inverse_df += 1 / base.df - 1 / max(count - n.size, 1)
+    return replace(
+        known,
+        jackknife_se=scale * math.sqrt(total),
+        acceleration=-float(shrink**3 @ third) / (6 * float(shrink**2 @ second) ** 1.5),
+        jackknife_df=1 / max(inverse_df, 1 / max(base.df if base.n_units else count - 1, 1)),
+    )
+
+
+def _moments(
+    values: Array, strata: Codes | None, copies: Array | None
+) -> tuple[Array, Array, Array, Array, Array]:
+    """By stratum: the count, the mean, and the sums of powers 2, 3 and 4 about that mean."""
+
+    def total(terms: Array) -> Array:
+        weighted = terms if copies is None else terms * copies
+        return weighted.sum(keepdims=True) if strata is None else np.bincount(strata, weighted)
+
+    n = np.maximum(total(np.ones(values.size)), 1)
+    mean = total(values) / n
+    centred = values - (mean if strata is None else mean[strata])
+    squares = centred * centred
+    return n, mean, total(squares), total(squares * centred), total(squares * squares)

@@ -1,0 +1,203 @@
+"""Intervals, p-values and Monte Carlo error for one term, from its stored replicates."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+from scipy.special import ndtr
+
+from bootjack.arrays import Array
+from bootjack.errors import BootjackError, unknown
+from bootjack.inference.calibration import Calibration
+from bootjack.inference.distribution import Distribution
+from bootjack.inference.methods import (
+    METHODS,
+    SPREAD_ONLY,
+    Errors,
+    needs_jackknife,
+    rule_for,
+    spread,
+    t_ratios,
+)
+from bootjack.inference.remarks import notes
+from bootjack.inference.row import COLUMNS, Row
+from bootjack.inference.rules import Rule
+
+__all__ = [
+    "COLUMNS",
+    "METHODS",
+    "Row",
+    "needs_jackknife",
+    "notes",
+    "p_value",
+    "simultaneous",
+    "summarise",
+]
+
+# The limits that each alternative has: "less" is tested by an upper limit.
+_SIDES = {"two-sided": (-1, 1), "less": (1,), "greater": (-1,)}
+
+
+def sides_of(alternative: str) -> tuple[int, ...]:
+    """The finite sides of an interval: −1 for the lower limit and +1 for the upper."""
+    if alternative not in _SIDES:
+        raise unknown("alternative", alternative, _SIDES)
+    return _SIDES[alternative]
+
+
+def require_level(level: float) -> None:
+    """Refuse a confidence level that is not strictly between 0 and 1."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise BootjackError(
+            f"The confidence level must be between 0 and 1, not {level!r}. For 95%, give 0.95."
+        )
+
+
+def require_null(null: float) -> None:
+    """Refuse a null value that is not a finite number."""
+    if not (isinstance(null, Real) and math.isfinite(null)):
+        raise BootjackError(f"The null value must be a finite number, such as 0, not {null!r}.")
+
+
+def summarise(
+    estimate: float,
+    draws: Array,
+    calibration: Calibration,
+    *,
+    level: float = 0.95,
+    method: str = "auto",
+    alternative: str = "two-sided",
+    errors: Errors | None = None,
+) -> Row:
+    """One term's row of the summary.
+
+    Args:
+        estimate: The quantity on all the data.
+        draws: Its replicates.
+        calibration: Its constants, with the jackknife's if `needs_jackknife` says so.
+        level: The confidence level.
+        method: One of `METHODS`.
+        alternative: "less" gives an upper limit alone, and "greater" a lower one.
+        errors: For "studentized", the standard errors of the estimate and of each replicate.
+    """
+    require_level(level)
+    sides = sides_of(alternative)
+    estimate = float(estimate)
+    law, rule = _prepare(estimate, draws, calibration, method, errors)
+    limits = {side: rule.limit((1 - level) / len(sides), side) for side in sides}
+    std_error, bias = spread(estimate, law, calibration)
+    return Row(
+        estimate=estimate,
+        std_error=std_error,
+        conf_low=limits[-1].value if -1 in limits else -math.inf,
+        conf_high=limits[1].value if 1 in limits else math.inf,
+        bias=bias,
+        method=rule.name,
+        mc_error=max(limit.mc_error for limit in limits.values()),
+        n_infinite=law.n_infinite,
+        n_undefined=law.n_undefined,
+        at_extreme=any(limit.at_extreme for limit in limits.values()),
+    )
+
+
+def p_value(
+    estimate: float,
+    draws: Array,
+    calibration: Calibration,
+    *,
+    null: float = 0.0,
+    method: str = "auto",
+    alternative: str = "two-sided",
+    errors: Errors | None = None,
+) -> float:
+    """One minus the level at which the interval of `summarise` just reaches the null.
+
+    It is never 0: a tail that rests on B replicates is at least 1 / (B + 1).
+    """
+    require_null(null)
+    sides = sides_of(alternative)
+    _, rule = _prepare(float(estimate), draws, calibration, method, errors)
+    tails = [_tail_reaching(rule, null, side) for side in sides]
+    return math.nan if any(map(math.isnan, tails)) else min(len(sides) * min(tails), 1.0)
+
+
+def simultaneous(
+    estimates: Array,
+    draws: Array,
+    calibrations: Sequence[Calibration],
+    *,
+    level: float = 0.95,
+    method: str = "auto",
+    alternative: str = "two-sided",
+    errors: tuple[Array, Array] | None = None,
+) -> list[Row]:
+    """Rows whose intervals hold all at once, by the sup-t method.
+
+    Arguments are those of `summarise`, by term; `draws` is replicates by terms. The largest
+    standardised replicate sets a common pointwise level, at which each term gets its own interval.
+    """
+    require_level(level)
+    pointwise = _pointwise_level(draws, calibrations, level, sides_of(alternative))
+    return [
+        summarise(
+            estimates[j],
+            draws[:, j],
+            calibration,
+            level=pointwise,
+            method=method,
+            alternative=alternative,
+            errors=None if errors is None else (errors[0][j], errors[1][:, j]),
+        )
+        for j, calibration in enumerate(calibrations)
+    ]
+
+
+def _prepare(
+    estimate: float, draws: Array, calibration: Calibration, method: str, errors: Errors | None
+) -> tuple[Distribution, Rule]:
+    law = Distribution(draws)
+    ratios = t_ratios(estimate, draws, errors) if method == "studentized" else None
+    return law, rule_for(method, estimate, law, calibration, ratios)
+
+
+def _tail_reaching(rule: Rule, null: float, side: int) -> float:
+    """The largest tail probability whose limit still covers the null, by bisection."""
+
+    def covers(tail: float) -> bool:
+        return side * rule.limit(tail, side).value >= side * null
+
+    low, high = rule.resolution, 1 - 1e-12
+    if math.isnan(rule.limit(low, side).value):
+        return math.nan
+    if covers(high):
+        return 1.0
+    if not covers(low):
+        return low
+    while high > low * (1 + 1e-12):
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (middle, high) if covers(middle) else (low, middle)
+    return high
+
+
+def _pointwise_level(
+    draws: Array, calibrations: Sequence[Calibration], level: float, sides: tuple[int, ...]
+) -> float:
+    """The level for each interval, between the joint level and Bonferroni's."""
+    largest = np.full(len(draws), -math.inf)
+    simulated = others = 0
+    for column, calibration in zip(draws.T, calibrations, strict=True):
+        law = Distribution(column)
+        if calibration.rests_on is not None or law.size == 0:
+            continue
+        if calibration.scheme in SPREAD_ONLY or law.n_infinite or not law.sd > 0:
+            others += calibration.boundary is not None or law.sd != 0
+            continue
+        scores = (column - law.mean) / law.sd
+        np.fmax(largest, np.abs(scores) if len(sides) == 2 else -sides[0] * scores, out=largest)
+        simulated += 1
+    effective = float(simulated)  # how many terms Bonferroni's rule would have to count
+    if simulated > 1:
+        beyond = len(sides) * float(ndtr(-Distribution(largest).quantile(level)))
+        effective = max((1 - level) / max(beyond, (1 - level) / simulated), 1)
+    return 1 - (1 - level) / max(effective + others, 1)

@@ -1,0 +1,155 @@
+"""Which methods suit which scheme, and the rule that each name stands for."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from bootjack.arrays import Array
+from bootjack.errors import BootjackError, listing, unknown
+from bootjack.inference.auto import automatic, uses_jackknife
+from bootjack.inference.calibration import Calibration
+from bootjack.inference.distribution import Distribution
+from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown
+
+Errors: TypeAlias = tuple[float, Array]
+
+METHODS = ("auto", "percentile", "basic", "normal", "bc", "bca", "studentized", "jackknife")
+SPREAD_ONLY = ("survey", "jackknife")
+
+_WITHOUT_DELETION = ("auto", "percentile", "basic", "normal", "bc", "studentized")
+_MODEL_BASED = (_WITHOUT_DELETION, "it rests on deleting units, which this scheme holds fixed")
+_SPREAD = (("auto", "normal", "jackknife"), "only the spread of its replicates has a meaning")
+_RESTRICTED = {
+    "residual": _MODEL_BASED,
+    "wild": _MODEL_BASED,
+    "parametric": (_WITHOUT_DELETION, "it rests on deleting units, which this scheme never draws"),
+    "dependent": (_WITHOUT_DELETION, "deleting one row at a time ignores the dependence"),
+    "subsample": (
+        ("auto", "percentile", "basic", "normal", "studentized"),
+        "its corrections assume resamples of the full size",
+    ),
+    "survey": _SPREAD,
+    "jackknife": _SPREAD,
+}
+
+
+def require_method(method: str, calibration: Calibration) -> None:
+    """Refuse a method that is unknown, or not valid for the scheme."""
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    valid, reason = _RESTRICTED.get(calibration.scheme, (METHODS, ""))
+    if method not in valid:
+        scheme = "block" if calibration.scheme == "dependent" else calibration.scheme
+        raise BootjackError(
+            f"Method {method!r} is not valid under the {scheme} scheme: {reason}. "
+            f"Choose from {listing(valid)}."
+        )
+
+
+def needs_jackknife(method: str, calibration: Calibration) -> bool:
+    """Whether a method would read jackknife values that the calibration does not yet hold."""
+    require_method(method, calibration)
+    if calibration.n_jackknife or calibration.scheme in SPREAD_ONLY:
+        return False
+    return uses_jackknife(calibration) if method == "auto" else method in ("bca", "jackknife")
+
+
+def spread(estimate: float, law: Distribution, calibration: Calibration) -> tuple[float, float]:
+    """The standard error and the bias that the replicates show."""
+    bias = law.mean - estimate if math.isfinite(estimate) else math.nan
+    if calibration.rests_on is not None:
+        return math.nan, bias
+    if calibration.scheme not in SPREAD_ONLY:
+        return law.sd, bias
+    if law.n_infinite or law.n_undefined or law.size < 2:  # each replicate is a part of the sum
+        return math.nan, math.nan
+    about_mean = law.sd * math.sqrt(1 - 1 / law.size)
+    if calibration.scheme == "survey":
+        return math.hypot(about_mean, bias), math.nan
+    return about_mean, bias * math.sqrt(law.size - 1)
+
+
+def rule_for(
+    method: str, estimate: float, law: Distribution, calibration: Calibration, errors: Errors | None
+) -> Rule:
+    """The rule for a method. `errors` holds the estimate's error and the replicates' t ratios."""
+    if needs_jackknife(method, calibration) and method != "auto":
+        raise BootjackError(
+            f"Method {method!r} needs jackknife values, and these replicates come without their "
+            "data. Use method='auto' or 'bc', or run the bootstrap on the data."
+        )
+    if calibration.rests_on is not None or math.isnan(estimate):
+        return Unknown()
+    if calibration.scheme in SPREAD_ONLY:
+        return _from_spread(method, estimate, law, calibration)
+    if method == "auto":
+        return automatic(estimate, law, calibration)
+    if law.size < 2 or (math.isinf(estimate) and method != "percentile"):
+        return Unknown(estimate)
+    match method:
+        case "percentile":
+            return Quantiles(method, law)
+        case "basic":
+            return Pivot(method, estimate, Quantiles(method, law), centre=estimate)
+        case "normal":
+            centre = estimate if law.n_infinite else 2 * estimate - law.mean
+            return Symmetric(method, centre, law.sd, law=law)
+        case "bca" if calibration.jackknife_se is not None:
+            return Quantiles(method, law, law.share_below(estimate), calibration.acceleration)
+        case "bc" | "bca":  # jackknife values that are not finite give no acceleration
+            return Quantiles("bc", law, law.share_below(estimate))
+        case "jackknife":
+            return _jackknife_t(estimate, calibration)
+        case _:
+            return _studentized(estimate, errors)
+
+
+def t_ratios(estimate: float, draws: Array, errors: Errors | None) -> Errors:
+    """The estimate's standard error, and each replicate's distance from it in its own errors."""
+    if errors is None:
+        raise BootjackError(
+            "Method 'studentized' needs a standard error for every replicate, and these "
+            "replicates have none. Use method='auto' or 'bca'."
+        )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return errors[0], np.where(draws == estimate, 0.0, (draws - estimate) / errors[1])
+
+
+def _studentized(estimate: float, ratios: Errors | None) -> Rule:
+    assert ratios is not None
+    std_error, law = float(ratios[0]), Distribution(ratios[1])
+    if law.size < 2 or not math.isfinite(std_error):
+        return Unknown()
+    if std_error == 0:
+        return Symmetric("studentized", estimate, 0.0)
+    return Pivot("studentized", estimate, Quantiles("studentized", law), scale=std_error)
+
+
+def _jackknife_t(estimate: float, calibration: Calibration) -> Rule:
+    _require_smooth(calibration)
+    if calibration.jackknife_se is None:
+        return Unknown()
+    df = min(calibration.df, max(calibration.n_jackknife - calibration.n_strata, 1))
+    return Symmetric("jackknife", estimate, calibration.jackknife_se, df)
+
+
+def _from_spread(method: str, estimate: float, law: Distribution, calibration: Calibration) -> Rule:
+    if calibration.scheme == "jackknife":
+        _require_smooth(calibration)
+    std_error, _ = spread(estimate, law, calibration)
+    if math.isnan(std_error) or (method == "auto" and not std_error and calibration.boundary):
+        at_edge = method == "auto" and calibration.boundary is not None
+        return automatic(estimate, law, calibration) if at_edge else Unknown(estimate)
+    if method == "normal":
+        return Symmetric(method, estimate, std_error)
+    name = "jackknife" if calibration.scheme == "jackknife" else "survey t"
+    return Symmetric(name, estimate, std_error, min(calibration.df, law.size - 1))
+
+
+def _require_smooth(calibration: Calibration) -> None:
+    if calibration.kind == "quantile":
+        raise BootjackError(
+            "The jackknife does not estimate the standard error of a quantile, however large "
+            "the sample. Use scheme='case' with method='auto'."
+        )

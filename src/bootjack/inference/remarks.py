@@ -1,0 +1,105 @@
+"""The sentences under a summary, each about all the terms that it concerns."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from bootjack.errors import listing
+from bootjack.inference.calibration import Calibration
+from bootjack.inference.row import Row
+
+_MOST = 6  # terms or units named in one sentence
+
+_BY_METHOD = {
+    "clopper-pearson": "A proportion of 0 or 1 does not vary in resamples, so {} has "
+    "Clopper–Pearson limits.",
+    "wilson": "With so few events or non-events, {} has Wilson's score limits.",
+    "newcombe": "With so few events or non-events in a group, {} has Newcombe's limits.",
+    "profile": "The estimate is infinite, so {} has a profile-likelihood limit.",
+}
+
+
+def notes(
+    terms: Sequence[str],
+    rows: Sequence[Row],
+    calibrations: Sequence[Calibration],
+    n_resamples: int,
+) -> list[str]:
+    """What a reader of these rows needs to be told."""
+    by_term = dict(zip(terms, rows, strict=True))
+    resting = {
+        term: calibration.rests_on
+        for term, calibration in zip(terms, calibrations, strict=True)
+        if calibration.rests_on is not None
+    }
+
+    def sentence(text: str, concerns: Callable[[Row], bool]) -> str | None:
+        names = [term for term, row in by_term.items() if term not in resting and concerns(row)]
+        return text.format(_subject(names)) if names else None
+
+    infinite = _shares({term: row.n_infinite for term, row in by_term.items()}, n_resamples)
+    undefined = _shares({term: row.n_undefined for term, row in by_term.items()}, n_resamples)
+    found = [
+        infinite
+        and f"Infinite replicates: {infinite}. They count in the limits, and the standard error "
+        "is half the central 68% range.",
+        undefined and f"Undefined replicates: {undefined}. They are left out.",
+        *_resting(resting),
+        *(
+            sentence(text, lambda row, name=name: row.method == name)  # type: ignore[misc]
+            for name, text in _BY_METHOD.items()
+        ),
+        sentence(
+            "No variation: {} has the same value in every replicate, so the interval is a point "
+            "and says nothing of values that the sample missed.",
+            lambda row: row.std_error == 0 and row.method not in _BY_METHOD and not row.n_infinite,
+        ),
+        sentence(
+            "The estimate is infinite, so the replicates give {} no finite limit.",
+            lambda row: row.method == "none" and math.isinf(row.estimate),
+        ),
+        sentence(
+            "Too few replicates or jackknife values are finite, so {} has no limits.",
+            lambda row: row.method == "none" and math.isfinite(row.estimate),
+        ),
+        sentence(
+            "The most extreme replicate is a limit for {}, so the interval may be too short. "
+            "More replicates help, unless the units are very few.",
+            lambda row: row.at_extreme,
+        ),
+    ]
+    return [note for note in found if note]
+
+
+def _subject(names: Sequence[str]) -> str:
+    return ("each of " if len(names) > 1 else "") + listing(names, _MOST)
+
+
+def _shares(counts: dict[str, int], n_resamples: int) -> str:
+    """Such as "12 of 999 (1.2%) for 'a', 'b'", largest first."""
+    by_count: dict[int, list[str]] = {}
+    for term, count in counts.items():
+        if count:
+            by_count.setdefault(count, []).append(term)
+    ordered = sorted(by_count.items(), reverse=True)
+    parts = [
+        f"{count:,} of {n_resamples:,} ({100 * count / n_resamples:.3g}%) "
+        f"for {listing(names, _MOST)}"
+        for count, names in ordered[:_MOST]
+    ]
+    if rest := sum(len(names) for _, names in ordered[_MOST:]):
+        parts.append(f"fewer for {rest:,} more")
+    return "; ".join(parts)
+
+
+def _resting(units: dict[str, str]) -> list[str]:
+    by_unit: dict[str, list[str]] = {}
+    for term, unit in units.items():
+        by_unit.setdefault(unit, []).append(term)
+    groups = [([unit], terms) for unit, terms in by_unit.items()]
+    if len(groups) > 3:
+        groups = [(list(by_unit), list(units))]
+    return [
+        f"No standard error or limits: {_subject(terms)} rests on one unit "
+        f"({listing(labels, _MOST)}), and is undefined without it."
+        for labels, terms in groups
+    ]
