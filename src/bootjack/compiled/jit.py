@@ -1,0 +1,101 @@
+"""The one decorator that compiles and caches kernels.
+
+numba's disk cache has two faults for us: it ignores edits to the files that a kernel calls into,
+and processes that add different signatures to one function's index can corrupt it. So each
+signature is compiled under its own name, which holds a digest of everything it depends on.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding
+from numba.core import event
+from numba.extending import register_jitable
+
+# Kernels allocate nothing, so they need no reference counting; x / 0 is inf, as in NumPy.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_LAYOUT_FLAGS = 0x403  # C order, Fortran order, writeable
+_compiling = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
+
+helper: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(**_OPTIONS)
+"""Marks a function that kernels may call. It stays an ordinary function for Python."""
+
+
+class _Notice(event.Listener):
+    """Says once that the wait is a compilation."""
+
+    given = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.given:
+            self.given = True
+            print("bootjack is compiling for this machine (first use only)...", file=sys.stderr)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+_notice = _Notice()
+
+
+def kernel(function: Any) -> Callable[..., Any]:
+    """Compile on first use for each kind of argument, to run without the interpreter lock."""
+    compiled: dict[tuple[object, ...], Callable[..., Any]] = {}
+
+    @functools.wraps(function)
+    def call(*args: Any) -> Any:
+        kinds = tuple(
+            (a.dtype, a.ndim, a.flags.num & _LAYOUT_FLAGS) if type(a) is np.ndarray else type(a)
+            for a in args
+        )
+        if kinds not in compiled:
+            with _compiling:
+                if kinds not in compiled:
+                    compiled[kinds] = _compile(function, tuple(map(numba.typeof, args)))
+        return compiled[kinds](*args)
+
+    return call
+
+
+def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Callable[..., Any]:
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(copy)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
+        dispatcher.enable_caching()
+    with event.install_listener("numba:compile", _notice):
+        return dispatcher.compile(signature)
+
+
+def _digest(function: FunctionType, signature: tuple[Any, ...]) -> str:
+    """Names the processor, the signature and the sources of a kernel and what it closes over."""
+    parts = _closed_over(function)
+    files = {*Path(__file__).parent.glob("*.py"), *(Path(inspect.getfile(f)) for f in parts)}
+    names = [f.__qualname__ for f in parts]
+    digest = hashlib.sha256(repr((binding.get_host_cpu_name(), signature, names)).encode())
+    for file in sorted(files):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _closed_over(function: FunctionType) -> list[FunctionType]:
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    inner = [_closed_over(cell) for cell in cells if isinstance(cell, FunctionType)]
+    return [function, *(f for each in inner for f in each)]

@@ -1,0 +1,150 @@
+"""The families. Each is declared here once, for the fit, the replicates and the simulations.
+
+The slopes of a log likelihood are written so that they take arrays in Python and packs in kernels.
+Predictors `eta` have one value a row, except that `CATEGORICAL` has a last axis, with one
+predictor for each category but the last.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from bootjack.arrays import Array
+from bootjack.compiled.functions import exp, inverse_mills
+from bootjack.compiled.jit import helper
+
+
+@dataclass(frozen=True)
+class Family:
+    """The law of a response given its linear predictor."""
+
+    outcome: Literal["number", "binary", "count", "category"]
+    mean: Callable[[Any], Any]
+    """The expected response; for categories, the probability of each."""
+    log_density: Callable[[Array, Array], Array]
+    """Of y given eta. For numbers it is that of unit variance, less its constant."""
+    slopes: Callable[[Any, Any], tuple[Any, Any]]
+    """The first derivative of `log_density` in eta (score), and minus the second (curvature)."""
+    draw: Callable[[Array, np.random.Generator, Any], Array]
+    """Random responses, given (eta, rng, sigma). Only numbers use sigma."""
+    latent: Callable[[np.random.Generator, tuple[int, ...]], Array] | None = None
+    """Draws of U, where the response is 1 if eta + U >= 0."""
+
+
+@helper
+def _identity(eta: Array) -> Array:
+    return eta
+
+
+def _normal_log_density(y: Array, eta: Array) -> Array:
+    return -0.5 * (y - eta) ** 2
+
+
+@helper
+def _normal_slopes(y: Array, eta: Array) -> tuple[Array, Array]:
+    return y - eta, 0 * eta + 1
+
+
+def _normal_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
+    return eta + sigma * rng.standard_normal(np.shape(eta))
+
+
+NORMAL = Family("number", _identity, _normal_log_density, _normal_slopes, _normal_draw)
+
+
+def _logit_log_density(y: Array, eta: Array) -> Array:
+    return special.log_expit((2 * y - 1) * eta)
+
+
+@helper
+def _logit_slopes(y: Array, eta: Array) -> tuple[Array, Array]:
+    sign = 2 * y - 1
+    other = 1 / (1 + exp(sign * eta))  # the chance of the other outcome: accurate when tiny
+    return sign * other, other * (1 - other)
+
+
+def _logistic_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    return rng.logistic(size=shape)
+
+
+def _logit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
+    return (rng.random(np.shape(eta)) < special.expit(eta)).astype(float)
+
+
+LOGIT = Family(
+    "binary", special.expit, _logit_log_density, _logit_slopes, _logit_draw, _logistic_noise
+)
+
+
+def _probit_log_density(y: Array, eta: Array) -> Array:
+    return special.log_ndtr((2 * y - 1) * eta)
+
+
+@helper
+def _probit_slopes(y: Array, eta: Array) -> tuple[Array, Array]:
+    sign = 2 * y - 1
+    hazard = inverse_mills(sign * eta)
+    return sign * hazard, hazard * (hazard + sign * eta)
+
+
+def _normal_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    return rng.standard_normal(shape)
+
+
+def _probit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
+    return (eta + _normal_noise(rng, np.shape(eta)) >= 0).astype(float)
+
+
+PROBIT = Family(
+    "binary", special.ndtr, _probit_log_density, _probit_slopes, _probit_draw, _normal_noise
+)
+
+
+def _poisson_log_density(y: Array, eta: Array) -> Array:
+    return y * eta - exp(eta) - special.gammaln(y + 1)
+
+
+@helper
+def _poisson_slopes(y: Array, eta: Array) -> tuple[Array, Array]:
+    mu = exp(eta)
+    return y - mu, mu
+
+
+def _poisson_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
+    return np.asarray(rng.poisson(exp(eta)), dtype=float)
+
+
+POISSON = Family("count", np.exp, _poisson_log_density, _poisson_slopes, _poisson_draw)
+
+
+def _with_base(eta: Array) -> Array:
+    """Every category's predictor, categories first: NumPy reduces that axis fastest."""
+    return np.stack([*np.moveaxis(eta, -1, 0), np.zeros(eta.shape[:-1])])
+
+
+def _shares(eta: Array) -> Array:
+    return np.moveaxis(special.softmax(_with_base(eta), axis=0), 0, -1)
+
+
+def _categorical_log_density(y: Array, eta: Array) -> Array:
+    logs = special.log_softmax(_with_base(eta), axis=0)
+    return np.take_along_axis(logs, y.astype(np.intp)[None], axis=0)[0]
+
+
+def _categorical_slopes(y: Array, eta: Array) -> tuple[Array, Array]:
+    shares, identity = _shares(eta)[..., :-1], np.eye(eta.shape[-1])
+    chosen = y[..., None] == np.arange(eta.shape[-1])
+    return chosen - shares, shares[..., None] * (identity - shares[..., None, :])
+
+
+def _categorical_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
+    below = np.cumsum(_shares(eta)[..., :-1], axis=-1)
+    return (rng.random(eta.shape[:-1])[..., None] >= below).sum(axis=-1, dtype=float)
+
+
+CATEGORICAL = Family(
+    "category", _shares, _categorical_log_density, _categorical_slopes, _categorical_draw
+)
