@@ -1,0 +1,146 @@
+"""One column, checked: its values as numbers or labels, and which of them are missing."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+
+from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.data.text import FEW_LEVELS, Text, row_name
+from bootjack.errors import BootjackError
+
+# What the user of a column needs: numbers, labels, either as the values suggest, or no reading.
+Role: TypeAlias = Literal["number", "label", "either", "untouched"]
+Values: TypeAlias = AnyArray | pd.api.extensions.ExtensionArray
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column over all the original rows. Its values mean nothing where it is missing."""
+
+    name: str
+    values: Any  # NumPy numbers or booleans, a Categorical of labels, or a pandas array of dates
+    missing: Mask | None = None
+    notes: tuple[str, ...] = ()
+
+    def at(self, kept: Codes | None) -> Any:
+        return self.values if kept is None else self.values[kept]
+
+    def require_complete(self, kept: Codes | None, index: pd.Index, remedy: str) -> None:
+        if self.missing is None:
+            return
+        rows = np.flatnonzero(self.missing) if kept is None else kept[self.missing[kept]]
+        if len(rows):
+            raise BootjackError(
+                f"{self.name!r} is missing in {len(rows):,} of {len(index):,} rows "
+                f"(first: {row_name(index, rows[0])}). {remedy}."
+            )
+
+
+def is_numbers(values: Values) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+
+
+def read_column(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Index) -> Column:
+    """Check a column of any type; `index` names its rows in messages."""
+    if isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
+        return _plain(name, raw if isinstance(raw, np.ndarray) else raw.values, index)
+    series = pd.Series(raw, copy=False)
+    if role != "untouched" and series.dtype == object:
+        series = _typed(series)
+    missing = _any(series.isna().to_numpy())
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return _categorical(name, series, missing, role, index)
+    if series.dtype.kind == "c":
+        raise BootjackError(f"{name!r} holds complex numbers. Pass their real or imaginary part.")
+    if is_numeric_dtype(series.dtype) or is_bool_dtype(series.dtype):
+        dtype = {"b": bool, "i": np.int64, "u": np.uint64}.get(series.dtype.kind, float)
+        if dtype is float:
+            return _plain(name, series.astype(float).to_numpy(), index)
+        return Column(name, series.to_numpy(dtype, na_value=dtype(0)), missing)
+    if role == "untouched" or series.dtype.kind in "mM" or isinstance(series.dtype, pd.PeriodDtype):
+        return Column(name, series.array, missing)
+    return _text(name, series, role, index)
+
+
+def _any(mask: Mask) -> Mask | None:
+    return mask if mask.any() else None
+
+
+def _plain(name: str, values: AnyArray, index: pd.Index) -> Column:
+    if values.dtype.kind != "f" or np.isfinite(values).all():
+        return Column(name, values)
+    require(~np.isinf(values), values, index, f"{name!r} is infinite", "Correct or remove them")
+    return Column(name, values, np.isnan(values))
+
+
+def _typed(series: pd.Series) -> pd.Series:
+    """Python objects in the type that they share, if any."""
+    kind = infer_dtype(series)
+    if kind in ("floating", "mixed-integer-float", "decimal", "empty"):
+        return series.where(series.notna(), np.nan).astype(float)
+    if kind in ("date", "datetime"):
+        return pd.to_datetime(series, utc=kind == "datetime")
+    return series.convert_dtypes() if kind in ("boolean", "integer") else series
+
+
+def _categorical(
+    name: str, series: pd.Series, missing: Mask | None, role: Role, index: pd.Index
+) -> Column:
+    """Declared labels stay labels, in their declared order, unless numbers are required."""
+    if role == "number":
+        return read_column(name, series.astype(object), role, index)
+    levels = series.array.categories
+    if role == "untouched" or infer_dtype(levels) != "string":
+        return Column(name, series.array, missing)
+    used = series.array.remove_unused_categories().categories
+    return Column(name, series.array, missing, Text(pd.Series(used)).label_notes(name))
+
+
+def _text(name: str, series: pd.Series, role: Role, index: pd.Index) -> Column:
+    text = Text(series)
+    if role == "number" or (role == "either" and text.resembles_numbers()):
+        text.require_numbers(name, index, labels_allowed=role == "either")
+        codes = text.is_whole() and not text.marker.any() and len(text.levels) <= FEW_LEVELS
+        if role == "number" or not (codes or text.has_leading_zeros()):
+            column = read_column(name, text.numbers(), role, index)
+            note = f"{name!r} holds numbers as text, and was read as numbers."
+            return Column(name, column.values, column.missing, (note,))
+    if role == "either":
+        text.refuse_dates(name, index)
+    labels = text.labels()
+    return Column(name, labels, _any(labels.codes < 0), text.label_notes(name))
+
+
+def require(good: Mask, values: Values, index: pd.Index, problem: str, remedy: str) -> None:
+    """Raise unless every row is good, showing the first that is not."""
+    if not good.all():
+        bad = np.flatnonzero(~good)
+        raise BootjackError(
+            f"{problem} in {len(bad):,} of {len(good):,} rows "
+            f"(first: {values[bad[0]]} in {row_name(index, bad[0])}). {remedy}."
+        )
+
+
+def as_numbers(name: str, values: Values) -> Array:
+    """Values as float64, without a copy if they already are."""
+    if is_numbers(values):
+        return np.asarray(values, dtype=float)
+    if values.dtype.kind in "mM":
+        raise BootjackError(
+            f"{name!r} holds dates or durations, which have no unit as numbers. Use, for example, "
+            "I(date.dt.year) or I((date - date.min()).dt.days), or C(date) for a factor."
+        )
+    raise BootjackError(f"{name!r} must hold numbers, but holds labels. Recode it as numbers.")
+
+
+def as_labels(name: str, values: Values) -> tuple[Codes, pd.Index]:
+    """Codes from 0, and the levels that occur: sorted, or in a categorical's own order."""
+    if isinstance(values, np.ndarray) and values.dtype == np.float16:
+        values = values.astype(float)
+    codes, levels = pd.factorize(values, sort=True)
+    if isinstance(levels, pd.Categorical):
+        levels = levels.categories[levels.codes]
+    return codes, pd.Index(levels, name=name, tupleize_cols=False)

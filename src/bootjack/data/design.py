@@ -1,0 +1,294 @@
+"""A formula and data to a design: the matrix, the response, the units, and how to code new data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.data.coding import Categorical, Coding, Layout, lay_out, learn_coding
+from bootjack.data.columns import Column, Role, as_labels, as_numbers, is_numbers, require
+from bootjack.data.formulas import parse_formula
+from bootjack.data.frames import Source, as_source
+from bootjack.data.limits import MAX_COLUMNS, require_room, too_many_columns
+from bootjack.data.responses import binary, categories, require_counts
+from bootjack.data.rows import Missing, Rows, by_group, keep_rows, resolve_options
+from bootjack.data.specs import Quantity, Spec, as_vector, bind, require_defined, resolve
+from bootjack.errors import BootjackError, listing
+
+Response: TypeAlias = Literal["number", "count", "binary", "category", "choice"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A data column on the right of the formula, and how the formula treats it."""
+
+    name: str
+    kind: Literal["factor", "binary", "number"]
+    levels: tuple[Any, ...] | None  # in coding order; (0, 1) or (False, True) if binary
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Everything about a model's data except the matrix itself."""
+
+    formula: str
+    rows: Rows
+    response_name: str
+    y: Array  # numbers, counts, 0 and 1, or category codes with the base last
+    categories: tuple[Any, ...] | None  # in the order of the codes
+    offset: Array | None  # offset + log(exposure)
+    choice_set: Codes | None  # by row
+    choice_set_labels: pd.Index | None
+    clustered: bool  # whether the user gave cluster=
+    factors: tuple[Quantity, ...]
+    layout: Layout
+    offsets: Mapping[str, Quantity]  # whichever of "offset" and "exposure" were given
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The names of the matrix's columns."""
+        return self.layout.names
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The data columns on the right of the formula, in order."""
+        found: dict[str, Variable] = {}
+        for factor, coding in zip(self.factors, self.layout.codings, strict=True):
+            for use, column in zip(factor.expression.inputs, factor.columns, strict=True):
+                whole = use.role == "label" or factor.expression.code is None
+                if whole and isinstance(coding, Categorical):
+                    found[column.name] = Variable(column.name, "factor", tuple(coding.levels))
+                elif column.name not in found:
+                    found[column.name] = _variable(column.name, column.at(self.rows.kept))
+        return tuple(found.values())
+
+    def encode(
+        self, frame: Any, *, offset: Spec = None, exposure: Spec = None
+    ) -> tuple[Array, Array | None]:
+        """The matrix and offset of other data, with the fitted knots, centring and coding.
+
+        There is a row for each row of `frame`; it is NaN if an input is missing or a term is
+        undefined there. `offset` and `exposure` replace those of the fit, and are needed if
+        these were arrays, unless `frame` derives from the fitted data or from `rows.frame`.
+        """
+        source = as_source(frame)
+        n_rows = len(source.index)
+        inputs = [_inputs(factor, source) for factor in self.factors]
+        complete = _complete(n_rows, [column for columns in inputs for column in columns])
+        kept = None if complete.all() else np.flatnonzero(complete)
+        values = []
+        for factor, coding, columns in zip(self.factors, self.layout.codings, inputs, strict=True):
+            if complete.any():
+                part = coding.prepare(_replay(factor, columns, kept), int(complete.sum()))
+                values.append(part if kept is None else _spread(part, kept, n_rows, 0))
+        if complete.any():
+            matrix = self.layout.matrix(values, n_rows)
+        else:
+            matrix = np.zeros((n_rows, len(self.terms)))
+        total = self._new_offset(source, {"offset": offset, "exposure": exposure})
+        with np.errstate(invalid="ignore"):
+            complete &= np.isfinite(matrix @ np.ones(len(self.terms)))
+        matrix[~complete if total is None else ~complete | np.isnan(total)] = np.nan
+        return matrix, total
+
+    def _new_offset(self, source: Source, specs: Mapping[str, Spec]) -> Array | None:
+        parts = {}
+        for option, spec in specs.items():
+            fitted = self.offsets.get(option)
+            if spec is not None:
+                quantity = resolve(spec, source, "number", option)
+                parts[option] = _with_gaps(quantity, quantity.columns, source.index)
+            elif fitted is None:
+                continue
+            elif not fitted.given:
+                parts[option] = _with_gaps(fitted, _inputs(fitted, source), source.index)
+            elif source.index.is_(self.rows.frame.index):
+                parts[option] = fitted.numbers(self.rows.kept)
+            elif source.index.is_(fitted.index):
+                parts[option] = _with_gaps(fitted, fitted.columns, source.index)
+            else:
+                raise BootjackError(
+                    f"The fit's {option} was an array, so new data do not have it. "
+                    f"Fit with {option}= naming a column, and put that column in the new data."
+                )
+        return _total_offset(parts, source.index)
+
+
+def build_design(
+    formula: str,
+    data: Any,
+    *,
+    response: Response,
+    event: Any = None,
+    base: Any = None,
+    choice_set: Spec = None,
+    cluster: Spec = None,
+    weights: Spec = None,
+    frequency: Spec = None,
+    offset: Spec = None,
+    exposure: Spec = None,
+    missing: Missing = "drop",
+) -> tuple[Design, Array]:
+    """The design, and its float64 matrix, which is new and belongs to the caller."""
+    _check_options(formula, response, event, base, choice_set)
+    source = as_source(data)
+    specs = {"choice_set": choice_set, "cluster": cluster, "weights": weights}
+    specs |= {"frequency": frequency, "offset": offset, "exposure": exposure}
+    options = resolve_options(source, specs)
+    reserved = frozenset(c.name for q in options.values() if not q.given for c in q.columns)
+    role: Role = "number" if response in ("number", "count") else "label"
+    parsed = parse_formula(formula, source.names, role, reserved)
+    outcome = bind(parsed.response, source)
+    factors = tuple(bind(expression, source) for expression in parsed.factors)
+    rows = keep_rows(source, [outcome, *factors], options, missing)
+    kept, index = rows.kept, rows.units.index
+
+    y, labels = _code_response(outcome, rows, response, event, base)
+    sets = _choice_sets(options["choice_set"], rows, y) if response == "choice" else (None, None)
+    offsets = {key: options[key] for key in ("offset", "exposure") if key in options}
+    total = _total_offset({key: each.numbers(kept) for key, each in offsets.items()}, index)
+
+    codings, values = _learn_factors(factors, rows)
+    layout = lay_out(parsed.terms, codings, len(index), absorb_intercept=response == "choice")
+    _require_enough_rows(len(layout.names), labels, outcome.name, rows)
+    matrix = layout.matrix(values, len(index))
+    if any(len(product) > 1 for _, product in layout.products):
+        with np.errstate(all="ignore"):
+            require_defined("an interaction", matrix @ np.ones(len(layout.names)), index)
+    clustered = cluster is not None
+    fields = (y, labels, total, *sets, clustered, factors, layout, offsets)
+    return Design(formula, rows, outcome.name, *fields), matrix
+
+
+def _check_options(formula: Any, response: Response, event: Any, base: Any, sets: Spec) -> None:
+    if not isinstance(formula, str):
+        raise BootjackError("The formula comes first and is text, such as 'y ~ x'.")
+    if event is not None and response not in ("binary", "choice"):
+        raise BootjackError("event= applies only to a response with two outcomes. Leave it out.")
+    if base is not None and response != "category":
+        raise BootjackError("base= applies only to a multinomial model. Leave it out.")
+    if (sets is not None) != (response == "choice"):
+        raise BootjackError("A choice model needs choice_set=, and no other model takes it.")
+
+
+def _code_response(
+    outcome: Quantity, rows: Rows, response: Response, event: Any, base: Any
+) -> tuple[Array, tuple[Any, ...] | None]:
+    name = outcome.name
+    if response in ("number", "count"):
+        y = outcome.numbers(rows.kept)
+        if response == "count":
+            remedy = "Correct those rows; for a rate, model the count and pass exposure="
+            require_counts(y, name, rows.units.index, remedy)
+        return y, None
+    values = outcome.values(rows.kept)
+    if (values == values[0]).all():
+        raise BootjackError(
+            f"The response {name!r} is {listing(values[:1])} in every row that is used, so there "
+            "is nothing to model. It needs at least two different outcomes."
+        )
+    if response == "category":
+        return categories(values, base, name=name)
+    return binary(values, event, name=name)
+
+
+def _choice_sets(sets: Quantity, rows: Rows, y: Array) -> tuple[Codes, pd.Index]:
+    codes, levels = as_labels(sets.name, sets.values(rows.kept))
+    units = rows.units
+    by_group(units.cluster, codes, levels, units.labels.name, "choice set")
+    for bad, need in (
+        (np.bincount(codes) < 2, "at least two rows"),
+        (np.bincount(codes, y) != 1, "exactly one chosen row"),
+    ):
+        if bad.any():
+            raise BootjackError(
+                f"Each choice set needs {need}, which fails for {bad.sum():,} of {len(bad):,} in "
+                f"{sets.name!r}: {listing(levels[bad][:3])}. Correct or remove those sets, and "
+                "give each set a label of its own."
+            )
+    return codes, levels
+
+
+def _total_offset(parts: Mapping[str, Array], index: pd.Index) -> Array | None:
+    if "exposure" not in parts:
+        return parts.get("offset")
+    exposure = parts["exposure"]
+    remedy = "Correct or remove those rows"
+    require(~(exposure <= 0), exposure, index, "The exposure is not positive", remedy)
+    return np.log(exposure) + parts.get("offset", 0.0)
+
+
+def _learn_factors(factors: Sequence[Quantity], rows: Rows) -> tuple[list[Coding], list[AnyArray]]:
+    codings, values, index, held = [], [], rows.units.index, 0
+    for factor in factors:
+        result = factor.evaluate(rows.kept)
+        coding, prepared = learn_coding(factor.name, result, index, rows.units.n_obs)
+        if factor.expression.code is not None and prepared.ndim == 2:
+            require_defined(factor.name, prepared.sum(axis=1), index)
+            require_room(len(index), held := held + coding.width, "The design")
+        codings.append(coding)
+        values.append(prepared)
+    return codings, values
+
+
+def _require_enough_rows(n_terms: int, labels: tuple | None, name: str, rows: Rows) -> None:
+    n_obs = rows.units.n_obs
+    if labels is not None and len(labels) > 2:
+        n_terms *= len(labels) - 1
+        if n_terms > MAX_COLUMNS:
+            raise too_many_columns(f"A model for the {len(labels):,} categories of {name!r}")
+    if n_obs < n_terms:
+        dropped = f", after {rows.n_dropped:,} were dropped" if rows.n_dropped else ""
+        raise BootjackError(
+            f"There are fewer rows ({n_obs:,}{dropped}) than terms to estimate ({n_terms:,}). "
+            "Use fewer terms or more data."
+        )
+
+
+def _variable(name: str, values: Any) -> Variable:
+    if values.dtype.kind in "mM":
+        return Variable(name, "number", None)
+    if not is_numbers(values):
+        return Variable(name, "factor", tuple(as_labels(name, values)[1].tolist()))
+    if ((values == 0) | (values == 1)).all():
+        return Variable(name, "binary", (False, True) if values.dtype == bool else (0, 1))
+    return Variable(name, "number", None)
+
+
+def _inputs(fitted: Quantity, source: Source) -> list[Column]:
+    """A fitted quantity's columns in other data, read as they were for the fit."""
+    return [
+        source.column(column.name, "number" if is_numbers(column.values) else "label")
+        for column in fitted.columns
+    ]
+
+
+def _complete(n_rows: int, columns: Sequence[Column]) -> Mask:
+    complete = np.ones(n_rows, dtype=bool)
+    for column in columns:
+        if column.missing is not None:
+            complete &= ~column.missing
+    return complete
+
+
+def _replay(fitted: Quantity, columns: Sequence[Column], kept: Codes | None) -> Any:
+    inputs = [column.at(kept) for column in columns]
+    return fitted.expression.evaluate(inputs, fitted.state, learn=False)
+
+
+def _spread(values: AnyArray, kept: Codes, n_rows: int, fill: float) -> AnyArray:
+    out = np.full((n_rows, *values.shape[1:]), fill, dtype=values.dtype)
+    out[kept] = values
+    return out
+
+
+def _with_gaps(quantity: Quantity, columns: Sequence[Column], index: pd.Index) -> Array:
+    """A number for each row, or NaN where there is none."""
+    kept = np.flatnonzero(_complete(len(index), columns))
+    values = as_vector(quantity.name, _replay(quantity, columns, kept), len(kept))
+    numbers = _spread(as_numbers(quantity.name, values), kept, len(index), np.nan)
+    return np.where(np.isfinite(numbers), numbers, np.nan)

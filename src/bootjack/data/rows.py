@@ -1,0 +1,241 @@
+"""The rows that are kept: one mask for every column in use, and the units that they form."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array, Codes, Mask
+from bootjack.data.columns import Column, Role, as_labels, is_numbers, require
+from bootjack.data.frames import Source, as_source
+from bootjack.data.responses import binary, require_counts
+from bootjack.data.specs import Quantity, Spec, resolve
+from bootjack.data.units import Units
+from bootjack.errors import BootjackError, listing, unknown
+
+__all__ = ["Missing", "Rows", "Spec", "binary", "select_rows"]
+
+Missing: TypeAlias = Literal["drop", "raise"]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The kept rows of the user's data. A spec of None means the data's only column."""
+
+    source: Source
+    kept: Codes | None  # positions among the original rows; None if all are kept
+    used: tuple[Column, ...]
+    units: Units
+    notes: tuple[str, ...]
+
+    @property
+    def n_dropped(self) -> int:
+        """The number of rows left out, for missing values or for a weight of zero."""
+        return len(self.source.index) - self.units.n_rows
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The kept rows, with every column and the user's index."""
+        table = self.source.table
+        frame = table.copy(deep=False) if self.kept is None else table.take(self.kept)
+        for column in filter(self.source.owns, self.used):
+            if is_numbers(column.values) and frame[column.name].dtype.kind not in "biuf":
+                frame[column.name] = column.at(self.kept)  # numbers that were held as text
+        return frame
+
+    def name(self, spec: Spec = None) -> str:
+        """What to call a spec in a table."""
+        return resolve(spec, self.source, "untouched").name
+
+    def numbers(self, spec: Spec = None) -> Array:
+        """A new float64 array, with a finite value for each kept row."""
+        return resolve(spec, self.source, "number").numbers(self.kept)
+
+    def labels(self, spec: Spec = None) -> tuple[Codes, pd.Index]:
+        """A code for each kept row, and the sorted levels that the codes point to."""
+        return _labels(resolve(spec, self.source, "label"), self.kept)
+
+    def binary(self, spec: Spec = None, event: Any = None) -> tuple[Array, tuple]:
+        """0 or 1 for each kept row, and the labels (non-event, event)."""
+        quantity = resolve(spec, self.source, "label")
+        return binary(quantity.values(self.kept), event, name=quantity.name)
+
+    def stratified(self, strata: Spec) -> Units:
+        """The same units, within strata."""
+        return _stratify(self.units, resolve(strata, self.source, "label", "strata"), self.kept)
+
+    def native(self, positions: Codes, replace: Mapping[str, Any] | None = None) -> Any:
+        """Kept rows in the user's own type, with a fresh index and some columns replaced."""
+        original = positions if self.kept is None else self.kept[positions]
+        return self.source.take(original, replace or {})
+
+    def fingerprint(self) -> str:
+        """A hash of the kept values in use and of the units, whichever library held them."""
+        digest, units = hashlib.sha256(), self.units
+        parts = [column.at(self.kept) for column in self.used]
+        for values in (*parts, units.cluster, units.strata, units.weights, units.frequency):
+            if values is not None and not is_numbers(values):
+                values, levels = _canonical(values)
+                digest.update(ascii(levels).encode())
+            digest.update(b"|" if values is None else (values + 0.0).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+
+def _canonical(values: Any) -> tuple[Any, list[str]]:
+    series = pd.Series(values)
+    codes, levels = as_labels("", (series.astype(str) if series.dtype == object else series).array)
+    return codes, [str(level) for level in levels]
+
+
+def select_rows(
+    data: Any,
+    *,
+    numbers: Sequence[Spec] = (),
+    labels: Sequence[Spec] = (),
+    every_column: bool = False,
+    cluster: Spec = None,
+    strata: Spec = None,
+    weights: Spec = None,
+    frequency: Spec = None,
+    missing: Missing = "drop",
+) -> Rows:
+    """Keep the rows that are complete in every column in use. A lone column is always in use."""
+    source = as_source(data)
+    quantities = [resolve(spec, source, "number") for spec in numbers]
+    quantities += [resolve(spec, source, "label") for spec in labels]
+    if every_column or (len(source.names) == 1 and not quantities):
+        quantities += [resolve(name, source, "untouched") for name in source.names]
+    options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
+    return keep_rows(source, quantities, resolve_options(source, options), missing)
+
+
+def resolve_options(source: Source, specs: Mapping[str, Spec]) -> dict[str, Quantity]:
+    """Resolve those of cluster=, weights= and their like that were given."""
+
+    def role(option: str) -> Role:
+        return "label" if option in ("cluster", "strata", "choice_set") else "number"
+
+    given = {option: spec for option, spec in specs.items() if spec is not None}
+    return {option: resolve(spec, source, role(option), option) for option, spec in given.items()}
+
+
+def keep_rows(
+    source: Source,
+    quantities: Sequence[Quantity],
+    options: Mapping[str, Quantity],
+    missing: Missing,
+) -> Rows:
+    """Drop the incomplete and the weightless rows, and form the units."""
+    if missing not in ("drop", "raise"):
+        raise unknown("missing=", missing, ("drop", "raise"))
+    if not len(source.index):
+        raise BootjackError("The data have no rows. Pass data with at least one row of values.")
+    everything = [*quantities, *options.values()]
+    columns = tuple(dict.fromkeys(column for each in everything for column in each.columns))
+    notes = list(dict.fromkeys(note for column in columns for note in column.notes))
+    kept = _complete_rows(source.index, columns, options.get("choice_set"), missing, notes)
+    kept, sizes = _weighted_rows(kept, options, notes)
+    units = Units(source.index if kept is None else source.index[kept], **sizes)
+    if group := options.get("cluster") or options.get("choice_set"):
+        codes, levels = _labels(group, kept)
+        if len(levels) < 2:
+            raise BootjackError(
+                f"{group.name!r} has one value, so there is only one cluster to resample. "
+                "At least two are needed; choose another column."
+            )
+        units = replace(units, cluster=codes, cluster_labels=levels)
+    if "strata" in options:
+        units = _stratify(units, options["strata"], kept)
+    return Rows(source, kept, columns, units, tuple(notes))
+
+
+def _labels(quantity: Quantity, kept: Codes | None) -> tuple[Codes, pd.Index]:
+    return as_labels(quantity.name, quantity.values(kept))
+
+
+def _complete_rows(
+    index: pd.Index,
+    columns: Sequence[Column],
+    sets: Quantity | None,
+    missing: Missing,
+    notes: list[str],
+) -> Codes | None:
+    gaps = [(column, column.missing) for column in columns if column.missing is not None]
+    if not gaps:
+        return None
+    if missing == "raise":
+        gaps[0][0].require_complete(None, index, "Fill it in, or pass missing='drop'")
+    dropped: Mask = np.zeros(len(index), dtype=bool)
+    for _, mask in gaps:
+        dropped |= mask
+    counts = {column.name: int(mask.sum()) for column, mask in gaps}
+    shown = [f"{name!r} ({count:,})" for name, count in counts.items()]
+    where = ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
+    reason = "with missing values"
+    if sets is not None:  # a row of no known set could belong to any, so that is an error
+        codes, _ = _labels(sets, None)
+        dropped = np.bincount(codes, dropped)[codes] > 0
+        reason = "as whole choice sets with missing values"
+    if dropped.all():
+        raise BootjackError(
+            f"No rows are left: all {len(index):,} are dropped for missing values in {where}. "
+            "Leave out or fill in the empty columns."
+        )
+    notes.append(f"Dropped {dropped.sum():,} of {len(index):,} rows {reason} in {where}.")
+    return np.flatnonzero(~dropped)
+
+
+def _weighted_rows(
+    kept: Codes | None, options: Mapping[str, Quantity], notes: list[str]
+) -> tuple[Codes | None, dict[str, Any]]:
+    """The rows that have weight, with their weights and frequencies."""
+    sizes: dict[str, Array] = {}
+    for option in ("weights", "frequency"):
+        if (quantity := options.get(option)) is None:
+            continue
+        values, name, index = quantity.numbers(kept), quantity.name, quantity.rows(kept)
+        require(values >= 0, values, index, f"{option}= {name!r} is negative", "Correct them")
+        if option == "frequency":
+            require_counts(values, name, index, "For sampling weights, use weights=")
+            if values.sum() > 2**53:
+                raise BootjackError(f"{name!r} adds up to over 2**53 rows. Use weights= instead.")
+        if "choice_set" in options:
+            by_group(values, *_labels(options["choice_set"], kept), name, "choice set")
+        sizes[option] = values
+        if not (positive := values > 0).all():
+            if not positive.any():
+                raise BootjackError(f"No rows are left: {name!r} is zero in all. Correct it.")
+            notes.append(f"Dropped {(~positive).sum():,} of the rows, where {name!r} is zero.")
+            kept = np.flatnonzero(positive) if kept is None else kept[positive]
+            sizes = {key: each[positive] for key, each in sizes.items()}
+    return kept, sizes
+
+
+def by_group(values: Any, codes: Codes, levels: pd.Index, name: object, kind: str) -> Any:
+    """The value of each group, which all of the group's rows must share."""
+    shared = np.empty(len(levels), dtype=values.dtype)
+    shared[codes] = values
+    if (varies := shared[codes] != values).any():
+        raise BootjackError(
+            f"{name!r} must be the same throughout a {kind}, but varies within "
+            f"{listing(levels[np.unique(codes[varies])], 3)} of {levels.name!r}. "
+            f"Correct it, or give each {kind} a label of its own."
+        )
+    return shared
+
+
+def _stratify(units: Units, strata: Quantity, kept: Codes | None) -> Units:
+    codes, levels = _labels(strata, kept)
+    if units.cluster is not None:
+        codes = by_group(codes, units.cluster, units.labels, strata.name, "cluster")
+    if (lone := np.bincount(codes, units.copies) < 2).any():
+        unit = "row" if units.cluster is None else "cluster"
+        raise BootjackError(
+            f"Stratum {listing(levels[lone])} of {strata.name!r} has only one {unit}, so its "
+            "variation cannot be resampled. Merge it with a similar stratum."
+        )
+    return replace(units, strata=codes, stratum_labels=levels)
