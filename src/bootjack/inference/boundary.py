@@ -1,7 +1,8 @@
 """Limits for estimates at or near the edge of their range, where replicates hardly vary.
 
 Each record holds plain numbers and gives `limit(tail, side)`: the lower (side −1) or upper
-(side +1) limit that leaves the probability `tail` beyond it.
+(side +1) limit that leaves the probability `tail` beyond it. Its `rarer` counts the
+events that keep the estimate from the edge, and is 0 on it.
 """
 
 import math
@@ -11,8 +12,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
-
-FEW = 20  # with fewer events or non-events than this, the replicates are too coarse a lattice
 
 
 @dataclass(frozen=True)
@@ -32,23 +31,21 @@ class Proportion:
         return min(self.successes, self.trials - self.successes)
 
     @property
-    def applies(self) -> bool:
-        return self.rarer < FEW
-
-    @property
     def method(self) -> str:
-        return "wilson" if self.rarer > 0 else "clopper-pearson"
+        return "jeffreys" if self.rarer > 0 else "clopper-pearson"
 
     def limit(self, tail: float, side: int) -> float:
-        """Clopper and Pearson's limit at 0 or 1, and Wilson's score limit between them."""
-        if self.rarer > 0:
-            z, n = -side * float(ndtri(tail)), self.trials
-            spread = math.sqrt(self.successes * (1 - self.share) + z * z / 4)
-            return (self.successes + z * z / 2 + z * spread) / (n + z * z)
-        if (self.successes > 0) == (side > 0):
-            return self.share
-        reach = float(betaincinv(1, self.trials, 1 - tail))
-        return reach if side > 0 else 1 - reach
+        """Clopper and Pearson's limit at 0 or 1, and Jeffreys' between them."""
+        events, others = self.successes, self.trials - self.successes
+        if side > 0:
+            events, others = others, events
+        if events <= 0:
+            lower = 0.0
+        elif others <= 0:
+            lower = tail ** (1 / self.trials)
+        else:
+            lower = float(betaincinv(events + 0.5, others + 0.5, tail))
+        return lower if side < 0 else 1 - lower
 
 
 @dataclass(frozen=True)
@@ -60,18 +57,16 @@ class Difference:
     method = "newcombe"
 
     @property
-    def applies(self) -> bool:
-        return self.first.applies or self.second.applies
+    def rarer(self) -> float:
+        return min(self.first.rarer, self.second.rarer)
 
     def limit(self, tail: float, side: int) -> float:
         """Newcombe's limit: the two proportions' own margins, added in quadrature."""
-        margins = (
-            self.first.limit(min(tail, 0.5), side) - self.first.share,
-            self.second.limit(min(tail, 0.5), -side) - self.second.share,
-        )
         if tail > 0.5:  # a one-sided limit at a level under a half lies across the estimate
             return self.limit(1 - tail, -side)
-        return self.first.share - self.second.share + side * math.hypot(*margins)
+        first = max(side * (self.first.limit(tail, side) - self.first.share), 0)
+        second = max(side * (self.second.share - self.second.limit(tail, -side)), 0)
+        return self.first.share - self.second.share + side * math.hypot(first, second)
 
 
 @dataclass(frozen=True)
@@ -84,7 +79,7 @@ class Profile:
     theta: tuple[float, ...]
     deviance: tuple[float, ...]
     method = "profile"
-    applies = True
+    rarer = 0.0
 
     def limit(self, tail: float, side: int) -> float:
         """Where the root deviance reaches the normal quantile, extrapolating past the table."""

@@ -51,6 +51,8 @@ class Calibration:
         acceleration: The acceleration of BCa, a sixth of the estimate's skewness.
         jackknife_df: The degrees of freedom of the jackknife variance, given the kurtosis of
             the values and the balance of the strata.
+        stepwise: Whether the jackknife takes at most three values a stratum, as that of a
+            quantile or of a proportion does.
     """
 
     n_units: int | None = None
@@ -65,6 +67,7 @@ class Calibration:
     jackknife_bias: float = 0.0
     acceleration: float = 0.0
     jackknife_df: float | None = None
+    stepwise: bool = False
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Calibration":
@@ -120,6 +123,7 @@ def calibrate(
         jackknife_se=scale * math.sqrt(total),
         acceleration=-float(shrink**3 @ third) / (6 * float(shrink**2 @ second) ** 1.5),
         jackknife_df=1 / max(inverse_df, 1 / max(base.df if base.n_units else count - 1, 1)),
+        stepwise=np.unique(jackknife[:1000]).size <= 3 * n.size < count / 2,
     )
 
 
@@ -130,7 +134,9 @@ def _moments(
 
     def total(terms: Array) -> Array:
         weighted = terms if copies is None else terms * copies
-        return weighted.sum(keepdims=True) if strata is None else np.bincount(strata, weighted)
+        if strata is None:
+            return weighted.sum(keepdims=True)
+        return np.asarray(np.bincount(strata, weighted), dtype=float)
 
     n = np.maximum(total(np.ones(values.size)), 1)
     mean = total(values) / n

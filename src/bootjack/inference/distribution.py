@@ -78,9 +78,22 @@ class Distribution:
         return 0.0 if below == above else (above - below) * step / (2 * (high - low))
 
     def unresolved(self, p: float) -> bool:
-        """Whether a quantile lies past the second most extreme replicate, at a finite value."""
+        """Whether a level is under 1 / (B + 1) from 0 or 1, where its quantile is finite."""
         outermost = min(p, 1 - p) * (self.size + 1) < 1 - 1e-9
         return outermost and self.lowest < self.highest and math.isfinite(self.quantile(p))
+
+    def likely_range(self) -> tuple[float, float]:
+        """The tightest of the usual bounds, −1, 0 and 1, that the replicates keep to."""
+        low, high = (-1.0, 1.0) if self._magnitude() <= 1 + 1e-9 else (-math.inf, math.inf)
+        return 0.0 if self.lowest >= 0 else low, 0.0 if self.highest <= 0 else high
+
+    def reached_range(self) -> tuple[float, float]:
+        """The part of `likely_range` that some replicate reaches, as with a correlation of 1."""
+        low, high = (-1.0, 1.0) if abs(self._magnitude() - 1) < 1e-9 else (-math.inf, math.inf)
+        return 0.0 if 0 <= self.lowest <= 1e-7 * self.sd else low, high
+
+    def _magnitude(self) -> float:
+        return max(-self.lowest, self.highest)
 
     def shape(self) -> tuple[float, float]:
         """Skewness and kurtosis; the normal law's if they cannot be measured."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.auto import automatic, uses_jackknife
+from bootjack.inference.auto import automatic, edge_rule, uses_jackknife
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.distribution import Distribution
 from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown
@@ -94,7 +94,7 @@ def rule_for(
             return Pivot(method, estimate, Quantiles(method, law), centre=estimate)
         case "normal":
             centre = estimate if law.n_infinite else 2 * estimate - law.mean
-            return Symmetric(method, centre, law.sd, law=law)
+            return Symmetric(method, centre, law.sd, law=law, corrected=not law.n_infinite)
         case "bca" if calibration.jackknife_se is not None:
             return Quantiles(method, law, law.share_below(estimate), calibration.acceleration)
         case "bc" | "bca":  # jackknife values that are not finite give no acceleration
@@ -138,9 +138,10 @@ def _from_spread(method: str, estimate: float, law: Distribution, calibration: C
     if calibration.scheme == "jackknife":
         _require_smooth(calibration)
     std_error, _ = spread(estimate, law, calibration)
-    if math.isnan(std_error) or (method == "auto" and not std_error and calibration.boundary):
-        at_edge = method == "auto" and calibration.boundary is not None
-        return automatic(estimate, law, calibration) if at_edge else Unknown(estimate)
+    if method == "auto" and (edge := edge_rule(calibration)):
+        return edge
+    if math.isnan(std_error):
+        return Unknown(estimate)
     if method == "normal":
         return Symmetric(method, estimate, std_error)
     name = "jackknife" if calibration.scheme == "jackknife" else "survey t"

@@ -12,7 +12,7 @@ _MOST = 6  # terms or units named in one sentence
 _BY_METHOD = {
     "clopper-pearson": "A proportion of 0 or 1 does not vary in resamples, so {} has "
     "Clopper–Pearson limits.",
-    "wilson": "With so few events or non-events, {} has Wilson's score limits.",
+    "jeffreys": "With so few events or non-events, {} has Jeffreys' limits for a proportion.",
     "newcombe": "With so few events or non-events in a group, {} has Newcombe's limits.",
     "profile": "The estimate is infinite, so {} has a profile-likelihood limit.",
 }
@@ -62,7 +62,7 @@ def notes(
             lambda row: row.method == "none" and math.isfinite(row.estimate),
         ),
         sentence(
-            "The most extreme replicate is a limit for {}, so the interval may be too short. "
+            "A limit of {} lies at or past the most extreme replicate, so it is rough. "
             "More replicates help, unless the units are very few.",
             lambda row: row.at_extreme,
         ),

@@ -47,36 +47,81 @@ def density(z: float) -> float:
 
 @dataclass(slots=True)
 class Quantiles:
-    """Quantiles of the replicates at adjusted levels: percentile, BC, BCa and their expansions.
+    """Quantiles of the replicates: the percentile, BC and BCa intervals.
 
-    With w = z₀ ± stretch · t(df), the level is Φ(z₀ + w / (1 − acceleration · w)).
+    With w = z₀ ± z, the quantile is taken at the normal score z₀ + w / (1 − acceleration · w).
     """
 
     name: str
     law: Distribution
     below: float | None = None  # Φ(z₀), if the bias is corrected
     acceleration: float = 0.0
-    df: float = math.inf
-    stretch: float = 1.0
 
     @property
     def resolution(self) -> float:
         return 1 / (self.law.size + 1)
 
     def limit(self, tail: float, side: int) -> Limit:
-        edge = 0.5 / (self.law.size + 1)
-        below = 0.5 if self.below is None else min(max(self.below, edge), 1 - edge)
-        z0 = float(ndtri(below))
-        w = z0 + side * self.stretch * critical(tail, self.df)
-        room = max(1 - self.acceleration * w, 1e-9)  # past the pole, the level stays at 0 or 1
-        z = z0 + w / room
-        p = float(ndtr(z))
+        return self.at(*self.score(tail, side))
+
+    def score(self, tail: float, side: int, least: float = 1e-9) -> tuple[float, float]:
+        """A limit's normal score, and its slope in Φ(z₀). `least` stops short of the pole."""
+        z = side * critical(tail, math.inf)
+        if self.below is None:
+            return z, 0.0
+        edge = self.resolution / 2
+        z0 = float(ndtri(min(max(self.below, edge), 1 - edge)))
+        room = max(1 - self.acceleration * (z0 + z), least)
+        return z0 + (z0 + z) / room, (1 + 1 / room**2) / density(z0)
+
+    def at(self, score: float, slope: float) -> Limit:
+        """The quantile at a normal score, with the error that it and z₀ bring together."""
+        law, p = self.law, float(ndtr(score))
         variance = p * (1 - p)
-        if self.below is not None:  # z₀ is estimated from the same replicates
-            slope = density(z) * (1 + 1 / room**2) / density(z0)
-            variance += slope**2 * below * (1 - below) - 2 * slope * (min(p, below) - p * below)
-        law = self.law
+        if self.below is not None:
+            pull, below = slope * density(score), self.below
+            variance += pull**2 * below * (1 - below) - 2 * pull * (min(p, below) - p * below)
         return Limit(law.quantile(p), law.quantile_error(p, variance), law.unresolved(p))
+
+
+@dataclass(slots=True)
+class Expanded:
+    """Quantiles whose normal scores are moved outward by stretch · t(df) − z.
+
+    Past the outermost replicate the quantile function goes on as a straight line in the score,
+    and stops at a value that may well bound the quantity.
+    """
+
+    quantiles: Quantiles
+    df: float
+    stretch: float
+
+    @property
+    def name(self) -> str:
+        return f"expanded {self.quantiles.name}"
+
+    @property
+    def resolution(self) -> float:
+        return self.quantiles.resolution
+
+    def limit(self, tail: float, side: int) -> Limit:
+        score, slope = self.quantiles.score(tail, side, least=0.5)
+        score += side * (self.stretch * critical(tail, self.df) - critical(tail, math.inf))
+        inside = self.quantiles.at(score, slope)
+        return self._beyond(score, inside) if inside.at_extreme else inside
+
+    def _beyond(self, score: float, inside: Limit) -> Limit:
+        law, last = self.quantiles.law, critical(self.resolution, math.inf)
+        side = 1 if score > 0 else -1
+        outermost = law.highest if side > 0 else law.lowest
+        slope = abs(outermost - law.quantile(float(ndtr(side * last / 2)))) / (last / 2)
+        if not 0 < slope < math.inf:
+            return inside
+        past = max(abs(score) - last, 0)
+        low, high = law.likely_range()
+        value = min(max(inside.value + side * slope * past, low), high)
+        # The largest of many normal scores has an SD near 1.2 / last, and the line pivots on it.
+        return Limit(value, slope * 1.2 / last * (1 + 2 * past / last), True)
 
 
 @dataclass(slots=True)
@@ -85,7 +130,7 @@ class Pivot:
 
     name: str
     estimate: float
-    errors: Quantiles
+    errors: Rule
     centre: float = 0.0  # the value at which a replicate has no error
     scale: float = 1.0
 
@@ -107,7 +152,9 @@ class Symmetric:
     centre: float
     std_error: float
     df: float = math.inf
-    law: Distribution | None = None  # given if the centre and the error are simulated
+    law: Distribution | None = None  # given if the standard error is simulated
+    corrected: bool = False  # whether the replicates' mean was taken from the centre
+    bounds: tuple[float, float] = (-math.inf, math.inf)
 
     @property
     def resolution(self) -> float:
@@ -115,13 +162,13 @@ class Symmetric:
 
     def limit(self, tail: float, side: int) -> Limit:
         t = side * critical(tail, self.df)
-        value = self.centre + t * self.std_error
+        value = min(max(self.centre + t * self.std_error, self.bounds[0]), self.bounds[1])
         return Limit(value, 0.0 if self.law is None else self._mc_error(t, self.law))
 
     def _mc_error(self, t: float, law: Distribution) -> float:
-        """The error of t · SD − mean, by the delta method."""
+        """The error of t · SD, less the mean if the bias is corrected, by the delta method."""
         skewness, kurtosis = law.shape()
-        variance = 1 + t * t * (kurtosis - 1) / 4 - t * skewness
+        variance = t * t * (kurtosis - 1) / 4 + (1 - t * skewness if self.corrected else 0)
         return self.std_error * math.sqrt(max(variance, 0) / law.size)
 
 
