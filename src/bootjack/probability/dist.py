@@ -1,0 +1,198 @@
+"""Named distributions, with the parameters that textbooks give them.
+
+Each function checks its parameters and returns a frozen SciPy distribution, with `pmf` or `pdf`,
+their logarithms, `cdf`, `sf`, `ppf`, `mean`, `var`, `support` and `rvs`. The parameters of a
+distribution of one variable may be arrays.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from bootjack.arrays import Array
+from bootjack.errors import BootjackError
+from bootjack.probability import checks
+from bootjack.probability.regions import UniformBox, UniformRegion
+
+__all__ = [
+    "bernoulli",
+    "beta",
+    "binomial",
+    "chi_square",
+    "exponential",
+    "f",
+    "gamma",
+    "geometric",
+    "hypergeometric",
+    "logistic",
+    "multi_hypergeometric",
+    "multinomial",
+    "negative_binomial",
+    "normal",
+    "poisson",
+    "t",
+    "uniform",
+    "uniform_box",
+    "uniform_region",
+    "uniform_union",
+]
+
+Frozen: TypeAlias = Any  # SciPy does not export the classes of its frozen distributions
+
+
+def bernoulli(p: ArrayLike) -> Frozen:
+    """One trial: 1 with probability `p`, otherwise 0."""
+    return stats.bernoulli(checks.chance("p", p))
+
+
+def binomial(n: ArrayLike, p: ArrayLike) -> Frozen:
+    """The number of successes in `n` independent trials, each with probability `p`."""
+    return stats.binom(checks.whole("n", n), checks.chance("p", p))
+
+
+def geometric(p: ArrayLike) -> Frozen:
+    """The number of trials up to and including the first success: 1, 2, ..."""
+    return negative_binomial(1, p)
+
+
+def negative_binomial(k: ArrayLike, p: ArrayLike) -> Frozen:
+    """The number of trials up to and including the `k`-th success: k, k + 1, ...
+
+    SciPy's own `nbinom` counts only the failures.
+    """
+    successes = checks.whole("k", k, least=1)
+    chance = checks.require("p", p, "above 0 and at most 1", lambda x: (x > 0) & (x <= 1))
+    return stats.nbinom(successes, chance, loc=successes)
+
+
+def poisson(rate: ArrayLike) -> Frozen:
+    """Counts with mean `rate`."""
+    return stats.poisson(checks.non_negative("rate", rate))
+
+
+def hypergeometric(N: ArrayLike, G: ArrayLike, n: ArrayLike) -> Frozen:
+    """The number of good items in `n` draws without replacement from `N`, of which `G` are good."""
+    total, good, draws = checks.whole("N", N, least=1), checks.whole("G", G), checks.whole("n", n)
+    if np.any(good > total) or np.any(draws > total):
+        raise BootjackError(
+            f"G and n must be at most N, the size of the population, but N = {total}, G = {good} "
+            f"and n = {draws}. The order is hypergeometric(N, G, n)."
+        )
+    return stats.hypergeom(total, good, draws)
+
+
+def multinomial(n: int, p: ArrayLike) -> Frozen:
+    """The counts of each category in `n` independent draws with probabilities `p`."""
+    chances = checks.chance("p", p)
+    if chances.ndim != 1 or abs(chances.sum() - 1) > 1e-7:
+        raise BootjackError(
+            f"p must list one probability for each category, with sum 1, but it is {chances}."
+        )
+    return stats.multinomial(checks.count("n", n, least=0), chances / chances.sum())
+
+
+def multi_hypergeometric(counts: ArrayLike, n: int) -> Frozen:
+    """The counts of each category in `n` draws without replacement.
+
+    Args:
+        counts: The number of items of each category in the population.
+        n: The number of draws.
+    """
+    sizes, draws = checks.whole("counts", counts), checks.count("n", n, least=0)
+    if sizes.ndim != 1 or not sizes.any():
+        raise BootjackError(f"counts must list the number of items in each category, not {sizes}.")
+    if draws > sizes.sum():
+        raise BootjackError(f"n must be at most {sizes.sum()}, the population's size, not {draws}.")
+    return stats.multivariate_hypergeom(sizes, draws)
+
+
+def uniform(low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Frozen:
+    """Uniform on the interval from `low` to `high`."""
+    lower, upper = checks.bounds(low, high)
+    return stats.uniform(lower, upper - lower)
+
+
+def uniform_union(*intervals: ArrayLike) -> Frozen:
+    """Uniform on a union of intervals, such as `uniform_union((0, 1), (3, 5))`.
+
+    The intervals may overlap and come in any order, one by one or in a list.
+    """
+    ends = checks.finite("Each end of an interval", list(intervals))
+    if ends.ndim < 2 or ends.shape[-1] != 2:
+        raise BootjackError("Give the intervals as pairs, such as uniform_union((0, 1), (3, 5)).")
+    low, high = checks.bounds(*ends.reshape(-1, 2).T)
+    edges = np.unique(ends)
+    begun, ended = (np.searchsorted(np.sort(end), edges[:-1], side="right") for end in (low, high))
+    covered = (begun > ended).astype(float)
+    # Measured from the first edge, so that a large offset does not swamp the variance.
+    return stats.rv_histogram((covered, edges - edges[0]), density=True)(loc=edges[0])
+
+
+def uniform_box(low: ArrayLike, high: ArrayLike) -> UniformBox:
+    """Uniform on the box with opposite corners `low` and `high`. A point is a row."""
+    return UniformBox(low, high)
+
+
+def uniform_region(
+    test: Callable[..., ArrayLike], low: ArrayLike, high: ArrayLike, *, volume: float | None = None
+) -> UniformRegion:
+    """Uniform on the points of a box that pass a test. Draws are exact, by rejection.
+
+    Args:
+        test: Takes one array for each coordinate and says which points are inside, as
+            `lambda x, y: x**2 + y**2 <= 1` does.
+        low: The lower corner of a box around the region; a number in one dimension.
+        high: Its upper corner.
+        volume: The region's volume, which scales the density. If absent, it is estimated from
+            about a million Sobol points.
+    """
+    return UniformRegion(test, low, high, volume)
+
+
+def normal(mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Frozen:
+    """Normal, with a mean and a standard deviation (not a variance)."""
+    return stats.norm(checks.finite("mean", mean), checks.positive("sd", sd))
+
+
+def t(df: ArrayLike, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
+    """Student's t with `df` degrees of freedom, times `scale`, plus `loc`."""
+    return stats.t(
+        checks.positive("df", df), checks.finite("loc", loc), checks.positive("scale", scale)
+    )
+
+
+def f(df1: ArrayLike, df2: ArrayLike) -> Frozen:
+    """F, with `df1` degrees of freedom in the numerator and `df2` in the denominator."""
+    return stats.f(checks.positive("df1", df1), checks.positive("df2", df2))
+
+
+def chi_square(df: ArrayLike) -> Frozen:
+    """Chi-square with `df` degrees of freedom."""
+    return stats.chi2(checks.positive("df", df))
+
+
+def exponential(rate: ArrayLike) -> Frozen:
+    """Exponential, with mean 1 / `rate`."""
+    return stats.expon(scale=_scale(rate))
+
+
+def gamma(shape: ArrayLike, rate: ArrayLike) -> Frozen:
+    """Gamma, with mean `shape` / `rate`."""
+    return stats.gamma(checks.positive("shape", shape), scale=_scale(rate))
+
+
+def beta(a: ArrayLike, b: ArrayLike) -> Frozen:
+    """Beta, with mean `a` / (`a` + `b`): the usual prior for a proportion."""
+    return stats.beta(checks.positive("a", a), checks.positive("b", b))
+
+
+def logistic(loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
+    """Logistic: the noise in the latent variable of a logit model."""
+    return stats.logistic(checks.finite("loc", loc), checks.positive("scale", scale))
+
+
+def _scale(rate: ArrayLike) -> Array:
+    return 1 / checks.positive("rate", rate)
