@@ -67,6 +67,12 @@ def test_a_value_that_is_set_takes_the_natural_type():
     assert world.do(x=2).sample(1)["x"].item() == 2
 
 
+def test_small_integers_and_booleans_in_a_table():
+    table = pd.DataFrame({"x": np.int8([5, 30]), "flag": [False, True]})
+    world = bj.Schedule({("x", "flag"): m.rows(table)}, y=lambda x: x**2)
+    assert set(world.given(flag=1).sample(20, 1)["y"]) == {900}
+
+
 def test_a_rule_has_noise_of_its_own():
     coin = bj.dist.bernoulli(0.5)
     assert_mean(bj.Schedule(x=coin).given(x=1).do(x=coin).sample(N, 1)["x"], 0.5)

@@ -39,6 +39,7 @@ def plot_comparison(table: pd.DataFrame, outcome: str, ax: Axes | None = None) -
                 color=colour,
                 linestyle=line if numeric else "",
                 marker=marker,
+                markersize=5 if j else 9,  # both show where they agree
                 markerfacecolor=colour if j else "white",
                 label=f"{label}: {side}" if shares else f"{side.capitalize()}: {cause} as {verb}",
             )

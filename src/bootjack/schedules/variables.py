@@ -104,6 +104,8 @@ def as_column(values: Any) -> Column:
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
         return pd.Categorical(values)
     array = np.asarray(values)
+    if array.dtype.kind in "iu" and array.itemsize < 8:  # these would overflow in a child's x**2
+        return array.astype(np.int64)
     return np.array(values, dtype=object) if array.dtype.kind == "U" else array
 
 
