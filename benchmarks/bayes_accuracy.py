@@ -1,0 +1,124 @@
+"""Error of the implied prior against the truth, beside that of a Poisson GAM on 50 bins.
+
+    python benchmarks/bayes_accuracy.py [--repeats 50]
+
+The likelihood is exact in every case, so the error of the log prior is that of the log density.
+It is centred over 41 points that span the central 95% or 99% of the true density. All replicates
+are simulated.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.interpolate import BSpline
+
+from bootjack.bayes.density import gam, spline
+from bootjack.bayes.sample import screen
+from bootjack.bayes.support import POSITIVE, REAL, UNIT
+
+
+def exponential_quantiles(n):
+    return stats.expon.ppf((np.arange(n) + 0.5) / n)
+
+
+class OnGrid:
+    """A law known by its masses on a fine grid."""
+
+    def __init__(self, x, mass, *, lattice=False):
+        self.x, self.mass, self.lattice = x, mass / mass.sum(), lattice
+
+    def logpdf(self, theta):
+        return np.log(np.interp(theta, self.x, self.mass))
+
+    def ppf(self, p):
+        return np.interp(p, np.cumsum(self.mass) - self.mass / 2, self.x)
+
+    def rvs(self, size, random_state):
+        if self.lattice:
+            return random_state.choice(self.x, size, p=self.mass)
+        return self.ppf(random_state.random(size))
+
+
+def dirichlet_mean(y):
+    """Its density is the B-spline with knots at the data."""
+    x = np.linspace(y.min(), y.max(), 40_001)
+    return OnGrid(x, BSpline.basis_element(np.sort(y))(x))
+
+
+def resampled_mean(y):
+    """The exact law for data in thousandths, by convolution."""
+    n, whole = len(y), np.rint(1000 * y).astype(int)
+    size = n * whole.max() + 1
+    mass = np.fft.irfft(np.fft.rfft(np.bincount(whole) / n, size) ** n, size)
+    return OnGrid(np.arange(size) / (1000 * n), mass.clip(0), lattice=True)
+
+
+def two_modes():
+    x = np.linspace(-8, 9, 40_001)
+    return OnGrid(x, 0.6 * stats.norm.pdf(x, -1.5) + 0.4 * stats.norm.pdf(x, 1.5, 0.8))
+
+
+CASES = {
+    "normal mean": (stats.norm(), REAL),
+    "Bayesian proportion": (stats.beta(6, 14), UNIT),
+    "weighted count": (stats.gamma(10, scale=0.1), POSITIVE),
+    "Dirichlet-weighted mean": (dirichlet_mean(exponential_quantiles(15)), POSITIVE),
+    "exponential mean": (stats.gamma(20, scale=0.05), POSITIVE),
+    "resampled mean": (resampled_mean(exponential_quantiles(30)), REAL),
+    "over-dispersed": (stats.norm(0, 2), REAL),
+    "two modes": (two_modes(), REAL),
+    "heavy tails": (stats.t(8), REAL),
+}
+
+
+def errors(density, law, share):
+    """The centred error at the points inside the window, and whether the bands cover it."""
+    theta = np.linspace(*law.ppf([(1 - share) / 2, (1 + share) / 2]), 41)
+    error = density.log(theta) - law.logpdf(theta)
+    theta, error = theta[~np.isnan(error)], error[~np.isnan(error)]
+    error -= error.mean()
+    std_error, multiple = density.noise(theta)
+    z = np.abs(error) / std_error
+    return (error**2).mean(), (z < 1.96).mean(), z.max() < multiple
+
+
+def measure(name, size, repeats):
+    law, support = CASES[name]
+    rng, rows = np.random.default_rng([size, list(CASES).index(name)]), []
+    for _ in range(repeats):
+        sample = screen(law.rvs(size=size, random_state=rng), support)
+        ours, theirs = spline(sample), gam(sample)
+        wide, pointwise, simultaneous = errors(ours, law, 0.99)
+        rows.append(
+            {
+                "default 95%": errors(ours, law, 0.95)[0],
+                "GAM 95%": errors(theirs, law, 0.95)[0],
+                "default 99%": wide,
+                "GAM 99%": errors(theirs, law, 0.99)[0],
+                "pointwise": pointwise,
+                "simultaneous": simultaneous,
+            }
+        )
+    means = pd.DataFrame(rows).astype(float).mean()
+    means.iloc[:4] **= 0.5
+    return means
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--repeats", type=int, default=50)
+    repeats = parser.parse_args().repeats
+    for size in (1_000, 10_000, 100_000):
+        table = pd.DataFrame({name: measure(name, size, repeats) for name in CASES}).T
+        overall = pd.concat([np.exp(np.log(table.iloc[:, :4]).mean()), table.iloc[:, 4:].mean()])
+        table.loc["all (geometric mean RMSE)"] = overall
+        lower = 1 - overall["default 95%"] / overall["GAM 95%"]
+        print(f"\nB = {size:,}: RMSE of the log prior, and coverage of the default's 95% bands")
+        print(table.round(4).to_string())
+        print(f"The default's RMSE is {lower:.0%} lower over the central 95%.")
+
+
+if __name__ == "__main__":
+    main()

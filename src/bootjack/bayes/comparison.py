@@ -1,0 +1,112 @@
+"""How far the bootstrap is from the posterior under a flat prior, and in what way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from bootjack.arrays import Array
+from bootjack.bayes.quadrature import Normalised
+from bootjack.bayes.sample import Sample
+from bootjack.bayes.weights import moments
+
+CELLS = 20
+UNSTABLE_KURTOSIS = 25
+FLAT = "indistinguishable from flat"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The bootstrap beside the normalised likelihood. The defaults stand for no comparison."""
+
+    verdict: str = "none"
+    shape: str = "unknown"
+    variance_ratio: float = np.nan
+    variance_ratio_mc_error: float = np.nan
+    prior_sample_size: float = np.nan
+    shift: float = np.nan
+    shift_mc_error: float = np.nan
+    distance: float = np.nan
+    distance_floor: float = np.nan
+    bootstrap_centre: float = np.nan
+    bootstrap_sd: float = np.nan
+    likelihood_centre: float = np.nan
+    likelihood_sd: float = np.nan
+    from_quantiles: bool = False
+
+
+def compare(sample: Sample, flat: Normalised, n: float | None) -> Comparison:
+    """Compare by moments, or by the median and central 68% where tails make those unstable."""
+    size = len(sample.finite)
+    centre, sd, kurtosis = moments(sample.finite)
+    flat_centre, flat_sd, flat_kurtosis = moments(flat.theta, flat.mass)
+    ratio_noise, shift_noise = np.sqrt(max(kurtosis - 1, 0)), 1.0
+    levels = ndtr(np.array([-1.0, 0.0, 1.0]))
+    low, median, high = sample.finite[(levels * size).astype(np.intp)]
+    stable = kurtosis < UNSTABLE_KURTOSIS and flat_kurtosis < UNSTABLE_KURTOSIS
+    robust = not stable and high - low > sample.tolerance
+    if robust:
+        flat_low, flat_centre, flat_high = flat.quantile(levels)
+        centre, sd, flat_sd = median, (high - low) / 2, (flat_high - flat_low) / 2
+        ratio_noise, shift_noise = 1.92, 1.25  # of these quantiles, in a normal sample
+    ratio, shift = (sd / flat_sd) ** 2, (centre - flat_centre) / flat_sd
+    distance, floor = _distance(sample, flat)
+    verdict = _verdict(distance, floor)
+    return Comparison(
+        verdict=verdict,
+        shape="flat" if verdict == FLAT else _shape(ratio, shift, distance),
+        variance_ratio=ratio,
+        variance_ratio_mc_error=ratio * ratio_noise / np.sqrt(size),
+        prior_sample_size=np.nan if n is None else n * (1 / ratio - 1),
+        shift=shift,
+        shift_mc_error=shift_noise * np.sqrt(ratio / size),
+        distance=distance,
+        distance_floor=floor,
+        bootstrap_centre=centre,
+        bootstrap_sd=sd,
+        likelihood_centre=flat_centre,
+        likelihood_sd=flat_sd,
+        from_quantiles=bool(robust),
+    )
+
+
+def distance_to(values: Array, edges: Array, below: Array) -> float:
+    """Total variation between sorted values and a law with `below` of its mass under each edge."""
+    observed = np.searchsorted(values, edges) / len(values)
+    return float(np.abs(np.diff(observed - below, prepend=0, append=0)).sum() / 2)
+
+
+def _distance(sample: Sample, flat: Normalised) -> tuple[float, float]:
+    """Total variation over equally likely cells, and its 95th percentile under pure noise."""
+    size, atoms = len(sample.finite), sample.atoms
+    edges = flat.quantile(np.arange(1, CELLS) / CELLS)
+    if sample.step:
+        edges = atoms[0] + sample.step * (np.unique((edges - atoms[0]) // sample.step) + 0.5)
+    elif sample.tied:
+        after = np.searchsorted(atoms, edges).clip(1, len(atoms) - 1)
+        between = (edges > atoms[0]) & (edges < atoms[-1])
+        edges = np.unique(np.where(between, (atoms[after - 1] + atoms[after]) / 2, edges))
+    below = flat.cdf(edges)
+    floor = 2.25 / np.sqrt(size)
+    if sample.step or sample.tied:
+        cells = np.diff(below, prepend=0, append=1).clip(0)
+        noise = np.random.default_rng(0).multinomial(size, cells, 1000) / size - cells
+        floor = np.quantile(np.abs(noise).sum(axis=1) / 2, 0.95)
+    return distance_to(sample.finite, edges, below), float(floor)
+
+
+def _verdict(distance: float, floor: float) -> str:
+    if distance <= floor:
+        return FLAT
+    return "negligible" if distance < 0.05 else "moderate" if distance < 0.15 else "strong"
+
+
+def _shape(ratio: float, shift: float, distance: float) -> str:
+    """The shape of the log prior if both distributions were normal, when it is then a parabola."""
+    # For small departures these are the distances that the spread and the shift would cause.
+    if max(0.242 * abs(np.log(ratio)), 0.399 * abs(shift)) < 0.4 * distance:
+        return "uneven"
+    # The parabola turns this many bootstrap SDs from the centre: |shift|·√ratio / |ratio − 1|.
+    if abs(shift) * np.sqrt(ratio) < 1.5 * abs(ratio - 1):
+        return "U-shaped" if ratio > 1 else "peaked"
+    return "rising" if shift > 0 else "falling"

@@ -1,0 +1,141 @@
+"""Solving f* ∝ π·L for the prior, the likelihood, the scheme's weights or the statistic."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from bootjack.arrays import Array
+from bootjack.bayes.comparison import CELLS, distance_to
+from bootjack.bayes.density import Density, nearest_atom
+from bootjack.bayes.forms import Likelihood
+from bootjack.bayes.functions import LogDensity
+from bootjack.bayes.priors import Prior
+from bootjack.bayes.quadrature import Normalised, normalise
+from bootjack.bayes.sample import Sample, no_solution
+from bootjack.bayes.support import Support
+from bootjack.errors import BootjackError
+
+
+@dataclass(frozen=True, eq=False)
+class Quotient:
+    """log f* less the log of a known factor, centred to average zero over the grid."""
+
+    density: Density
+    known: LogDensity
+    grid: Array
+    offset: float
+    vanishing: float  # the share of usable replicates at which the known factor is zero
+
+    def log(self, theta: Array) -> Array:
+        values = self.density.log(theta)
+        seen = ~np.isnan(values)
+        values[seen] -= self.known(theta[seen]) + self.offset
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def columns(self, name: str) -> dict[str, Array]:
+        """The curve with its 95% bands, and the logs of the two functions it came from."""
+        value, (error, multiple) = self.log(self.grid), self.density.noise(self.grid)
+        return {
+            "theta": self.grid,
+            name: value,
+            "mc_error": error,
+            "pointwise_low": value - 1.96 * error,
+            "pointwise_high": value + 1.96 * error,
+            "simultaneous_low": value - multiple * error,
+            "simultaneous_high": value + multiple * error,
+            "log_density": self.density.log(self.grid),
+        }
+
+
+def divide(density: Density, known: LogDensity, name: str) -> Quotient:
+    """Divide the density by the likelihood or by the prior, whichever `name` says is known."""
+    values = density.log(density.grid) - known(density.grid)
+    usable = np.isfinite(values)
+    if usable.sum() < 2:
+        raise no_solution(
+            f"the {name} is zero, or not finite, wherever the replicates fall. Check that it "
+            "describes the same quantity, and that it is computed as a logarithm throughout."
+        )
+    probes = density.sample.quantile((np.arange(500) + 0.5) / 500)
+    vanishing = float(np.isneginf(known(probes)).mean())
+    return Quotient(density, known, density.grid[usable], values[usable].mean(), vanishing)
+
+
+def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
+    """The posterior π·L, integrated over its own range."""
+    low = max(sample.support.low, likelihood.support[0], prior.bounds.low)
+    high = min(sample.support.high, likelihood.support[1], prior.bounds.high)
+    if not low < high:
+        raise no_solution(
+            f"the prior lies in {prior.bounds}, where the likelihood is zero. Choose a prior "
+            "on the parameter's own range."
+        )
+    support = Support(low, high)
+    near = sample.span
+    if not support.inside(near).all():
+        near = support.bound(np.array([-2.0, 2.0]))
+    result = normalise(lambda theta: likelihood.log(theta) + prior.log(theta), support, near)
+    if result is None and likelihood.form == "table":
+        raise BootjackError(
+            "The posterior lies beyond the range over which the likelihood was computed: the "
+            "prior is in gross conflict with the data. Check its centre and units, or widen it."
+        )
+    if result is None:
+        raise no_solution(
+            "prior × likelihood has no finite, positive integral, so the posterior is improper. "
+            "Use a proper prior that covers the values the data support."
+        )
+    return result
+
+
+def follows(sample: Sample, log_density: LogDensity) -> bool:
+    """Whether the replicates could well be draws from this law, or its masses on their lattice."""
+    if sample.step:
+        steps = np.arange(round(np.ptp(sample.atoms) / sample.step) + 1)
+        points = sample.atoms[0] + sample.step * steps
+        below = np.cumsum(softmax(log_density(points)))
+        cuts = np.unique(np.searchsorted(below, np.arange(1, CELLS) / CELLS))
+        edges, below = points[cuts] + sample.step / 2, below[cuts]
+    else:
+        law = normalise(log_density, sample.support, sample.span)
+        if law is None:
+            return False
+        below = np.arange(1, CELLS) / CELLS
+        edges = law.quantile(below)
+    # Under noise alone the distance is 1.74 ± 0.3 over √B.
+    return distance_to(sample.values, edges, below) < 3.2 / np.sqrt(len(sample.values))
+
+
+def log_proposal(density: Density, theta: Array) -> Array:
+    """log f* for reweighting. An atom stands for the values nearer to it than to any other."""
+    values, sample = density.log(theta), density.sample
+    if density.discrete and not sample.step:
+        values -= np.log(np.gradient(sample.atoms))[nearest_atom(sample, theta)]
+    return values
+
+
+def normalised_weights(log_weights: Array) -> Array:
+    """Weights that sum to one; zero where the log weight is not finite."""
+    usable = np.isfinite(log_weights)
+    if not usable.any():
+        raise no_solution(
+            "the prior or the likelihood is zero at every replicate, and weights cannot create "
+            "values that were never drawn. Widen the prior, or use bj.implied_statistic."
+        )
+    return softmax(np.where(usable, log_weights, -np.inf))
+
+
+def quantile_map(
+    draws: Array, sample: Sample, posterior: Normalised, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """g = Q∘F*: its value at each atom, and the mapped draws with ties broken at random."""
+    size = len(sample.values)
+    heights = posterior.quantile((np.cumsum(sample.counts) - sample.counts / 2) / size)
+    finite = np.flatnonzero(np.isfinite(draws))
+    if len(sample.atoms) < size:
+        finite = rng.permutation(finite)
+    keys = nearest_atom(sample, draws[finite]) if sample.tied else draws[finite]
+    mapped = np.full(draws.shape, np.nan)
+    mapped[finite[np.argsort(keys)]] = posterior.quantile((np.arange(size) + 0.5) / size)
+    return heights, mapped

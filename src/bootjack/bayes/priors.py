@@ -1,0 +1,109 @@
+"""Priors that are no probability distribution. Any object with a `logpdf` is a prior too."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bootjack.arrays import Array
+from bootjack.bayes.functions import LogDensity, like_input, on_points
+from bootjack.bayes.support import POSITIVE, REAL, UNIT, Support, as_support, discover_support
+from bootjack.errors import BootjackError, unknown
+
+__all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys"]
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A prior density, up to a constant. It need not have a finite integral."""
+
+    name: str
+    function: LogDensity = field(repr=False)
+    bounds: Support = REAL
+
+    def logpdf(self, theta: ArrayLike) -> Any:
+        """The log density at a number or an array."""
+        return like_input(self.log, theta)
+
+    def log(self, theta: Array) -> Array:
+        inside, values = self.bounds.inside(theta), np.full(theta.shape, -np.inf)
+        values[inside] = self.function(theta[inside])
+        return values
+
+    def support_near(self, theta: float) -> Support:
+        return discover_support(self.log, theta) if self.bounds == REAL else self.bounds
+
+
+def flat(low: float = -np.inf, high: float = np.inf) -> Prior:
+    """Equal density everywhere, or between two bounds."""
+    bounds = as_support((low, high))
+    return Prior("flat" if bounds == REAL else f"flat on {bounds}", np.zeros_like, bounds)
+
+
+def haldane() -> Prior:
+    """1/(θ(1 − θ)), for a probability: the prior behind the Bayesian bootstrap."""
+    return Prior("Haldane, 1/(θ(1 − θ))", lambda p: -np.log(p) - np.log1p(-p), UNIT)
+
+
+_JEFFREYS: dict[str, tuple[str, LogDensity, Support]] = {
+    "location": ("flat", np.zeros_like, REAL),
+    "scale": ("1/θ", lambda theta: -np.log(theta), POSITIVE),
+    "proportion": ("Beta(½, ½)", lambda p: -(np.log(p) + np.log1p(-p)) / 2, UNIT),
+    "poisson": ("1/√θ", lambda theta: -np.log(theta) / 2, POSITIVE),
+    "correlation": ("1/(1 − θ²)", lambda r: -np.log1p(-(r**2)), Support(-1.0, 1.0)),
+}
+
+
+def jeffreys(kind: str = "scale") -> Prior:
+    """Jeffreys' prior for a kind of parameter.
+
+    Args:
+        kind: "location" (flat), "scale" (1/θ: a variance, an SD, an exponential mean or rate),
+            "proportion" (Beta(½, ½)), "poisson" (1/√θ) or "correlation" (1/(1 − θ²)).
+    """
+    if kind not in _JEFFREYS:
+        raise unknown("kind of parameter", kind, _JEFFREYS)
+    formula, function, bounds = _JEFFREYS[kind]
+    return Prior(f"Jeffreys, {formula}", function, bounds)
+
+
+def from_log(
+    function: Callable[[Any], Any],
+    *,
+    name: str = "supplied by the user",
+    support: tuple[float, float] = REAL,
+) -> Prior:
+    """The prior with this log density, written for one number or for an array."""
+    return Prior(name, on_points(function, "log prior"), as_support(support))
+
+
+def as_prior(prior: Any) -> Prior:
+    """Any object with a `logpdf`, with its name and range where it tells them."""
+    if isinstance(prior, Prior):
+        return prior
+    if not callable(getattr(prior, "logpdf", None)):
+        raise BootjackError(
+            f"A prior needs a logpdf method, which {type(prior).__name__} lacks. Pass a continuous "
+            "distribution such as bj.dist.normal(0, 1) or scipy.stats.norm(0, 1), or wrap a log "
+            "density in bj.priors.from_log."
+        )
+    bounds = prior.support() if callable(getattr(prior, "support", None)) else REAL
+    if np.isnan(bounds).any():
+        raise BootjackError(
+            f"The prior {describe(prior)} has invalid parameters. Check that its scale and "
+            "shapes are positive."
+        )
+    return from_log(prior.logpdf, name=describe(prior), support=bounds)
+
+
+def describe(prior: Any) -> str:
+    """A short name, with the parameters of a SciPy distribution."""
+    if isinstance(prior, Prior):
+        return prior.name
+    if all(hasattr(prior, part) for part in ("dist", "args", "kwds")):
+        values = [*map(str, prior.args), *(f"{key}={value}" for key, value in prior.kwds.items())]
+        return f"{prior.dist.name}({', '.join(values)})"
+    text = str(prior)
+    return type(prior).__name__ if text.startswith("<") or "\n" in text else text

@@ -1,0 +1,97 @@
+"""What a reader must be told about the replicates behind an answer."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bootjack.arrays import Array
+from bootjack.bayes.density import Density
+from bootjack.bayes.directions import Quotient
+from bootjack.bayes.sample import MOST_LOST, Sample
+from bootjack.errors import warn
+
+FEWEST_EFFECTIVE = 400
+
+
+@dataclass
+class Remarks:
+    """Notes for the output. The serious ones are also issued as warnings."""
+
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, note: str, *, serious: bool = False) -> None:
+        self.notes.append(note)
+        if serious:
+            warn(note)
+
+    def on_sample(self, sample: Sample) -> None:
+        many = MOST_LOST * sample.total
+        if sample.not_finite:
+            self.add(
+                f"{sample.share(sample.not_finite)} are infinite or undefined, and are left out.",
+                serious=sample.not_finite > many,
+            )
+        if sample.outside:
+            self.add(
+                f"{sample.share(sample.outside)} lie outside the parameter's range "
+                f"{sample.support}. No posterior can put them there, so no exact solution exists; "
+                "the answer describes the rest.",
+                serious=sample.outside > many,
+            )
+        if sample.on_bound:
+            self.add(
+                f"{sample.share(sample.on_bound)} lie on a bound of the range {sample.support}. "
+                "No density accounts for them, and they are left out.",
+                serious=sample.on_bound > many,
+            )
+
+    def on_density(self, density: Density) -> None:
+        sample = density.sample
+        self.on_sample(sample)
+        if density.discrete:
+            self.add(
+                f"The replicates take only {len(sample.atoms):,} distinct values, so the answer "
+                "is discrete: it exists at those values alone. The 'smoothed' scheme would give "
+                "a curve."
+            )
+        elif density.outlying > MOST_LOST * sample.total:
+            self.add(
+                f"{sample.share(density.outlying)} lie far from the rest, and are left out of "
+                "the density. Look at boot.plot(); a transformation may tame them.",
+                serious=True,
+            )
+
+    def on_quotient(self, quotient: Quotient, known: str) -> None:
+        self.on_density(quotient.density)
+        if quotient.vanishing:
+            self.add(
+                f"The {known} is zero at about {quotient.vanishing:.1%} of the replicates, so no "
+                "exact solution exists; the answer describes the rest.",
+                serious=quotient.vanishing > MOST_LOST,
+            )
+
+    def on_weights(self, weights: Array, ess: float, k: float) -> None:
+        if ess < FEWEST_EFFECTIVE:
+            self.add(
+                f"The weighted replicates are worth only {ess:,.0f} equal ones (under "
+                f"{FEWEST_EFFECTIVE}), so the limits are noisy. Draw more replicates.",
+                serious=True,
+            )
+        # k has no scale: it can be large for weights that are all much the same, and harmless.
+        if k > 0.5 and weights.max() > 5 / np.count_nonzero(weights):
+            outcome = "unreliable" if k > 0.7 else "noisier than the effective size suggests"
+            self.add(
+                f"A few replicates carry very large weights (Pareto k = {k:.2f}), so the tails "
+                f"are {outcome}. The posterior is wider than the bootstrap, or off to one side; "
+                "bj.implied_statistic needs no weights.",
+                serious=True,
+            )
+
+    def on_reach(self, missed: float, limits: Array) -> None:
+        if missed > MOST_LOST:
+            self.add(
+                f"{missed:.1%} of the posterior lies where no replicates fall, and weights cannot "
+                f"put it there. Direct integration gives the 95% interval ({limits[0]:.5g}, "
+                f"{limits[1]:.5g}). Use a wider scheme, or bj.implied_statistic.",
+                serious=True,
+            )
