@@ -48,7 +48,7 @@ def read_column(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Inde
     if isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
         return _plain(name, raw if isinstance(raw, np.ndarray) else raw.values, index)
     series = pd.Series(raw, copy=False)
-    if role != "untouched" and series.dtype == object:
+    if series.dtype == object:
         series = _typed(series)
     missing = _any(series.isna().to_numpy())
     if isinstance(series.dtype, pd.CategoricalDtype):
@@ -92,26 +92,38 @@ def _categorical(
     """Declared labels stay labels, in their declared order, unless numbers are required."""
     if role == "number":
         return read_column(name, series.astype(object), role, index)
-    levels = series.array.categories
-    if role == "untouched" or infer_dtype(levels) != "string":
+    kind = infer_dtype(series.array.categories)
+    if role == "untouched" or kind not in ("string", "mixed", "mixed-integer"):
         return Column(name, series.array, missing)
-    used = series.array.remove_unused_categories().categories
-    return Column(name, series.array, missing, Text(pd.Series(used)).label_notes(name))
+    text = Text(series)
+    if role == "either" and text.number.sum() > FEW_LEVELS and text.resembles_numbers():
+        text.require_numbers(name, index, labels_allowed=True)  # as from Stata's 99 = "refused"
+    missing = _any(text.labels().codes < 0)
+    return Column(name, series.array, missing, text.label_notes(name))
 
 
 def _text(name: str, series: pd.Series, role: Role, index: pd.Index) -> Column:
     text = Text(series)
     if role == "number" or (role == "either" and text.resembles_numbers()):
         text.require_numbers(name, index, labels_allowed=role == "either")
-        codes = text.is_whole() and not text.marker.any() and len(text.levels) <= FEW_LEVELS
-        if role == "number" or not (codes or text.has_leading_zeros()):
-            column = read_column(name, text.numbers(), role, index)
-            note = f"{name!r} holds numbers as text, and was read as numbers."
-            return Column(name, column.values, column.missing, (note,))
-    if role == "either":
+    elif role == "either":
         text.refuse_dates(name, index)
-    labels = text.labels()
-    return Column(name, labels, _any(labels.codes < 0), text.label_notes(name))
+    if role == "number" or (text.is_numbers() and not _are_codes(text, role)):
+        column = read_column(name, text.numbers(), role, index)
+        note = f"{name!r} holds numbers as text, and was read as numbers."
+        return Column(name, column.values, column.missing, (note,))
+    labels, notes = text.labels(), text.label_notes(name)
+    if role == "either" and text.is_numbers():
+        notes += (f"{name!r} holds digits as text, and was read as labels.",)
+    return Column(name, labels, _any(labels.codes < 0), notes)
+
+
+def _are_codes(text: Text, role: Role) -> bool:
+    """Whether numerals are labels. An NA among them shows why numbers were kept as text."""
+    if role == "label":
+        return not (text.marker.any() and text.is_whole()) or text.has_leading_zeros()
+    few = text.is_whole() and len(text.levels) <= FEW_LEVELS
+    return (few and not text.marker.any()) or text.has_leading_zeros()
 
 
 def require(good: Mask, values: Values, index: pd.Index, problem: str, remedy: str) -> None:

@@ -76,24 +76,22 @@ class Design:
         these were arrays, unless `frame` derives from the fitted data or from `rows.frame`.
         """
         source = as_source(frame)
+        matrix = self._new_matrix(source)
+        total = self._new_offset(source, {"offset": offset, "exposure": exposure})
+        matrix[~np.isfinite(_row_sums(matrix) + (0.0 if total is None else total))] = np.nan
+        return matrix, total
+
+    def _new_matrix(self, source: Source) -> Array:
         n_rows = len(source.index)
         inputs = [_inputs(factor, source) for factor in self.factors]
         complete = _complete(n_rows, [column for columns in inputs for column in columns])
-        kept = None if complete.all() else np.flatnonzero(complete)
-        values = []
-        for factor, coding, columns in zip(self.factors, self.layout.codings, inputs, strict=True):
-            if complete.any():
-                part = coding.prepare(_replay(factor, columns, kept), int(complete.sum()))
-                values.append(part if kept is None else _spread(part, kept, n_rows, 0))
-        if complete.any():
-            matrix = self.layout.matrix(values, n_rows)
-        else:
-            matrix = np.zeros((n_rows, len(self.terms)))
-        total = self._new_offset(source, {"offset": offset, "exposure": exposure})
-        with np.errstate(invalid="ignore"):
-            complete &= np.isfinite(matrix @ np.ones(len(self.terms)))
-        matrix[~complete if total is None else ~complete | np.isnan(total)] = np.nan
-        return matrix, total
+        if not complete.any():
+            return np.full((n_rows, len(self.terms)), np.nan)
+        kept, n_kept = None if complete.all() else np.flatnonzero(complete), int(complete.sum())
+        triples = zip(self.factors, self.layout.codings, inputs, strict=True)
+        values = [coding.prepare(_replay(f, new, kept), n_kept) for f, coding, new in triples]
+        matrix = self.layout.matrix(values, n_kept)
+        return matrix if kept is None else _spread(matrix, kept, n_rows)
 
     def _new_offset(self, source: Source, specs: Mapping[str, Spec]) -> Array | None:
         parts = {}
@@ -149,7 +147,7 @@ def build_design(
 
     y, labels = _code_response(outcome, rows, response, event, base)
     sets = _choice_sets(options["choice_set"], rows, y) if response == "choice" else (None, None)
-    offsets = {key: options[key] for key in ("offset", "exposure") if key in options}
+    offsets = {key: each for key, each in options.items() if key in ("offset", "exposure")}
     total = _total_offset({key: each.numbers(kept) for key, each in offsets.items()}, index)
 
     codings, values = _learn_factors(factors, rows)
@@ -157,11 +155,22 @@ def build_design(
     _require_enough_rows(len(layout.names), labels, outcome.name, rows)
     matrix = layout.matrix(values, len(index))
     if any(len(product) > 1 for _, product in layout.products):
-        with np.errstate(all="ignore"):
-            require_defined("an interaction", matrix @ np.ones(len(layout.names)), index)
-    clustered = cluster is not None
-    fields = (y, labels, total, *sets, clustered, factors, layout, offsets)
-    return Design(formula, rows, outcome.name, *fields), matrix
+        require_defined("an interaction", _row_sums(matrix), index)
+    design = Design(
+        formula=formula,
+        rows=rows,
+        response_name=outcome.name,
+        y=y,
+        categories=labels,
+        offset=total,
+        choice_set=sets[0],
+        choice_set_labels=sets[1],
+        clustered=cluster is not None,
+        factors=factors,
+        layout=layout,
+        offsets=offsets,
+    )
+    return design, matrix
 
 
 def _check_options(formula: Any, response: Response, event: Any, base: Any, sets: Spec) -> None:
@@ -228,7 +237,7 @@ def _learn_factors(factors: Sequence[Quantity], rows: Rows) -> tuple[list[Coding
         result = factor.evaluate(rows.kept)
         coding, prepared = learn_coding(factor.name, result, index, rows.units.n_obs)
         if factor.expression.code is not None and prepared.ndim == 2:
-            require_defined(factor.name, prepared.sum(axis=1), index)
+            require_defined(factor.name, _row_sums(prepared), index)
             require_room(len(index), held := held + coding.width, "The design")
         codings.append(coding)
         values.append(prepared)
@@ -280,8 +289,14 @@ def _replay(fitted: Quantity, columns: Sequence[Column], kept: Codes | None) -> 
     return fitted.expression.evaluate(inputs, fitted.state, learn=False)
 
 
-def _spread(values: AnyArray, kept: Codes, n_rows: int, fill: float) -> AnyArray:
-    out = np.full((n_rows, *values.shape[1:]), fill, dtype=values.dtype)
+def _row_sums(matrix: AnyArray) -> Array:
+    """One number a row, which is finite only if the whole row is."""
+    with np.errstate(all="ignore"):
+        return matrix @ np.ones(matrix.shape[1])
+
+
+def _spread(values: Array, kept: Codes, n_rows: int) -> Array:
+    out = np.full((n_rows, *values.shape[1:]), np.nan)
     out[kept] = values
     return out
 
@@ -290,5 +305,5 @@ def _with_gaps(quantity: Quantity, columns: Sequence[Column], index: pd.Index) -
     """A number for each row, or NaN where there is none."""
     kept = np.flatnonzero(_complete(len(index), columns))
     values = as_vector(quantity.name, _replay(quantity, columns, kept), len(kept))
-    numbers = _spread(as_numbers(quantity.name, values), kept, len(index), np.nan)
+    numbers = _spread(as_numbers(quantity.name, values), kept, len(index))
     return np.where(np.isfinite(numbers), numbers, np.nan)

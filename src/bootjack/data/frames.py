@@ -126,7 +126,8 @@ class ArraySource(Source):
             return rows
         new = {name: np.asarray(values) for name, values in replace.items()}
         if rows.dtype.names:
-            rows = rows.astype([(n, (new[n] if n in new else rows[n]).dtype) for n in self.names])
+            new = {name: rows[name] for name in self.names} | new
+            rows = np.empty_like(rows, [(name, values.dtype) for name, values in new.items()])
         else:
             rows = rows.astype(np.result_type(rows, *new.values()), copy=False)
         for name, values in new.items():

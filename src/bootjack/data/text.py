@@ -34,13 +34,13 @@ class Text:
         self.folded = pc.utf8_lower(pc.utf8_trim_whitespace(pa.array(self.levels)))
         self.blank = np.asarray(pc.equal(self.folded, ""))
         self.marker = np.asarray(pc.is_in(self.folded, _MARKERS))
-        self.number = self._match(_NUMBER)
+        self.number = self.match(_NUMBER)
         self.other = ~(self.blank | self.marker | self.number)
 
-    def _match(self, pattern: str) -> Mask:
+    def match(self, pattern: str) -> Mask:
         return np.asarray(pc.match_substring_regex(self.folded, pattern))
 
-    def _most(self, chosen: Mask) -> bool:
+    def fills_most(self, chosen: Mask) -> bool:
         """Whether the chosen values fill half of the cells, or are most of many distinct ones."""
         present = self.number | self.other
         rows = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
@@ -57,26 +57,26 @@ class Text:
         return bool(self.number.any() and not self.other.any())
 
     def is_whole(self) -> bool:
-        return bool(self._match(r"^[+-]?\d{1,18}$")[self.number].all())
+        return bool(self.match(r"^[+-]?\d{1,18}$")[self.number].all())
 
     def has_leading_zeros(self) -> bool:
         """Whether these are codes such as 007, which would lose their form as numbers."""
-        return self.is_whole() and bool(self._match(r"^0\d").any())
+        return self.is_whole() and bool(self.match(r"^0\d").any())
 
     def resembles_numbers(self) -> bool:
         """Whether these were meant as numbers. A few bands, such as <5 and >5, are labels."""
-        dressed = self._match(_DRESSED) & ~self._match(_DATE)
+        dressed = self.match(_DRESSED) & ~self.match(_DATE)
         if dressed.sum() <= FEW_LEVELS:
-            dressed = self._match(_SEPARATED)
-        return self._most(self.number | dressed)
+            dressed = self.match(_SEPARATED)
+        return self.fills_most(self.number | dressed)
 
     def require_numbers(self, name: str, index: pd.Index, *, labels_allowed: bool) -> None:
         if not self.other.any():
             return
         remedy = "Correct it, or leave it empty if it is missing."
-        if self._match(_SEPARATED)[self.other].all():
+        if self.match(_SEPARATED)[self.other].all():
             remedy = (
-                "Write numbers with a decimal point and no thousands separator, or read the "
+                "Write numbers with a decimal point and no thousands separator, or read a text "
                 "file with --decimal ',' (for 1.234,5) or --decimal '.' (for 1,234.5)."
             )
         if labels_allowed:
@@ -87,8 +87,8 @@ class Text:
         )
 
     def refuse_dates(self, name: str, index: pd.Index) -> None:
-        dates = self._match(_DATE)
-        if dates.sum() > FEW_LEVELS and self._most(dates):
+        dates = self.match(_DATE)
+        if dates.sum() > FEW_LEVELS and self.fills_most(dates):
             raise BootjackError(
                 f"Column {name!r} holds dates as text: {self._cell(dates, index)}. Convert them "
                 "to numbers, such as days, or put the column in C(...) for one term a date."

@@ -55,4 +55,4 @@ class Units:
             return values
         columns = values.reshape(self.n_rows, -1).T
         sums = [np.bincount(self.cluster, column, self.count) for column in columns]
-        return np.stack(sums, axis=1).reshape(self.count, *values.shape[1:])
+        return np.stack(sums, axis=1, dtype=float).reshape(self.count, *values.shape[1:])

@@ -1,0 +1,195 @@
+"""CSV and TSV: the standard library finds the separator, and pandas reads the rest."""
+
+import contextlib
+import csv
+import io
+import re
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.data.layouts import tidy
+from bootjack.data.text import MARKERS, Text
+from bootjack.errors import BootjackError
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_ROWS = 1_000
+_REMEDY = (
+    "If a title stands above the header, pass --skip with its number of lines. Otherwise correct "
+    "the row, or name the separator with --sep and the decimal mark with --decimal."
+)
+
+# Whole cells that are numbers, by decimal mark, with or without thousands separators.
+_WRITTEN = {
+    ".": r"^[+-]?([1-9]\d{0,2}([,'’\p{Zs}]\d{3})+|\d*)(\.\d+)?([eE][+-]?\d+)?$",
+    ",": r"^[+-]?([1-9]\d{0,2}([.'’\p{Zs}]\d{3})+|\d*)(,\d+)?([eE][+-]?\d+)?$",
+}
+
+
+def read_delimited(
+    content: bytes, *, sep: str | None, decimal: str | None, skip: int, encoding: str | None
+) -> pd.DataFrame:
+    """Read the bytes of a text file, with each row's number as the index."""
+    if decimal not in (None, ".", ","):
+        raise BootjackError(f"--decimal is '.' or ',', not {decimal!r}.")
+    body, first_row = _from_header(_decode(content, encoding), skip)
+    separator = _separator(body, decimal) if sep is None else _given_separator(sep)
+    sample = _parse(body, separator, first_row, header=None, dtype="str", nrows=_SAMPLE_ROWS)
+    header = sample.iloc[0].fillna("").tolist()
+    texts = {position: Text(cells.iloc[1:]) for position, cells in sample.items()}
+    if sep is None and len(header) == 1:
+        _require_one_column(texts[0])
+    if decimal is None and separator == ";":
+        decimal = _decimal_mark(texts, header)
+
+    options = _column_options(texts) | {"names": range(len(header)), "decimal": decimal or "."}
+    frame = _parse(body, separator, first_row, header=0, **options)
+    frame.index = pd.RangeIndex(first_row + 1, first_row + 1 + len(frame))
+    _require_full_rows(frame, body, separator, header)
+    for position, text in texts.items():
+        frame[position] = _finish(frame[position], text, decimal)
+    return tidy(frame, header)
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    remedy = (
+        "Name its encoding with --encoding: cp1252 for most CSV from Windows, utf-16 for Unicode "
+        "text. Excel, Parquet, Stata and compressed files need their usual extension."
+    )
+    try:
+        text = content.decode(encoding or "utf-8")
+    except LookupError:
+        raise BootjackError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
+    except UnicodeError:
+        raise BootjackError(f"it is not {encoding or 'UTF-8'} text. {remedy}") from None
+    if "\0" in text:
+        raise BootjackError(f"it holds binary data, not text. {remedy}")
+    return text.removeprefix("\ufeff")
+
+
+def _from_header(text: str, skip: int) -> tuple[bytes, int]:
+    """The text from the header on, past skipped and empty rows, and the header's row number."""
+    for row, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|$)", text), start=1):
+        if row > skip and line[1].strip(_SEPARATORS + ' "'):
+            return text[line.start() :].encode(), row
+    raise BootjackError("nothing is left after --skip. Lower it." if skip else "it is empty.")
+
+
+def _given_separator(sep: str) -> str:
+    sep = "\t" if sep in (r"\t", "tab") else sep
+    if len(sep.encode()) != 1 or sep in '"\r\n':
+        raise BootjackError(f"--sep is one character, such as ';', or 'tab', not {sep!r}.")
+    return sep
+
+
+def _separator(body: bytes, decimal: str | None) -> str:
+    """The sniffer's verdict on the first lines, or on the header if those are irregular."""
+    lines = [line for line in body[:8192].decode(errors="ignore").splitlines() if line.strip()]
+    candidates = "".join(each for each in _SEPARATORS if each in lines[0])
+    for sample in (lines[:10], lines[:1]) if candidates else ():
+        with contextlib.suppress(csv.Error):
+            return csv.Sniffer().sniff("\n".join(sample), candidates).delimiter
+    return ";" if decimal == "," else ","
+
+
+def _parse(body: bytes, separator: str, first_row: int, **options: Any) -> pd.DataFrame:
+    options = {"na_values": [""]} | options
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            return pd.read_csv(
+                io.BytesIO(body),
+                sep=r"\s+" if separator == " " else separator,
+                index_col=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,  # so that rows keep their numbers
+                keep_default_na=False,
+                low_memory=False,
+                **options,
+            )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+            row = first_row - 1 + int(found[2])
+            raise _ragged(row, int(found[3]), int(found[1]), separator) from None
+        if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+            row = first_row + int(found[1])
+            raise BootjackError(f"a quote in row {row} is never closed. Correct it.") from None
+        raise BootjackError(f"{str(error).strip()} {_REMEDY}") from None
+
+
+def _ragged(row: int, fields: int, expected: int, separator: str) -> BootjackError:
+    return BootjackError(
+        f"split at {separator!r}, row {row} has {fields} fields and the header has {expected}. "
+        + _REMEDY
+    )
+
+
+def _require_one_column(text: Text) -> None:
+    if text.fills_most(text.match(r"[;\t|]|^\S+( +\S+)* +-?[\d.]+$")):
+        raise BootjackError(f"the header is one field, but the rows look like several. {_REMEDY}")
+
+
+def _require_full_rows(frame: pd.DataFrame, body: bytes, separator: str, header: list[str]) -> None:
+    """pandas pads a short row, whose values may have slipped into the wrong columns."""
+    width = max(position for position, name in enumerate(header) if name.strip()) + 1
+    suspects = np.flatnonzero(frame[width - 1].isna()) + 1
+    if not len(suspects):
+        return
+    lines = body.splitlines()
+    rows = suspects if len(lines) == len(frame) + 1 else range(len(lines))  # cells may span lines
+    chosen = (lines[row].decode() for row in rows)
+    records = csv.reader(chosen, delimiter=separator, skipinitialspace=True)
+    for row, record in zip(rows, records, strict=False):
+        if len(record) < width and "".join(record).strip():
+            raise _ragged(frame.index[0] - 1 + row, len(record), width, separator)
+
+
+def _is_written_with(mark: str, text: Text) -> bool:
+    """Whether a column is numbers, with cells that only this decimal mark explains."""
+    fits, fits_other = text.match(_WRITTEN[mark]), text.match(_WRITTEN[",."[mark == ","]])
+    return bool((fits & ~fits_other).any() and text.fills_most(fits & ~text.blank))
+
+
+def _decimal_mark(texts: Mapping[int, Text], header: list[str]) -> str | None:
+    """Semicolons go with either decimal mark, so the numbers must show which."""
+    marks = [mark for mark in ".," if any(_is_written_with(mark, t) for t in texts.values())]
+    if len(marks) == 1:
+        return marks[0]
+    for position, text in texts.items():
+        unclear = text.match(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
+        if unclear.any() and text.is_numbers() and not _is_written_with(".", text):
+            raise BootjackError(
+                f"{text.levels[unclear][0]!r} in column {header[position]!r} could be a decimal "
+                "or thousands. Pass --decimal '.' for a decimal, or --decimal ',' for thousands."
+            )
+    return None
+
+
+def _column_options(texts: Mapping[int, Text]) -> dict[str, Any]:
+    """NA is missing only among numbers, and ids too long for a float stay text."""
+    return {
+        "na_values": {
+            i: ["", *MARKERS] if t.resembles_numbers() else [""] for i, t in texts.items()
+        },
+        "dtype": {i: "str" for i, text in texts.items() if text.match(r"^\d{16,}$").any()},
+    }
+
+
+def _finish(column: pd.Series, sample: Text, decimal: str | None) -> pd.Series:
+    """Keep whole numbers whole despite gaps, and put numbers left as text in plain form."""
+    if column.dtype == float and sample.is_numbers() and sample.is_whole():
+        values = column.to_numpy()
+        gaps = np.isnan(values)
+        if (gaps | (values == np.floor(values)) & (np.abs(values) < 2**53)).all():
+            whole = pd.arrays.IntegerArray(np.where(gaps, 0, values).astype(np.int64), gaps)
+            return pd.Series(whole, column.index)
+    if column.dtype != "str" or decimal is None:
+        return column
+    cells = column.str.strip()
+    fits = cells.str.match(_WRITTEN[decimal])
+    if fits.sum() < cells.count() / 2 or (~fits & cells.str.match(_WRITTEN["."])).any():
+        return column  # labels, or numbers with a decimal point after all
+    plain = cells.str.replace(rf"[^\d{decimal}eE+-]", "", regex=True).str.replace(",", ".")
+    return plain.where(fits, column)
