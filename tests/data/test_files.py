@@ -53,6 +53,9 @@ def read(tmp_path):
         (CLEAN.to_csv(quoting=1), {}),
         (CSV.replace("â", "a\u0302"), {}),
         (GERMAN, {}),
+        (GERMAN.replace("-", "−"), {}),
+        (CSV.replace("-", "−"), {}),
+        (CSV.replace("1234.5", '"1,234.5"'), {}),
         (GERMAN.replace("1234", "1.234"), {}),
         (GERMAN.replace(";", "\t"), {"decimal": ","}),
         (CLEAN.to_csv(index=False, decimal=","), {"decimal": ","}),
@@ -206,6 +209,24 @@ def test_values_past_the_first_rows_are_read_as_carefully(read):
         select_rows(read(start + "<5,1\n"), numbers=["x"])
     with pytest.raises(BootjackError, match="row 3002 has 3 fields"):
         read(start + "1,1,1\n")
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("2,5;b", None),
+        ("<5;b", "'<5' in row 300002"),
+        ("1;b;c", "row 300002 has 3"),
+        ("1", "has 1"),
+    ],
+)
+def test_a_large_file_is_read_in_chunks_with_the_same_checks(read, last, message):
+    content = "x;g\n" + "1,5;abcdefghijklmnop\n" * 300_000 + last
+    if message is None:
+        assert select_rows(read(content)).numbers("x")[-2:].tolist() == [1.5, 2.5]
+    else:
+        with pytest.raises(BootjackError, match=message):
+            select_rows(read(content), numbers=["x"])
 
 
 def test_long_ids_stay_distinct(read):

@@ -238,6 +238,7 @@ def test_variables_say_how_columns_are_treated(frame):
         ("y ~ C(g, Treatment('q'))", "Its levels are"),
         ("y ~ C(g, 'b')", "Treatment"),
         ("y ~ C(g, levels=['a', 'b'])", "leaves out 'c'"),
+        ("y ~ C(g, levels=3)", "takes a list"),
         ("y ~ C(p > 0)", "only one level"),
         ("y ~ C(x)", "one for each row"),
         ("y ~ poly(k, 3)", "more distinct values"),

@@ -35,6 +35,9 @@ FRAMES = {
     "polars categorical": lambda: pl.DataFrame(COLUMNS).cast({"g": pl.Categorical}),
     "lazy": lambda: pl.LazyFrame(COLUMNS),
     "arrow": lambda: pa.table(COLUMNS),
+    "arrow dictionary": lambda: pa.table(
+        COLUMNS | {"g": pa.array(COLUMNS["g"]).dictionary_encode()}
+    ),
     "dict": lambda: {name: np.array(values) for name, values in COLUMNS.items()},
     "structured": lambda: np.rec.fromarrays(map(np.array, COLUMNS.values()), names=list(COLUMNS)),
 }
@@ -83,6 +86,12 @@ def test_a_lone_column(data):
     taken = rows.native(np.array([3, 2]))
     assert type(taken) is (np.ndarray if isinstance(data, list) else type(data))
     assert np.asarray(taken).tolist() == [6, 4]
+
+
+def test_declared_levels_keep_their_order():
+    frame = pd.DataFrame({"g": pd.Categorical(["a", "z"], ["z", "a"])})
+    for data in (frame, pa.table(frame), pl.Series(["a", "z"], dtype=pl.Enum(["z", "a"]))):
+        assert select_rows(data).labels()[1].tolist() == ["z", "a"]
 
 
 def test_a_matrix_and_names_that_are_not_text():
@@ -210,8 +219,10 @@ def test_labels_stay_labels(labels):
 
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_labels_that_differ_in_case_or_spaces_are_named(dtype):
-    with pytest.warns(BootjackWarning, match="'Male', 'male', 'male '"):
-        design, _ = design_of(pd.Series(["male", "Male", "male ", "female"] * 2, dtype=dtype))
+    with pytest.warns(BootjackWarning, match="'Male', 'male', 'male ', 'male.'"):
+        design, _ = design_of(
+            pd.Series(["male", "Male", "male ", "male.", "female"] * 2, dtype=dtype)
+        )
     assert "case or spaces" in design.rows.notes[0]
 
 

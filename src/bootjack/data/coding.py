@@ -22,7 +22,7 @@ from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.columns import as_labels, as_numbers, is_numbers
 from bootjack.data.expressions import Categories
 from bootjack.data.formulas import Term
-from bootjack.data.limits import MAX_COLUMNS, require_room
+from bootjack.data.limits import MAX_COLUMNS, MAX_CROSSED, require_room
 from bootjack.data.specs import as_vector, require_defined
 from bootjack.data.text import FEW_LEVELS
 from bootjack.errors import BootjackError, listing
@@ -78,7 +78,7 @@ class Categorical:
             frames = {r: self.contrasts.get_coding_matrix(self.levels, r) for r in (False, True)}
         except ValueError as error:
             raise BootjackError(
-                f"Cannot code {self.name!r}: {error} Its levels are {self.levels[:12]}."
+                f"Cannot code {self.name!r}: {str(error).rstrip('.')}. Its levels are {self.levels[:12]}."
             ) from error
         return {r: np.ascontiguousarray(frame, dtype=float) for r, frame in frames.items()}
 
@@ -125,6 +125,8 @@ def learn_coding(name: str, result: Any, index: pd.Index, n_obs: int) -> tuple[C
     contrasts = _contrasts(name, options.contrasts)
     if options.levels is None:
         return Categorical(name, levels, contrasts), codes
+    if not pd.api.types.is_list_like(options.levels):
+        raise BootjackError(f"In {name!r}, levels= takes a list, such as ['low', 'high'].")
     if extra := [level for level in levels if level not in options.levels]:
         raise BootjackError(f"{name!r} leaves out {listing(extra)}. Add that to levels=.")
     ordered = [level for level in dict.fromkeys(options.levels) if level in levels]
@@ -218,8 +220,11 @@ def _require_room_for(terms: tuple[Term, ...], codings: Sequence[Coding], n_rows
     for term in terms:
         factors = [i for i in term if isinstance(i, int)]
         optional = [i for i in factors if codings[i].spans_intercept]
-        if optional:
-            require_room(n_rows, math.prod(codings[i].width for i in factors), "The design")
+        if len(optional) > MAX_CROSSED:
+            raise BootjackError(
+                f"A term crosses {len(optional)} factors, over the limit of {MAX_CROSSED}. "
+                "Use interactions of a lower order, as in (a + b + c)**2."
+            )
         for size in range(len(optional) + 1):
             for left_out in itertools.combinations(optional, size):
                 rest = frozenset(factors).difference(left_out)

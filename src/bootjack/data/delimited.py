@@ -1,15 +1,18 @@
 """CSV and TSV: the standard library finds the separator, and pandas reads the rest."""
 
+import codecs
 import contextlib
 import csv
 import io
 import re
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from bootjack.data.layouts import tidy
 from bootjack.data.text import MARKERS, Text
@@ -17,6 +20,7 @@ from bootjack.errors import BootjackError
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 1_000
+_LARGE = 2**22  # bytes
 _REMEDY = (
     "If a title stands above the header, pass --skip with its number of lines. Otherwise correct "
     "the row, or name the separator with --sep and the decimal mark with --decimal."
@@ -30,51 +34,63 @@ _WRITTEN = {
 
 
 def read_delimited(
-    content: bytes, *, sep: str | None, decimal: str | None, skip: int, encoding: str | None
+    content: bytes,
+    path: Path | None,
+    *,
+    sep: str | None,
+    decimal: str | None,
+    skip: int,
+    encoding: str | None,
 ) -> pd.DataFrame:
-    """Read the bytes of a text file, with each row's number as the index."""
+    """Read the bytes of a text file. `path` is a file that holds just these bytes, if any."""
     if decimal not in (None, ".", ","):
         raise BootjackError(f"--decimal is '.' or ',', not {decimal!r}.")
-    body, first_row = _from_header(_decode(content, encoding), skip)
+    body, first_row = _from_header(_as_utf8(content, encoding), skip)
     separator = _separator(body, decimal) if sep is None else _given_separator(sep)
     sample = _parse(body, separator, first_row, header=None, dtype="str", nrows=_SAMPLE_ROWS)
     header = sample.iloc[0].fillna("").tolist()
     texts = {position: Text(cells.iloc[1:]) for position, cells in sample.items()}
     if sep is None and len(header) == 1:
         _require_one_column(texts[0])
-    if decimal is None and separator == ";":
-        decimal = _decimal_mark(texts, header)
+    decimal = decimal or _decimal_mark(texts, header, separator)
 
     options = _column_options(texts) | {"names": range(len(header)), "decimal": decimal or "."}
-    frame = _parse(body, separator, first_row, header=0, **options)
+    frame = None
+    if path and body is content and len(body) > _LARGE and _is_regular(body, separator, header):
+        frame = _parse_in_chunks(path, separator, options)
+    if frame is None:
+        frame = _parse(body, separator, first_row, **options)
+        _require_full_rows(frame, body, separator, header, first_row)
     frame.index = pd.RangeIndex(first_row + 1, first_row + 1 + len(frame))
-    _require_full_rows(frame, body, separator, header)
     for position, text in texts.items():
         frame[position] = _finish(frame[position], text, decimal)
     return tidy(frame, header)
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     remedy = (
         "Name its encoding with --encoding: cp1252 for most CSV from Windows, utf-16 for Unicode "
         "text. Excel, Parquet, Stata and compressed files need their usual extension."
     )
     try:
-        text = content.decode(encoding or "utf-8")
+        if encoding is not None:
+            content = content.decode(encoding).encode()
+        elif not content.isascii():
+            content.decode()
     except LookupError:
         raise BootjackError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
     except UnicodeError:
         raise BootjackError(f"it is not {encoding or 'UTF-8'} text. {remedy}") from None
-    if "\0" in text:
+    if b"\0" in content:
         raise BootjackError(f"it holds binary data, not text. {remedy}")
-    return text.removeprefix("\ufeff")
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
-def _from_header(text: str, skip: int) -> tuple[bytes, int]:
+def _from_header(content: bytes, skip: int) -> tuple[bytes, int]:
     """The text from the header on, past skipped and empty rows, and the header's row number."""
-    for row, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|$)", text), start=1):
-        if row > skip and line[1].strip(_SEPARATORS + ' "'):
-            return text[line.start() :].encode(), row
+    for row, line in enumerate(re.finditer(rb"([^\r\n]*)(?:\r\n?|\n|$)", content), start=1):
+        if row > skip and line[1].strip(_SEPARATORS.encode() + b' "'):
+            return content[line.start() :], row
     raise BootjackError("nothing is left after --skip. Lower it." if skip else "it is empty.")
 
 
@@ -95,18 +111,18 @@ def _separator(body: bytes, decimal: str | None) -> str:
     return ";" if decimal == "," else ","
 
 
-def _parse(body: bytes, separator: str, first_row: int, **options: Any) -> pd.DataFrame:
-    options = {"na_values": [""]} | options
+def _parse(body: bytes | Path, separator: str, first_row: int, **options: Any) -> pd.DataFrame:
+    options = {"header": 0, "na_values": [""], "low_memory": False} | options
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             return pd.read_csv(
-                io.BytesIO(body),
+                io.BytesIO(body) if isinstance(body, bytes) else body,
                 sep=r"\s+" if separator == " " else separator,
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,  # so that rows keep their numbers
                 keep_default_na=False,
-                low_memory=False,
                 **options,
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
@@ -117,6 +133,22 @@ def _parse(body: bytes, separator: str, first_row: int, **options: Any) -> pd.Da
             row = first_row + int(found[1])
             raise BootjackError(f"a quote in row {row} is never closed. Correct it.") from None
         raise BootjackError(f"{str(error).strip()} {_REMEDY}") from None
+
+
+def _is_regular(body: bytes, separator: str, header: list[str]) -> bool:
+    """Whether the separators are as many as full rows would have."""
+    codes, separators, lines = np.frombuffer(body, np.uint8), 0, int(not body.endswith(b"\n"))
+    for block in np.array_split(codes, len(codes) // 2**18 + 1):
+        separators += int(np.count_nonzero(block == ord(separator)))
+        lines += int(np.count_nonzero(block == ord("\n")))
+    return separators == lines * (len(header) - 1)
+
+
+def _parse_in_chunks(path: Path, separator: str, options: dict[str, Any]) -> pd.DataFrame | None:
+    """pandas' threaded reading. None if chunks gave a column different types, as a stray does."""
+    frame = _parse(path, separator, 1, low_memory=True, **options)
+    mixed = any(c.dtype == object and infer_dtype(c) != "boolean" for _, c in frame.items())
+    return None if mixed else frame
 
 
 def _ragged(row: int, fields: int, expected: int, separator: str) -> BootjackError:
@@ -131,29 +163,39 @@ def _require_one_column(text: Text) -> None:
         raise BootjackError(f"the header is one field, but the rows look like several. {_REMEDY}")
 
 
-def _require_full_rows(frame: pd.DataFrame, body: bytes, separator: str, header: list[str]) -> None:
+def _require_full_rows(
+    frame: pd.DataFrame, body: bytes, separator: str, header: list[str], first_row: int
+) -> None:
     """pandas pads a short row, whose values may have slipped into the wrong columns."""
     width = max(position for position, name in enumerate(header) if name.strip()) + 1
     suspects = np.flatnonzero(frame[width - 1].isna()) + 1
     if not len(suspects):
         return
     lines = body.splitlines()
-    rows = suspects if len(lines) == len(frame) + 1 else range(len(lines))  # cells may span lines
+    rows = (
+        suspects.tolist() if len(lines) == len(frame) + 1 else range(len(lines))
+    )  # cells may span lines
     chosen = (lines[row].decode() for row in rows)
     records = csv.reader(chosen, delimiter=separator, skipinitialspace=True)
     for row, record in zip(rows, records, strict=False):
         if len(record) < width and "".join(record).strip():
-            raise _ragged(frame.index[0] - 1 + row, len(record), width, separator)
+            raise _ragged(first_row + row, len(record), width, separator)
 
 
 def _is_written_with(mark: str, text: Text) -> bool:
     """Whether a column is numbers, with cells that only this decimal mark explains."""
     fits, fits_other = text.match(_WRITTEN[mark]), text.match(_WRITTEN[",."[mark == ","]])
-    return bool((fits & ~fits_other).any() and text.fills_most(fits & ~text.blank))
+    telling = fits & ~fits_other
+    if mark == "." and text.other.any():  # text after all: only 1,234.5 says what a comma is
+        telling &= text.other
+    return bool(telling.any() and text.fills_most(fits & ~text.blank))
 
 
-def _decimal_mark(texts: Mapping[int, Text], header: list[str]) -> str | None:
-    """Semicolons go with either decimal mark, so the numbers must show which."""
+def _decimal_mark(texts: Mapping[int, Text], header: list[str], separator: str) -> str | None:
+    """The mark that the numbers show. It is taken for a point, except beside semicolons."""
+    if separator != ";":
+        grouped = any(t.other.any() and _is_written_with(".", t) for t in texts.values())
+        return "." if grouped else None
     marks = [mark for mark in ".," if any(_is_written_with(mark, t) for t in texts.values())]
     if len(marks) == 1:
         return marks[0]
@@ -187,7 +229,7 @@ def _finish(column: pd.Series, sample: Text, decimal: str | None) -> pd.Series:
             return pd.Series(whole, column.index)
     if column.dtype != "str" or decimal is None:
         return column
-    cells = column.str.strip()
+    cells = column.str.strip().str.replace("−", "-")
     fits = cells.str.match(_WRITTEN[decimal])
     if fits.sum() < cells.count() / 2 or (~fits & cells.str.match(_WRITTEN["."])).any():
         return column  # labels, or numbers with a decimal point after all

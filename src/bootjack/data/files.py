@@ -53,9 +53,13 @@ def read_table(
     if skip < 0:
         raise BootjackError("--skip counts the rows above the header. Pass 0 or more.")
     try:
-        content = _content(path)
+        content, local = _content(path)
+        if not content:
+            raise BootjackError("it is empty. It needs a header and at least one row.")
         if kind == "text":
-            frame = read_delimited(content, sep=sep, decimal=decimal, skip=skip, encoding=encoding)
+            frame = read_delimited(
+                content, local, sep=sep, decimal=decimal, skip=skip, encoding=encoding
+            )
         elif kind == "Excel":
             frame = _read_excel(content, sheet, skip)
         else:
@@ -72,31 +76,36 @@ def read_table(
     return frame
 
 
-def _content(path: str | Path) -> bytes:
-    """The file's bytes, decompressed. An absolute path is never taken for a URL."""
+def _content(path: str | Path) -> tuple[bytes, Path | None]:
+    """The bytes, unpacked, and the path again if it is an ordinary file that holds just those."""
     if str(path) == "-":
-        return _read_all(sys.stdin.buffer)
-    local = Path(path).expanduser().absolute()
+        return _read_all(sys.stdin.buffer), None
+    local = Path(path).expanduser().absolute()  # so that it is never taken for a URL
     if local.is_dir():
         raise BootjackError("it is a folder. Name a file inside it.")
     if not local.exists():
         raise BootjackError("there is no such file. Check the name and the current folder.")
     with get_handle(local, "rb", compression="infer", is_text=False) as opened:
-        return _read_all(opened.handle)
+        if opened.compression["method"] or not local.is_file():
+            return _read_all(opened.handle), None
+        _require_fits(local.stat().st_size)
+        return opened.handle.read(), local
 
 
 def _read_all(stream: Any) -> bytes:
-    content, limit = io.BytesIO(), memory_limit() / 8
+    content = io.BytesIO()
     while chunk := stream.read(2**20):
         content.write(chunk)
-        if content.tell() > limit:
-            raise BootjackError(
-                f"it holds over {limit / 1e9:,.1f} GB, the limit of an eighth of the memory. "
-                "Keep only the columns that are needed, or pass a frame in Python."
-            )
-    if not content.tell():
-        raise BootjackError("it is empty. It needs a header and at least one row.")
+        _require_fits(content.tell())
     return content.getvalue()
+
+
+def _require_fits(size: int) -> None:
+    if size > (limit := memory_limit() / 8):
+        raise BootjackError(
+            f"it holds over {limit / 1e9:,.1f} GB, the limit of an eighth of the memory. "
+            "Keep only the columns that are needed, or pass a frame in Python."
+        )
 
 
 def _read_typed(content: bytes, kind: str) -> pd.DataFrame:

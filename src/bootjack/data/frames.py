@@ -204,14 +204,19 @@ class NarwhalsSource(Source):
 
     def raw(self, position: int) -> AnyArray | pd.Series:
         series = self.frame[:, position]
-        if series.dtype == nw.Categorical and series.implementation.is_polars():
-            series = series.cast(nw.String)  # unlike an Enum's, its levels have no declared order
         if series.dtype.is_integer() and series.null_count():
             values = pd.array(series.fill_null(0).to_numpy())
             return pd.Series(values).mask(series.is_null().to_numpy())
         if series.dtype.is_integer() or series.dtype.is_float():
             return series.to_numpy()
-        return series.to_pandas()
+        values = series.to_arrow().to_pandas()  # narwhals' to_pandas fills an Arrow factor's nulls
+        if series.dtype == nw.Categorical and not (values.cat.ordered or self._from_pandas()):
+            return values.cat.reorder_categories(values.cat.categories.sort_values())
+        return values
+
+    def _from_pandas(self) -> bool:
+        """Whether unordered levels were declared in pandas, not just listed as they first came."""
+        return bool(getattr(self.frame.to_native().schema, "pandas_metadata", None))
 
     def take(self, positions: Codes, replace: Mapping[str, Any]) -> Any:
         rows = self.frame[positions]

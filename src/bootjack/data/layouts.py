@@ -16,23 +16,20 @@ def tidy(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     """Name the columns, drop empty rows and columns, and refuse a table that is not plain data."""
     names = [unicodedata.normalize("NFC", name).strip() for name in header]
     frame = pd.DataFrame({i: _unpadded(column) for i, column in cells.items()}, copy=False)
-    present = frame.notna()
-    used = [i for i, name in enumerate(names) if name or present[i].any()]
+    used = [i for i, name in enumerate(names) if name or frame[i].count()]
     _require_header([names[i] for i in used])
     frame = frame[used].set_axis([names[i] or f"column_{i + 1}" for i in used], axis=1)
-    if not (filled := present.any(axis=1)).all():
-        frame = frame[filled.to_numpy()]
+    if all(column.hasnans for _, column in frame.items()):
+        frame = frame.dropna(how="all")
     _refuse_totals(frame)
     return frame
 
 
 def _unpadded(column: pd.Series) -> pd.Series:
     """Text without the spaces around it, unless they are all that tells two labels apart."""
-    if column.dtype != "str":
+    if column.dtype != "str" or not (column.str.endswith(" ") | column.str.startswith(" ")).any():
         return column
     stripped = column.str.strip()
-    if stripped.equals(column):
-        return column
     blank = stripped == ""
     column, stripped = column.mask(blank), stripped.mask(blank)
     return stripped if stripped.nunique() == column.nunique() else column

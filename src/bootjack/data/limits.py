@@ -11,6 +11,7 @@ from bootjack.errors import BootjackError
 
 MAX_COLUMNS = 2_000
 MAX_DEGREE = 50
+MAX_CROSSED = 8  # factors of labels in one term; coding takes eight times longer for each more
 
 
 @functools.cache

@@ -107,8 +107,10 @@ def select_rows(
     source = as_source(data)
     quantities = [resolve(spec, source, "number") for spec in numbers]
     quantities += [resolve(spec, source, "label") for spec in labels]
-    if every_column or (len(source.names) == 1 and not quantities):
+    if every_column:
         quantities += [resolve(name, source, "untouched") for name in source.names]
+    elif len(source.names) == 1 and not quantities:
+        quantities = [resolve(None, source, "label")]
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
     return keep_rows(source, quantities, resolve_options(source, options), missing)
 

@@ -16,8 +16,9 @@ _MARKERS = pa.array([marker.lower() for marker in MARKERS])
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # A number dressed with a bound, a currency, a unit or separators: <5, $3, 12%, 1,5, (7), 4 kg.
-_DRESSED = r"^[<>=≤≥~(+−\-\p{Sc}\s\p{Zs}]*[.,]?\d[\d.,'’\s\p{Zs}]*(e[+-]?\d+)?[^\d]{0,5}$"
-_SEPARATED = r"^[+−-]?\d+([.,'’\s\p{Zs}]\d{3})*(,\d+|[,'’\s\p{Zs}]\d{3}(\.\d+)?)(e[+-]?\d+)?$"
+_DRESSED = r"^[<>=≤≥~(+\-\p{Sc}\s\p{Zs}]*[.,]?\d[\d.,'’\s\p{Zs}]*(e[+-]?\d+)?[^\d]{0,5}$"
+_SEPARATED = r"^[+-]?\d+([.,'’\s\p{Zs}]\d{3})*(,\d+|[,'’\s\p{Zs}]\d{3}(\.\d+)?)(e[+-]?\d+)?$"
+_SLIPS = r"\s|[.,;]$"
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d\d(\d\d)?)([ t].*)?$"
 
 
@@ -31,7 +32,8 @@ class Text:
 
     def __init__(self, series: pd.Series) -> None:
         self.codes, self.levels = pd.factorize(series.astype("str").array, sort=True)
-        self.folded = pc.utf8_lower(pc.utf8_trim_whitespace(pa.array(self.levels)))
+        trimmed = pc.utf8_trim_whitespace(pa.array(self.levels))
+        self.folded = pc.replace_substring(pc.utf8_lower(trimmed), "−", "-")
         self.blank = np.asarray(pc.equal(self.folded, ""))
         self.marker = np.asarray(pc.is_in(self.folded, _MARKERS))
         self.number = self.match(_NUMBER)
@@ -115,14 +117,15 @@ class Text:
     def label_notes(self, name: str) -> tuple[str, ...]:
         """Warn of labels that may not be what they seem, and return the warnings."""
         notes, used = [], ~self._absent()
-        keys = pc.replace_substring_regex(pc.utf8_normalize(self.folded, "NFKC"), r"\s", "")
+        keys = pc.replace_substring_regex(pc.utf8_normalize(self.folded, "NFKC"), _SLIPS, "")
         if len(pc.unique(keys)) < len(keys):
             alike = pd.Series(keys.to_pandas().array, self.levels)[used]
             alike = alike[alike.duplicated(keep=False)].sort_values(kind="stable")
             if len(alike):
                 notes.append(
-                    f"Labels of {name!r} differ only in case or spaces: {listing(alike.index)}. "
-                    "They count as different; correct them if they are the same."
+                    f"Labels of {name!r} differ only in case or spaces, or by a final stop: "
+                    f"{listing(alike.index)}. They count as different; correct them if they are "
+                    "the same."
                 )
         if (self.marker & used).any():
             notes.append(
