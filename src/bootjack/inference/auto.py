@@ -68,6 +68,8 @@ def automatic(estimate: float, law: Distribution, calibration: Calibration) -> R
 
 def _case(estimate: float, law: Distribution, calibration: Calibration, stretch: float) -> Rule:
     percentile, df = Quantiles("percentile", law), calibration.df
+    if not uses_jackknife(calibration):  # whether or not another method has asked for it
+        return Expanded(percentile, df, stretch)
     jackknife_se, jackknife_df = calibration.jackknife_se, calibration.jackknife_df or df
     excess = jackknife_se / (stretch * law.sd) if jackknife_se and law.sd > 0 else math.nan
     if calibration.kind == "quantile" or (calibration.stepwise and abs(excess - 1) > 0.1):

@@ -76,7 +76,7 @@ class NullLaw:
     def __init__(self, scores: Scores, multipliers: Iterable[Array], chances: Array | None) -> None:
         self._parts = np.concatenate([scores.reduce(batch) for batch in multipliers], axis=1)
         self._chances = chances
-        self.size = self._parts.shape[1]
+        self.size, self.enumerated = self._parts.shape[1], chances is not None
 
     def p_value(self, t: float, sides: tuple[int, ...]) -> float:
         """The chance of a statistic at least as extreme as t; the data count as one random draw."""
@@ -91,6 +91,10 @@ class NullLaw:
         if self._chances is None:
             return (1 + int(np.count_nonzero(extreme))) / (1 + self.size)
         return min(float(self._chances @ extreme), 1.0)
+
+    def floor(self, sides: tuple[int, ...]) -> float:
+        """The p-value of a null that is as far off as can be."""
+        return self.p_value(-sides[0] * FAR, sides)
 
     def limit(self, alpha: float, sides: tuple[int, ...], side: int) -> float:
         """How many standard errors above the estimate the last null that is not rejected lies.
