@@ -214,7 +214,7 @@ def test_values_past_the_first_rows_are_read_as_carefully(read):
 @pytest.mark.parametrize(
     ("last", "message"),
     [
-        ("2,5;b", None),
+        ("2,5;b\n\n", None),
         ("<5;b", "'<5' in row 300002"),
         ("1;b;c", "row 300002 has 3"),
         ("1", "has 1"),

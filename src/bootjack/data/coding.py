@@ -77,8 +77,9 @@ class Categorical:
         try:
             frames = {r: self.contrasts.get_coding_matrix(self.levels, r) for r in (False, True)}
         except ValueError as error:
+            reason = str(error).rstrip(".")
             raise BootjackError(
-                f"Cannot code {self.name!r}: {str(error).rstrip('.')}. Its levels are {self.levels[:12]}."
+                f"Cannot code {self.name!r}: {reason}. Its levels are {self.levels[:12]}."
             ) from error
         return {r: np.ascontiguousarray(frame, dtype=float) for r, frame in frames.items()}
 

@@ -4,11 +4,12 @@ import codecs
 import contextlib
 import csv
 import io
+import mmap
 import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,10 @@ from bootjack.data.layouts import tidy
 from bootjack.data.text import MARKERS, Text
 from bootjack.errors import BootjackError
 
+Content: TypeAlias = bytes | mmap.mmap
+
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 1_000
-_LARGE = 2**22  # bytes
 _REMEDY = (
     "If a title stands above the header, pass --skip with its number of lines. Otherwise correct "
     "the row, or name the separator with --sep and the decimal mark with --decimal."
@@ -34,7 +36,7 @@ _WRITTEN = {
 
 
 def read_delimited(
-    content: bytes,
+    content: Content,
     path: Path | None,
     *,
     sep: str | None,
@@ -42,7 +44,7 @@ def read_delimited(
     skip: int,
     encoding: str | None,
 ) -> pd.DataFrame:
-    """Read the bytes of a text file. `path` is a file that holds just these bytes, if any."""
+    """Read the bytes of a text file. `path` is a large file with just these bytes, if any."""
     if decimal not in (None, ".", ","):
         raise BootjackError(f"--decimal is '.' or ',', not {decimal!r}.")
     body, first_row = _from_header(_as_utf8(content, encoding), skip)
@@ -56,7 +58,7 @@ def read_delimited(
 
     options = _column_options(texts) | {"names": range(len(header)), "decimal": decimal or "."}
     frame = None
-    if path and body is content and len(body) > _LARGE and _is_regular(body, separator, header):
+    if path and body is content and _is_regular(body, separator, header):
         frame = _parse_in_chunks(path, separator, options)
     if frame is None:
         frame = _parse(body, separator, first_row, **options)
@@ -67,30 +69,30 @@ def read_delimited(
     return tidy(frame, header)
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> bytes:
+def _as_utf8(content: Content, encoding: str | None) -> Content:
     remedy = (
         "Name its encoding with --encoding: cp1252 for most CSV from Windows, utf-16 for Unicode "
         "text. Excel, Parquet, Stata and compressed files need their usual extension."
     )
     try:
         if encoding is not None:
-            content = content.decode(encoding).encode()
-        elif not content.isascii():
-            content.decode()
+            content = str(content, encoding).encode()
+        elif np.frombuffer(content, np.uint8).max() > 127:
+            str(content, "utf-8")
     except LookupError:
         raise BootjackError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
     except UnicodeError:
         raise BootjackError(f"it is not {encoding or 'UTF-8'} text. {remedy}") from None
-    if b"\0" in content:
+    if content.find(b"\0", 0) >= 0:
         raise BootjackError(f"it holds binary data, not text. {remedy}")
-    return content.removeprefix(codecs.BOM_UTF8)
+    return content[3:] if content[:3] == codecs.BOM_UTF8 else content
 
 
-def _from_header(content: bytes, skip: int) -> tuple[bytes, int]:
+def _from_header(content: Content, skip: int) -> tuple[Content, int]:
     """The text from the header on, past skipped and empty rows, and the header's row number."""
     for row, line in enumerate(re.finditer(rb"([^\r\n]*)(?:\r\n?|\n|$)", content), start=1):
         if row > skip and line[1].strip(_SEPARATORS.encode() + b' "'):
-            return content[line.start() :], row
+            return content[line.start() :] if row > 1 else content, row
     raise BootjackError("nothing is left after --skip. Lower it." if skip else "it is empty.")
 
 
@@ -101,7 +103,7 @@ def _given_separator(sep: str) -> str:
     return sep
 
 
-def _separator(body: bytes, decimal: str | None) -> str:
+def _separator(body: Content, decimal: str | None) -> str:
     """The sniffer's verdict on the first lines, or on the header if those are irregular."""
     lines = [line for line in body[:8192].decode(errors="ignore").splitlines() if line.strip()]
     candidates = "".join(each for each in _SEPARATORS if each in lines[0])
@@ -111,8 +113,11 @@ def _separator(body: bytes, decimal: str | None) -> str:
     return ";" if decimal == "," else ","
 
 
-def _parse(body: bytes | Path, separator: str, first_row: int, **options: Any) -> pd.DataFrame:
+def _parse(body: Content | Path, separator: str, first_row: int, **options: Any) -> pd.DataFrame:
     options = {"header": 0, "na_values": [""], "low_memory": False} | options
+    options.setdefault("skip_blank_lines", False)  # so that rows keep their numbers
+    if isinstance(body, mmap.mmap):
+        body.seek(0)
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -121,7 +126,6 @@ def _parse(body: bytes | Path, separator: str, first_row: int, **options: Any) -
                 sep=r"\s+" if separator == " " else separator,
                 index_col=False,
                 skipinitialspace=True,
-                skip_blank_lines=False,  # so that rows keep their numbers
                 keep_default_na=False,
                 **options,
             )
@@ -135,9 +139,10 @@ def _parse(body: bytes | Path, separator: str, first_row: int, **options: Any) -
         raise BootjackError(f"{str(error).strip()} {_REMEDY}") from None
 
 
-def _is_regular(body: bytes, separator: str, header: list[str]) -> bool:
+def _is_regular(body: Content, separator: str, header: list[str]) -> bool:
     """Whether the separators are as many as full rows would have."""
-    codes, separators, lines = np.frombuffer(body, np.uint8), 0, int(not body.endswith(b"\n"))
+    end = len(body) - 64 + len(body[-64:].rstrip(b"\r\n"))  # empty lines may follow the last row
+    codes, separators, lines = np.frombuffer(body, np.uint8, end), 0, 1
     for block in np.array_split(codes, len(codes) // 2**18 + 1):
         separators += int(np.count_nonzero(block == ord(separator)))
         lines += int(np.count_nonzero(block == ord("\n")))
@@ -146,7 +151,8 @@ def _is_regular(body: bytes, separator: str, header: list[str]) -> bool:
 
 def _parse_in_chunks(path: Path, separator: str, options: dict[str, Any]) -> pd.DataFrame | None:
     """pandas' threaded reading. None if chunks gave a column different types, as a stray does."""
-    frame = _parse(path, separator, 1, low_memory=True, **options)
+    several = len(options["names"]) > 1  # in which case any empty lines are at the end
+    frame = _parse(path, separator, 1, low_memory=True, skip_blank_lines=several, **options)
     mixed = any(c.dtype == object and infer_dtype(c) != "boolean" for _, c in frame.items())
     return None if mixed else frame
 
@@ -164,14 +170,14 @@ def _require_one_column(text: Text) -> None:
 
 
 def _require_full_rows(
-    frame: pd.DataFrame, body: bytes, separator: str, header: list[str], first_row: int
+    frame: pd.DataFrame, body: Content, separator: str, header: list[str], first_row: int
 ) -> None:
     """pandas pads a short row, whose values may have slipped into the wrong columns."""
     width = max(position for position, name in enumerate(header) if name.strip()) + 1
     suspects = np.flatnonzero(frame[width - 1].isna()) + 1
     if not len(suspects):
         return
-    lines = body.splitlines()
+    lines = body[:].splitlines()
     rows = (
         suspects.tolist() if len(lines) == len(frame) + 1 else range(len(lines))
     )  # cells may span lines

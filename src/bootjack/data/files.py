@@ -1,6 +1,7 @@
 """A file to a frame whose index is each row's number in the file."""
 
 import io
+import mmap
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 from pandas.io.common import get_handle, infer_compression
 
-from bootjack.data.delimited import read_delimited
+from bootjack.data.delimited import Content, read_delimited
 from bootjack.data.layouts import tidy
 from bootjack.data.limits import memory_limit
 from bootjack.errors import BootjackError, listing, unknown, warn
@@ -76,8 +77,8 @@ def read_table(
     return frame
 
 
-def _content(path: str | Path) -> tuple[bytes, Path | None]:
-    """The bytes, unpacked, and the path again if it is an ordinary file that holds just those."""
+def _content(path: str | Path) -> tuple[Content, Path | None]:
+    """The bytes, unpacked, and the path again if they are a large file's, mapped in place."""
     if str(path) == "-":
         return _read_all(sys.stdin.buffer), None
     local = Path(path).expanduser().absolute()  # so that it is never taken for a URL
@@ -88,8 +89,10 @@ def _content(path: str | Path) -> tuple[bytes, Path | None]:
     with get_handle(local, "rb", compression="infer", is_text=False) as opened:
         if opened.compression["method"] or not local.is_file():
             return _read_all(opened.handle), None
-        _require_fits(local.stat().st_size)
-        return opened.handle.read(), local
+        _require_fits(size := local.stat().st_size)
+        if size < 2**22:
+            return opened.handle.read(), None
+        return mmap.mmap(opened.handle.fileno(), 0, access=mmap.ACCESS_READ), local
 
 
 def _read_all(stream: Any) -> bytes:
@@ -108,7 +111,7 @@ def _require_fits(size: int) -> None:
         )
 
 
-def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
+def _read_typed(content: Content, kind: str) -> pd.DataFrame:
     if kind == "Stata":
         frame = pd.read_stata(io.BytesIO(content))
     else:  # whole numbers with gaps would otherwise become floats, and long ids would merge
@@ -120,7 +123,7 @@ def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _read_excel(content: bytes, sheet: str | int | None, skip: int) -> pd.DataFrame:
+def _read_excel(content: Content, sheet: str | int | None, skip: int) -> pd.DataFrame:
     with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
         names = book.sheet_names
         sheets = {str(i + 1): name for i, name in enumerate(names)} | {name: name for name in names}

@@ -27,7 +27,7 @@ def tidy(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
 
 def _unpadded(column: pd.Series) -> pd.Series:
     """Text without the spaces around it, unless they are all that tells two labels apart."""
-    if column.dtype != "str" or not (column.str.endswith(" ") | column.str.startswith(" ")).any():
+    if column.dtype != "str" or not column.head(1_000).str.contains("^ | $").any():
         return column
     stripped = column.str.strip()
     blank = stripped == ""
