@@ -1,0 +1,92 @@
+"""New quantities as functions of a bootstrap's terms."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.api.source import Jackknife, Source
+from bootjack.arrays import Array, Mask
+from bootjack.errors import BootjackError, unknown
+from bootjack.inference.calibration import Calibration
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Functions of a frame that has a column for each term and a row for each replicate."""
+
+    terms: tuple[str, ...]
+    functions: Mapping[str, Callable[[pd.DataFrame], Any]]
+
+    def __call__(self, values: Array) -> Array:
+        out = np.empty((len(values), len(self.functions)), order="F")
+        frame = pd.DataFrame(values, columns=self.terms, copy=False)
+        for j, name in enumerate(self.functions):
+            out[:, j] = self._column(name, frame.copy(deep=False))
+        return out
+
+    def _column(self, name: str, frame: pd.DataFrame) -> Array:
+        function = self.functions[name]
+        if not callable(function):
+            raise BootjackError(f"{name!r} must be a function, such as lambda c: np.exp(c['x']).")
+        try:
+            with np.errstate(all="ignore"):
+                column = np.asarray(function(frame), dtype=float)
+        except KeyError as error:
+            raise unknown("term", error.args[0], self.terms) from error
+        if column.shape != (len(frame),):
+            raise BootjackError(
+                f"{name!r} must give one number for each row of the frame, which holds all the "
+                f"replicates; for {len(frame):,} rows it gave shape {column.shape}."
+            )
+        return column
+
+    def uses(self, estimate: Array) -> Mask:
+        """By (term, new quantity), whether blanking the one changes the other."""
+        blanked = self(np.where(np.eye(len(estimate), dtype=bool), np.nan, estimate))
+        return ~np.isclose(blanked, self(estimate[None]), rtol=1e-13, atol=0)
+
+    def calibrations(self, estimate: Array, parents: Sequence[Calibration]) -> list[Calibration]:
+        """Each new quantity's constants, from those of the terms that it uses."""
+        made = []
+        for uses in self.uses(estimate).T:
+            used = [parent for parent, flag in zip(parents, uses, strict=True) if flag] or parents
+            widest = max(used, key=lambda parent: parent.n_units or 0)
+            made.append(
+                Calibration(
+                    n_units=widest.n_units,
+                    n_strata=widest.n_strata,
+                    kind="quantile" if any(each.kind == "quantile" for each in used) else "smooth",
+                    scheme=widest.scheme,
+                    n_parameters=widest.n_parameters,
+                    rests_on=next((e.rests_on for e in used if e.rests_on is not None), None),
+                )
+            )
+        return made
+
+
+class DerivedSource(Source):
+    """The parent's replicates and deletions, passed through a derivation."""
+
+    def __init__(self, parent: Source, derivation: Derivation, known: list[Calibration]) -> None:
+        self.parent, self.derivation, self.known = parent, derivation, known
+        self.run, self.estimate = parent.run, derivation(parent.estimate[None])[0]
+
+    def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
+        relay = None if keep is None else lambda values: keep(self.derivation(values))
+        return self.derivation(self.parent.replicates(start, stop, relay))
+
+    def calibrations(self, draws: Array) -> list[Calibration]:
+        return self.known
+
+    def jackknife(self) -> Jackknife:
+        jackknife = self.parent.jackknife()
+        return replace(jackknife, values=self.derivation(jackknife.values))
+
+    def weights(self, i: int) -> pd.Series:
+        return self.parent.weights(i)
+
+    def resample(self, i: int) -> Any:
+        return self.parent.resample(i)

@@ -1,0 +1,46 @@
+"""A replicate's weights as rows of data."""
+
+from typing import Any
+
+import numpy as np
+
+from bootjack.api.source import Run
+from bootjack.arrays import Codes
+from bootjack.data.limits import MAX_COLUMNS, require_room
+from bootjack.data.units import Units
+from bootjack.errors import BootjackError
+
+
+def drawn_units(run: Run, i: int) -> Codes:
+    """The units of replicate i, each as often as it was drawn."""
+    if run.sampler.fractional:
+        raise BootjackError(
+            f"The {run.scheme.name} scheme has fractional weights, so a replicate is not a set of "
+            "rows. Use weights(i)."
+        )
+    batch, place = run.batch_of(i)
+    if batch.order is not None:
+        return batch.order(place)
+    counts = batch.column(place).astype(np.intp)
+    require_room(int(counts.sum()), min(len(run.rows.source.names), MAX_COLUMNS), "The resample")
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def rows_of(drawn: Codes, codes: Codes) -> tuple[Codes, Codes]:
+    """The rows of the drawn groups, given each row's group, and which draw each belongs to."""
+    sizes = np.bincount(codes)
+    lengths = sizes[drawn]
+    draw = np.repeat(np.arange(len(drawn)), lengths)
+    first = (np.cumsum(sizes) - sizes)[drawn] - (np.cumsum(lengths) - lengths)
+    return np.argsort(codes, kind="stable")[first[draw] + np.arange(len(draw))], draw
+
+
+def own_column(run: Run, name: Any, values: Any) -> dict[str, Any]:
+    """A replacement for a column, if the data have one of that name."""
+    return {name: values} if name in run.rows.source.names else {}
+
+
+def repeated_rows(units: Units) -> Codes:
+    """Each row, as many times as its frequency says."""
+    rows = np.arange(units.n_rows)
+    return rows if units.frequency is None else rows.repeat(units.frequency.astype(np.intp))

@@ -1,0 +1,99 @@
+"""Where pieces of work run: here, in our threads, on a user's executor or on a Dask cluster."""
+
+import contextlib
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import cloudpickle
+
+from bootjack import interrupt
+from bootjack.engine import blas
+from bootjack.errors import BootjackError
+
+Work = Callable[[int, int], Any]
+Pieces = Generator[Any, None, None]
+_PIECES_A_WORKER = 16  # enough to balance the load, and few enough that sending them is cheap
+
+
+def cores() -> int:
+    """The processors that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spans(start: int, stop: int, step: int) -> Iterator[tuple[int, int]]:
+    """Cut a range at the multiples of a step."""
+    for low in range(start - start % step, stop, step):
+        yield max(low, start), min(low + step, stop)
+
+
+def on_threads(work: Work, start: int, stop: int, step: int, workers: int) -> Pieces:
+    """The results of the pieces, in order."""
+    if workers == 1 or stop - start <= step:
+        yield from (work(*span) for span in spans(start, stop, step))
+        return
+    stopped = threading.Event()
+    pool = ThreadPoolExecutor(workers, "bootjack", interrupt.watch, (stopped,))
+    try:
+        yield from _in_order(partial(pool.submit, work), spans(start, stop, step), 4 * workers)
+    finally:
+        stopped.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def on_executor(work: Work, start: int, stop: int, step: int, executor: Any) -> Pieces:
+    """As `on_threads`. Each task is several steps, and its result a list with one for each."""
+    distributed = sys.modules.get("distributed")
+    if distributed and isinstance(executor, distributed.Client):
+        # As the result of a task, the data go to each worker once, and the scheduler can make
+        # them again if every holder dies. Scattered data would be lost.
+        shared = executor.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
+        submit = partial(executor.submit, _steps, shared, step, pure=False)
+        workers = max(sum(executor.nthreads().values()), 1)
+    elif isinstance(executor, Executor):
+        sent = work if isinstance(executor, ThreadPoolExecutor) else _Pickled(work)
+        submit = partial(executor.submit, _steps, sent, step)
+        workers = getattr(executor, "_max_workers", None) or cores()
+    else:
+        raise BootjackError(
+            f"executor= takes a Dask Client or a concurrent.futures executor, not {executor!r}."
+        )
+    size = step * max(1, (stop - start) // (step * workers * _PIECES_A_WORKER))
+    tasks = _in_order(submit, spans(start, stop, size), 4 * _PIECES_A_WORKER * workers)
+    with contextlib.closing(tasks):
+        for results in tasks:
+            yield from results
+
+
+class _Pickled:
+    """Carries work to another process, lambdas and all. It arrives as the work itself."""
+
+    def __init__(self, work: Work) -> None:
+        self.content = cloudpickle.dumps(work)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return cloudpickle.loads, (self.content,)
+
+
+def _steps(work: Work, step: int, start: int, stop: int) -> list[Any]:
+    with blas.one_thread():
+        return [work(*span) for span in spans(start, stop, step)]
+
+
+def _in_order(submit: Callable[..., Any], pieces: Iterator[tuple[int, int]], ahead: int) -> Pieces:
+    waiting: deque[Any] = deque()
+    try:
+        for span in pieces:
+            waiting.append(submit(*span))
+            if len(waiting) >= ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()

@@ -1,0 +1,102 @@
+"""How much each unit sways a fit: leverage, one-step deletions and sandwich covariances."""
+
+import numpy as np
+
+from bootjack.arrays import Array
+from bootjack.data.units import Units
+from bootjack.errors import BootjackError, unknown
+from bootjack.models.model import Model
+from bootjack.models.problem import Problem
+
+COVARIANCES = ("model", "hc0", "hc1", "hc3", "cluster")
+
+
+def row_leverage(model: Model) -> Array:
+    """The trace of each row's share of the information."""
+    problem = model.problem
+    if problem.quadratic:  # the information is the identity
+        return problem.weights * problem.lengths
+    out = np.empty(len(problem.y))
+    for rows in problem.chunks():
+        part = problem.rows(rows)
+        curvature = part.slopes(model.limit.theta)[1]
+        out[rows] = np.einsum("ikj,ikj->i", curvature, _predictor_covariances(part, model.bread))
+    return problem.weights * out
+
+
+def _predictor_covariances(problem: Problem, bread: Array) -> Array:
+    """By row, the (m, m) covariance of its predictors, if theta's is `bread`."""
+    z, m, p = problem.z, problem.m, problem.z.shape[2]
+    if z.shape[1] == m:
+        return np.einsum("ikp,ijp->ikj", (z.reshape(-1, p) @ bread).reshape(z.shape), z)
+    half = z[:, 0] @ bread.reshape(m, p, m * p).transpose(1, 0, 2).reshape(p, -1)
+    return np.einsum("ikjp,ip->ikj", half.reshape(-1, m, m, p), z[:, 0])
+
+
+def per_unit(values: Array, units: Units) -> Array:
+    """Sum weighted rows' values over each unit; for a repeated row, give one copy's."""
+    totals = units.totals(values)
+    return totals if units.copies is None else (totals.T / units.copies).T
+
+
+def unit_leverage(model: Model, units: Units) -> Array:
+    return per_unit(row_leverage(model), units)
+
+
+def unit_scores(problem: Problem, theta: Array, units: Units) -> Array:
+    """Each unit's share of the gradient: (units, size)."""
+    score = problem.slopes(theta)[0]
+    return per_unit(problem.pull_back(problem.weights[:, None] * score), units)
+
+
+def deletions(model: Model, units: Units) -> tuple[Array, Array]:
+    """By unit, one Newton step towards the fit without it, and that step in standard errors.
+
+    The step goes the way that the full information points, as far as the remaining information
+    allows. For one row of a model with one predictor, that is the exact Newton step.
+    """
+    problem, theta = model.problem, model.limit.theta
+    steps = unit_scores(problem, theta, units)
+    gain, own = np.empty(len(steps)), np.empty(len(problem.y))
+    for rows in problem.chunks():
+        scores = steps[rows].copy()
+        steps[rows] = scores @ -model.bread
+        gain[rows] = -np.einsum("ij,ij->i", scores, steps[rows])
+    for rows in problem.chunks():
+        part = problem.rows(rows)
+        step = steps[rows if units.cluster is None else units.cluster[rows]]
+        step = step.reshape(len(part.y), problem.parts, -1)
+        shift = np.einsum("ikp,ijp->ikj", part.z, step).reshape(-1, problem.m)
+        own[rows] = np.einsum("ik,ikj,ij->i", shift, part.slopes(theta)[1], shift)
+    lost = per_unit(problem.weights * own, units) / np.maximum(gain, 1e-300)
+    stretch = 1 / np.maximum(1 - lost, 1e-8)
+    steps *= stretch[:, None]
+    return steps, np.sqrt(np.maximum(gain, 0) / (model.dispersion or 1.0)) * stretch
+
+
+def covariance(model: Model, units: Units, kind: str) -> Array:
+    """The covariance of theta. Without clusters, "cluster" is refused."""
+    if kind not in COVARIANCES:
+        raise unknown("covariance", kind, COVARIANCES)
+    if kind == "model":
+        return model.bread * model.dispersion
+    if kind != "cluster":
+        units = rows_alone(units)
+    elif units.cluster is None:
+        raise BootjackError("vcov='cluster' needs clusters. Fit the model with cluster=.")
+    if kind == "hc3":
+        steps = deletions(model, units)[0]
+    else:
+        steps = unit_scores(model.problem, model.limit.theta, units) @ model.bread
+    total = steps.T @ (steps if units.copies is None else steps * units.copies[:, None])
+    n, df, g = model.n_obs, model.residual_df or np.nan, units.size
+    return total * {"hc1": n / df, "cluster": g / max(g - 1, 1) * (n - 1) / df}.get(kind, 1.0)
+
+
+def rows_alone(units: Units) -> Units:
+    """The same rows, each a unit."""
+    return Units(units.index, weights=units.weights, frequency=units.frequency)
+
+
+def standard_errors(functionals: Array, covariance: Array) -> Array:
+    return np.sqrt(np.maximum(np.einsum("ij,ij->i", functionals @ covariance, functionals), 0))

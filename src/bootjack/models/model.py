@@ -1,0 +1,131 @@
+"""The fit to the full data."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from bootjack.arrays import Array
+from bootjack.errors import BootjackError
+from bootjack.models.basis import Basis, orthonormalise
+from bootjack.models.families import Family
+from bootjack.models.problem import Problem
+from bootjack.models.separation import Limit, examine
+from bootjack.models.solver import Single
+
+IRREGULAR = 1e7  # a condition number, or a predictor's variance, that calls for `examine`
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A maximised likelihood. Theta is in the basis; beta is in the user's coefficients."""
+
+    problem: Problem
+    basis: Basis
+    limit: Limit
+    information: Array  # minus the Hessian in theta at the maximum; for numbers, at unit variance
+    n_obs: float  # rows, counting repeats
+
+    @cached_property
+    def functionals(self) -> Array:
+        """Each coefficient as a combination of theta; NaN for an aliased one."""
+        return self.basis.functionals(np.eye(len(self.basis.coefficients)))
+
+    @cached_property
+    def coef(self) -> Array:
+        return self.limit.judge(self.functionals)
+
+    @property
+    def rank(self) -> int:
+        return self.problem.size
+
+    @property
+    def residual_df(self) -> float:
+        return self.n_obs - self.rank
+
+    @cached_property
+    def eta(self) -> Array:
+        """The fitted predictors: (rows, m)."""
+        return self.problem.predictors(self.limit.theta)
+
+    @cached_property
+    def rss(self) -> float:
+        """For numbers, the weighted sum of squared residuals."""
+        return float(self.problem.weights @ (self.problem.y - self.eta[:, 0]) ** 2)
+
+    @property
+    def dispersion(self) -> float:
+        """The variance of a response of weight 1, over what the family gives it."""
+        if not self.problem.quadratic:
+            return 1.0
+        return self.rss / self.residual_df if self.residual_df > 0 else math.nan
+
+    @cached_property
+    def bread(self) -> Array:
+        """The inverse of the information, for quantities that are finite."""
+        free = self.limit.free
+        scale = self.information.diagonal().max() if free.shape[1] < self.rank else 1.0
+        return np.linalg.inv(self.information + scale * free @ free.T)
+
+    def log_likelihood(self, betas: Array) -> Array:
+        """At each row of coefficients. For numbers, at unit variance and less its constant."""
+        return np.array([self.problem.log_likelihood(t) for t in betas @ self.basis.coordinates.T])
+
+    def derivatives(self, beta: Array) -> tuple[Array, Array]:
+        """The gradient, and minus the Hessian."""
+        to_theta = self.basis.coordinates
+        gradient, hessian = self.problem.derivatives(to_theta @ beta)
+        return gradient @ to_theta, to_theta.T @ hessian @ to_theta
+
+    def maximise(self, start: Array, fixed: int) -> Array:
+        """The best coefficients among those with coefficient `fixed` as it is in `start`."""
+        others = linalg.null_space(self.basis.coefficients[fixed][None])
+        theta = Single(self.problem, others).maximise(self.basis.coordinates @ start)[0]
+        return self.basis.coefficients @ theta
+
+
+def estimate(
+    family: Family, x: Array, y: Array, offset: Array, weights: Array, n_obs: float
+) -> Model:
+    """Maximise the likelihood. The design x is shaped as `Problem.z`, and is overwritten."""
+    n, shared, p = x.shape
+    z, basis = orthonormalise(x.reshape(-1, p), weights.repeat(shared) if shared > 1 else weights)
+    if not z.shape[1]:
+        raise BootjackError("Every term is zero in every row, so there is nothing to estimate.")
+    problem = Problem(family, z.reshape(n, shared, -1), y, offset, weights)
+    theta, converged = _maximum(problem)
+    if not converged:
+        raise BootjackError(
+            "The likelihood could not be maximised. Look for absurd values in the response, the "
+            "offset or the weights."
+        )
+    information = np.eye(problem.size) if problem.quadratic else problem.derivatives(theta)[1]
+    limit = Limit.regular(theta)
+    spectrum = np.linalg.eigvalsh(information)
+    if spectrum[0] * IRREGULAR < max(spectrum[-1], problem.lengths.max()):
+        limit = examine(problem, theta, basis.rounding)
+    return Model(problem, basis.repeated(problem.parts), limit, information, n_obs)
+
+
+def _maximum(problem: Problem) -> tuple[Array, bool]:
+    """Newton's method, from a least-squares guess where one helps."""
+    outcome, offset = problem.family.outcome, problem.offset[:, 0]
+    if outcome == "number":  # the tolerance is in standard errors, so scale the response
+        y = problem.y - offset
+        scale = float(np.abs(y).max()) or 1.0
+        unit = replace(problem, y=y / scale, offset=np.zeros_like(problem.offset))
+        start = unit.total(unit.weights * unit.y)
+        theta, converged = Single(unit).maximise(start)
+        return theta * scale, converged
+    start = np.zeros(problem.size)
+    if outcome == "count":
+        rate = np.log(problem.weights @ problem.y + 0.1) - np.logaddexp.reduce(
+            offset + np.log(problem.weights)
+        )
+        guess = np.log((problem.y + np.exp(rate + offset)) / 2 + 1e-300) - offset
+        start = problem.total(problem.weights * guess)
+    elif outcome == "binary" and offset.any():
+        start = problem.total(problem.weights * -offset)
+    return Single(problem).maximise(start)

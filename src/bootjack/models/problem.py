@@ -1,0 +1,108 @@
+"""A weighted log likelihood and its derivatives, for one vector of coefficients."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.models.basis import chunks
+from bootjack.models.families import Family
+
+ABSENT = -1e30  # the offset of an alternative that a choice set does not have
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Row i has m predictors. The k-th is `offset[i, k] + z[i, k] @ theta[k]`.
+
+    Most models have one. A multinomial model has one z for all its predictors, and a part of
+    theta for each; a choice model has a z for each, and one theta.
+    """
+
+    family: Family
+    z: Array  # (rows, 1 or m, columns)
+    y: Array  # (rows,)
+    offset: Array  # (rows, m)
+    weights: Array  # (rows,)
+
+    @property
+    def m(self) -> int:
+        return self.offset.shape[1]
+
+    @property
+    def parts(self) -> int:
+        """The number of coefficient vectors in theta."""
+        return self.m // self.z.shape[1]
+
+    @property
+    def size(self) -> int:
+        return self.parts * self.z.shape[2]
+
+    @property
+    def quadratic(self) -> bool:
+        return self.family.outcome == "number"
+
+    @cached_property
+    def lengths(self) -> Array:
+        """By row, the squared length of its z."""
+        return np.einsum("ikj,ikj->i", self.z, self.z)
+
+    def rows(self, which: slice | Codes) -> "Problem":
+        arrays = {f.name: getattr(self, f.name)[which] for f in fields(self) if f.name != "family"}
+        return replace(self, **arrays)
+
+    def chunks(self) -> list[slice]:
+        return chunks(len(self.y), self.z.shape[1] * self.z.shape[2] + self.m**2)
+
+    def shifts(self, theta: Array) -> Array:
+        """What theta adds to the predictors: (rows, m)."""
+        n, _, p = self.z.shape
+        return (self.z.reshape(-1, p) @ theta.reshape(-1, p).T).reshape(n, self.m)
+
+    def predictors(self, theta: Array) -> Array:
+        return self.offset + self.shifts(theta)
+
+    def for_family(self, eta: Array) -> Array:
+        """Predictors in the shape that the family takes."""
+        return eta if self.family.outcome == "category" else eta[..., 0]
+
+    def log_likelihood(self, theta: Array) -> float:
+        eta = self.for_family(self.predictors(theta))
+        return float(self.weights @ self.family.log_density(self.y, eta))
+
+    def slopes(self, theta: Array) -> tuple[Array, Array]:
+        """Unweighted scores (rows, m) and curvatures (rows, m, m) in the predictors."""
+        score, curvature = self.family.slopes(self.y, self.for_family(self.predictors(theta)))
+        return score.reshape(-1, self.m), curvature.reshape(-1, self.m, self.m)
+
+    def pull_back(self, values: Array) -> Array:
+        """By row, slopes in the predictors (rows, m) as slopes in theta (rows, size)."""
+        if self.z.shape[1] > 1:
+            return np.einsum("ik,ikj->ij", values, self.z)
+        return (values[:, :, None] * self.z).reshape(len(values), self.size)
+
+    def total(self, values: Array) -> Array:
+        """The sum of `pull_back` over the rows."""
+        return (values.reshape(-1, self.parts).T @ self.z.reshape(-1, self.z.shape[2])).ravel()
+
+    def gram(self, curvature: Array) -> Array:
+        """The sum over rows of curvatures in the predictors, as a curvature in theta."""
+        z, p = self.z, self.z.shape[2]
+        if z.shape[1] > 1:
+            return z.reshape(-1, p).T @ (curvature @ z).reshape(-1, p)
+        out = np.empty((self.m, p, self.m, p))
+        for k in range(self.m):
+            for j in range(k + 1):
+                out[k, :, j] = out[j, :, k] = z[:, 0].T @ (curvature[:, k, j, None] * z[:, 0])
+        return out.reshape(self.size, self.size)
+
+    def derivatives(self, theta: Array) -> tuple[Array, Array]:
+        """The gradient, and minus the Hessian."""
+        gradient, hessian = np.zeros(self.size), np.zeros((self.size, self.size))
+        runs = self.chunks()
+        for part in [self] if len(runs) == 1 else map(self.rows, runs):
+            score, curvature = part.slopes(theta)
+            gradient += part.total(part.weights[:, None] * score)
+            hessian += part.gram(part.weights[:, None, None] * curvature)
+        return gradient, hessian

@@ -1,0 +1,46 @@
+"""The profile deviance of a coefficient whose estimate is infinite."""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from bootjack.arrays import Array
+from bootjack.models.model import Model
+from bootjack.models.solver import Single
+
+_FARTHEST = 6.0  # root deviance: past the limit of any level that anyone uses
+_GAP = 0.3  # between the root deviances of neighbouring fits
+_MOST_FITS = 200
+
+
+def profile_deviance(model: Model, index: int) -> tuple[Array, Array]:
+    """Values of the coefficient, and at each twice the fall from the likelihood's supremum."""
+    from scipy.interpolate import CubicHermiteSpline
+
+    problem, theta = model.problem, model.limit.theta
+    length = np.linalg.norm(model.functionals[index])
+    inward = -np.sign(model.coef[index]) * model.functionals[index] / length
+    others = Single(problem, linalg.null_space(inward[None]))
+    top = problem.log_likelihood(theta)
+
+    # March in from where the solver stopped, at strides that keep the root deviance's gaps even.
+    stride, drift = 1 / math.sqrt(problem.lengths.max()), inward
+    nodes = [(float(inward @ theta), 0.0, 0.0)]
+    for _ in range(_MOST_FITS):
+        found = others.maximise(theta + stride * drift)[0]
+        root = math.sqrt(max(2 * (top - problem.log_likelihood(found)), 0))
+        gap = root - nodes[-1][1]
+        if gap > 2 * _GAP:
+            stride /= 2
+            continue
+        slope = -float(problem.derivatives(found)[0] @ inward) / max(root, 1e-4)
+        nodes.append((float(inward @ found), root, slope))
+        theta, drift = found, (found - theta) / stride
+        if root > _FARTHEST:
+            break
+        stride *= min(2, _GAP / max(gap, 1e-9))
+    places, roots, slopes = np.array(nodes).T
+    fine = np.interp(np.arange(0, len(places) - 0.99, 0.1), np.arange(len(places)), places)
+    smooth = np.maximum(CubicHermiteSpline(places, roots, slopes)(fine), 0)
+    return -np.sign(model.coef[index]) * length * fine, smooth**2

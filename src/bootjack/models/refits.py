@@ -1,0 +1,158 @@
+"""The model refitted to each replicate of a batch."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bootjack import interrupt, lanes
+from bootjack.arrays import Array, Codes
+from bootjack.data.units import Units
+from bootjack.engine.replicates import blocks_holding
+from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
+from bootjack.models import solver
+from bootjack.models.influence import unit_leverage
+from bootjack.models.model import IRREGULAR, Model, estimate
+from bootjack.models.problem import Problem
+from bootjack.models.separation import Limit, examine
+from bootjack.models.sweeps import Sweeps
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A batch's maxima."""
+
+    theta: Array  # by (block, coefficient, lane); NaN where the solver failed
+    limits: dict[int, Limit]  # by replicate, where there is no single finite maximum
+
+
+@dataclass(frozen=True, eq=False)
+class Refits:
+    """An estimator of the coefficients. Each replicate solves for its distance from the fit."""
+
+    model: Model
+    centred: Problem  # the fit is at theta = 0, and weights are those of one copy of a row
+    scale: float  # of a numeric response, which is held in units of its residuals
+    units: Units
+    plan: solver.Plan | None  # None if the fit is too delicate for undamped steps
+
+    @classmethod
+    def of(cls, model: Model, units: Units, *, exchangeable: bool = False) -> "Refits":
+        """`exchangeable` says that the weights will be those of the case or Bayesian scheme."""
+        problem, scale = model.problem, 1.0
+        weights = problem.weights if units.copies is None else problem.weights / units.copies
+        centred = replace(problem, offset=model.eta, weights=weights)
+        if problem.quadratic:
+            scale = math.sqrt(model.rss / model.n_obs) or 1.0
+            residuals = (problem.y - model.eta[:, 0]) / scale
+            centred = replace(centred, y=residuals, offset=np.zeros(model.eta.shape))
+        return cls(model, centred, scale, units, _plan(model, units, exchangeable))
+
+    @property
+    def width(self) -> int:
+        return len(self.model.coef)
+
+    @cached_property
+    def blocks(self) -> int:
+        return blocks_holding(len(self.centred.y) + 4 * self.centred.size**2)
+
+    def __call__(self, batch: Any, wanted: range) -> Array:
+        return self.judge(self.solve(batch, wanted), self.model.functionals, wanted)
+
+    def judge(self, solved: Solved, functionals: Array, wanted: range) -> Array:
+        """Combinations of theta by (replicate, combination): finite, ±inf or NaN."""
+        values = lanes.to_rows(functionals @ solved.theta)
+        for replicate, limit in solved.limits.items():
+            values[replicate] = limit.judge(functionals)
+        return values[wanted.start : wanted.stop]
+
+    def solve(self, batch: Any, wanted: range) -> Solved:
+        batch = self.prepare(batch)
+        sweeps = Sweeps(self.centred, self.units.cluster, batch, self.model.bread)
+        change, done = np.zeros(sweeps.shape), np.zeros((batch.blocks, LANES), bool)
+        if batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
+            change, done = sweeps.newton(change, ~done, done, True)[1], ~done
+        elif self.plan is not None:
+            change, done = solver.hurry(sweeps, change, self.centred, self.plan)
+        stalled = wanted.start + np.flatnonzero(~done.ravel()[wanted.start : wanted.stop])
+        limits = self._finish(batch, stalled, change) if stalled.size else {}
+        return Solved(self.model.limit.theta[:, None] + self.scale * change, limits)
+
+    def prepare(self, batch: Any) -> Any:
+        """The batch in the units of `centred`, ready for several passes."""
+        if batch.responses is not None and self.centred.quadratic:
+            residuals = batch.responses - self.model.eta
+            residuals /= self.scale
+            return replace(batch, responses=residuals)
+        return batch.kept(self.units.count)
+
+    def problem_of(self, batch: Any, replicate: int) -> Problem:
+        """One replicate of a prepared batch, on its own."""
+        if batch.responses is not None:
+            return replace(
+                self.centred, y=batch.responses[replicate // LANES, :, replicate % LANES]
+            )
+        weights = batch.column(replicate)
+        if self.units.cluster is not None:
+            weights = weights[self.units.cluster]
+        return replace(self.centred, weights=weights * self.centred.weights)
+
+    def _finish(self, batch: Any, stalled: Codes, change: Array) -> dict[int, Limit]:
+        """Solve the stalled replicates with every safeguard, into `change`."""
+        batch = batch.select(stalled).kept(self.units.count)
+        sweeps = Sweeps(self.centred, self.units.cluster, batch, self.model.bread)
+        found, converged = solver.maximise(sweeps, np.zeros(sweeps.shape), self.centred)
+        worst = np.maximum(sweeps.condition, sweeps.variance * self.centred.lengths.max())
+        doubtful = (~converged | ~(worst < IRREGULAR)).ravel()[: len(stalled)]
+        thetas = lanes.to_rows(found)[: len(stalled)]
+        limits = {}
+        for k in np.flatnonzero(doubtful):
+            interrupt.poll()
+            limit = self._limit(self.problem_of(batch, k), thetas[k], converged.flat[k])
+            thetas[k] = limit.theta
+            if limit.free.size:
+                theta = self.model.limit.theta + self.scale * limit.theta
+                limits[int(stalled[k])] = replace(limit, theta=theta)
+        change[stalled // LANES, :, stalled % LANES] = thetas
+        return limits
+
+    def _limit(self, problem: Problem, theta: Array, converged: bool) -> Limit:
+        if converged:
+            limit = examine(problem, theta, self.model.basis.rounding)
+            if not limit.faint:
+                return limit
+        return _afresh(problem)
+
+
+def _afresh(problem: Problem) -> Limit:
+    """Fit a replicate in a basis of its own: the fit's may be set by an outlier that it lacks."""
+    rows = np.flatnonzero(problem.weights)
+    own = problem.rows(rows)
+    try:
+        model = estimate(own.family, own.z, own.y, own.offset, own.weights, len(rows))
+    except BootjackError:
+        return Limit.regular(np.full(problem.size, np.nan))
+    basis, limit = model.basis, model.limit
+    free = np.linalg.qr(np.hstack([basis.coefficients @ limit.free, basis.aliases]))[0]
+    cone = limit.cone @ limit.free.T @ basis.coordinates @ free
+    cone /= np.linalg.norm(cone, axis=1, keepdims=True)
+    return Limit(basis.coefficients @ limit.theta, free, cone, rows[limit.separated])
+
+
+def _plan(model: Model, units: Units, exchangeable: bool) -> solver.Plan | None:
+    problem, variance = model.problem, model.bread.diagonal().max()
+    condition = variance * model.information.diagonal().max()
+    if model.limit.free.size or condition > solver.WELL_CONDITIONED / 4:
+        return None
+    if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence
+        return None
+    # By the matrix Chernoff bound, a replicate loses rank with probability under
+    # size × exp(−1 / leverage), for the largest leverage of a unit.
+    cheap = problem.size <= 12
+    steady = exchangeable and model.rank < units.size / (300 if cheap else 60)
+    steady = steady and unit_leverage(model, units).max() < 1 / 30
+    noise = max(1e-4, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
+    return solver.Plan(model.information, steady, 0.05 if cheap and not steady else 0.35, noise)

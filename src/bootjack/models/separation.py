@@ -1,0 +1,141 @@
+"""Where a likelihood has no single finite maximum, and what each quantity comes to there.
+
+Each observed outcome beats each alternative by a margin that is linear in theta. A direction
+along which no margin falls never lowers the likelihood. If it changes no margin, it is aliased;
+the margins that it raises are separated. A quantity is finite if no such direction moves it,
+infinite if they all move it one way, and otherwise undefined.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes, Mask
+from bootjack.models.basis import NEGLIGIBLE
+from bootjack.models.problem import ABSENT, Problem
+
+_FIRM = 1e-5  # at a near maximum, a margin that still pulls this hard cannot be separated
+_TIE = 1e-9  # a cosine this small is a right angle
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The end of a maximisation."""
+
+    theta: Array  # a point at which the likelihood is within rounding of its supremum
+    free: Array  # (size, q), orthonormal: spans the directions that never lower the likelihood
+    cone: Array  # (k, q): the separated margins, as unit vectors in those coordinates
+    separated: Codes  # by row of the cone, its row of the data
+    faint: bool = False  # whether some other direction is too weakly determined to trust
+
+    @classmethod
+    def regular(cls, theta: Array) -> "Limit":
+        return cls(theta, np.empty((len(theta), 0)), np.empty((0, 0)), np.empty(0, np.intp))
+
+    def judge(self, functionals: Array) -> Array:
+        """`functionals @ theta` in the limit: finite, ±inf or NaN."""
+        values = functionals @ self.theta
+        parts = functionals @ self.free
+        sizes = _lengths(parts)
+        loose = np.flatnonzero(sizes > NEGLIGIBLE * _lengths(functionals))
+        values[loose] = self._limits(parts[loose] / sizes[loose, None])
+        return values
+
+    def _limits(self, parts: Array) -> Array:
+        """By Farkas' lemma, a quantity never falls if it is a positive sum of the margins."""
+        if not len(self.cone) or not len(parts):
+            return np.full(len(parts), np.nan)
+        cosines = parts @ self.cone.T
+        nearest = cosines[np.arange(len(parts)), np.abs(cosines).argmax(axis=1)]
+        limits = np.copysign(np.inf, nearest)
+        for j in np.flatnonzero(np.abs(nearest) < 1 - 1e-14):
+            signs = (s for s in (1, -1) if _shortfall(self.cone, s * parts[j])[1] < NEGLIGIBLE)
+            limits[j] = next(signs, np.nan) * np.inf
+        return limits
+
+
+def examine(problem: Problem, theta: Array, rounding: float) -> Limit:
+    """The limit that a converged theta stands for. Rows of weight 0 are absent.
+
+    Margins that still pull on theta are certainly not separated, which leaves a small space and
+    few margins to settle exactly. `rounding` is the relative error of the design.
+    """
+    contrasts, pulls = _margins(problem, theta)
+    present = (problem.weights > 0)[:, None] & contrasts.any(axis=2)
+    firm = present & (pulls > _FIRM / np.maximum(problem.weights, 1e-100)[:, None])
+    held = contrasts * (firm * problem.weights[:, None])[:, :, None]
+    spectrum, axes = np.linalg.eigh(problem.gram(np.einsum("ick,icj->ikj", held, contrasts)))
+    free = axes[:, spectrum <= 1e-9 * spectrum[-1]]
+    if not free.size:
+        return Limit.regular(theta)
+
+    shifts = np.stack([problem.shifts(direction) for direction in free.T], axis=-1)
+    margins = contrasts * shifts if problem.m == 1 else contrasts @ shifts
+    margins /= np.sqrt(np.maximum(problem.lengths, 1e-300))[:, None, None]
+    # Error in the eigenvectors grows as the next eigenvalue shrinks.
+    gap = spectrum[min(free.shape[1], len(spectrum) - 1)] / max(spectrum[-1], 1e-300)
+    tie = max(1e-12, 100 * rounding, 1e-15 / gap if gap else 0)
+    moved = present & (np.einsum("icq,icq->ic", margins, margins) > tie**2)
+    rows, faint = np.nonzero(moved)[0], bool(firm[moved].any())
+    margins = margins[moved] / _lengths(margins[moved])[:, None]
+    separated = np.zeros(len(rows), bool)
+    if len(rows):
+        equalities = margins[firm[moved]]
+        candidates = np.vstack([margins, -equalities])
+        separated = _separable(candidates, theta @ free)[: len(rows)]
+    if not separated.all():
+        _, values, axes = np.linalg.svd(np.linalg.qr(margins[~separated], mode="r"))
+        within = axes[(values > _TIE * values[0]).sum() :].T
+        free, margins = free @ within, margins[separated] @ within
+        margins /= _lengths(margins)[:, None]
+    return Limit(theta, free, margins, rows[separated], faint)
+
+
+def _margins(problem: Problem, theta: Array) -> tuple[Array, Array]:
+    """Each row's margins as contrasts of its predictors (rows, m, m), and their pulls (rows, m).
+
+    A row's score is the sum of its contrasts times their pulls. An infinite pull marks a
+    predictor that may move neither way.
+    """
+    y, m = problem.y, problem.m
+    if problem.family.outcome == "category":
+        chosen = y.astype(np.intp)[:, None]
+        others = np.where(np.arange(m) == chosen, m, np.arange(m))
+        axes = np.eye(m + 1, m)  # the last category's predictor is 0
+        offered = (problem.offset > ABSENT / 2)[:, :, None]
+        shares = problem.family.mean(problem.predictors(theta))
+        return (axes[chosen] - axes[others]) * offered, np.take_along_axis(shares, others, axis=1)
+    if problem.quadratic:
+        return np.ones((len(y), 1, 1)), np.full((len(y), 1), np.inf)
+    pulls = np.abs(problem.slopes(theta)[0])
+    if problem.family.outcome == "count":
+        pulls[y > 0] = np.inf
+    return np.where(y > 0, 1.0, -1.0)[:, None, None], pulls
+
+
+def _separable(margins: Array, guess: Array) -> Mask:
+    """The margins that one direction can raise while it lowers none."""
+    if (margins @ guess > _TIE * np.linalg.norm(guess)).all():
+        return np.ones(len(margins), bool)
+    separated = np.zeros(len(margins), bool)
+    while not separated.all():
+        # The shortest sum with all weights at least 1 is zero, or else is such a direction.
+        rest = np.flatnonzero(~separated)
+        direction, length = _shortfall(margins[rest], -margins[rest].sum(axis=0))
+        raised = margins[rest] @ direction > max(_TIE * length, 1e-14 * len(rest))
+        if length < _TIE * len(rest) or not raised.any():
+            break
+        separated[rest[raised]] = True
+    return separated
+
+
+def _shortfall(margins: Array, target: Array) -> tuple[Array, float]:
+    """The nearest positive sum of the margins less the target, and the length of that."""
+    from scipy.optimize import nnls
+
+    difference = nnls(margins.T, target, maxiter=100 * sum(margins.shape))[0] @ margins - target
+    return difference, float(np.linalg.norm(difference))
+
+
+def _lengths(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))

@@ -1,0 +1,120 @@
+"""Schemes that give every unit a random weight with the same law."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.data.units import Units
+from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
+from bootjack.schemes.base import (
+    Batch,
+    Sampler,
+    Scheme,
+    Setting,
+    describe,
+    members,
+    weights_by_block,
+)
+from bootjack.schemes.sections import Sections
+
+
+@dataclass(frozen=True)
+class Case(Scheme):
+    """Draw as many rows or clusters as there are, with replacement, within any strata."""
+
+    name = "case"
+
+    def bind(self, setting: Setting) -> Sampler:
+        units = setting.units
+        draw = with_replacement(units, setting.seed)
+        text = f"case resampling of {describe(units)}"
+        return Sampler(draw, text, "case", units.size, exchangeable=True)
+
+
+@dataclass(frozen=True)
+class Bayesian(Scheme):
+    """Rubin's bootstrap: Dirichlet(1, ..., 1) weights, scaled to average 1 in each stratum.
+
+    On a model it is Newton and Raftery's weighted likelihood bootstrap.
+    """
+
+    name = "bayesian"
+
+    def bind(self, setting: Setting) -> Sampler:
+        units, seed = setting.units, setting.seed
+        draw: Callable[[int, int], Batch]
+        if units.copies is None:
+            draw = Sections.of(units, seed, dirichlet=True)
+        else:
+            draw = partial(weights_by_block, partial(_gammas, units.copies, members(units)), seed)
+        text = f"Bayesian (Dirichlet) weights on {describe(units)}"
+        return Sampler(draw, text, "posterior", units.size, fractional=True, exchangeable=True)
+
+
+@dataclass(frozen=True)
+class Weights(Scheme):
+    """Weights from your own law. They are used as drawn, with no scaling.
+
+    For the replicates to show sampling error, the weights need mean 1 and variance 1.
+
+    Args:
+        law: A distribution with `rvs`, such as `bj.dist.poisson(1)`, or a function
+            `(rng, n)` that returns one weight for each of n rows or clusters.
+    """
+
+    law: Any
+    name = "weights"
+
+    def bind(self, setting: Setting) -> Sampler:
+        units = setting.units
+        if not (hasattr(self.law, "rvs") or callable(self.law)):
+            raise BootjackError("The law of weights must have `rvs`, or be a function (rng, n).")
+        self.refuse(units, strata="the law is given all the units at once")
+        if units.copies is not None:
+            self.refuse(units, frequency="each copy of a row needs its own draw; repeat the rows")
+        draw = partial(weights_by_block, partial(self._block, units.count), setting.seed)
+        text = f"your own weights on {describe(units)}"
+        return Sampler(draw, text, "case", units.size, fractional=True)
+
+    def _block(self, n: int, rng: np.random.Generator) -> Array:
+        if hasattr(self.law, "rvs"):
+            drawn = np.asarray(self.law.rvs(size=(LANES, n), random_state=rng), dtype=float)
+        else:
+            drawn = np.array([self.law(rng, n) for _ in range(LANES)], dtype=float)
+        if drawn.shape != (LANES, n) or not (np.isfinite(drawn) & (drawn >= 0)).all():
+            raise BootjackError(
+                f"The law of weights must give {n:,} finite numbers, none negative: one for each "
+                "row or cluster."
+            )
+        return drawn.T
+
+
+def with_replacement(
+    units: Units, seed: int, draws: int | None = None
+) -> Callable[[int, int], Batch]:
+    """Multinomial weights. Without strata, `draws` may ask for fewer than there are units."""
+    if units.copies is None:
+        return Sections.of(units, seed, draws=draws)
+    return partial(weights_by_block, partial(_counts, units.copies, members(units), draws), seed)
+
+
+def _counts(
+    copies: Array, strata: list[Codes], draws: int | None, rng: np.random.Generator
+) -> Array:
+    out = np.empty((len(copies), LANES))
+    for stratum in strata:
+        total = copies[stratum].sum()
+        out[stratum] = rng.multinomial(draws or int(total), copies[stratum] / total, LANES).T
+    return out
+
+
+def _gammas(copies: Array, strata: list[Codes], rng: np.random.Generator) -> Array:
+    out = rng.standard_gamma(copies[:, None], (len(copies), LANES))
+    for stratum in strata:
+        out[stratum] *= copies[stratum].sum() / out[stratum].sum(axis=0)
+    return out

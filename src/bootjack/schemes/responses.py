@@ -1,0 +1,177 @@
+"""Schemes that keep the design and draw new responses."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.errors import BootjackError, unknown
+from bootjack.lanes import LANES
+from bootjack.schemes.base import (
+    Batch,
+    Fitted,
+    Sampler,
+    Scheme,
+    Setting,
+    by_block,
+    describe,
+    members,
+)
+
+MULTIPLIERS = ("rademacher", "mammen", "webb")
+_ROOT_5 = math.sqrt(5)
+_WEBB = np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * np.repeat([-1, 1], 3)
+
+
+def multipliers(law: str, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    """Wild multipliers, with mean 0 and variance 1. Mammen's have third moment 1."""
+    if law == "rademacher":
+        return 2.0 * rng.integers(2, size=shape, dtype=bool) - 1
+    if law == "mammen":
+        return (rng.random(shape) < (5 - _ROOT_5) / 10) * _ROOT_5 + (1 - _ROOT_5) / 2
+    if law == "webb":
+        return _WEBB.take(rng.integers(6, size=shape))
+    raise unknown("law of multipliers", law, MULTIPLIERS)
+
+
+class _Responses(Scheme):
+    draws_responses = True
+
+    def _fitted(self, setting: Setting) -> Fitted:
+        if setting.fitted is None:
+            raise BootjackError(f"The {self.name} scheme needs a model. Use scheme='case'.")
+        return setting.fitted()
+
+    def _linear(self, setting: Setting) -> tuple[Array, Array, Array]:
+        fitted = self._fitted(setting)
+        if fitted.mean is None or fitted.residuals is None or fitted.leverage is None:
+            raise BootjackError(
+                f"The {self.name} scheme adds residuals to fitted values, which suits only linear "
+                "models. Use scheme='case', 'bayesian' or 'parametric'."
+            )
+        return fitted.mean, fitted.residuals, fitted.leverage
+
+    def _sampler(
+        self, setting: Setting, text: str, block: Callable[[np.random.Generator], Array]
+    ) -> Sampler:
+        return Sampler(partial(_batch, block, setting.seed), text, self.name, setting.units.size)
+
+
+def _batch(
+    block: Callable[[np.random.Generator], Array], seed: int, first: int, blocks: int
+) -> Batch:
+    return Batch(blocks, responses=by_block(block, seed, first, blocks))
+
+
+@dataclass(frozen=True)
+class Residual(_Responses):
+    """Add resampled, centred residuals to the fitted values. The errors must share one law.
+
+    With weights, residuals are moved on the scale that gives them equal variance.
+
+    Args:
+        leverage: Divide each residual by √(1 − leverage) first, which undoes its shrinkage.
+    """
+
+    leverage: bool = False
+    name = "residual"
+
+    def bind(self, setting: Setting) -> Sampler:
+        units = setting.units
+        mean, residuals, leverage = self._linear(setting)
+        self.refuse(units, cluster="it moves residuals between rows; use scheme='wild' or 'case'")
+        root = np.ones(len(mean)) if units.weights is None else np.sqrt(units.weights)
+        pool = residuals * root
+        if self.leverage:
+            pool /= np.sqrt(np.maximum(1 - leverage, 1e-12))
+        strata = members(units)
+        for rows in strata:
+            pool[rows] -= pool[rows].mean()
+        adjusted = "leverage-adjusted " if self.leverage else ""
+        text = f"{adjusted}residual resampling of {describe(units)}"
+        return self._sampler(setting, text, partial(_moved, mean, pool, 1 / root, strata))
+
+
+def _moved(
+    mean: Array, pool: Array, scale: Array, strata: list[Codes], rng: np.random.Generator
+) -> Array:
+    drawn = [pool[rows].take(rng.integers(len(rows), size=(len(rows), LANES))) for rows in strata]
+    out = drawn[0] if len(drawn) == 1 else np.vstack(drawn)[np.argsort(np.concatenate(strata))]
+    out *= scale[:, None]
+    out += mean[:, None]
+    return out
+
+
+@dataclass(frozen=True)
+class Wild(_Responses):
+    """Multiply each residual, or each cluster's residuals, by a random number.
+
+    Args:
+        multipliers: "rademacher" (±1), "mammen" (two points, skewed) or "webb" (six points,
+            for a dozen clusters or fewer).
+    """
+
+    multipliers: str = "rademacher"
+    name = "wild"
+
+    def bind(self, setting: Setting) -> Sampler:
+        units = setting.units
+        mean, residuals, _ = self._linear(setting)
+        if self.multipliers not in MULTIPLIERS:
+            raise unknown("law of multipliers", self.multipliers, MULTIPLIERS)
+        self.refuse(units, strata="every unit keeps its place, so strata would change nothing")
+        text = f"wild ({self.multipliers.title()}) multipliers on {describe(units)}"
+        block = partial(self._block, mean, residuals, units.cluster, units.count)
+        return self._sampler(setting, text, block)
+
+    def _block(
+        self, mean: Array, residuals: Array, cluster: Codes | None, n: int, rng: np.random.Generator
+    ) -> Array:
+        out = multipliers(self.multipliers, rng, (n, LANES))
+        if cluster is not None:
+            out = out.take(cluster, axis=0)
+        out *= residuals[:, None]
+        out += mean[:, None]
+        return out
+
+
+@dataclass(frozen=True)
+class Parametric(_Responses):
+    """Draw responses from the fitted model, or from your own sampler.
+
+    Args:
+        sampler: A distribution with `rvs`, or a function `(data, rng)` that returns one new
+            response for each row of the data.
+    """
+
+    sampler: Any = None
+    name = "parametric"
+
+    def bind(self, setting: Setting) -> Sampler:
+        units, fitted = setting.units, self._fitted(setting)
+        self.refuse(units, strata="every row keeps its place, so strata would change nothing")
+        if self.sampler is None:
+            self.refuse(units, cluster="the model draws rows independently; use scheme='case'")
+            text = f"parametric draws of {describe(units)} from the fitted model"
+            return self._sampler(setting, text, partial(_simulated, fitted.simulate))
+        if not (hasattr(self.sampler, "rvs") or callable(self.sampler)):
+            raise BootjackError("The sampler must have `rvs`, or be a function (data, rng).")
+        text = f"parametric draws of {describe(units)} from your sampler"
+        return self._sampler(setting, text, partial(self._block, fitted, units.n_rows))
+
+    def _block(self, fitted: Fitted, n: int, rng: np.random.Generator) -> Array:
+        if hasattr(self.sampler, "rvs"):
+            drawn = self.sampler.rvs(size=(LANES, n), random_state=rng)
+        else:
+            drawn = [self.sampler(fitted.data(), rng) for _ in range(LANES)]
+        return np.stack([fitted.code(response) for response in drawn], axis=1)
+
+
+def _simulated(
+    simulate: Callable[[np.random.Generator, int], Array], rng: np.random.Generator
+) -> Array:
+    return simulate(rng, LANES)
