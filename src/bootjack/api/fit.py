@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, listing
 from bootjack.inference.intervals import require_level
 from bootjack.models import influence
 from bootjack.schemes import Scheme
@@ -80,6 +81,39 @@ class Fit:
         return (
             precisions - model.n_obs * (math.log(2 * math.pi * model.rss / model.n_obs) + 1)
         ) / 2
+
+    def log_likelihood(self, coef: Any) -> float:
+        """The log likelihood at any coefficients. A linear model's variance stays at its MLE."""
+        model = self.fitting.model
+        value = float(model.log_likelihood(self._point(coef)[None])[0])
+        if not model.problem.quadratic:
+            return value
+        return self.loglik + (value + model.rss / 2) / self._variance
+
+    def gradient(self, coef: Any) -> pd.Series:
+        """The first derivatives of `log_likelihood`."""
+        gradient = self.fitting.model.derivatives(self._point(coef))[0]
+        return pd.Series(gradient / self._variance, self._index, name="gradient")
+
+    def hessian(self, coef: Any) -> pd.DataFrame:
+        """The second derivatives of `log_likelihood`."""
+        information = self.fitting.model.derivatives(self._point(coef))[1]
+        return pd.DataFrame(-information / self._variance, self._index, self._index)
+
+    @property
+    def _variance(self) -> float:
+        model = self.fitting.model
+        if model.problem.quadratic and not model.rss:
+            raise BootjackError("The fit is exact, so its likelihood has no variance to hold.")
+        return model.rss / model.n_obs if model.problem.quadratic else 1.0
+
+    def _point(self, coef: Any) -> Array:
+        if isinstance(coef, Mapping | pd.Series):
+            coef = pd.Series(coef).reindex(self.terms)
+        point = np.asarray(coef, dtype=float)
+        if point.shape != (len(self.terms),) or not np.isfinite(point).all():
+            raise BootjackError(f"Give a finite coefficient for each of {listing(self.terms)}.")
+        return point
 
     def notes(self) -> list[str]:
         """What a reader should know: dropped rows, collinear terms, separation."""

@@ -1,5 +1,6 @@
 """A design and its maximised likelihood, joined: the record behind a `Fit`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -40,10 +41,11 @@ class Fitting:
     design: Design
     model: Model
     units: Units
-    sets: ChoiceSets | None = None
+    sets: ChoiceSets | None
+    options: Mapping[str, Any]  # the keyword options of the fit, less those that were None
 
     @classmethod
-    def of(cls, kind: str, design: Design, x: Array) -> "Fitting":
+    def of(cls, kind: str, design: Design, x: Array, options: Mapping[str, Any]) -> "Fitting":
         """Fit the model. The matrix x is overwritten."""
         units, y, sets = design.rows.units, design.y, None
         if design.choice_set is not None:
@@ -57,7 +59,7 @@ class Fitting:
                 offset[:, 0] = design.offset
         y = np.require(y, float, ["C", "W"])  # as the kernels were compiled for
         model = estimate(KINDS[kind][0], x, y, offset, _weights(units), units.n_obs)
-        return cls(kind, design, model, units, sets)
+        return cls(kind, design, model, units, sets, options)
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
@@ -128,7 +130,7 @@ class Fitting:
         return replace(self, units=units)
 
     def written_out(self) -> "Fitting":
-        """The same fit with each row repeated as its frequency says, so each can have a response."""
+        """The same fit with each row repeated as its frequency says."""
         units, problem = self.units, self.model.problem
         if units.frequency is None:
             return self

@@ -12,9 +12,10 @@ from bootjack.errors import warn
 
 def fit_model(kind: str, formula: str, data: Any, **options: Any) -> Fit:
     """Fit the model that one of the functions below is named for."""
+    options = {name: value for name, value in options.items() if value is not None}
     with blas.one_thread():
         design, matrix = build_design(formula, data, response=KINDS[kind][1], **options)
-        fitting = Fitting.of(kind, design, matrix)
+        fitting = Fitting.of(kind, design, matrix, options)
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)

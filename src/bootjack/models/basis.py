@@ -20,7 +20,7 @@ def chunks(rows: int, width: int) -> list[slice]:
 
 @dataclass(frozen=True)
 class Basis:
-    """A design X is `Z @ coordinates`; coefficients are `coefficients @ theta`, where Z theta fits."""
+    """The design X is `Z @ coordinates`, and X beta is Z theta for `coefficients @ theta`."""
 
     coefficients: Array  # (columns, rank)
     coordinates: Array  # (rank, columns)

@@ -20,7 +20,7 @@ from bootjack.models.families import Family
 
 
 def by_lane(values: AnyArray | None, index: tuple[int, int, int], like: Any) -> Any:
-    """In kernels, a pack from (block, row, lane) of values that may be by row only, or None for 1."""
+    """In kernels, a pack from values by (block, row, lane), or by row only. None means 1."""
     raise NotImplementedError
 
 
@@ -38,7 +38,7 @@ def _one_predictor(slopes: Callable[..., Any]) -> Callable[..., None]:
     def row(
         y: Any, w: Any, offset: Array, at: int, tiles: AnyArray, i: int, lane: int, curved: bool
     ) -> None:
-        """Replace a row's predictor in `tiles[0]` by its weighted score; `tiles[1]` is curvature."""
+        """Turn a row's predictor in `tiles[0]` into its weighted score; `tiles[1]` is curvature."""
         score, curvature = slopes(y, load(tiles, (0, i, lane), w) + item(offset, (at, 0)))
         store(tiles, (0, i, lane), w * score)
         if curved:
