@@ -24,4 +24,4 @@ def cases(file, part=None):
 
 def data(path):
     """A reference table, by its path in a case, such as 'data/cars.csv'."""
-    return pd.read_csv(FOLDER / path, float_precision="round_trip")
+    return pd.read_csv(FOLDER / path)
