@@ -103,6 +103,7 @@ def sweep_for(family: Family) -> Callable[..., None]:
         unit: Codes,
         weights: AnyArray | None,
         theta: AnyArray,
+        moved: bool,
         active: Mask,
         refresh: Mask,
         gradient: Array,
@@ -122,7 +123,8 @@ def sweep_for(family: Family) -> Callable[..., None]:
                     continue
                 for k in range(m):
                     z_k, theta_k = (k * p, 0) if own_z else (0, k * p)
-                    product(z_tile[:rows, z_k : z_k + p], theta[block, theta_k:], tiles[k], False)
+                    part = z_tile[:rows, z_k : z_k + p * moved]  # at theta = 0 there is no sum
+                    product(part, theta[block, theta_k:], tiles[k], False)
                 for i in range(rows):
                     at = start + i
                     for lane in range(0, LANES, width(zero)):

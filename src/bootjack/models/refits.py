@@ -14,7 +14,7 @@ from bootjack.engine.replicates import blocks_holding
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.models import solver
-from bootjack.models.influence import unit_leverage
+from bootjack.models.influence import per_unit, standard_errors, unit_leverage
 from bootjack.models.model import IRREGULAR, Model, estimate
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
@@ -57,7 +57,7 @@ class Refits:
 
     @cached_property
     def blocks(self) -> int:
-        return blocks_holding(len(self.centred.y) + 4 * self.centred.size**2)
+        return blocks_holding(len(self.centred.y) // 2 + 4 * self.centred.size**2)
 
     def __call__(self, batch: Any, wanted: range) -> Array:
         return self.judge(self.solve(batch, wanted), self.model.functionals, wanted)
@@ -74,7 +74,8 @@ class Refits:
         sweeps = Sweeps(self.centred, self.units.cluster, batch, self.model.bread)
         change, done = np.zeros(sweeps.shape), np.zeros((batch.blocks, LANES), bool)
         if batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
-            change, done = sweeps.newton(change, ~done, done, True)[1], ~done
+            done = ~done
+            change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.plan is not None:
             change, done = solver.hurry(sweeps, change, self.centred, self.plan)
         stalled = wanted.start + np.flatnonzero(~done.ravel()[wanted.start : wanted.stop])
@@ -149,10 +150,27 @@ def _plan(model: Model, units: Units, exchangeable: bool) -> solver.Plan | None:
         return None
     if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence
         return None
-    # By the matrix Chernoff bound, a replicate loses rank with probability under
-    # size × exp(−1 / leverage), for the largest leverage of a unit.
     cheap = problem.size <= 12
-    steady = exchangeable and model.rank < units.size / (300 if cheap else 60)
-    steady = steady and unit_leverage(model, units).max() < 1 / 30
-    noise = max(1e-4, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
-    return solver.Plan(model.information, steady, 0.05 if cheap and not steady else 0.35, noise)
+    steady = exchangeable and model.rank < units.size / (150 if cheap else 30)
+    steady = steady and _keeps_rank(problem, units) and unit_leverage(model, units).max() < 0.5
+    noise = max(3e-5, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
+    standardise = model.functionals
+    if model.basis.aliases.size:  # the coefficients that are defined need not span theta
+        standardise = np.vstack([standardise[np.isfinite(model.coef)], np.eye(problem.size)])
+    standardise = standardise / standard_errors(standardise, model.bread)[:, None]
+    return solver.Plan(standardise, steady, cheap, noise)
+
+
+def _keeps_rank(problem: Problem, units: Units) -> bool:
+    """Whether exchangeable weights are all but certain to leave the design its full rank.
+
+    By the matrix Chernoff bound they fail with probability under size × exp(−1 / h), where h is
+    the largest leverage of a unit. That holds too for the design without its most leveraged units.
+    """
+    leverage = per_unit(problem.weights * problem.lengths, units)
+    if leverage.max() < 1 / 30:
+        return True
+    high = leverage > 1 / 90
+    part = problem.rows(np.flatnonzero(high if units.cluster is None else high[units.cluster]))
+    share = np.linalg.eigvalsh(part.gram(part.weights[:, None, None] * np.eye(part.m)))[-1]
+    return bool(share < 2 / 3)

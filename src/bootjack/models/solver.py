@@ -1,9 +1,10 @@
 """Newton's method on a batch of concave log likelihoods.
 
-Arrays are by (block, coefficient, lane), and the fit to the full data is a batch of one. Every
-decision is made lane by lane, so a replicate's answer does not depend on its neighbours.
+Arrays are by (block, coefficient, lane), and the fit to the full data is a batch of one. No decision
+reads another block, so a replicate's answer does not depend on how the blocks are batched.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,15 +16,20 @@ from bootjack.arrays import Array, Mask
 from bootjack.models.problem import Problem
 
 RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat directions
-ACCURACY = 5e-6  # standard errors
+ACCURACY = 6e-6  # standard errors
 WELL_CONDITIONED = 1e4  # up to here, a Hessian summed in single precision shows full rank
+_MOST_PASSES = 18
 
 
 class Objective(Protocol):
-    def newton(
-        self, theta: Array, active: Mask, refresh: Mask, precise: bool
-    ) -> tuple[Array, Array]:
-        """Gradients and steps in the active lanes, with new Hessians in those that refresh."""
+    def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
+        """Gradients in the active lanes, of which those that refresh also take a new Hessian.
+
+        Blocks that are not `precise` may use single precision.
+        """
+
+    def solve(self, gradient: Array, active: Mask) -> Array:
+        """In the active lanes, the step that each one's latest Hessian gives for a gradient."""
 
 
 class Batched(Objective, Protocol):
@@ -52,7 +58,8 @@ def maximise(
     with np.errstate(all="ignore"):
         for _ in range(300):
             interrupt.poll()
-            gradient, newton = objective.newton(theta, active, active, True)
+            gradient = objective.gradient(theta, active, active, active.any(axis=1))
+            newton = objective.solve(gradient, active)
             decrement = _dot(gradient, newton)
             ratio, converged = decrement / before, decrement <= tolerance
             # Back up if the last step passed the top of its line, unless it clearly gained.
@@ -73,67 +80,97 @@ def maximise(
 class Plan:
     """What the full data say about the replicates' likelihoods."""
 
-    information: Array  # minus the Hessian at the estimate, which measures steps
-    steady: bool  # that Hessian will serve every replicate, and none can lose rank
-    slow: float  # the rate of convergence at which a new Hessian repays its cost
+    standardise: Array  # takes theta to the coefficients, each over its standard error
+    steady: bool  # the fit's Hessian will serve every replicate, and none can lose rank
+    cheap: bool  # a Hessian costs about as much as a gradient
     noise: float  # the step below which single precision tells nothing
 
 
 def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tuple[Array, Mask]:
     """Undamped steps from near the maximum, on old Hessians and in single precision.
 
-    The last step is in double precision. It is accepted if it, and the rate at which the steps
-    shrank, put the remaining error under `ACCURACY`. Gives theta and, by lane, whether that is so.
+    A block turns to double precision when one more step should finish all its lanes. Such a step
+    is accepted if it, and the rate at which the steps shrank, put the remaining error under
+    `ACCURACY`. Gives theta and, by lane, whether that is so.
     """
-    sound = np.ones(theta[:, 0].shape, bool)
-    refresh = sound & (not plan.steady)
-    size = np.full(sound.shape, np.nan)
+    active = np.ones(theta[:, 0].shape, bool)
+    solved, precise, refresh = ~active, ~active[:, 0], active & (not plan.steady)
+    size = rate = np.full(active.shape, np.nan)
+    eager = plan.cheap and not plan.steady
+    secants = _Secants(objective, 0 if eager else 3)
     with np.errstate(all="ignore"):
-        for precise, passes in ((False, 12), (True, 4)):
-            active = sound.copy()
-            for _ in range(passes):
-                if not active.any():
-                    break
-                refresh &= active
-                step = objective.newton(theta, active, refresh, precise)[1]
-                theta = np.where(_along(active), theta + step, theta)
-                latest = np.sqrt(_dot(step, plan.information @ step))
-                rate, size = latest / size, np.where(active, latest, size)
-                if precise:
-                    done = (latest < 1e-7) | _last(latest, rate)
-                else:
-                    rate = np.where(refresh, 0 if problem.quadratic else rate * rate, rate)
-                    done = (latest < plan.noise) | _last(latest * rate, rate)
-                sound &= ~active | ((objective.condition < WELL_CONDITIONED) & (latest < 1e3))
-                active &= sound & ~done
-                slow = rate > plan.slow if plan.steady else ~(rate <= plan.slow)
-                refresh = active & slow
-            sound &= ~active
-    return theta, sound
+        for passes in range(1, _MOST_PASSES + 1):
+            telling = ~(size < plan.noise)
+            gradient = objective.gradient(theta, active, refresh, precise)
+            step = secants.step(gradient, active, learn=telling, forget=refresh)
+            theta = theta + step
+            latest = np.abs(plan.standardise @ step).max(axis=1)
+            before, rate, size = rate, np.where(telling, latest / size, rate), latest
+            active &= (objective.condition < WELL_CONDITIONED) & (size < 1e3)
+            last = (size < 1e-7) | _last(size, np.fmax(rate, before))
+            solved |= active & _along(precise) & last
+            active &= ~solved
+            if not active.any():
+                break
+            # A new Hessian squares the rate, and is exact for a quadratic.
+            rate = np.where(refresh, 0 if problem.quadratic else rate * rate, rate)
+            ready = (size < plan.noise) | _last(2 * size * rate, rate)
+            slow = ~(rate <= 0.05) if eager else np.minimum(rate, before) > 0.5
+            if passes > 4:  # give up on a lane that gains little even from new Hessians
+                active &= ready | ~(refresh & (rate > 0.3))
+            refresh = active & slow & ~ready
+            precise = precise | (ready | ~active).all(axis=1) | (passes >= _MOST_PASSES - 3)
+    return theta, solved
 
 
 def _last(size: Array, rate: Array) -> Mask:
-    """Whether a step is the last needed. The rate may yet treble."""
-    return (size < 2e-4) & (rate < 0.25) & (3 * rate * size < ACCURACY * (1 - 3 * rate))
+    """Whether a step is the last needed, even if the rate then doubles."""
+    return (size < 2e-4) & (2 * rate * size < ACCURACY * (1 - 2 * rate))
 
 
-@dataclass(frozen=True)
+class _Secants:
+    """Limited-memory BFGS: corrects an old Hessian by how the gradient changed in recent steps."""
+
+    def __init__(self, objective: Objective, memory: int) -> None:
+        self.objective = objective
+        self.pairs: deque[tuple[Array, Array, Array]] = deque(maxlen=memory)
+        self.last: tuple[Array, Array] | None = None  # the latest gradient and step
+
+    def step(self, gradient: Array, active: Mask, *, learn: Mask, forget: Mask) -> Array:
+        """The next step in the active lanes, and 0 in the others."""
+        if self.last is not None and self.pairs.maxlen:
+            fall, moved = self.last[0] - gradient, self.last[1]
+            curvature = _dot(moved, fall)
+            self.pairs.append((moved, fall, np.where(learn & (curvature > 0), 1 / curvature, 0)))
+            for _, _, weight in self.pairs:
+                weight[forget] = 0
+        step, shares = gradient, []
+        for moved, fall, weight in reversed(self.pairs):
+            shares.append(weight * _dot(moved, step))
+            step = step - _along(shares[-1]) * fall
+        step = self.objective.solve(step, active)
+        for moved, fall, weight in self.pairs:
+            step += _along(shares.pop() - weight * _dot(fall, step)) * moved
+        self.last = gradient, np.where(_along(active), step, 0)
+        return self.last[1]
+
+
 class Single:
     """One likelihood as an objective, optionally only along some orthonormal directions."""
 
-    problem: Problem
-    directions: Array | None = None
+    def __init__(self, problem: Problem, directions: Array | None = None) -> None:
+        self.problem, self.directions = problem, directions
 
-    def newton(
-        self, theta: Array, active: Mask, refresh: Mask, precise: bool
-    ) -> tuple[Array, Array]:
-        gradient, hessian = self.problem.derivatives(theta.ravel())
-        if self.directions is None:
-            step = solve(hessian, gradient)
-        else:
-            along = self.directions
-            step = along @ solve(along.T @ hessian @ along, gradient @ along)
-        return gradient.reshape(theta.shape), step.reshape(theta.shape)
+    def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
+        gradient, self.hessian = self.problem.derivatives(theta.ravel())
+        return gradient.reshape(theta.shape)
+
+    def solve(self, gradient: Array, active: Mask) -> Array:
+        along = self.directions
+        if along is None:
+            return solve(self.hessian, gradient.ravel()).reshape(gradient.shape)
+        step = along @ solve(along.T @ self.hessian @ along, gradient.ravel() @ along)
+        return step.reshape(gradient.shape)
 
     def maximise(self, start: Array) -> tuple[Array, bool]:
         theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem, 1e-12)

@@ -40,40 +40,43 @@ class Sweeps:
         self._own = np.zeros((batch.blocks, LANES), bool)
         self._factor: Array | None = None
 
-    def newton(
-        self, theta: Array, active: Mask, refresh: Mask, precise: bool
-    ) -> tuple[Array, Array]:
+    def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
         blocks, curved = active.any(axis=1), refresh.any(axis=1)
-        gradient, hessian = self.derivatives(theta, blocks, curved, precise)
+        gradient = lanes.zeros(self.shape)
+        hessian = lanes.zeros((len(theta) * int(curved.any()), self.problem.size, *self.shape[1:]))
+        for dtype, which in ((np.float32, blocks & ~precise), (np.float64, blocks & precise)):
+            if which.any():
+                self._sweep(np.dtype(dtype), theta, which, curved, gradient, hessian)
         if len(hessian):
             self._adopt(hessian, refresh, curved)
-        if self._factor is None:
-            return gradient, self.bread @ gradient
-        step = lanes.zeros(self.shape)
-        kernels.apply_inverse(self._factor, blocks, gradient, step)
-        if self._own.all():
-            return gradient, step
-        return gradient, np.where(self._own[:, None], step, self.bread @ gradient)
+        return gradient
 
-    def derivatives(
-        self, theta: Array, blocks: Mask, curved: Mask, precise: bool
-    ) -> tuple[Array, Array]:
-        """Gradients in some blocks, and the lower triangles of minus the Hessians in some."""
-        problem, dtype = self.problem, np.dtype(np.float64 if precise else np.float32)
+    def solve(self, gradient: Array, active: Mask) -> Array:
+        if self._factor is None:
+            return self.bread @ gradient
+        step = lanes.zeros(self.shape)
+        kernels.apply_inverse(self._factor, active.any(axis=1), gradient, step)
+        return (
+            step if self._own.all() else np.where(self._own[:, None], step, self.bread @ gradient)
+        )
+
+    def _sweep(
+        self, dtype: np.dtype, theta: Array, blocks: Mask, curved: Mask, *sums: Array
+    ) -> None:
+        """Sum the gradients in some blocks, and minus the Hessians' lower triangles in some."""
+        problem = self.problem
         n, shared, p = problem.z.shape
         rows = max(_TILE_BYTES // (LANES * dtype.itemsize * min(problem.m, 2)), 8)
         z_tile = np.empty((rows, shared * p), dtype)
         tiles = lanes.empty((problem.m * (problem.m + 1) + 1, rows, LANES), dtype)
         narrowed: AnyArray = lanes.empty(self.shape, dtype)
         narrowed[:] = theta
-        gradient = lanes.zeros(self.shape)
-        hessian = lanes.zeros((len(theta) * int(curved.any()), problem.size, *self.shape[1:]))
+        moved = bool(theta.any())
         sweep = kernels.sweep_for(problem.family)
         for run, unit, weights in runs(self.batch, n, self.cluster):
             y = problem.y[run] if self.batch.responses is None else self.batch.responses
             data = problem.z[run], y, problem.offset[run], problem.weights[run], unit, weights
-            sweep(*data, narrowed, blocks, curved, gradient, hessian, z_tile, tiles)
-        return gradient, hessian
+            sweep(*data, narrowed, moved, blocks, curved, *sums, z_tile, tiles)
 
     def _adopt(self, hessian: Array, refresh: Mask, curved: Mask) -> None:
         condition, variance = np.empty_like(self.condition), np.empty_like(self.variance)
