@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bootjack.arrays import AnyArray, Array
+from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.models.families import CATEGORICAL, LOGIT, NORMAL, POISSON, PROBIT, Family
 from bootjack.probability import checks, dist
@@ -79,7 +79,8 @@ def linear_probability(
         if not clip and (np.abs(chance - 0.5) > 0.5 + 1e-12).any():
             raise BootjackError(
                 f"The linear probabilities run from {chance.min():.3g} to {chance.max():.3g}, "
-                "outside [0, 1]. Change the coefficients, use logit, or pass clip=True."
+                "outside [0, 1]. Use a logit; or, in mechanisms.linear_probability, change the "
+                "coefficients or pass clip=True."
             )
         return (uniforms(rng, len(eta)) < chance).astype(np.int64)
 
@@ -140,12 +141,16 @@ def multinomial(
     def rule(rng: np.random.Generator, *etas: Array) -> pd.Categorical:
         eta = np.column_stack(etas)
         checks.finite("A category's predictor", eta[eta != -np.inf])
-        with np.errstate(divide="ignore"):
-            utility = np.log(CATEGORICAL.mean(eta)) + rng.gumbel(size=(len(eta), len(etas) + 1))
-        return pd.Categorical.from_codes(utility.argmax(axis=1), dtype=dtype)
+        return pd.Categorical.from_codes(best_utility(CATEGORICAL.mean(eta), rng), dtype=dtype)
 
     parts = [as_predictor(each, shifts.get(label, 0.0)) for label, each in predictors.items()]
     return combined(rule, *parts, categories={None: dtype})
+
+
+def best_utility(shares: Array, rng: np.random.Generator) -> Codes:
+    """For each row of shares, the place with the greatest log share plus Gumbel noise."""
+    with np.errstate(divide="ignore"):
+        return (np.log(shares) + rng.gumbel(size=shares.shape)).argmax(axis=1)
 
 
 def poisson(
