@@ -1,6 +1,7 @@
 """What a result says about itself, as plain values."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -13,15 +14,42 @@ class ModelErrors:
 
 
 @dataclass(frozen=True)
+class Call:
+    """A function or method by name, and its arguments as `saving_values.encode` gives them."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a run was made: a model and its `bootstrap`, or `bootstrap` alone; then any methods."""
+
+    calls: tuple[Call, ...]
+    fingerprint: str  # a hash of the data in use
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The recipe of a run read from a file. What is derived from it has another signature."""
+
+    recipe: Recipe
+    signature: bytes
+
+
+@dataclass(frozen=True)
 class About:
-    """Attributes:
-    title: The statistic or the model.
-    facts: Short phrases on the data, such as "189 rows" and "event: low = 1".
-    scheme: How the replicates were drawn.
-    seed: The `rng` that repeats the run.
-    notes: Sentences about the data and the fit.
-    nulls: By term, the value that a p-value tests, where that is not 0.
-    spread: The factor by which each replicate's distance from the estimate was multiplied.
+    """The heading and the notes of a result.
+
+    Attributes:
+        title: The statistic or the model.
+        facts: Short phrases on the data, such as "189 rows" and "event: low = 1".
+        scheme: How the replicates were drawn.
+        seed: The `rng` that repeats the run.
+        notes: Sentences about the data and the fit.
+        nulls: By term, the value that a p-value tests, where that is not 0.
+        spread: The factor by which each replicate's distance from the estimate was multiplied.
+        loaded: For a run that came from a file without its data, how it was made.
     """
 
     title: str
@@ -31,3 +59,4 @@ class About:
     notes: tuple[str, ...] = ()
     nulls: tuple[float, ...] | None = None
     spread: float = 1.0
+    loaded: Loaded | None = None

@@ -1,19 +1,24 @@
 """From a source of replicates to a result: the one way in, for statistics and models alike."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from bootjack.api import drawing
 from bootjack.api.about import About, ModelErrors
 from bootjack.api.results import Bootstrap
+from bootjack.api.saving_files import FilePath
 from bootjack.api.source import Source
 from bootjack.arrays import Seed
 from bootjack.schemes.streams import choose_seed
 
 
-def seed_for(rng: Seed, checkpoint: str | os.PathLike[str] | None) -> int:
-    """The seed of a run."""
+def seed_for(rng: Seed, checkpoint: FilePath | None) -> int:
+    """The seed of a run. With no `rng`, it is that of the checkpoint if one has been begun."""
+    if rng is None and checkpoint is not None:
+        from bootjack.api.checkpoint import stored_seed
+
+        rng = stored_seed(checkpoint)
     return choose_seed(rng)
 
 
@@ -24,12 +29,24 @@ def launch(
     *,
     n_resamples: int | None,
     precision: float | None,
-    checkpoint: str | os.PathLike[str] | None,
+    checkpoint: FilePath | None,
     model_errors: Callable[[], ModelErrors] | None = None,
 ) -> Bootstrap:
     """Draw the replicates. `about` need not describe the scheme or the seed."""
-    sampler = source.run.sampler
+    sampler, count = source.run.sampler, drawing.count_for(source, n_resamples)
     about = replace(about, scheme=sampler.description, seed=source.run.seed, spread=sampler.spread)
-    draws = drawing.draw(source, 0, drawing.count_for(source, n_resamples))
-    boot = Bootstrap(terms, source.estimate, draws, about, source=source, model_errors=model_errors)
-    return boot if precision is None else boot.extend(precision=precision)
+    result = partial(
+        Bootstrap, terms, source.estimate, about=about, source=source, model_errors=model_errors
+    )
+    if checkpoint is None:
+        boot = result(drawing.draw(source, 0, count))
+        return boot if precision is None else boot.extend(precision=precision)
+
+    from bootjack.api.checkpoint import Checkpoint
+
+    kept = Checkpoint(checkpoint, source, terms)
+    boot = result(kept.first(count))
+    while precision is not None and (more := drawing.shortfall(boot.tables, precision)):
+        count = drawing.count_for(source, count + more)
+        boot = result(kept.first(count), calibrations=boot.tables.known)
+    return boot

@@ -1,11 +1,11 @@
 """The plot of a discrete law."""
 
 import numpy as np
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bootjack.arrays import Array
+from bootjack.display.axes import axes_or_new, name_axis, plain_legend
 
 _MOST_MARKERS = 120
 _MOST_STEMS = 4000
@@ -15,8 +15,7 @@ def plot_law(
     values: Array, chances: Array, name: str, ax: Axes | None = None, label: str | None = None
 ) -> Axes:
     """A stem at each value, as high as its probability. Laws on the same axes differ in colour."""
-    if ax is None:
-        ax = plt.subplots(figsize=(6.4, 3.6), layout="constrained")[1]
+    ax = axes_or_new(ax, (6.4, 3.6))
     if len(values) > _MOST_STEMS:  # of the stems that share a pixel, only the tallest shows
         cells = np.linspace(values[0], values[-1], _MOST_STEMS, endpoint=False)
         first = np.unique(np.searchsorted(values, cells))
@@ -32,18 +31,3 @@ def plot_law(
     if label is not None:
         plain_legend(ax)
     return name_axis(ax, name)
-
-
-def name_axis(ax: Axes, name: str) -> Axes:
-    """Label the horizontal axis with text that is never read as mathematics."""
-    ax.set_xlabel(name, parse_math=False)
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def plain_legend(ax: Axes) -> None:
-    """A legend of the labelled lines, whose labels are shown as they are written."""
-    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
-    legend = ax.legend(lines, [""] * len(lines), frameon=False)
-    for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set(text=line.get_label(), parse_math=False)

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 
-from bootjack.display.laws import name_axis, plain_legend
+from bootjack.display.axes import LITERAL, axes_or_new, label, name_axis, name_ticks, plain_legend
 
 _SIDES = {  # what was done to the cause, the line, the marker, and the shift along labels
     "selection": ("found", "--", "o", -0.06),
@@ -21,13 +20,12 @@ def plot_comparison(table: pd.DataFrame, outcome: str, ax: Axes | None = None) -
         outcome: The outcome's name.
         ax: Where to draw; new axes by default.
     """
-    if ax is None:
-        ax = plt.subplots(figsize=(6.4, 4), layout="constrained")[1]
+    ax = axes_or_new(ax, (6.4, 4))
     cause, shares = str(table.index.names[0]), table.index.nlevels > 1
     values = table.index.get_level_values(0).unique()
     numeric = values.dtype.kind in "iuf"
     groups = table.groupby(level=1, sort=False) if shares else [(None, table)]
-    for i, (label, rows) in enumerate(groups):
+    for i, (level, rows) in enumerate(groups):
         rows = rows.sort_index() if numeric else rows
         for j, (side, (verb, line, marker, shift)) in enumerate(_SIDES.items()):
             x = rows.index.get_level_values(0) if numeric else np.arange(len(rows)) + shift
@@ -41,14 +39,14 @@ def plot_comparison(table: pd.DataFrame, outcome: str, ax: Axes | None = None) -
                 marker=marker,
                 markersize=5 if j else 9,  # both show where they agree
                 markerfacecolor=colour if j else "white",
-                label=f"{label}: {side}" if shares else f"{side.capitalize()}: {cause} as {verb}",
+                label=f"{level}: {side}" if shares else f"{side.capitalize()}: {cause} as {verb}",
             )
             ax.vlines(x, mean - error, mean + error, color=colour)
     if not numeric:
-        ax.set_xticks(range(len(values)), [str(value) for value in values], parse_math=False)
+        name_ticks(ax.xaxis, range(len(values)), values)
         ax.set_xlim(-0.5, len(values) - 0.5)
     elif values.dtype.kind != "f" and len(values) <= 12:
         ax.set_xticks(values)
-    ax.set_ylabel(f"{'Share' if shares else 'Mean'} of {outcome}", parse_math=False)
+    ax.set_ylabel(f"{'Share' if shares else 'Mean'} of {label(outcome)}", **LITERAL)
     plain_legend(ax)
     return name_axis(ax, cause)

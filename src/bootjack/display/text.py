@@ -2,10 +2,12 @@
 
 import math
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 WIDTH = 100
+_JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in several scripts
 
 
 @dataclass(frozen=True)
@@ -21,31 +23,71 @@ class View:
 
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that a label cannot drive the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if _harmless(c) else c.encode("unicode_escape").decode() for c in text)
+
+
+def _harmless(character: str) -> bool:
+    return (
+        character.isprintable() or unicodedata.category(character) == "Zs" or character in _JOINERS
+    )
 
 
 def number(value: float, scale: float) -> str:
     """A value, to the place at which `scale` (a standard error, say) has three digits."""
     if not math.isfinite(value):
-        return {"nan": "NaN"}.get(str(value), str(value))
-    if not 0 < scale < math.inf:
-        return f"{value:.6g}"
+        return "NaN" if math.isnan(value) else str(value)
+    if not 0 < scale < math.inf:  # an exact value keeps more digits than one of unknown accuracy
+        return f"{value:z.{8 if scale == 0 else 4}g}"
     place = math.floor(math.log10(scale)) - 2
     if -9 <= place <= 9 and abs(value) < 1e15:
         return f"{value:z.{max(-place, 0)}f}"
     digits = math.floor(math.log10(abs(value) or scale)) - place
-    return f"{value:.{min(max(digits, 0), 15)}e}"
+    return f"{value:z.{min(max(digits, 0), 15)}e}"
+
+
+def interval(low: float, high: float, scale: float) -> str:
+    """Two limits, or a dash if neither is known."""
+    if math.isnan(low) and math.isnan(high):
+        return "-"
+    return f"({number(low, scale)}, {number(high, scale)})"
+
+
+def accuracy(std_error: float, low: float, high: float) -> float:
+    """The scale for a row's numbers: its standard error, or else what its limits suggest."""
+    if 0 < std_error < math.inf:
+        return std_error
+    return math.nan if low != high and not math.isfinite(high - low) else (high - low) / 4
+
+
+def p_value(value: float) -> str:
+    """Two digits. A p-value is never shown as 0, which is only underflow."""
+    if math.isnan(value):
+        return "NaN"
+    return "<1e-15" if value < 1e-15 else f"{value:#.2g}"
 
 
 def as_text(view: View) -> str:
     cells = [[printable(cell) for cell in row] for row in (view.header, *view.rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    table = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    ]
+    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
     notes = [
         textwrap.fill(printable(note), WIDTH, initial_indent="- ", subsequent_indent="  ")
         for note in view.notes
     ]
-    parts = [[printable(line) for line in (view.title, *view.lines)], table, notes]
+    heading = [printable(line) for line in (view.title, *view.lines)]
+    parts = [heading, [_aligned(row, widths) for row in cells], notes]
     return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+def _aligned(row: Sequence[str], widths: Sequence[int]) -> str:
+    gaps = [" " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True)]
+    return "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])])
+
+
+def _columns(text: str) -> int:
+    """The width in a terminal, where an accent takes no column and an ideograph takes two."""
+    if text.isascii():
+        return len(text)
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in spacing)

@@ -1,0 +1,208 @@
+"""The report: one page for a reader who has neither the data nor Python."""
+
+import shlex
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from markupsafe import Markup
+
+from bootjack.api import pictures
+from bootjack.api.bayes import implied_prior as prior_of
+from bootjack.api.bayes_implied import Explained, ImpliedLikelihood, ImpliedPrior
+from bootjack.api.bayes_likelihood import default_likelihood
+from bootjack.api.results import Bootstrap
+from bootjack.api.saving import versions
+from bootjack.api.saving_files import FilePath, replacing, require_output
+from bootjack.api.saving_recipes import python_lines, recipe_of
+from bootjack.api.saving_values import encode, keywords, omits
+from bootjack.api.views import MODELS_OWN, interval_name, view_of_rows
+from bootjack.display.axes import name_axis
+from bootjack.display.html import Picture, Section, as_page, picture
+from bootjack.display.intervals import intervals_size
+from bootjack.display.text import View
+from bootjack.errors import BootjackError, BootjackWarning
+from bootjack.inference.row import Row
+
+MOST_ROWS, MOST_INTERVALS, MOST_HISTOGRAMS, MOST_PRIORS = 2000, 50, 36, 6
+_PANEL = (3.9, 2.9)  # inches, so that text keeps its size three abreast or on a phone
+
+
+@dataclass(frozen=True)
+class _Intervals:
+    """The arguments of `Bootstrap.summary`, with its defaults."""
+
+    level: float = 0.95
+    method: str = "auto"
+    alternative: str = "two-sided"
+    simultaneous: bool = False
+
+    def rows(self, boot: Bootstrap) -> list[Row]:
+        return boot.tables.rows(self.level, self.method, self.alternative, self.simultaneous)
+
+
+def report(
+    boot: Bootstrap,
+    path: FilePath | None = None,
+    *,
+    level: float = 0.95,
+    method: str = "auto",
+    implied_prior: str | Sequence[str] | None = None,
+    alternative: str = "two-sided",
+    simultaneous: bool = False,
+    command: Sequence[str] | None = None,
+    extras: Sequence[Any] = (),
+    inputs: Iterable[FilePath] = (),
+) -> str:
+    """One self-contained HTML page, which is also written to `path` if there is one.
+
+    Args:
+        boot: The run.
+        path: The file, which is written whole or not at all.
+        level: As for `Bootstrap.summary`, and so are `method`, `alternative` and `simultaneous`.
+        implied_prior: The terms whose priors to show; by default the first few that have one.
+        command: The words of the command line that repeats the run, to show in place of Python.
+        extras: More results: bootstraps such as effects, and anything that a notebook displays,
+            such as a posterior or an implied likelihood.
+        inputs: Files that `path` must not be.
+    """
+    if path is not None:
+        require_output(path, inputs)
+    asked = _Intervals(level, method, alternative, simultaneous)
+    rows = asked.rows(boot)
+    results = _results(boot, rows, asked)
+    assert results.view is not None
+    reading = [_reading(results.view, asked), *results.paragraphs]
+    with warnings.catch_warnings(action="ignore", category=BootjackWarning):  # the page has them
+        priors = _priors(boot, implied_prior, extras)
+    sections = [
+        replace(results, heading="Results", paragraphs=reading),
+        *(_extra(each, asked) for each in extras),
+        _replicates(boot, rows, level),
+        *priors,
+        _repeating(boot, asked, command),
+    ]
+    page = as_page(results.view.title, results.view.lines, sections)
+    if path is not None:
+        with replacing(path) as file:
+            file.write(page.encode())
+    return page
+
+
+def _reading(view: View, asked: _Intervals) -> str:
+    covered = "every true value at once" if asked.simultaneous else "the true value"
+    beside = (
+        " The model's own figures come from a formula, with no resampling. Where they differ much "
+        "from the bootstrap's, the formula's assumptions are in doubt."
+    )
+    return (
+        "The estimate comes from the data as they are. The standard error is how far it would "
+        "typically move with a new sample. Intervals like these are meant to contain "
+        f"{covered} in {100 * asked.level:.10g}% of samples."
+    ) + (beside if MODELS_OWN[0] in view.header else "")
+
+
+def _only_first(most: int, count: int, what: str) -> list[str]:
+    return [f"{what} the first {most:,} of the {count:,} terms."] if count > most else []
+
+
+def _results(boot: Bootstrap, rows: list[Row], asked: _Intervals) -> Section:
+    view = view_of_rows(boot, rows, asked.level, asked.alternative, asked.simultaneous)
+    drawn = rows[:MOST_INTERVALS]
+    draw = partial(pictures.draw_intervals, boot, drawn, asked.level)
+    description = f"Each estimate with its {interval_name(asked.level)}"
+    return Section(
+        paragraphs=_only_first(MOST_ROWS, len(rows), "The table has")
+        + _only_first(MOST_INTERVALS, len(rows), "The plot shows"),
+        view=replace(view, rows=view.rows[:MOST_ROWS]),
+        pictures=[picture(description, intervals_size(len(drawn)), draw)],
+    )
+
+
+def _replicates(boot: Bootstrap, rows: list[Row], level: float) -> Section:
+    meaning = (
+        "A replicate is the estimate computed again from a resample of the data. Their spread "
+        "gives the standard error and the interval."
+    )
+    drawings = [
+        picture(
+            f"The replicates of {boot.terms[j]}",
+            _PANEL,
+            partial(pictures.draw_replicates, boot, j, row, level),
+        )
+        for j, row in enumerate(rows[:MOST_HISTOGRAMS])
+    ]
+    limit = _only_first(MOST_HISTOGRAMS, len(rows), "These are")
+    return Section("Replicates", [meaning, *limit], pictures=drawings)
+
+
+def _priors(
+    boot: Bootstrap, named: str | Sequence[str] | None, extras: Sequence[Any]
+) -> list[Section]:
+    """A term that was asked for must have a prior. Of another, the page says why it has none."""
+    remarks = []
+    if named is not None:
+        found = [prior_of(boot, term) for term in ([named] if isinstance(named, str) else named)]
+    else:
+        shown = {each.term for each in extras if isinstance(each, ImpliedPrior)}
+        terms = [t for t in boot.terms if t not in shown and t.split(":")[-1] != "Intercept"]
+        found, terms = [], terms or [term for term in boot.terms if term not in shown]
+        for term in terms[:MOST_PRIORS]:
+            try:
+                if default_likelihood(boot, term) is not None:
+                    found.append(prior_of(boot, term))
+            except BootjackError as error:
+                remarks.append(f"{term}: {error}")
+        if found and len(terms) > MOST_PRIORS:
+            remarks.append(f"These are for the first {MOST_PRIORS} of {len(terms):,} terms.")
+    if not (found or remarks):
+        return []
+    return [Section("Implied priors", remarks), *map(_explained, found)]
+
+
+def _extra(result: Any, asked: _Intervals) -> Section:
+    if isinstance(result, Bootstrap):
+        section = _results(result, asked.rows(result), asked)
+        return replace(section, heading=result.about.title)
+    if not hasattr(result, "_repr_html_"):
+        raise BootjackError(f"A report cannot show a {type(result).__name__}. Pass a result.")
+    if isinstance(result, Explained):
+        return replace(_explained(result), heading="With a prior")
+    return Section("More results", body=Markup(result._repr_html_()))
+
+
+def _explained(result: Any) -> Section:
+    """A Bayes result in its own words and pictures."""
+
+    def drawn(description: str, **options: str) -> Picture:
+        def draw(ax: Any) -> None:
+            name_axis(ax, result.plot(ax=ax, **options).get_xlabel())
+
+        return picture(description, (4.6, 3.3), draw)
+
+    if isinstance(result, ImpliedPrior | ImpliedLikelihood):
+        drawings = [
+            drawn(f"Bootstrap, likelihood and prior for {result.term}", kind="scaled"),
+            drawn(f"The logarithm of what is implied for {result.term}", kind="log"),
+        ]
+    else:
+        drawings = [drawn("A plot of the result above")]
+    return Section(body=Markup(result._repr_html_()), pictures=drawings)
+
+
+def _repeating(boot: Bootstrap, asked: _Intervals, command: Sequence[str] | None) -> Section:
+    packages = " and ".join(f"{name} {version}" for name, version in versions().items())
+    heading, made = "How to repeat it", f"This page was made with {packages}."
+    if command is not None:
+        return Section(heading, [made], code=[shlex.join(command)])
+    if (recipe := recipe_of(boot)) is None:
+        return Section(heading, [f"The replicates came from another tool. {made}"])
+    changed = {k: encode(each) for k, each in vars(asked).items() if each != getattr(_Intervals, k)}
+    code = python_lines(recipe, boot.n_resamples, boot.seed)
+    code.append(f"boot.summary({', '.join(keywords(changed))})")
+    how = "Read the data into the variable “data”, and run this Python."
+    if any(omits({"dict": call.arguments}) for call in recipe.calls):
+        how += " Each “...” stands for a function or values that you must supply."
+    return Section(heading, [f"{how} {made}"], code=code)

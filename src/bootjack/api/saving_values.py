@@ -1,0 +1,111 @@
+"""The arguments of a call as JSON values, and back.
+
+Scalars stand for themselves. The rest are {"list": [...]}, {"dict": {...}}, {"object": name,
+"arguments": {...}} for one of our schemes or statistics, and {"omitted": what} for anything that
+holds code or a value for each row.
+"""
+
+import dataclasses
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from bootjack import schemes
+
+
+def makers() -> dict[str, Callable[..., Any]]:
+    """All that a file can cause to be called to make an argument, by its name after `bj.`."""
+    names = (name for name in schemes.__all__ if name != "Scheme")
+    return {f"schemes.{name}": getattr(schemes, name) for name in names}
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, np.str_ | np.number | np.bool_):
+        value = value.item()
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is float and math.isfinite(value):
+        return value
+    if isinstance(value, schemes.Scheme):
+        return _scheme(value)
+    return _omitted(value)
+
+
+def _scheme(scheme: Any) -> Any:
+    name = f"schemes.{type(scheme).__name__}"
+    if makers().get(name) is not type(scheme):
+        return _omitted(scheme)
+    given = {field: getattr(scheme, field.name) for field in dataclasses.fields(scheme)}
+    arguments = {
+        field.name: {"list": [*map(encode, value)]} if field.name == "columns" else encode(value)
+        for field, value in given.items()
+        if encode(value) != field.default
+    }
+    return {"object": name, "arguments": arguments} if arguments else scheme.name
+
+
+def _omitted(value: Any) -> dict[str, str]:
+    """A function gets a hash of its code, by which a checkpoint sees that it was edited."""
+    code = getattr(value, "__code__", None)
+    if code is None:
+        return {"omitted": "your own object" if callable(value) else "values"}
+    constants = [each for each in code.co_consts if isinstance(each, int | float | str)]
+    digest = hashlib.sha256(code.co_code + ascii([constants, code.co_names]).encode())
+    return {"omitted": "your own function", "hash": digest.hexdigest()[:16]}
+
+
+def parts(value: Any) -> Iterator[Any]:
+    """An encoded value, and every one within it."""
+    yield value
+    match value:
+        case {"list": list(items)}:
+            inner = items
+        case {"dict": dict(named)} | {"object": _, "arguments": dict(named)}:
+            inner = list(named.values())
+        case _:
+            inner = []
+    for each in inner:
+        yield from parts(each)
+
+
+def omits(value: Any) -> bool:
+    """Whether any part of an encoded value was left out."""
+    return any(isinstance(part, dict) and "omitted" in part for part in parts(value))
+
+
+def decode(value: Any) -> Any:
+    """Undo `encode`, for a value that `as_python` accepts and that omits nothing."""
+    match value:
+        case {"list": items}:
+            return [decode(each) for each in items]
+        case {"dict": named}:
+            return {name: decode(each) for name, each in named.items()}
+        case {"object": name, "arguments": named}:
+            return makers()[name](**decode({"dict": named}))
+    return value
+
+
+def as_python(value: Any) -> str:
+    """An encoded value as source code, with `...` for what was omitted; or a ValueError."""
+    match value:
+        case None | str() | int() | float():
+            return repr(value)
+        case {"list": list(items)}:
+            return f"[{', '.join(map(as_python, items))}]"
+        case {"dict": dict(named)}:
+            return "{" + ", ".join(f"{k!r}: {as_python(each)}" for k, each in named.items()) + "}"
+        case {"object": str(name), "arguments": dict(named)} if name in makers():
+            return f"bj.{name}({', '.join(keywords(named))})"
+        case {"omitted": str()}:
+            return "..."
+    raise ValueError(f"{value!r:.40} is not an argument")
+
+
+def keywords(named: Mapping[str, Any]) -> list[str]:
+    """Encoded keyword arguments as source code."""
+    if not all(name.isidentifier() for name in named):
+        raise ValueError("an argument has no proper name")
+    return [f"{name}={as_python(value)}" for name, value in named.items()]

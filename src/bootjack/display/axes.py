@@ -1,0 +1,47 @@
+"""What every plot shares: new axes, and users' text shown as it is written."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from bootjack.display.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLUE, RED, GREY = "#0b5394", "#b3261e", "#5f6368"
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # options of any matplotlib text
+
+
+def axes_or_new(ax: "Axes | None", size: tuple[float, float]) -> "Axes":
+    """The caller's axes, or those of a new pyplot figure with this size in inches."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def label(text: object, most: int = 60) -> str:
+    """A name that fits a plot. A long one loses its middle, since levels differ at the end."""
+    name, half = printable(str(text)), (most - 1) // 2
+    return name if len(name) <= most else f"{name[:half]}…{name[-half:]}"
+
+
+def name_axis(ax: "Axes", name: str) -> "Axes":
+    """Label the horizontal axis, and drop the frame's top and right."""
+    ax.set_xlabel(label(name), **LITERAL)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def name_ticks(axis: Any, places: Iterable[float], names: Iterable[object], most: int = 30) -> None:
+    """Put names at some places of an x or y axis."""
+    axis.set_ticks(list(places), [label(name, most) for name in names], **LITERAL)
+
+
+def plain_legend(ax: "Axes") -> None:
+    """A legend of the labelled lines, even of those whose labels begin with an underscore."""
+    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    legend = ax.legend(lines, [""] * len(lines), frameon=False)
+    for text, line in zip(legend.get_texts(), lines, strict=True):
+        text.set(text=label(line.get_label()), **LITERAL)
