@@ -1,5 +1,6 @@
 """New quantities as functions of a bootstrap's terms."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,9 +9,30 @@ import numpy as np
 import pandas as pd
 
 from bootjack.api.source import Jackknife, Source
-from bootjack.arrays import Array, Mask
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.errors import BootjackError, unknown
-from bootjack.inference.calibration import Calibration
+from bootjack.inference.calibration import Calibration, Profile
+
+
+@dataclass(frozen=True)
+class MappedProfile(Profile):
+    """The profile of a monotone function of an infinite coefficient, which ends at `edge`."""
+
+    edge: float = math.nan
+
+    @property
+    def method(self) -> str:  # type: ignore[override]
+        return "none" if math.isnan(self.edge) else "profile"
+
+    def limit(self, tail: float, side: int) -> float:
+        if math.isnan(self.edge):
+            return math.nan
+        value = super().limit(tail, side)
+        return self.edge if math.isinf(value) else value
+
+
+NO_LIMITS = MappedProfile((math.nan, math.nan), (0.0, 1.0))
+"""For a quantity that an infinite estimate holds in place, so that its replicates tell nothing."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +73,7 @@ class Derivation:
     def calibrations(self, estimate: Array, parents: Sequence[Calibration]) -> list[Calibration]:
         """Each new quantity's constants, from those of the terms that it uses."""
         made = []
-        for uses in self.uses(estimate).T:
+        for name, uses in zip(self.functions, self.uses(estimate).T, strict=True):
             used = [parent for parent, flag in zip(parents, uses, strict=True) if flag] or parents
             widest = max(used, key=lambda parent: parent.n_units or 0)
             made.append(
@@ -62,9 +84,33 @@ class Derivation:
                     scheme=widest.scheme,
                     n_parameters=widest.n_parameters,
                     rests_on=next((e.rests_on for e in used if e.rests_on is not None), None),
+                    boundary=self._boundary(name, np.flatnonzero(uses), estimate, parents),
                 )
             )
         return made
+
+    def _boundary(
+        self, name: str, used: Codes, estimate: Array, parents: Sequence[Calibration]
+    ) -> Profile | None:
+        """What gives the limits of a quantity that uses an infinite estimate, if it does."""
+        if not any(
+            math.isinf(estimate[j]) or isinstance(parents[j].boundary, Profile) for j in used
+        ):
+            return None
+        profile = parents[used[0]].boundary
+        if len(used) > 1 or not isinstance(profile, Profile):
+            return NO_LIMITS
+        order = np.argsort(profile.deviance)
+        points = np.tile(estimate, (len(order) + 1, 1))
+        points[1:, used[0]] = np.array(profile.theta)[order]
+        values = self._column(name, pd.DataFrame(points, columns=self.terms))
+        finite = np.isfinite(values[1:])
+        table, deviances = values[1:][finite], np.array(profile.deviance)[order][finite]
+        steps = np.diff([values[0], *table])
+        monotone = (steps >= 0).all() or (steps <= 0).all()
+        if np.isnan(values).any() or not monotone or len(table) < 2 or table[0] == table[-1]:
+            return NO_LIMITS
+        return MappedProfile(tuple(table.tolist()), tuple(deviances.tolist()), float(values[0]))
 
 
 class DerivedSource(Source):

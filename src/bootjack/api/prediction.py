@@ -15,19 +15,26 @@ from bootjack.models.means import means
 
 def predict(fitting: Fitting, data: Any, offset: Any, exposure: Any) -> pd.Series | pd.DataFrame:
     design, model = fitting.design, fitting.model
+    x, offsets, sets, index = new_rows(fitting, data, offset, exposure)
+    values = means(model, model.limit, x, offsets)
+    if fitting.kind == "multinomial":
+        return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
+    values = values if sets is None else values[sets.codes, sets.places]
+    return pd.Series(values, index, name=design.response_name)
+
+
+def new_rows(
+    fitting: Fitting, data: Any, offset: Any, exposure: Any
+) -> tuple[Array, Array, ChoiceSets | None, pd.Index]:
+    """The arranged design and offset of some data, their choice sets and their index."""
     if exposure is not None and fitting.kind != "poisson":
         raise BootjackError("exposure= applies only to a Poisson model.")
     if offset is not None and fitting.kind == "multinomial":
         raise BootjackError("A multinomial model has no offset.")
     sets = fitting.sets if data is None else choice_sets(fitting, data)
-    data = design.rows.frame if data is None else data
-    x, total = design.encode(data, offset=offset, exposure=exposure)
-    values = means(model, model.limit, *arrange(fitting, x, total, sets))
-    index = as_source(data).index
-    if fitting.kind == "multinomial":
-        return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
-    values = values if sets is None else values[sets.codes, sets.places]
-    return pd.Series(values, index, name=design.response_name)
+    data = fitting.design.rows.frame if data is None else data
+    x, total = fitting.design.encode(data, offset=offset, exposure=exposure)
+    return *arrange(fitting, x, total, sets), sets, as_source(data).index
 
 
 def choice_sets(fitting: Fitting, data: Any) -> ChoiceSets | None:

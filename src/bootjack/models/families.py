@@ -32,6 +32,8 @@ class Family:
     """Random responses, given (eta, rng, sigma). Only numbers use sigma."""
     latent: Callable[[np.random.Generator, tuple[int, ...]], Array] | None = None
     """Draws of U, where the response is 1 if eta + U >= 0."""
+    rate: Callable[[Any], tuple[Any, Any]] | None = None
+    """For one predictor, the mean at a finite eta and its derivative there. It takes packs too."""
 
 
 @helper
@@ -52,7 +54,14 @@ def _normal_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return eta + sigma * rng.standard_normal(np.shape(eta))
 
 
-NORMAL = Family("number", _identity, _normal_log_density, _normal_slopes, _normal_draw)
+@helper
+def _normal_rate(eta: Array) -> tuple[Array, Array]:
+    return eta, 0 * eta + 1
+
+
+NORMAL = Family(
+    "number", _identity, _normal_log_density, _normal_slopes, _normal_draw, rate=_normal_rate
+)
 
 
 def _logit_log_density(y: Array, eta: Array) -> Array:
@@ -74,8 +83,21 @@ def _logit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return (rng.random(np.shape(eta)) < special.expit(eta)).astype(float)
 
 
+@helper
+def _logit_rate(eta: Array) -> tuple[Array, Array]:
+    against = exp(0 - eta)
+    chance = 1 / (1 + against)
+    return chance, chance * against * chance
+
+
 LOGIT = Family(
-    "binary", special.expit, _logit_log_density, _logit_slopes, _logit_draw, _logistic_noise
+    "binary",
+    special.expit,
+    _logit_log_density,
+    _logit_slopes,
+    _logit_draw,
+    _logistic_noise,
+    _logit_rate,
 )
 
 
@@ -98,8 +120,20 @@ def _probit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return (eta + _normal_noise(rng, np.shape(eta)) >= 0).astype(float)
 
 
+@helper
+def _probit_rate(eta: Array) -> tuple[Array, Array]:
+    density = exp(-0.5 * eta * eta) * (2 * np.pi) ** -0.5
+    return density / inverse_mills(eta), density
+
+
 PROBIT = Family(
-    "binary", special.ndtr, _probit_log_density, _probit_slopes, _probit_draw, _normal_noise
+    "binary",
+    special.ndtr,
+    _probit_log_density,
+    _probit_slopes,
+    _probit_draw,
+    _normal_noise,
+    _probit_rate,
 )
 
 
@@ -117,7 +151,15 @@ def _poisson_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return np.asarray(rng.poisson(exp(eta)), dtype=float)
 
 
-POISSON = Family("count", np.exp, _poisson_log_density, _poisson_slopes, _poisson_draw)
+@helper
+def _poisson_rate(eta: Array) -> tuple[Array, Array]:
+    mu = exp(eta)
+    return mu, mu
+
+
+POISSON = Family(
+    "count", np.exp, _poisson_log_density, _poisson_slopes, _poisson_draw, rate=_poisson_rate
+)
 
 
 def _with_base(eta: Array) -> Array:

@@ -1,39 +1,207 @@
-"""Expected responses at any rows, which can be finite where coefficients are not."""
+"""Expected responses at any rows, and their slopes, which can be finite where coefficients are not.
 
-from dataclasses import replace
+This is the careful way, for one vector of coefficients. `effect_kernels` is the fast way for many
+finite ones.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Mask
+from bootjack.models.effect_limits import Tracks, Verdicts
 from bootjack.models.model import Model
 from bootjack.models.problem import ABSENT
 from bootjack.models.separation import Limit
+
+_CELLS = 2**20  # numbers in the largest array that a run of rows needs
+
+
+@dataclass(frozen=True, eq=False)
+class Scenarios:
+    """Rows under each of some changes to their design, in the user's coefficients.
+
+    A scenario gives each row's expected response after its change or, if it is a slope, the
+    derivative along that change. A change has a line for each row, or for each alternative of a
+    choice set: the p columns of the design and then the offset.
+    """
+
+    model: Model
+    x: Array  # (rows, 1 or m, p): a design for all m predictors, or in a choice model for each
+    eta: Array  # (rows, m): the predictors at the fit
+    changes: sparse.csr_array  # (rows, scenarios × lines × (p + 1))
+    slopes: Mask  # by scenario
+    own: bool = False  # each alternative changes in turn, while its rivals stay as they are
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        x: Array,
+        eta: Array,
+        changes: Sequence[sparse.csr_array],
+        slopes: Sequence[bool],
+        *,
+        own: bool = False,
+    ) -> "Scenarios":
+        stacked = sparse.hstack(changes, format="csr") if len(changes) > 1 else changes[0]
+        return cls(model, np.require(x, float, ["C", "W"]), eta, stacked, np.array(slopes), own)
+
+    @classmethod
+    def at(cls, model: Model, x: Array, offset: Array) -> "Scenarios":
+        """Some rows as they are. The offset is (rows, m)."""
+        eta = offset + _shifts(x, (model.basis.coefficients @ model.limit.theta)[:, None])[..., 0]
+        return cls.of(model, x, eta, [sparse.csr_array((len(x), x.shape[2] + 1))], [False])
+
+    @property
+    def outcomes(self) -> int:
+        """The number of values that a row gives in each scenario."""
+        return self.eta.shape[1] + (self.model.problem.family.outcome == "category")
+
+    @cached_property
+    def lines(self) -> sparse.csr_array:
+        """The changes, by (row × scenario × line, column)."""
+        return sparse.csr_array(self.changes.reshape(-1, self.x.shape[2] + 1))
+
+    def pooled(self, shares: sparse.csr_array) -> "Scenarios":
+        """In a linear model, rows that are averages of these. Each row of `shares` sums to 1."""
+        x, eta, changes = shares @ self.x[:, 0], shares @ self.eta, shares @ self.changes
+        return replace(self, x=x[:, None], eta=eta, changes=changes)
+
+    def values(self, limit: Limit, present: Mask | None = None) -> Array:
+        """By (row, scenario, outcome); NaN where the data cannot tell, and 0 if not present."""
+        out, judge = np.zeros((len(self.x), len(self.slopes), self.outcomes)), Verdicts(limit)
+        respond = _categories if self.outcomes > 1 else _one_predictor
+        with np.errstate(all="ignore"):
+            for rows, part in self._parts():
+                base, moved = part._tracks(limit)
+                kept = slice(None) if present is None else np.flatnonzero(present[rows])
+                out[rows][kept] = respond(self, judge, base[kept], moved[kept])
+        return out
+
+    def _parts(self) -> Iterator[tuple[slice, "Scenarios"]]:
+        yield from self._runs or [(slice(None), self)]
+
+    @cached_property
+    def _runs(self) -> list[tuple[slice, "Scenarios"]]:
+        """The rows in runs of a modest size; none if they are few."""
+        width = len(self.slopes) * self.outcomes * (self.outcomes + len(self.model.coef))
+        step = max(_CELLS // width, 16)
+        if len(self.x) <= step:
+            return []
+        runs = [slice(start, start + step) for start in range(0, len(self.x), step)]
+        return [
+            (rows, replace(self, x=self.x[rows], eta=self.eta[rows], changes=self.changes[rows]))
+            for rows in runs
+        ]
+
+    def _tracks(self, limit: Limit) -> tuple[Tracks, Tracks]:
+        """The predictors by (row, 1, outcome), and their changes by (row, scenario, outcome)."""
+        basis = self.model.basis
+        vectors = basis.coefficients @ np.column_stack([limit.theta, limit.free])
+        vectors = np.hstack([vectors, basis.aliases])
+        moved = self._moves(self.lines, vectors, offset=True)
+        vectors[:, 0] = basis.coefficients @ (limit.theta - self.model.limit.theta)
+        base = self._padded(_shifts(self.x, vectors)[:, None])
+        base[:, 0, : self.eta.shape[1], 0] += self.eta
+        sizes = self._sizes if vectors.shape[1] > 1 else (base[..., :0], moved[..., :0])
+        return Tracks(base, sizes[0]), Tracks(moved, sizes[1])
+
+    @cached_property
+    def _sizes(self) -> tuple[Array, Array]:
+        def sizes(in_theta: Array, by_alias: Array) -> Array:
+            return np.concatenate([np.linalg.norm(in_theta, axis=-1)[..., None], by_alias], axis=-1)
+
+        to_beta, aliases = self.model.basis.coefficients, np.abs(self.model.basis.aliases)
+        base = sizes(_shifts(self.x, to_beta), _shifts(np.abs(self.x), aliases))
+        moved = sizes(self._moves(self.lines, to_beta), self._moves(abs(self.lines), aliases))
+        return self._padded(base[:, None]), moved
+
+    def _moves(self, lines: sparse.csr_array, vectors: Array, *, offset: bool = False) -> Array:
+        """What the changes do along vectors of coefficients. The first may carry the offset."""
+        n, _, p = self.x.shape
+        count, columns = len(self.slopes), _by_column(vectors, p)
+        last = np.zeros((1, columns.shape[1]))
+        last[:, :1] = offset
+        each = lines.shape[0] // (n * count) * (len(vectors) // p)
+        moves = (lines @ np.vstack([columns, last])).reshape(n, count, each, vectors.shape[1])
+        return self._padded(moves)
+
+    def _padded(self, values: Array) -> Array:
+        """With the last category's predictor, which is 0."""
+        if values.shape[2] == self.outcomes:
+            return values
+        return np.concatenate([values, np.zeros_like(values[:, :, :1])], axis=2)
+
+
+def _by_column(vectors: Array, p: int) -> Array:
+    """Vectors (parts × p, count) as (p, parts × count)."""
+    parts, count = len(vectors) // p, vectors.shape[1]
+    return vectors.reshape(parts, p, count).transpose(1, 0, 2).reshape(p, parts * count)
+
+
+def _shifts(x: Array, vectors: Array) -> Array:
+    """What each vector of coefficients adds to the predictors: (rows, m, vectors)."""
+    n, shared, p = x.shape
+    m = shared * len(vectors) // p
+    return (x.reshape(-1, p) @ _by_column(vectors, p)).reshape(n, m, vectors.shape[1])
+
+
+def _times(rate: Array, change: Array) -> Array:
+    """A rate that has fallen to 0 did so exponentially, and outweighs any change."""
+    return np.where(rate == 0, 0, rate * change)
+
+
+def _one_predictor(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: Tracks) -> Array:
+    family, slopes = scenarios.model.problem.family, scenarios.slopes
+    out = np.empty(moved.values.shape[:-1])
+    if not slopes.all():
+        out[:, ~slopes] = family.mean(judge(base + moved[:, ~slopes]))
+    if slopes.any():
+        change = judge(moved[:, slopes])
+        if family.outcome != "number":
+            assert family.rate is not None
+            eta = judge(base)
+            change = _times(np.where(np.isinf(eta), 0, family.rate(eta)[1]), change)
+        out[:, slopes] = change
+    return out
+
+
+def _categories(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: Tracks) -> Array:
+    """Only differences between categories count, and those can be finite where neither is."""
+    count, slopes = scenarios.outcomes, scenarios.slopes
+    rivals = np.nonzero(~np.eye(count, dtype=bool))[1].reshape(count, -1)
+    offered = base.values[..., 0] > ABSENT / 2
+    offered |= np.isnan(base.values[..., 0])
+
+    def gains(tracks: Tracks, alone: bool = False) -> Tracks:
+        """Each category's predictor less that of each rival."""
+        if alone:
+            return tracks[:, :, np.arange(count)[:, None].repeat(count - 1, axis=1)]
+        return tracks[:, :, :, None] - tracks[:, :, rivals]
+
+    def shares(leads: Tracks) -> Array:
+        odds = np.where(offered[:, :, rivals], np.exp(-judge(leads)), 0)
+        return np.where(np.isinf(odds).any(axis=-1) | ~offered, 0, 1 / (1 + odds.sum(axis=-1)))
+
+    out, leads = np.empty(moved.values.shape[:-1]), gains(base)
+    if not slopes.all():
+        out[:, ~slopes] = shares(leads + gains(moved[:, ~slopes], scenarios.own))
+    if slopes.any():  # the slope of p[k] is the sum over rivals j of p[k] p[j] (d[k] − d[j])
+        p, change = shares(leads), judge(gains(moved[:, slopes], scenarios.own))
+        out[:, slopes] = _times(p, _times(p[:, :, rivals], change).sum(axis=-1))
+    return out
 
 
 def means(model: Model, limit: Limit, x: Array, offset: Array) -> Array:
     """By row, the expected response or each category's share; NaN where the data cannot tell.
 
-    The rows x are in the user's coefficients, and x and the offset are shaped as in `Problem`.
+    The rows x are in the user's coefficients, by (row, 1 or m, column); the offset is (rows, m).
     """
-    family, (n, m) = model.problem.family, offset.shape
-    rows = replace(model.problem, z=x, offset=offset)
-    if not limit.free.size and not model.basis.aliases.size:
-        return family.mean(rows.for_family(rows.predictors(model.basis.coefficients @ limit.theta)))
-
-    def predictor(contrast: Array) -> Array:
-        functionals = rows.pull_back(np.broadcast_to(contrast, (n, m)))
-        return limit.judge(model.basis.functionals(functionals)) + offset @ contrast
-
-    if family.outcome != "category":
-        return family.mean(predictor(np.ones(1)))
-    # A category's share is 1 over the sum of every category's odds against it.
-    axes = np.eye(m + 1, m)
-    offered = np.column_stack([offset > ABSENT / 2, np.ones(n, bool)])
-    logs = np.zeros((n, m + 1, m + 1))
-    for k in range(m + 1):
-        for j in range(k):
-            logs[:, k, j] = predictor(axes[j] - axes[k])
-            logs[:, j, k] = -logs[:, k, j]
-    with np.errstate(over="ignore"):
-        odds = np.where(offered[:, None], np.exp(logs), 0)
-    return np.where(np.isinf(odds).any(axis=2) | ~offered, 0, 1 / np.maximum(odds.sum(axis=2), 1))
+    if not len(x):
+        return model.problem.family.mean(model.problem.for_family(offset))
+    values = Scenarios.at(model, x, offset).values(limit)[:, 0]
+    return values if values.shape[1] > 1 else values[:, 0]
