@@ -55,6 +55,20 @@ def test_very_few_units_get_students_interval():
     assert_allclose(summarise(*run)[2:4], expected, rtol=0.02)  # the replicates' SD is noisy
 
 
+def test_a_small_sample_beside_a_large_one_gets_about_welchs_interval():
+    rng = np.random.default_rng(9)
+    a, b = stats.norm.ppf(np.linspace(0.1, 0.9, 8)), 0.1 * rng.normal(size=200)
+    estimate, strata = a.mean() - b.mean(), np.repeat([0, 1], [8, 200])
+    jackknife = estimate + np.r_[(a.mean() - a) / 7, (b - b.mean()) / 199]
+    calibration = calibrate(Calibration(208, 2), estimate, jackknife, strata=strata)
+    draws = rng.choice(a, (9999, 8)).mean(axis=1) - rng.choice(b, (9999, 200)).mean(axis=1)
+    welch = stats.ttest_ind(a, b, equal_var=False)
+    assert_allclose(calibration.jackknife_df, welch.df)
+    assert_allclose(
+        summarise(estimate, draws, calibration)[2:4], welch.confidence_interval(), rtol=0.07
+    )
+
+
 @pytest.mark.parametrize("n", [4, 8, 12])
 def test_a_correlation_stays_within_its_range(n):
     def correlation(xy):

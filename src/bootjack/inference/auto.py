@@ -71,6 +71,7 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
     if not uses_jackknife(calibration):  # whether or not another method has asked for it
         return Expanded(percentile, df, stretch)
     jackknife_se, jackknife_df = calibration.jackknife_se, calibration.jackknife_df or df
+    stretch = calibration.stretch or stretch
     excess = jackknife_se / (stretch * law.sd) if jackknife_se and law.sd > 0 else math.nan
     if calibration.kind == "quantile" or (calibration.stepwise and abs(excess - 1) > 0.1):
         # Half the jackknife's degrees of freedom is about the count of units beyond the quantile.
@@ -79,7 +80,7 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
         return _student(estimate, law, stretch, df, jackknife_se)
     if math.isnan(excess):
         return Expanded(percentile, df, stretch)
-    if calibration.n_jackknife == calibration.n_units:  # from groups, the excess is mostly noise
+    if calibration.stretch is not None:  # from groups, the excess is mostly noise
         stretch *= math.sqrt(min(max(excess, 1), 4))
     bca = Quantiles("bca", law, law.share_below(estimate), calibration.acceleration)
     return Expanded(bca, jackknife_df, stretch)

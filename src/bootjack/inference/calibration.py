@@ -51,6 +51,8 @@ class Calibration:
         acceleration: The acceleration of BCa, a sixth of the estimate's skewness.
         jackknife_df: The degrees of freedom of the jackknife variance, given the kurtosis of
             the values and the balance of the strata.
+        stretch: What undoes the narrowness of resampling n from n: the root of n / (n − 1),
+            averaged over the strata by their shares of the variance. None from groups of units.
         stepwise: Whether the jackknife takes at most three values a stratum, as that of a
             quantile or of a proportion does.
     """
@@ -67,6 +69,7 @@ class Calibration:
     jackknife_bias: float = 0.0
     acceleration: float = 0.0
     jackknife_df: float | None = None
+    stretch: float | None = None
     stepwise: bool = False
 
     @classmethod
@@ -116,13 +119,15 @@ def calibrate(
         2 * variances**2 / np.maximum(n - 1, 1), shrink**2 * (fourth - second**2 / n)
     )
     inverse_df = float(noise.sum()) / (2 * total**2)
-    if base.n_units is not None and count < base.n_units:  # groups add noise that replicates lack
+    grouped = base.n_units is not None and count < base.n_units
+    if grouped:  # groups add noise that the replicates lack
         inverse_df += 1 / base.df - 1 / max(count - n.size, 1)
     return replace(
         known,
         jackknife_se=scale * math.sqrt(total),
         acceleration=-float(shrink**3 @ third) / (6 * float(shrink**2 @ second) ** 1.5),
         jackknife_df=1 / max(inverse_df, 1 / max(base.df if base.n_units else count - 1, 1)),
+        stretch=None if grouped else math.sqrt(total / float(shrink @ variances)),
         stepwise=np.unique(jackknife[:1000]).size <= 3 * n.size < count / 2,
     )
 
