@@ -1,5 +1,6 @@
 """A replicate's weights as rows of data."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,17 @@ from bootjack.data.units import Units
 from bootjack.errors import BootjackError
 
 
-def drawn_units(run: Run, i: int) -> Codes:
-    """The units of replicate i, each as often as it was drawn."""
+def require_whole_weights(run: Run) -> None:
     if run.sampler.fractional:
         raise BootjackError(
             f"The {run.scheme.name} scheme has fractional weights, so a replicate is not a set of "
             "rows. Use weights(i)."
         )
+
+
+def drawn_units(run: Run, i: int) -> Codes:
+    """The units of replicate i, each as often as it was drawn."""
+    require_whole_weights(run)
     batch, place = run.batch_of(i)
     if batch.order is not None:
         return batch.order(place)
@@ -26,13 +31,30 @@ def drawn_units(run: Run, i: int) -> Codes:
     return np.repeat(np.arange(len(counts)), counts)
 
 
+@dataclass(frozen=True)
+class Members:
+    """The rows of each group, such as a cluster or a choice set."""
+
+    order: Codes  # the rows, group by group
+    starts: Codes
+    sizes: Codes
+
+    @classmethod
+    def of(cls, codes: Codes) -> "Members":
+        sizes = np.bincount(codes)
+        return cls(np.argsort(codes, kind="stable"), np.cumsum(sizes) - sizes, sizes)
+
+    def rows_of(self, drawn: Codes) -> tuple[Codes, Codes]:
+        """The rows of the drawn groups, and which draw each belongs to."""
+        lengths = self.sizes[drawn]
+        draw = np.arange(len(drawn)).repeat(lengths)
+        first = self.starts[drawn] - (lengths.cumsum() - lengths)
+        return self.order[first[draw] + np.arange(len(draw))], draw
+
+
 def rows_of(drawn: Codes, codes: Codes) -> tuple[Codes, Codes]:
-    """The rows of the drawn groups, given each row's group, and which draw each belongs to."""
-    sizes = np.bincount(codes)
-    lengths = sizes[drawn]
-    draw = np.repeat(np.arange(len(drawn)), lengths)
-    first = (np.cumsum(sizes) - sizes)[drawn] - (np.cumsum(lengths) - lengths)
-    return np.argsort(codes, kind="stable")[first[draw] + np.arange(len(draw))], draw
+    """As `Members.rows_of`, given each row's group."""
+    return Members.of(codes).rows_of(drawn)
 
 
 def own_column(run: Run, name: Any, values: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from bootjack.schemes.base import Scheme
 from bootjack.schemes.blocks import Block
 from bootjack.schemes.exchangeable import Bayesian, Case, Weights
 from bootjack.schemes.responses import Parametric, Residual, Wild
+from bootjack.schemes.smoothed import Smoothed
 from bootjack.schemes.subsets import Jackknife, Subsample
 from bootjack.schemes.survey import Survey
 
@@ -16,6 +17,7 @@ __all__ = [
     "Parametric",
     "Residual",
     "Scheme",
+    "Smoothed",
     "Subsample",
     "Survey",
     "Weights",
@@ -32,6 +34,7 @@ _BY_NAME: dict[str, Scheme] = {
         Parametric(),
         Block(),
         Subsample(),
+        Smoothed(),
         Jackknife(),
     )
 }

@@ -34,6 +34,11 @@ class Batch:
     source: Callable[[], Iterable[Slab]] | None = None
     responses: Array | None = None  # by (block, row, lane)
     order: Callable[[int], Codes] | None = None  # a replicate's units, if their order matters
+    expand: Callable[[int], Array] | None = None  # a shorter way to a replicate's weights
+    compact: Array | None = None  # what a shortcut drew in place of weights, by (item, replicate)
+    dataset: Callable[[int], Any] | None = None  # a replicate's whole data, from a user's sampler
+    first: int | None = None  # the first block's number, for an estimator that names a replicate
+    by_stratum: bool = False  # whether `order` lists the strata in turn
 
     @classmethod
     def of(cls, weights: AnyArray) -> "Batch":
@@ -52,6 +57,8 @@ class Batch:
 
     def column(self, replicate: int) -> Array:
         """One replicate's weights."""
+        if self.expand is not None:
+            return self.expand(replicate)
         block, lane = divmod(replicate, lanes.LANES)
         return np.concatenate([w[block, :, lane].astype(float) for _, w in self.slabs()])
 
@@ -99,6 +106,8 @@ class Fitted:
     mean: Array | None = None  # these three are for linear models only
     residuals: Array | None = None
     leverage: Array | None = None
+    law: str = "the fitted model"  # what `simulate` draws from
+    columns: Array | None = None  # a statistic's, by (column, row); responses hold each in turn
 
 
 @dataclass(frozen=True)
@@ -117,6 +126,7 @@ class Scheme(ABC):
 
     name: ClassVar[str]
     draws_responses: ClassVar[bool] = False
+    stratifies: ClassVar[bool] = False  # whether it can draw within strata
 
     @abstractmethod
     def bind(self, setting: Setting) -> Sampler:

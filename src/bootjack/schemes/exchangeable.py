@@ -28,6 +28,7 @@ class Case(Scheme):
     """Draw as many rows or clusters as there are, with replacement, within any strata."""
 
     name = "case"
+    stratifies = True
 
     def bind(self, setting: Setting) -> Sampler:
         units = setting.units
@@ -44,6 +45,7 @@ class Bayesian(Scheme):
     """
 
     name = "bayesian"
+    stratifies = True
 
     def bind(self, setting: Setting) -> Sampler:
         units, seed = setting.units, setting.seed
@@ -51,7 +53,7 @@ class Bayesian(Scheme):
         if units.copies is None:
             draw = Sections.of(units, seed, dirichlet=True)
         else:
-            draw = partial(weights_by_block, partial(_gammas, units.copies, members(units)), seed)
+            draw = partial(weights_by_block, partial(gammas, units.copies, members(units)), seed)
         text = f"Bayesian (Dirichlet) weights on {describe(units)}"
         return Sampler(draw, text, "posterior", units.size, fractional=True, exchangeable=True)
 
@@ -100,21 +102,30 @@ def with_replacement(
     """Multinomial weights. Without strata, `draws` may ask for fewer than there are units."""
     if units.copies is None:
         return Sections.of(units, seed, draws=draws)
-    return partial(weights_by_block, partial(_counts, units.copies, members(units), draws), seed)
+    block = partial(counts, units.copies, members(units), draws=draws)
+    return partial(weights_by_block, block, seed)
 
 
-def _counts(
-    copies: Array, strata: list[Codes], draws: int | None, rng: np.random.Generator
+def counts(
+    copies: Array,
+    strata: list[Codes],
+    rng: np.random.Generator,
+    count: int = LANES,
+    draws: int | None = None,
 ) -> Array:
-    out = np.empty((len(copies), LANES))
+    """Multinomial weights by (unit, replicate), for units that stand for several."""
+    out = np.empty((len(copies), count))
     for stratum in strata:
         total = copies[stratum].sum()
-        out[stratum] = rng.multinomial(draws or int(total), copies[stratum] / total, LANES).T
+        out[stratum] = rng.multinomial(draws or int(total), copies[stratum] / total, count).T
     return out
 
 
-def _gammas(copies: Array, strata: list[Codes], rng: np.random.Generator) -> Array:
-    out = rng.standard_gamma(copies[:, None], (len(copies), LANES))
+def gammas(
+    copies: Array, strata: list[Codes], rng: np.random.Generator, count: int = LANES
+) -> Array:
+    """Dirichlet weights by (unit, replicate), for units that stand for several."""
+    out = rng.standard_gamma(copies[:, None], (len(copies), count))
     for stratum in strata:
         out[stratum] *= copies[stratum].sum() / out[stratum].sum(axis=0)
     return out

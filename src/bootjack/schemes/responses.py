@@ -21,6 +21,7 @@ from bootjack.schemes.base import (
     describe,
     members,
 )
+from bootjack.schemes.streams import generator
 
 MULTIPLIERS = ("rademacher", "mammen", "webb")
 _ROOT_5 = math.sqrt(5)
@@ -58,13 +59,15 @@ class _Responses(Scheme):
     def _sampler(
         self, setting: Setting, text: str, block: Callable[[np.random.Generator], Array]
     ) -> Sampler:
-        return Sampler(partial(_batch, block, setting.seed), text, self.name, setting.units.size)
+        return Sampler(
+            partial(responses_by_block, block, setting.seed), text, self.name, setting.units.size
+        )
 
 
-def _batch(
+def responses_by_block(
     block: Callable[[np.random.Generator], Array], seed: int, first: int, blocks: int
 ) -> Batch:
-    return Batch(blocks, responses=by_block(block, seed, first, blocks))
+    return Batch(blocks, responses=by_block(block, seed, first, blocks), first=first)
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class Residual(_Responses):
 
     leverage: bool = False
     name = "residual"
+    stratifies = True
 
     def bind(self, setting: Setting) -> Sampler:
         units = setting.units
@@ -141,11 +145,14 @@ class Wild(_Responses):
 
 @dataclass(frozen=True)
 class Parametric(_Responses):
-    """Draw responses from the fitted model, or from your own sampler.
+    """Draw from the fitted model, or from your own sampler.
+
+    For a statistic, the model is a normal law fitted to each group's columns, or a Bernoulli law
+    for a column of 0 and 1.
 
     Args:
-        sampler: A distribution with `rvs`, or a function `(data, rng)` that returns one new
-            response for each row of the data.
+        sampler: A distribution with `rvs`, or a function `(data, rng)` that returns, for a
+            model, one new response for each row, and for a statistic, a new data set.
     """
 
     sampler: Any = None
@@ -156,12 +163,21 @@ class Parametric(_Responses):
         self.refuse(units, strata="every row keeps its place, so strata would change nothing")
         if self.sampler is None:
             self.refuse(units, cluster="the model draws rows independently; use scheme='case'")
-            text = f"parametric draws of {describe(units)} from the fitted model"
+            text = f"parametric draws of {describe(units)} from {fitted.law}"
             return self._sampler(setting, text, partial(_simulated, fitted.simulate))
         if not (hasattr(self.sampler, "rvs") or callable(self.sampler)):
             raise BootjackError("The sampler must have `rvs`, or be a function (data, rng).")
         text = f"parametric draws of {describe(units)} from your sampler"
+        if fitted.columns is not None and not hasattr(self.sampler, "rvs"):
+            draw = partial(self._datasets, fitted.data, setting.seed)
+            return Sampler(draw, text, "parametric", units.size)
         return self._sampler(setting, text, partial(self._block, fitted, units.n_rows))
+
+    def _datasets(self, data: Callable[[], Any], seed: int, first: int, blocks: int) -> Batch:
+        def dataset(replicate: int) -> Any:
+            return self.sampler(data(), generator(seed, first * LANES + replicate))
+
+        return Batch(blocks, dataset=dataset, first=first)
 
     def _block(self, fitted: Fitted, n: int, rng: np.random.Generator) -> Array:
         if hasattr(self.sampler, "rvs"):

@@ -57,9 +57,15 @@ def next_word(counter: Any) -> tuple[Any, Any]:
 
 
 @helper
+def start_counter(key: Any, number: int, purpose: int) -> Any:
+    """A counter for `next_word`, for one use in one block or replicate."""
+    return _mix(_mix(key + _GAMMA * np.uint64(number)) + _GAMMA * np.uint64(purpose))
+
+
+@helper
 def start_stream(key: Any, block: int, slab: int, scratch: AnyArray) -> tuple[Any, Any]:
     """A counter for `next_word` and a state for `next_pack`. Scratch is (4, WORDS) words."""
-    counter = _mix(_mix(key + _GAMMA * np.uint64(block)) + _GAMMA * np.uint64(slab))
+    counter = start_counter(key, block, slab)
     for i in range(4):
         for j in range(WORDS):
             counter, scratch[i, j] = next_word(counter)

@@ -1,0 +1,124 @@
+"""What a call of `bj.bootstrap` asks for, apart from its data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bootjack.data.rows import Missing, Spec
+from bootjack.errors import BootjackError, listing, unknown
+from bootjack.stats.functions import name_of
+from bootjack.stats.statistic import BY_NAME, Statistic, quantile
+
+Function: TypeAlias = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Each statistic has the name that the user gave it, or None."""
+
+    statistics: tuple[tuple[str | None, Statistic | Function], ...]
+    compare: Spec
+    options: dict[str, Spec]  # those of cluster, strata, weights and frequency that were given
+    missing: Missing
+    std_error: Function | None = None
+
+    @classmethod
+    def of(
+        cls, statistic: Any, compare: Spec, missing: Missing, std_error: Any, **options: Spec
+    ) -> "Request":
+        named: list[tuple[str | None, Any]] = [(None, statistic)]
+        if isinstance(statistic, Mapping):
+            named = [(str(name), each) for name, each in statistic.items()]
+        elif isinstance(statistic, list | tuple):
+            named = [(None, each) for each in statistic]
+        if not named:
+            raise BootjackError("No statistic was given. Name one, such as 'mean'.")
+        if std_error is not None and not (callable(std_error) and len(named) == 1):
+            raise BootjackError(
+                "std_error= is a function of the data that returns the standard errors of one "
+                "statistic. Pass one of each; both may return several values."
+            )
+        given = {option: spec for option, spec in options.items() if spec is not None}
+        statistics = tuple((name, _statistic(each)) for name, each in named)
+        return cls(statistics, compare, given, missing, std_error)
+
+    @property
+    def built_in(self) -> list[Statistic]:
+        return [each for _, each in self.statistics if isinstance(each, Statistic)]
+
+    @property
+    def has_functions(self) -> bool:
+        """Whether any of the user's own code needs the rows of each resample."""
+        return self.std_error is not None or len(self.built_in) < len(self.statistics)
+
+    def for_errors(self) -> "Request":
+        assert self.std_error is not None
+        return replace(self, statistics=(("std_error", self.std_error),), std_error=None)
+
+    def recognised(self, data: Any) -> "Request":
+        """The same, with NumPy's mean and median of a vector replaced by the built-in ones."""
+        known = {np.mean: "mean", np.median: "median"}
+        found = [
+            (name, next((BY_NAME[known[f]] for f in known if f is each), each))
+            for name, each in self.statistics
+        ]
+        if found == list(self.statistics) or "weights" in self.options:
+            return self
+        vector = len(getattr(data, "shape", ())) == 1 or (
+            isinstance(data, list) and all(map(np.isscalar, data[:1]))
+        )
+        return replace(self, statistics=tuple(found)) if vector else self
+
+    def free_columns(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """The data's columns that no option names."""
+        taken = [spec for spec in (self.compare, *self.options.values()) if isinstance(spec, str)]
+        return tuple(name for name in names if name not in taken) or names
+
+    def specs(self, statistic: Statistic, names: tuple[str, ...]) -> tuple[Spec, ...]:
+        """A statistic's columns. If it names none, they are the free ones, in order."""
+        if all(column is not None for column in statistic.columns):
+            return statistic.columns
+        free, wanted = self.free_columns(names), len(statistic.columns)
+        if len(free) == wanted and all(column is None for column in statistic.columns):
+            return free
+        example = ", ".join(map(repr, [*free, "y"][:wanted])) + (
+            ", q=0.9" * (statistic.name == "quantile")
+        )
+        raise BootjackError(
+            f"The {statistic.name} needs {'one column' if wanted == 1 else 'two paired columns'}, "
+            f"and the data have {listing(free)}. Pass a frame or a dict of arrays, and name the "
+            f"columns, as in bj.stats.{statistic.name}({example})."
+        )
+
+
+def _statistic(given: Any) -> Statistic | Function:
+    if isinstance(given, Statistic):
+        return given
+    if getattr(given, "__module__", None) == Statistic.__module__:  # bj.stats.mean, not called
+        given = given.__name__
+    if callable(given):
+        return given
+    if not isinstance(given, str):
+        raise BootjackError(
+            "The statistic must be a name such as 'mean', one from bj.stats, a function, or a dict "
+            f"or list of these, not a {type(given).__name__}. Several samples go in one tuple."
+        )
+    if given == quantile.__name__:
+        raise BootjackError("A quantile needs its level: pass bj.stats.quantile(q=0.9).")
+    if given not in BY_NAME:
+        raise unknown("statistic", given, BY_NAME)
+    return BY_NAME[given]
+
+
+def default_name(statistic: Statistic | Function, columns: list[str]) -> str:
+    """Such as 'mean', 'ratio(clicks, views)' or 'quantile(ms, 0.9)'."""
+    if not isinstance(statistic, Statistic):
+        return name_of(statistic)
+    shown = [] if all(column is None for column in statistic.columns) else list(columns)
+    if statistic.name == "quantile" and len(statistic.q) == 1:
+        shown.append(f"{statistic.q[0]:.12g}")
+    if statistic.name == "trimmed_mean":
+        shown.append(f"{statistic.trim:.12g}")
+    return f"{statistic.name}({', '.join(shown)})" if shown else statistic.name

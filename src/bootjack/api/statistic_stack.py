@@ -1,0 +1,90 @@
+"""Independent samples, stacked so that they can be resampled as the strata of one."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array, Codes
+from bootjack.data.rows import Rows, Spec
+from bootjack.data.units import Units
+from bootjack.errors import BootjackError
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Rows):
+    """The rows of every sample in turn. A row's label is (sample, its label there)."""
+
+    parts: tuple[Rows, ...]
+    starts: list[int]  # each sample's first row, and the end
+    sample: Codes  # by row
+    levels: pd.Index
+
+    @classmethod
+    def of(cls, parts: Sequence[Rows]) -> "Stack":
+        names = [part.source.names[0] for part in parts if len(part.source.names) == 1]
+        levels = pd.Index(names if len(set(names)) == len(parts) else range(len(parts)))
+        sizes = [part.units.n_rows for part in parts]
+        notes = tuple(
+            f"Sample {level}: {note}"
+            for level, part in zip(levels, parts, strict=True)
+            for note in part.notes
+        )
+        units = _stacked([part.units for part in parts], levels)
+        sample, starts = np.arange(len(parts)).repeat(sizes), np.cumsum([0, *sizes]).tolist()
+        return cls(parts[0].source, None, (), units, notes, tuple(parts), starts, sample, levels)
+
+    @property
+    def n_dropped(self) -> int:
+        return sum(part.n_dropped for part in self.parts)
+
+    def numbers(self, spec: Spec = None) -> Array:
+        return np.concatenate([part.numbers(spec) for part in self.parts])
+
+    def native(self, positions: Codes, replace: Mapping[str, Any] | None = None) -> Any:
+        drawn_from = self.sample[positions]
+        masks = [drawn_from == k for k in range(len(self.parts))]
+        return tuple(
+            self.part(k, positions[own], {name: new[own] for name, new in (replace or {}).items()})
+            for k, own in enumerate(masks)
+        )
+
+    def part(self, k: int, positions: Codes, replace: Mapping[str, Any]) -> Any:
+        """Rows of one sample, in its own type."""
+        part = self.parts[k]
+        if replace and len(part.source.names) == 1:
+            replace = dict.fromkeys(part.source.names, *replace.values())
+        return part.native(positions - self.starts[k] if k else positions, replace)
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256("".join(p.fingerprint() for p in self.parts).encode()).hexdigest()
+
+
+def _stacked(parts: list[Units], levels: pd.Index) -> Units:
+    def labels(own: list[pd.Index]) -> pd.Index:
+        samples = np.arange(len(own)).repeat([len(index) for index in own])
+        codes, distinct = (
+            own[0].to_flat_index().append([i.to_flat_index() for i in own[1:]]).factorize()
+        )
+        names = ["sample", own[0].name]
+        return pd.MultiIndex(
+            [levels, distinct], [samples, codes], names=names, verify_integrity=False
+        )
+
+    def codes(own: list[Any]) -> Codes:
+        starts = np.cumsum([0, *(each.max() + 1 for each in own)])
+        return np.concatenate([each + start for each, start in zip(own, starts, strict=False)])
+
+    fields: dict[str, Any] = {}
+    for option in ("cluster", "strata", "weights", "frequency"):
+        own = [getattr(part, option) for part in parts]
+        if all(each is not None for each in own):
+            fields[option] = codes(own) if option in ("cluster", "strata") else np.concatenate(own)
+        elif any(each is not None for each in own):
+            raise BootjackError(f"{option}= must be given for every sample or for none.")
+    if "cluster" in fields:
+        fields["cluster_labels"] = labels([part.labels for part in parts])
+    return Units(labels([part.index for part in parts]), **fields)

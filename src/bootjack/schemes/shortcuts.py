@@ -1,0 +1,139 @@
+"""Cheaper draws with the same law as case or Bayesian resampling.
+
+Their batches hold something smaller than the weights. A replicate's weights are drawn only when
+asked for, from their law given what the batch holds.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from bootjack import lanes
+from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.data.units import Units
+from bootjack.lanes import LANES
+from bootjack.schemes.base import Batch, members
+from bootjack.schemes.exchangeable import counts, gammas
+from bootjack.schemes.streams import generator
+
+RUN = 32  # blocks that share a stream, since to start one costs more than a block's draws
+_TIES = 500  # rows for each distinct one, from which a binomial is the cheaper draw
+_MOST_CELLS = 2048
+
+
+def _in_runs(
+    draw: Callable[[np.random.Generator, int], Array],
+    expand: Callable[[Array, np.random.Generator], Array],
+    seed: int,
+    first: int,
+    blocks: int,
+) -> Batch:
+    """`draw(rng, count)` gives (item, replicate); `expand` turns one replicate's into weights."""
+    runs = range(first // RUN, (first + blocks - 1) // RUN + 1)
+    drawn = np.concatenate([draw(generator(seed, run, 0), RUN * LANES) for run in runs], axis=1)
+    start = first % RUN * LANES
+    drawn = drawn[:, start : start + blocks * LANES]
+
+    def weights(replicate: int) -> Array:
+        return expand(drawn[:, replicate], generator(seed, first * LANES + replicate, 1))
+
+    return Batch(blocks, lambda: [(0, lanes.from_rows(drawn.T))], expand=weights, compact=drawn)
+
+
+def tied_cells(keys: Sequence[AnyArray]) -> Codes | None:
+    """A code for each row, shared by the rows that agree in every key, if such codes are few."""
+    most = min(len(keys[0]) // _TIES, _MOST_CELLS)
+    if not most or any(len(pd.unique(key[: 4 * most])) > most for key in keys):
+        return None
+    cells = np.zeros(len(keys[0]), np.intp)
+    for key in keys:
+        codes, levels = pd.factorize(key)
+        cells, levels = pd.factorize(cells * len(levels) + codes)
+        if len(levels) > most:
+            return None
+    return cells
+
+
+@dataclass(frozen=True)
+class Tied:
+    """One binomial or gamma variable for each cell of equal rows."""
+
+    cells: Units  # with their sizes as the frequencies
+    cell: Codes  # by row
+    copies: Array | None  # by row
+    dirichlet: bool
+    seed: int
+
+    def __call__(self, first: int, blocks: int) -> Batch:
+        return _in_runs(self._draw, self._expand, self.seed, first, blocks)
+
+    def _draw(self, rng: np.random.Generator, count: int) -> Array:
+        assert self.cells.copies is not None
+        draw = gammas if self.dirichlet else counts
+        return draw(self.cells.copies, members(self.cells), rng, count)
+
+    def _expand(self, totals: Array, rng: np.random.Generator) -> Array:
+        copies = np.ones(len(self.cell)) if self.copies is None else self.copies
+        if self.dirichlet:
+            weights = rng.standard_gamma(copies)
+            return weights * (totals / np.bincount(self.cell, weights))[self.cell]
+        weights = np.empty(len(copies))
+        order, ends = np.argsort(self.cell, kind="stable"), np.bincount(self.cell).cumsum()
+        for rows, total in zip(np.split(order, ends[:-1]), totals, strict=True):
+            weights[rows] = rng.multinomial(int(total), copies[rows] / copies[rows].sum())
+        return weights
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Some order statistics of each stratum's resample, as positions among its sorted rows.
+
+    A draw is the row at a uniform position. The gaps between chosen order statistics of n uniform
+    variables are Dirichlet, with the gaps between their ranks as parameters.
+    """
+
+    rows: list[Codes]  # by stratum, sorted
+    ranks: list[Codes]  # by stratum, rising from 0
+    sizes: Array  # by stratum, counting copies
+    copies: Array | None
+    seed: int
+
+    def __call__(self, first: int, blocks: int) -> Batch:
+        return _in_runs(self._draw, self._expand, self.seed, first, blocks)
+
+    def split(self, drawn: Array) -> list[Array]:
+        """What a batch holds, stratum by stratum."""
+        ends = np.cumsum([len(ranks) for ranks in self.ranks]).tolist()
+        return [drawn[end - len(ranks) : end] for ranks, end in zip(self.ranks, ends, strict=True)]
+
+    def _gaps(self, stratum: int) -> list[int]:
+        ranks = [-1, *self.ranks[stratum].tolist(), int(self.sizes[stratum])]
+        return [high - low for low, high in pairwise(ranks)]
+
+    def _draw(self, rng: np.random.Generator, count: int) -> Array:
+        positions = []
+        for stratum, n in enumerate(self.sizes):
+            sums = [np.zeros(count)]
+            for gap in self._gaps(stratum):
+                sums.append(sums[-1] + rng.standard_gamma(gap, count))
+            positions.append(np.array(sums[1:-1]) * (n / sums[-1]))
+        return np.concatenate(positions)
+
+    def _expand(self, drawn: Array, rng: np.random.Generator) -> Array:
+        weights = np.zeros(sum(map(len, self.rows)))
+        for stratum, (rows, positions) in enumerate(zip(self.rows, self.split(drawn), strict=True)):
+            edges = np.append(0, np.ones(len(rows)) if self.copies is None else self.copies[rows])
+            edges = edges.cumsum()
+            np.add.at(
+                weights, rows.take(edges.searchsorted(positions, "right") - 1, mode="clip"), 1
+            )
+            ends = [0, *positions, edges[-1]]
+            for low, high, gap in zip(ends, ends[1:], self._gaps(stratum), strict=False):
+                if gap > 1:  # the draws between two chosen ones are uniform between them
+                    shares = np.diff(edges.clip(low, high))
+                    inside = np.flatnonzero(shares)
+                    weights[rows[inside]] += rng.multinomial(gap - 1, shares[inside] / shares.sum())
+        return weights

@@ -1,0 +1,88 @@
+"""Case resampling with a little noise added, for statistics of continuous data."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
+from bootjack.schemes.base import Sampler, Scheme, Setting, describe, members
+from bootjack.schemes.responses import responses_by_block
+
+
+@dataclass(frozen=True)
+class Smoothed(Scheme):
+    """Draw rows with replacement, add normal noise, and shrink back to the data's variance.
+
+    The noise has h² times the covariance of the columns, within any strata or groups, so their
+    means, variances and correlations are kept.
+
+    Args:
+        bandwidth: h, in standard deviations. The default is Silverman's rule of thumb.
+    """
+
+    bandwidth: float | None = None
+    name = "smoothed"
+    draws_responses = True
+    stratifies = True
+
+    def bind(self, setting: Setting) -> Sampler:
+        units = setting.units
+        columns = None if setting.fitted is None else setting.fitted().columns
+        if columns is None:
+            raise BootjackError(
+                "The smoothed scheme is for statistics: noise in a model's columns would bias its "
+                "coefficients. Use scheme='case' or 'parametric'."
+            )
+        self.refuse(units, cluster="noise is added row by row; use scheme='case'")
+        h = self.bandwidth
+        if h is not None and not (isinstance(h, Real) and 0 < h < math.inf):
+            raise BootjackError(f"The bandwidth must be a positive number, not {h!r}.")
+        strata = members(units)
+        widths = [h or rule_of_thumb(columns[:, rows]) for rows in strata]
+        laws = [
+            (rows, width, *normal_law(columns[:, rows], ddof=0))
+            for rows, width in zip(strata, widths, strict=True)
+        ]
+        shown = " to ".join(dict.fromkeys(f"{width:.2g}" for width in (min(widths), max(widths))))
+        text = f"smoothed resampling of {describe(units)}, bandwidth {shown} SD"
+        draw = partial(responses_by_block, partial(_block, columns, laws), setting.seed)
+        return Sampler(draw, text, "case", units.size)
+
+
+def rule_of_thumb(columns: Array) -> float:
+    """0.9 min(SD, IQR / 1.34) n^(−1/(d + 4)) for d columns, in SDs of the most skewed one."""
+    d, n = columns.shape
+    ranges = np.ptp(np.quantile(columns, [0.25, 0.75], axis=1), axis=0)
+    shares = [iqr / 1.34 / sd for iqr, sd in zip(ranges, columns.std(axis=1), strict=True) if iqr]
+    return float(0.9 * min([1, *shares]) * n ** (-1 / (d + 4)))
+
+
+def normal_law(columns: Array, ddof: int) -> tuple[Array, Array]:
+    """The means of data by (column, row), and the symmetric root of their correlations, scaled."""
+    mean = columns[:, 0] + (columns - columns[:, :1]).mean(axis=1)
+    centred = columns - mean[:, None]
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    axes, sizes, _ = np.linalg.svd(centred / np.where(lengths, lengths, 1), full_matrices=False)
+    return mean, lengths * (axes * sizes) @ axes.T / math.sqrt(max(columns.shape[1] - ddof, 1))
+
+
+def normal_noise(root: Array, rows: int, count: int, rng: np.random.Generator) -> Array:
+    """Draws by (column, row, replicate) with covariance root · rootᵀ."""
+    return (root @ rng.standard_normal((len(root), rows * count))).reshape(len(root), rows, count)
+
+
+def _block(
+    columns: Array, laws: list[tuple[Codes, float, Array, Array]], rng: np.random.Generator
+) -> Array:
+    out = np.empty((*columns.shape, LANES))
+    for rows, h, mean, root in laws:
+        centred = columns[:, rows] - mean[:, None]
+        drawn = centred.take(rng.integers(len(rows), size=(len(rows), LANES)), axis=1)
+        drawn += normal_noise(h * root, len(rows), LANES, rng)
+        out[:, rows] = mean[:, None, None] + drawn / math.sqrt(1 + h * h)
+    return out.reshape(-1, LANES)

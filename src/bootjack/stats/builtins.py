@@ -1,0 +1,55 @@
+"""All the built-in statistics of a call, on one batch. Values are by (term, group, replicate)."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from bootjack import lanes
+from bootjack.arrays import Array
+from bootjack.schemes.base import Batch
+from bootjack.stats.formulas import FORMULAS
+from bootjack.stats.moments import Moment
+from bootjack.stats.ranks import Concordance, Window
+from bootjack.stats.statistic import Statistic
+from bootjack.stats.table import Table
+
+Use: TypeAlias = tuple[Statistic, tuple[int, ...]]  # a statistic, and its columns in the table
+Part: TypeAlias = Moment | Window | Concordance
+
+
+def part_for(use: Use, table: Table, fractional: bool) -> Part:
+    statistic, columns = use
+    if statistic.name in FORMULAS:
+        return Moment(statistic.name, columns, table, fractional)
+    if statistic.name == "auc":
+        return Concordance(columns[0], columns[1], table)
+    return Window(statistic, columns[0], table, fractional)
+
+
+def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Array]:
+    """Each part's values. `scale` times the weights has the total of the data."""
+    if batch.responses is not None:
+        return _on_values(parts, batch.responses)
+    if not all(isinstance(part, Moment) for part in parts):
+        batch = Batch.of(batch.weights())
+    sums = {part: part.start(batch.blocks) for part in parts if isinstance(part, Moment)}
+    for at, weights in batch.slabs():
+        for moment, room in sums.items():
+            moment.add(room, at, weights)
+    found = []
+    for part in parts:
+        if isinstance(part, Moment):
+            values = part.finish(part.gathered(sums[part]))[None]
+            found.append(values * scale if part.is_total else values)
+        else:
+            found.append(part(batch.weights()))
+    return found
+
+
+def _on_values(parts: Sequence[Part], responses: Array) -> list[Array]:
+    """The responses hold each column's new values in turn."""
+    table = parts[0].table
+    columns = lanes.to_rows(responses).reshape(-1, len(table.columns), table.units.n_rows)
+    columns = np.take(columns.transpose(1, 0, 2), table.order, axis=2)
+    return [part.on_values(columns) for part in parts if not isinstance(part, Concordance)]

@@ -1,0 +1,99 @@
+"""Users' functions: how to call one, and how to read what it returns."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array
+from bootjack.errors import BootjackError
+
+_MOST_VALUES = 100_000
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    name = getattr(getattr(function, "func", function), "__name__", "")
+    return name if name.isidentifier() else "statistic"
+
+
+def parameter(function: Callable[..., Any], name: str) -> inspect.Parameter | None:
+    """A parameter that can be passed by name, if the function has it."""
+    try:
+        found = inspect.signature(function).parameters.get(name)
+    except (TypeError, ValueError):  # some compiled functions have no signature
+        return None
+    named = found is not None and found.kind in (found.POSITIONAL_OR_KEYWORD, found.KEYWORD_ONLY)
+    return found if named else None
+
+
+def _labelled(result: Any) -> tuple[list[Any] | None, Any]:
+    """A result's labels, if it has any, and its values."""
+    if isinstance(result, pd.DataFrame):
+        result = result.stack()
+    if isinstance(result, pd.Series):
+        return result.index.tolist(), result.to_numpy(float, na_value=np.nan)
+    if isinstance(result, tuple) and hasattr(result, "_asdict"):
+        result = result._asdict()
+    if isinstance(result, Mapping):
+        return list(result), list(result.values())
+    return None, result
+
+
+def _numbers(values: Any) -> Array:
+    array = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values)
+    if values is None or array.dtype.kind not in "biufO":
+        raise TypeError(f"it returned {values!r:.60}, which is not a number")
+    return array.astype(float, copy=False)
+
+
+@dataclass(frozen=True)
+class Returns:
+    """The form of a function's result on the data, which every replicate's is matched to."""
+
+    labels: list[Any] | None
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, results: list[Any], name: str) -> "Returns":
+        """The form that covers the results of all the groups."""
+        try:
+            found = [(labels, _numbers(v).shape) for labels, v in map(_labelled, results)]
+            labels, shape = found[0]
+            if labels is not None and len(set(labels)) == len(labels):
+                labels = list(dict.fromkeys(key for keys, _ in found for key in keys or ()))
+                shape = (len(labels),)
+            returns = cls(labels, shape)
+            for result in results:
+                returns.read(result)
+        except (TypeError, ValueError) as error:
+            raise BootjackError(
+                f"{name!r} must return a number, an array, or a dict or Series of numbers: {error}."
+            ) from error
+        if not 0 < np.prod(shape) <= _MOST_VALUES:
+            raise BootjackError(
+                f"{name!r} returned {np.prod(shape):,.0f} values. It must return from 1 to "
+                f"{_MOST_VALUES:,}: a summary of the rows, not a value for each."
+            )
+        return returns
+
+    @property
+    def keys(self) -> list[str]:
+        """What tells the values apart; none for a single number."""
+        keys = self.labels or (np.ndindex(self.shape) if self.shape else ())
+        return [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in keys]
+
+    def read(self, result: Any) -> Any:
+        """A result's values in order. A label that it lacks gets NaN."""
+        if isinstance(result, float) and not self.shape:
+            return result
+        labels, values = _labelled(result)
+        values = _numbers(values)
+        if labels is not None and self.labels is not None and labels != self.labels:
+            by_label = dict(zip(labels, values.tolist(), strict=True))
+            values = np.array([by_label.get(label, np.nan) for label in self.labels])
+        if values.shape != self.shape:
+            raise ValueError(f"it returned shape {values.shape}, where {self.shape} was expected")
+        return values.ravel() if self.shape else float(values)

@@ -1,0 +1,136 @@
+"""A function of weighted sums, on every group of a table."""
+
+import math
+
+import numpy as np
+
+from bootjack import lanes
+from bootjack.arrays import AnyArray, Array
+from bootjack.stats import kernels
+from bootjack.stats.formulas import FORMULAS
+from bootjack.stats.table import Table
+
+_STEP = 1e-40  # of the complex-step derivative, which has no subtraction to lose digits in
+
+
+def _middle(values: Array) -> float:
+    """A value of the data near their median: outliers do not move it, and lattices stay exact."""
+    some = np.sort(values[:: len(values) // 512 + 1])
+    return some.item(len(some) // 2)
+
+
+def _unit(values: Array) -> float:
+    """1, or a power of two that keeps the fourth powers of extreme values in range."""
+    largest = max(values.max(), -values.min())
+    return 1.0 if 1e-30 < largest < 1e30 else math.ldexp(0.5, math.frexp(largest)[1])
+
+
+class Moment:
+    """Clusters enter as their sums, so a replicate's cost does not grow with their size.
+
+    Sums are by (feature, group, replicate). With `fractional` weights, n is that of the data.
+    """
+
+    def __init__(self, name: str, columns: tuple[int, ...], table: Table, fractional: bool) -> None:
+        self.formula, self.table, self.is_total = FORMULAS[name], table, name == "sum"
+        self.columns, self.fractional = columns, fractional
+        values = [table.grouped(table.columns[column]) for column in columns]
+        self.scales = [_unit(x) for x in values]
+        self.factor = table.heaviest if self.is_total else 1.0
+        for scale, degree in zip(self.scales, self.formula.degrees, strict=True):
+            self.factor *= math.prod([scale] * degree) if degree >= 0 else 1 / scale
+        self.centres = np.zeros((len(columns), len(table.spans), 1))
+        if self.formula.centred:
+            for centres, x, scale in zip(self.centres, values, self.scales, strict=True):
+                centres[:, 0] = [_middle(x[span]) / scale for span in table.spans]
+        self.counted = self.formula.counts_rows and table.units.weights is not None
+        self.features = table.by_entry(self._row_features(values))
+        self.units, self.edges, _ = table.entries
+        self.totals = np.add.reduceat(self._all_copies(), self.edges[:-1], axis=1)[:, :, None]
+
+    def _row_features(self, values: list[Array]) -> Array:
+        """By (feature, ..., row), from columns by (..., row) that are in the table's order."""
+        table, centred = self.table, []
+        for x, centres, scale in zip(values, self.centres[:, :, 0], self.scales, strict=True):
+            centre = centres[0] if len(centres) == 1 else centres.repeat(np.diff(table.edges))
+            centred.append((x if scale == 1 else x / scale) - centre)
+        own = self.formula.features(*centred)
+        features = np.empty((1 + len(own) + self.counted, *own[0].shape))
+        features[0] = 1
+        for k, feature in enumerate(own, 1):
+            features[k] = feature
+        if table.mass is not None:
+            features[: 1 + len(own)] *= table.grouped(table.mass)
+        if self.counted:
+            features[-1] = 1 if table.repeats is None else table.grouped(table.repeats)
+        return features
+
+    def _all_copies(self) -> Array:
+        copies = self.table.units.copies
+        return self.features if copies is None else self.features * copies[self.units]
+
+    def finish(self, sums: AnyArray, groups: slice = slice(None)) -> AnyArray:
+        """The statistic, by (group, replicate)."""
+        n = self.table.sizes[groups, None] if self.fractional else sums[-1 if self.counted else 0]
+        with np.errstate(all="ignore"):
+            values = self.formula.finish(sums, self.centres[:, groups], n)
+            return values if self.factor == 1 else values * self.factor
+
+    def estimate(self) -> Array:
+        return self.finish(self.totals).T
+
+    def start(self, blocks: int) -> Array:
+        """Room for `add`."""
+        return lanes.zeros((blocks, len(self.edges) - 1, len(self.features), lanes.LANES))
+
+    def add(self, sums: Array, at: int, weights: AnyArray) -> None:
+        """Take in a slab of weights that starts at a unit."""
+        part = weights.shape[1] < self.table.units.count
+        kernels.add_sums(weights, at, part, self.units, self.edges, self.features, sums)
+
+    @staticmethod
+    def gathered(sums: Array) -> Array:
+        """What `add` has filled, by (feature, group, replicate)."""
+        return sums.transpose(2, 1, 0, 3).reshape(sums.shape[2], sums.shape[1], -1)
+
+    def on_values(self, columns: Array) -> Array:
+        """The statistic on new values, by (column, replicate, row in the table's order)."""
+        features = self._row_features([columns[column] for column in self.columns])
+        sums = np.add.reduceat(features, self.table.edges[:-1], axis=2)
+        return self.finish(sums.transpose(0, 2, 1))[None]
+
+    def deletions(self, group: int) -> Array:
+        """A group's statistic without each of its units."""
+        span, groups = slice(*self.edges[group : group + 2]), slice(group, group + 1)
+        features, totals = self.features[:, span], self.totals[:, group]
+        left = totals - features
+        for entry in set(np.abs(features).argmax(axis=1).tolist()):
+            # Taking a dominant unit from the total would cancel: add up the others instead.
+            copies = self.table.units.copies
+            kept = np.ones(left.shape[1]) if copies is None else copies[self.units[span]]
+            kept[entry] -= 1
+            left[:, entry] = features @ kept
+        return self.finish(left[:, None], groups)[0]
+
+    def unit_totals(self, group: int) -> Array:
+        """For a sum, what one copy of each of a group's units adds to it."""
+        features = self.features[:, None, self.edges[group] : self.edges[group + 1]]
+        return self.finish(features, slice(group, group + 1))[0]
+
+    def by_unit(self, group: int) -> Array:
+        """A group's features by (feature, unit), with zeros for the units outside it."""
+        if self.table.group is None:
+            return self.features
+        span = slice(*self.edges[group : group + 2])
+        features = np.zeros((len(self.features), self.table.units.count))
+        features[:, self.units[span]] = self.features[:, span]
+        return features
+
+    def gradient(self, sums: Array) -> Array:
+        """The statistic's derivative in each sum, laid out as the sums are."""
+        slopes = np.empty(sums.shape)
+        for k in range(len(sums)):
+            moved = sums.astype(complex)
+            moved[k] += _STEP * 1j
+            slopes[k] = self.finish(moved).imag / _STEP
+        return np.where(self.finish(sums) == 0, np.nan_to_num(slopes, posinf=0), slopes)

@@ -1,0 +1,106 @@
+"""The numbers that the built-in statistics read, arranged by group."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.data.units import Units
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns over the kept rows. Without `compare=`, all the rows form one group."""
+
+    columns: tuple[Array, ...]
+    units: Units
+    group: Codes | None = None  # by row, from 0
+    _ranked: dict[int, Codes] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def order(self) -> Codes:
+        """The rows, group by group."""
+        if self.group is None:
+            return np.arange(self.units.n_rows)
+        return np.argsort(self.group.astype(np.uint16), kind="stable")
+
+    @cached_property
+    def edges(self) -> Codes:
+        """Where each group starts in `order`, and the end."""
+        if self.group is None:
+            return np.array([0, self.units.n_rows])
+        return np.append(0, np.bincount(self.group).cumsum())
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Each group's part of `order`."""
+        return [slice(*ends) for ends in pairwise(self.edges.tolist())]
+
+    def grouped(self, values: AnyArray) -> AnyArray:
+        """Values by row, put in `order`."""
+        return values if self.group is None else values[self.order]
+
+    def ranked(self, column: int) -> Codes:
+        """The rows group by group, and within a group in increasing order of a column."""
+        if column not in self._ranked:
+            values = self.grouped(self.columns[column])
+            parts = [self.order[span][values[span].argsort()] for span in self.spans]
+            self._ranked[column] = np.concatenate(parts)
+        return self._ranked[column]
+
+    def unit_of(self, rows: Codes) -> Codes:
+        return rows if self.units.cluster is None else self.units.cluster[rows]
+
+    @property
+    def repeats(self) -> Array | None:
+        """By row, how often it occurs in one copy of its unit."""
+        return None if self.units.cluster is None else self.units.frequency
+
+    @cached_property
+    def heaviest(self) -> float:
+        return 1.0 if self.units.weights is None else float(self.units.weights.max())
+
+    @cached_property
+    def mass(self) -> Array | None:
+        """By row, its weight in one copy of its unit, over `heaviest`; None if all are 1."""
+        if self.units.weights is None:
+            return self.repeats
+        return self.units.weights / self.heaviest * (1 if self.repeats is None else self.repeats)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The rows of each group, counting repeats."""
+        if self.units.frequency is None:
+            return (self.edges[1:] - self.edges[:-1]).astype(float)
+        return np.add.reduceat(self.grouped(self.units.frequency), self.edges[:-1])
+
+    @cached_property
+    def entries(self) -> tuple[Codes, Codes, Codes | None]:
+        """The units of each group in turn, the edges between groups, and each row's entry.
+
+        A cluster that spans groups has an entry in each. Without clusters, entries are `order`.
+        """
+        cluster, count = self.units.cluster, self.units.count
+        if cluster is None:
+            return self.order, self.edges, None
+        if self.group is None:
+            return np.arange(count), np.array([0, count]), cluster
+        pairs, entry = np.unique(self.grouped(self.group * count + cluster), return_inverse=True)
+        return pairs % count, pairs.searchsorted(count * np.arange(len(self.edges))), entry
+
+    def by_entry(self, values: Array) -> Array:
+        """Sum an array by (item, row in `order`) over the rows of each entry."""
+        entry = self.entries[2]
+        return values if entry is None else np.array([np.bincount(entry, v) for v in values])
+
+    def members(self, group: int) -> Codes:
+        """The units that have rows in a group."""
+        units, edges, _ = self.entries
+        return units[edges[group] : edges[group + 1]]
+
+    @cached_property
+    def disjoint(self) -> bool:
+        """Whether every unit lies within one group."""
+        return len(self.entries[0]) == self.units.count
