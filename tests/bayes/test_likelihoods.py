@@ -109,7 +109,7 @@ def test_quadrature_over_the_precision_gives_the_closed_form():
     likelihood = likelihoods.by_quadrature(normal_data, stats.gamma(2, scale=2 / 3))
     exact = likelihoods.normal_mean(Y, alpha0=2, beta0=3)
     assert_same_shape(likelihood(THETA), exact(THETA), atol=1e-8)
-    assert_same_shape(likelihood.prepared(SAMPLE)(THETA), exact(THETA), atol=1e-5)
+    assert_same_shape(likelihood.prepared(SAMPLE, SAMPLE.span)(THETA), exact(THETA), atol=1e-5)
     improper = likelihoods.by_quadrature(normal_data, priors.jeffreys("scale"))
     assert_same_shape(improper(THETA), likelihoods.normal_mean(Y)(THETA), atol=1e-8)
 
@@ -131,10 +131,10 @@ def test_the_nuisance_prior_may_depend_on_the_parameter(integrator, atol):
 def test_monte_carlo_reports_its_effective_draws_and_is_refused_with_too_few():
     good = likelihoods.by_monte_carlo(normal_data, stats.gamma(2, scale=2 / 3))
     assert 5000 < good.effective_draws(1.0) < 10_000
-    assert "effective draws" in good.prepared(SAMPLE).notes[0]
+    assert "effective draws" in good.prepared(SAMPLE, SAMPLE.span).notes[0]
     vague = likelihoods.by_monte_carlo(normal_data, stats.uniform(0, 1000), draws=2000)
     with pytest.raises(BootjackError, match=r"effective draws, and needs 100.*by_quadrature"):
-        vague.prepared(SAMPLE)
+        vague.prepared(SAMPLE, SAMPLE.span)
 
 
 @pytest.mark.parametrize(

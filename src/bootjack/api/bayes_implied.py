@@ -12,9 +12,9 @@ from bootjack.arrays import Seed
 from bootjack.bayes.comparison import Comparison, compare
 from bootjack.bayes.density import Density, plain_bins
 from bootjack.bayes.dependence import median_difference
-from bootjack.bayes.directions import divide
+from bootjack.bayes.directions import Quotient, divide
 from bootjack.bayes.forms import Likelihood
-from bootjack.bayes.functions import LogDensity, like_input, require
+from bootjack.bayes.functions import LogDensity, like_input
 from bootjack.bayes.priors import Prior
 from bootjack.bayes.quadrature import normalise
 from bootjack.bayes.remarks import Remarks
@@ -22,6 +22,7 @@ from bootjack.bayes.sample import MOST_LOST
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.bayes_text import Page
 from bootjack.errors import BootjackError, unknown
+from bootjack.schemes.base import require_whole
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -126,8 +127,9 @@ class _Implied(Explained):
         return f"{total:,}; {density.name}{tails}"
 
 
-# Given a generator, and whether to draw new data first: the same analysis, done again.
-Rerun = Callable[[np.random.Generator, bool], "ImpliedPrior"]
+# The same analysis again, given a generator, whether to draw new data first, and the user's
+# function from data to likelihood. It gives None if those data have no solution.
+Rerun = Callable[[np.random.Generator, bool, Any], Quotient | None]
 
 
 class ImpliedPrior(_Implied):
@@ -146,11 +148,16 @@ class ImpliedPrior(_Implied):
     _solved, _known = "prior", "likelihood"
 
     def __init__(
-        self, term: str, density: Density, likelihood: Likelihood, rerun: Rerun | None = None
+        self,
+        term: str,
+        density: Density,
+        likelihood: Likelihood,
+        rerun: Rerun,
+        notes: tuple[str, ...] = (),
     ) -> None:
         super().__init__(term, density, likelihood.log)
         self.likelihood, self._rerun = likelihood, rerun
-        self._remarks.notes.extend(likelihood.notes)
+        self._remarks.notes.extend([*likelihood.notes, *notes])
         comparison, improper = self._compare(), not self._falls_off()
         self.verdict, self.shape = comparison.verdict, comparison.shape
         self._row = asdict(comparison) | {
@@ -167,11 +174,19 @@ class ImpliedPrior(_Implied):
         """The log prior, centred to average zero over `curve`; NaN where no replicates fall."""
         return like_input(self._quotient.log, theta)
 
-    def data_dependence(self, *, runs: int = 30, rng: Seed = None) -> pd.Series:
+    def data_dependence(
+        self, *, runs: int = 30, rng: Seed = None, likelihood: Callable[[Any], Any] | None = None
+    ) -> pd.Series:
         """How much this prior depends on the data, which a true prior would not.
 
         The whole analysis is repeated on `runs` data sets drawn by the scheme, and as often on
         the same data with new seeds.
+
+        Args:
+            runs: The number of data sets.
+            rng: A seed or a NumPy generator.
+            likelihood: If you supplied the log likelihood, a function that makes it from a data
+                set, such as `bj.likelihoods.exponential`.
 
         Returns:
             `difference`, the median RMS change in the log prior with new data; `noise`, the same
@@ -179,14 +194,12 @@ class ImpliedPrior(_Implied):
             count; and `depends_on_data`, whether the difference is over both 0.05 and twice
             the noise.
         """
-        require(runs >= 1, "runs", "at least 1", runs)
-        rerun, generator = self._rerun, np.random.default_rng(rng)
-        if rerun is None:
-            raise BootjackError("The check needs the data and the scheme behind the replicates.")
+        require_whole("runs", runs, 1, 10_000)
+        generator = np.random.default_rng(rng)
 
         def change(new_data: bool) -> tuple[float, int]:
-            others = (rerun(generator, new_data) for _ in range(runs))
-            return median_difference(self._quotient, (p._quotient for p in others if p))
+            others = (self._rerun(generator, new_data, likelihood) for _ in range(runs))
+            return median_difference(self._quotient, filter(None, others))
 
         (difference, compared), (noise, _) = change(True), change(False)
         if not compared:
@@ -224,7 +237,7 @@ class ImpliedPrior(_Implied):
         return Page(
             f"Implied prior for {self.term}",
             bayes_text.prior_paragraphs(self._row),
-            bayes_text.prior_table(self._row),
+            bayes_text.prior_table(self._row, self.window),
             bayes_text.prior_facts(self._row, self.likelihood.n)
             | {"Likelihood": self.likelihood.name, "Replicates": self._replicates_fact()},
             self.notes,

@@ -10,16 +10,17 @@ from numpy.typing import ArrayLike
 from bootjack.api.bayes_implied import Explained, by_term
 from bootjack.arrays import Array, Seed
 from bootjack.bayes.density import central_grid, plain_bins
-from bootjack.bayes.directions import normalised_weights, quantile_map, target
-from bootjack.bayes.forms import Likelihood
+from bootjack.bayes.directions import normalised_weights, quantile_map
 from bootjack.bayes.functions import like_input, require
-from bootjack.bayes.priors import Prior, describe
+from bootjack.bayes.priors import describe
+from bootjack.bayes.quadrature import Normalised
 from bootjack.bayes.remarks import Remarks
-from bootjack.bayes.sample import Sample, screen
+from bootjack.bayes.sample import screen
 from bootjack.bayes.weights import pareto_k, summarise
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.bayes_text import Page
 from bootjack.errors import BootjackError, unknown
+from bootjack.inference.intervals import require_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,10 +31,6 @@ def _unweighted(draws: Array, level: float = 0.95) -> dict[str, float]:
     return summarise(draws, finite / finite.sum(), level)
 
 
-def _check_level(level: float) -> None:
-    require(0 < level < 1, "level", "between 0 and 1, such as 0.95", level)
-
-
 class Posterior(Explained):
     """Replicates, weighted so that they follow the posterior under a chosen prior.
 
@@ -41,7 +38,8 @@ class Posterior(Explained):
         replicates: The draws, by term.
         weights: One for each replicate; they sum to 1.
         ess: The effective sample size, (Σw)²/Σw². Under 400 is too few.
-        pareto_k: How heavy the tail of the weights is. Over 0.7 is unreliable; NaN if tied.
+        pareto_k: How heavy the tail of the weights is. Over 0.7 is unreliable. It is NaN if
+            they are tied or all but equal.
         notes: What a reader should know about this answer.
     """
 
@@ -70,7 +68,7 @@ class Posterior(Explained):
         equal-tailed credible interval, and `hdi_low` and `hdi_high` the shortest one, which has
         the highest density if there is one mode. `median`, `ess` and `pareto_k` follow.
         """
-        _check_level(level)
+        require_level(level)
         checks = {"ess": self.ess, "pareto_k": self.pareto_k}
         return by_term(
             {
@@ -161,20 +159,17 @@ class ImpliedStatistic(Explained):
         self,
         term: str,
         draws: Array,
-        sample: Sample,
-        likelihood: Likelihood,
-        prior: Prior,
-        rng: Seed = 0,
+        posterior: Normalised,
+        facts: dict[str, str],
+        remarks: Remarks,
+        rng: Seed,
     ) -> None:
-        sample.require_finite("implied statistic")
-        posterior = target(sample, likelihood, prior)
         # A map can move replicates into the parameter's range, so none is set aside for that.
         self.term, self._draws, self._sample = term, draws, screen(draws)
         self._heights, self.replicates = quantile_map(
             draws, self._sample, posterior, np.random.default_rng(rng)
         )
-        self._facts = {"Prior": prior.name, "Likelihood": likelihood.name}
-        remarks = Remarks(list(likelihood.notes))
+        self._facts = facts
         remarks.on_sample(self._sample)
         if self._sample.tied:
             remarks.add(
@@ -199,7 +194,7 @@ class ImpliedStatistic(Explained):
 
     def summary(self, *, level: float = 0.95) -> pd.DataFrame:
         """The new statistic's replicates, summarised as a `Posterior` is."""
-        _check_level(level)
+        require_level(level)
         return by_term({self.term: _unweighted(self.replicates, level)})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

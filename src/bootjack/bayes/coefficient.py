@@ -1,14 +1,20 @@
 """The likelihood of one regression coefficient, with flat priors on the others."""
 
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import logsumexp
+from scipy.linalg import null_space, solve_triangular
+from scipy.special import chdtri, logsumexp, ndtri
 
 from bootjack.arrays import Array
+from bootjack.bayes.forms import Likelihood
+from bootjack.bayes.likelihoods import student
 from bootjack.bayes.tables import tabulate
+from bootjack.models.model import Model
+from bootjack.models.problem import Problem
+from bootjack.models.solver import Single
 
 METHODS = {
     "laplace": "other coefficients integrated out (Laplace)",
@@ -16,73 +22,87 @@ METHODS = {
     "profile": "other coefficients maximised out (profile)",
 }
 REACH = 9.0  # standard errors on each side; a normal log likelihood has then fallen by 40
-DRAWS, DF = 2000, 5
+DRAWS, DF = 2048, 5
 
 
-class Model(Protocol):
-    """A fitted model's log likelihood, in the user's coefficients."""
-
-    @property
-    def coef(self) -> Array: ...
-
-    def log_likelihood(self, betas: Array) -> Array:
-        """One value for each row."""
-
-    def derivatives(self, beta: Array) -> tuple[Array, Array]:
-        """The gradient and the negative Hessian."""
-
-    def maximise(self, start: Array, fixed: int) -> Array:
-        """The maximum over the other coefficients, with one held at its starting value."""
-
-
-def coefficient_table(model: Model, index: int, method: str, cover: Array) -> Array:
-    """The log likelihood of a coefficient, tabulated over its own range and over `cover`."""
-    hessian = model.derivatives(model.coef)[1]
-    scale = 1 / np.sqrt(np.diag(hessian))
-    column = np.linalg.inv(hessian * scale * scale[:, None])[index] * scale * scale[index]
-    estimate, reach = model.coef[index], REACH * np.sqrt(column[index])
-    return tabulate(
-        _marginal(model, index, method, column / column[index]),
+def coefficient(model: Model, index: int, method: str, cover: Array) -> Likelihood | None:
+    """The likelihood, known over its own range and over `cover`; None if it has no peak."""
+    estimate, functional, n = model.coef[index], model.functionals[index], model.n_obs
+    if not (np.isfinite(estimate) and model.dispersion > 0):
+        return None
+    unit_variance = functional @ model.bread @ functional
+    if model.problem.quadratic:
+        df = n - 1 if method == "profile" else model.residual_df
+        exact = student(estimate, np.sqrt(unit_variance * model.rss / df), df, n=n)
+        how = f"other coefficients and the variance integrated out (t on {df:,.0f} df)"
+        return replace(exact, name=METHODS[method] if method == "profile" else how)
+    reach = REACH * np.sqrt(unit_variance)
+    table = tabulate(
+        _marginal(model, functional, method),
         min(estimate - reach, cover[0]),
         max(estimate + reach, cover[1]),
     )
+    return Likelihood(METHODS[method], "table", table, n=n) if len(table) else None
 
 
-def _marginal(model: Model, index: int, method: str, ridge: Array) -> Callable[[float], float]:
-    """θ ↦ log L(θ). Each maximisation starts from the nearest one, moved along the ridge."""
-    others = np.arange(len(model.coef)) != index
-    top, solved = model.log_likelihood(model.coef[None])[0], [model.coef]
-    z, log_q = _student_draws(int(others.sum()))
+def _marginal(model: Model, functional: Array, method: str) -> Callable[[float], float]:
+    """The log likelihood of the coefficient `functional @ theta`, in the model's own basis.
 
-    def log_likelihood(theta: float) -> float:
-        nearest = min(solved, key=lambda beta: abs(beta[index] - theta))
-        beta = nearest + (theta - nearest[index]) * ridge
-        if others.any():
-            beta = model.maximise(beta, index)
-        if not np.isfinite(beta).all():
+    A flat prior has no integral along a direction of separation, so those are only maximised over.
+    """
+    problem, solved = model.problem, [model.limit.theta]
+    top = problem.log_likelihood(model.limit.theta)
+    ridge = model.bread @ functional / (functional @ model.bread @ functional)
+    others = null_space(functional[None])
+    bounded = others @ null_space(model.limit.free.T @ others)
+
+    def log_likelihood(value: float) -> float:
+        nearest = min(solved, key=lambda theta: abs(functional @ theta - value))
+        start = nearest + (value - functional @ nearest) * ridge
+        theta, converged = Single(problem, others).maximise(start)
+        if not converged:
             return np.nan
-        solved.append(beta)
-        height = model.log_likelihood(beta[None])[0]
-        if method == "profile" or not others.any():
-            return height - top
+        solved.append(theta)
+        if method == "profile" or not bounded.size:
+            return problem.log_likelihood(theta) - top
         try:
-            root = np.linalg.cholesky(model.derivatives(beta)[1][np.ix_(others, others)])
+            root = np.linalg.cholesky(bounded.T @ problem.derivatives(theta)[1] @ bounded)
         except np.linalg.LinAlgError:  # so far out that the data no longer fix the others
             return np.nan
         if method == "corrected":
-            betas = np.tile(beta, (DRAWS, 1))
-            betas[:, others] += solve_triangular(root.T, z.T).T
-            height = logsumexp(model.log_likelihood(betas) - log_q)
+            z, log_q = _student_draws(len(root))
+            draws = theta + (bounded @ solve_triangular(root.T, z.T)).T
+            height = logsumexp(log_likelihoods(problem, draws) - log_q)
+        else:
+            height = problem.log_likelihood(theta)
         return height - top - np.log(np.diag(root)).sum()
 
-    return log_likelihood
+    return np.errstate(over="ignore")(log_likelihood)
 
 
+def log_likelihoods(problem: Problem, thetas: Array) -> Array:
+    """The log likelihood at each row of coefficients, many rows to a pass over the data."""
+    n, shared, p = problem.z.shape
+    values, step = np.empty(len(thetas)), max(1, 2**16 // (n * problem.m))
+    for start in range(0, len(thetas), step):
+        some = thetas[start : start + step]
+        shifts = some.reshape(-1, p) @ problem.z.reshape(-1, p).T
+        eta = shifts.reshape(len(some), -1, n, shared).swapaxes(1, 2).reshape(len(some), n, -1)
+        y = np.broadcast_to(problem.y, eta.shape[:2])
+        terms = problem.family.log_density(y, problem.for_family(problem.offset + eta))
+        values[start : start + step] = terms @ problem.weights
+    return values
+
+
+@cache
 def _student_draws(size: int) -> tuple[Array, Array]:
-    """Antithetic multivariate t vectors, the same for every θ, and their log density."""
-    rng = np.random.default_rng(0)
-    half = rng.standard_normal((DRAWS // 2, size)) / np.sqrt(
-        rng.chisquare(DF, (DRAWS // 2, 1)) / DF
-    )
+    """Antithetic multivariate t vectors, the same for every value, and their log density.
+
+    They are made from Sobol' points, which leave less noise than random ones.
+    """
+    from scipy.stats import qmc
+
+    uniform = qmc.Sobol(size + 1, rng=0).random(DRAWS // 2) + 2.0**-31
+    half = ndtri(uniform[:, 1:]) / np.sqrt(chdtri(DF, uniform[:, :1]) / DF)
     z = np.vstack([half, -half])
     return z, -(DF + size) / 2 * np.log1p((z**2).sum(axis=1) / DF)

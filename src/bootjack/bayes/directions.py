@@ -13,8 +13,12 @@ from bootjack.bayes.functions import LogDensity
 from bootjack.bayes.priors import Prior
 from bootjack.bayes.quadrature import Normalised, normalise
 from bootjack.bayes.sample import Sample, no_solution
-from bootjack.bayes.support import Support
+from bootjack.bayes.weights import moments
 from bootjack.errors import BootjackError
+
+
+class BeyondTable(BootjackError):
+    """The posterior lies where a tabulated likelihood is not known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,20 +68,13 @@ def divide(density: Density, known: LogDensity, name: str) -> Quotient:
 
 def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
     """The posterior π·L, integrated over its own range."""
-    low = max(sample.support.low, likelihood.support[0], prior.bounds.low)
-    high = min(sample.support.high, likelihood.support[1], prior.bounds.high)
-    if not low < high:
-        raise no_solution(
-            f"the prior lies in {prior.bounds}, where the likelihood is zero. Choose a prior "
-            "on the parameter's own range."
-        )
-    support = Support(low, high)
+    support = prior.bounds.within(sample.support)
     near = sample.span
     if not support.inside(near).all():
         near = support.bound(np.array([-2.0, 2.0]))
     result = normalise(lambda theta: likelihood.log(theta) + prior.log(theta), support, near)
     if result is None and likelihood.form == "table":
-        raise BootjackError(
+        raise BeyondTable(
             "The posterior lies beyond the range over which the likelihood was computed: the "
             "prior is in gross conflict with the data. Check its centre and units, or widen it."
         )
@@ -89,22 +86,32 @@ def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
     return result
 
 
-def follows(sample: Sample, log_density: LogDensity) -> bool:
-    """Whether the replicates could well be draws from this law, or its masses on their lattice."""
+def follows(sample: Sample, log_density: LogDensity, *, within: float) -> bool:
+    """Whether the replicates match a law, or its masses on their lattice.
+
+    Their mean, variance and distance from it must be `within` that many Monte Carlo errors.
+    """
     if sample.step:
-        steps = np.arange(round(np.ptp(sample.atoms) / sample.step) + 1)
-        points = sample.atoms[0] + sample.step * steps
-        below = np.cumsum(softmax(log_density(points)))
-        cuts = np.unique(np.searchsorted(below, np.arange(1, CELLS) / CELLS))
-        edges, below = points[cuts] + sample.step / 2, below[cuts]
+        count = round(np.ptp(sample.atoms) / sample.step) + 1
+        points = sample.atoms[0] + sample.step * np.arange(count)
+        law: Normalised | None = Normalised(points, softmax(log_density(points)), 0.0)
     else:
         law = normalise(log_density, sample.support, sample.span)
-        if law is None:
-            return False
-        below = np.arange(1, CELLS) / CELLS
-        edges = law.quantile(below)
-    # Under noise alone the distance is 1.74 ± 0.3 over √B.
-    return distance_to(sample.values, edges, below) < 3.2 / np.sqrt(len(sample.values))
+    if law is None:
+        return False
+    below = np.cumsum(law.mass)[:-1]
+    cuts = np.unique(np.searchsorted(below[:-1], np.arange(1, CELLS) / CELLS))
+    distance = distance_to(sample.values, (law.theta[cuts] + law.theta[cuts + 1]) / 2, below[cuts])
+    (mean, sd, kurtosis), (law_mean, law_sd, _) = (
+        moments(sample.values),
+        moments(law.theta, law.mass),
+    )
+    root = np.sqrt(len(sample.values))
+    return bool(
+        root * distance < 1.74 + 0.35 * within
+        and root * abs(mean - law_mean) < within * sd
+        and root * abs(1 - (law_sd / sd) ** 2) < within * np.sqrt(kurtosis - 1)
+    )
 
 
 def log_proposal(density: Density, theta: Array) -> Array:

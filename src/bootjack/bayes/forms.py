@@ -103,8 +103,8 @@ class Likelihood:
         estimate, *constants = self.parameters
         return lambda theta: LAWS[self.form](theta, estimate, *constants)
 
-    def prepared(self, sample: Sample) -> "Likelihood":
-        """This likelihood, in a form that is cheap to evaluate around the replicates."""
+    def prepared(self, sample: Sample, cover: Array) -> "Likelihood":
+        """This likelihood, in a form that is cheap to evaluate over `cover` and its own range."""
         return self
 
 

@@ -5,35 +5,46 @@ from scipy.linalg import solve_triangular
 from scipy.special import logsumexp
 
 from bootjack.arrays import Array
-from bootjack.bayes.coefficient import Model
+from bootjack.bayes.coefficient import log_likelihoods
 from bootjack.errors import BootjackError
+from bootjack.models.model import Model
 
 CENTRES, BLOCK = 4000, 256
 
 
-def exponential_family_factor(model: Model, betas: Array) -> Array:
-    """Efron's log R = log L(β) − log f(β), for a parametric bootstrap under a canonical link.
+def relative_likelihood(model: Model, thetas: Array) -> Array:
+    """ℓ(θ) − ℓ(θ̂) for each row, in the model's basis; a linear model's variance is integrated."""
+    if model.problem.quadratic:
+        squares = ((thetas - model.limit.theta) ** 2).sum(axis=1)
+        return -model.n_obs / 2 * np.log1p(squares / model.rss)
+    return log_likelihoods(model.problem, thetas) - model.problem.log_likelihood(model.limit.theta)
 
-    The estimator's density is f(β) ∝ |H(β)|^½ exp(−D), to a relative error of order 1/n. D is the
-    divergence of the fitted model from the one at β, ℓ(β) − ℓ(β̂) − (β − β̂)ᵀ∇ℓ(β).
+
+def parametric_density(model: Model, thetas: Array, log_likelihood: Array) -> Array:
+    """The log density of the parametric bootstrap under a canonical link, for Efron's weights.
+
+    It is ½ log|H(θ)| − D, exactly for a linear model and otherwise to order 1/n. D is the
+    divergence of the fitted model from the one at θ, ℓ(θ) − ℓ(θ̂) − (θ − θ̂)ᵀ∇ℓ(θ).
     """
-    drop = model.log_likelihood(betas) - model.log_likelihood(model.coef[None])
-    factor = 2 * drop
-    for i, beta in enumerate(betas):
-        gradient, hessian = model.derivatives(beta)
-        factor[i] -= (beta - model.coef) @ gradient + np.linalg.slogdet(hessian)[1] / 2
-    return factor
+    moves = thetas - model.limit.theta
+    if model.problem.quadratic:
+        return -(moves**2).sum(axis=1) / (2 * model.dispersion)
+    values = -log_likelihood
+    for i, theta in enumerate(thetas):
+        gradient, hessian = model.problem.derivatives(theta)
+        values[i] += moves[i] @ gradient + np.linalg.slogdet(hessian)[1] / 2
+    return values
 
 
-def kernel_density(betas: Array) -> Array:
+def kernel_density(draws: Array) -> Array:
     """The log density of the replicates at each of them, by a normal kernel that leaves it out.
 
     The centres shrink towards their mean as the kernel widens, which keeps the covariance right
     and ends in a single normal density. The width is the one that best predicts replicates.
     """
-    centred = betas - betas.mean(axis=0)
+    centred = draws - draws.mean(axis=0)
     try:
-        root = np.linalg.cholesky(centred.T @ centred / len(betas))
+        root = np.linalg.cholesky(centred.T @ centred / len(draws))
     except np.linalg.LinAlgError:
         raise BootjackError(
             "The replicates have no joint density: some coefficients do not vary freely. "

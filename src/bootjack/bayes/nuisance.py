@@ -26,13 +26,13 @@ FEWEST_EFFECTIVE = 100
 class Integrated(Supplied):
     """A likelihood that costs an integral at each point, and so is tabulated before use."""
 
-    def prepared(self, sample: Sample) -> Likelihood:
+    def prepared(self, sample: Sample, cover: Array) -> Likelihood:
         support = Support(*self.support)
-        low, high = support.free(sample.span)
+        low, high = support.free(np.where(support.inside(cover), cover, sample.values[[0, -1]]))
         table = tabulate(
             lambda eta: self.function(support.bound(np.array([eta])))[0],
-            1.75 * low - 0.75 * high,
-            1.75 * high - 0.75 * low,
+            low,
+            high,
         )
         return Likelihood(self.name, "table", table, support, self.n, self._notes(sample))
 

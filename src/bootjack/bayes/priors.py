@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Array
-from bootjack.bayes.functions import LogDensity, like_input, on_points
+from bootjack.bayes.functions import LogDensity, like_input, on_points, require
 from bootjack.bayes.support import POSITIVE, REAL, UNIT, Support, as_support, discover_support
 from bootjack.errors import BootjackError, unknown
 
-__all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys"]
+__all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys", "pseudo_observations"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,14 @@ class Prior:
         return discover_support(self.log, theta) if self.bounds == REAL else self.bounds
 
 
+def _level(theta: Array) -> Array:
+    return np.zeros(len(theta))
+
+
 def flat(low: float = -np.inf, high: float = np.inf) -> Prior:
     """Equal density everywhere, or between two bounds."""
     bounds = as_support((low, high))
-    return Prior("flat" if bounds == REAL else f"flat on {bounds}", np.zeros_like, bounds)
+    return Prior("flat" if bounds == REAL else f"flat on {bounds}", _level, bounds)
 
 
 def haldane() -> Prior:
@@ -48,7 +52,7 @@ def haldane() -> Prior:
 
 
 _JEFFREYS: dict[str, tuple[str, LogDensity, Support]] = {
-    "location": ("flat", np.zeros_like, REAL),
+    "location": ("flat", _level, REAL),
     "scale": ("1/θ", lambda theta: -np.log(theta), POSITIVE),
     "proportion": ("Beta(½, ½)", lambda p: -(np.log(p) + np.log1p(-p)) / 2, UNIT),
     "poisson": ("1/√θ", lambda theta: -np.log(theta) / 2, POSITIVE),
@@ -77,6 +81,42 @@ def from_log(
 ) -> Prior:
     """The prior with this log density, written for one number or for an array."""
     return Prior(name, on_points(function, "log prior"), as_support(support))
+
+
+@dataclass(frozen=True, eq=False)
+class PseudoObservations:
+    """A Dirichlet prior for the Bayesian bootstrap: values, and the weight of each."""
+
+    values: Array
+    weights: Array
+
+    def __str__(self) -> str:
+        if len(self.values) > 4:
+            return f"{len(self.values):,} pseudo-observations, worth {self.weights.sum():g} in all"
+        pairs = zip(self.weights, self.values, strict=True)
+        return "pseudo-observations: " + ", ".join(f"{w:g} at {value:g}" for w, value in pairs)
+
+
+def pseudo_observations(values: ArrayLike, *, weights: ArrayLike = 1.0) -> PseudoObservations:
+    """Imagined observations for `bj.posterior` to add to a Bayesian bootstrap.
+
+    For a proportion, `pseudo_observations([1, 0], weights=[a, b])` is exactly a Beta(a, b) prior.
+
+    Args:
+        values: The observations.
+        weights: How many real observations each is worth; any positive number.
+    """
+    try:
+        points = np.array(values, dtype=float, ndmin=1)
+        worth = np.broadcast_to(np.array(weights, dtype=float), points.shape)
+    except (TypeError, ValueError):
+        raise BootjackError(
+            "Pseudo-observations are a list of numbers, with one weight for all or one for each."
+        ) from None
+    listed = points.ndim == 1 and len(points) and np.isfinite(points).all()
+    require(listed, "Pseudo-observations", "a list of finite numbers", values)
+    require(((worth > 0) & (worth < np.inf)).all(), "Their weights", "positive", weights)
+    return PseudoObservations(points, worth)
 
 
 def as_prior(prior: Any) -> Prior:

@@ -87,6 +87,14 @@ class Remarks:
                 serious=True,
             )
 
+    def on_trust(self, ratio: float) -> None:
+        if ratio > 1.5:
+            self.add(
+                f"The bootstrap's variance is {ratio:.2g} times what the likelihood claims. This "
+                "posterior takes the likelihood's word, so it may be too narrow: see "
+                "bj.implied_prior."
+            )
+
     def on_reach(self, missed: float, limits: Array) -> None:
         if missed > MOST_LOST:
             self.add(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space
@@ -97,7 +98,8 @@ def _fit_path(
 
     def newton(means: Array, gradient: Array) -> tuple[Array, Array]:
         hessians = (design.T * means[..., None, :]) @ design + ridge
-        return np.linalg.solve(hessians, gradient[..., None])[..., 0], hessians
+        step: Any = np.linalg.solve(hessians, gradient[..., None])
+        return step[..., 0], hessians
 
     start = counts + 0.5
     working = (start * (np.log(start) - offset)) @ design

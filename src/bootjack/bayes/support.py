@@ -22,6 +22,16 @@ class Support(NamedTuple):
     def inside(self, theta: Array) -> Mask:
         return (theta > self.low) & (theta < self.high)
 
+    def within(self, other: "Support") -> "Support":
+        """The part that the two ranges share."""
+        shared = Support(max(self.low, other.low), min(self.high, other.high))
+        if not shared.low < shared.high:
+            raise BootjackError(
+                f"There is no solution: the ranges {self} and {other} do not meet. The prior, "
+                "the likelihood and any support= must be for the same parameter."
+            )
+        return shared
+
     def free(self, theta: Array) -> Array:
         """η, for θ strictly inside."""
         if self == REAL:

@@ -14,14 +14,15 @@ def effective_size(log_weights: Array) -> float:
 
 
 def pareto_k(weights: Array) -> float:
-    """The shape of a generalised Pareto fit to the largest weights; NaN if they are tied.
+    """The shape of a generalised Pareto fit to the largest weights; NaN if tied or all but equal.
 
     This is Zhang and Stephens' estimate, drawn slightly towards ½ as in Pareto-smoothed
     importance sampling. Above ½ the weights have no variance.
     """
     size = int(min(len(weights) / 5, 3 * np.sqrt(len(weights))))
     largest = np.sort(np.partition(weights, -size - 1)[-size - 1 :])
-    if (np.diff(largest) <= 1e-12 * largest[1:]).mean() > 0.25:
+    level = largest[-1] * np.count_nonzero(weights) < 1.5 * weights.sum()
+    if level or (np.diff(largest) <= 1e-12 * largest[1:]).mean() > 0.25:
         return np.nan
     excess = largest[1:] - largest[0]
     points = 30 + int(np.sqrt(size))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
+from bootjack.display.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,7 +88,7 @@ def statistic_map(ax: "Axes", before: Array, after: Array, term: str) -> "Axes":
 
 def _finish(ax: "Axes", title: str, term: str, height: str, *, columns: int = 1) -> "Axes":
     ax.set_title(title, loc="left", fontsize="medium")
-    ax.set_xlabel(term, parse_math=False, usetex=False)
+    ax.set_xlabel(printable(term), parse_math=False, usetex=False)
     ax.set_ylabel(height)
     ax.locator_params(axis="x", nbins=5)
     ax.spines[["top", "right"]].set_visible(False)

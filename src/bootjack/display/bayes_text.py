@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-WIDTH = 96
+from bootjack.display.text import WIDTH, View, as_text, number, printable
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,11 @@ class Page:
 
     def text(self) -> str:
         pad = max(map(len, self.facts)) + 2
-        blocks = [
-            _wrap(self.title),
-            *map(_wrap, self.paragraphs),
-            _columns(self.table),
-            "\n".join(_wrap(value, label.ljust(pad)) for label, value in self.facts.items()),
-            "\n".join(_wrap(note, "Note: ") for note in self.notes),
-        ]
-        return "\n\n".join(block for block in blocks if block)
+        lines = [line for paragraph in self.paragraphs for line in ("", *_wrap(paragraph))]
+        lines.append("")
+        for label, value in self.facts.items():
+            lines += _wrap(value, label.ljust(pad))
+        return as_text(View(self.title, lines, self.table[0], self.table[1:], self.notes))
 
     def html(self) -> str:
         def tag(name: str, texts: Sequence[str]) -> str:
@@ -46,14 +43,10 @@ class Page:
         )
 
 
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def _wrap(text: str, lead: str = "") -> str:
+def _wrap(text: str, lead: str = "") -> list[str]:
     indent = " " * len(lead)
-    return textwrap.fill(
-        _printable(text),
+    return textwrap.wrap(
+        printable(text),
         WIDTH,
         initial_indent=lead,
         subsequent_indent=indent,
@@ -61,22 +54,8 @@ def _wrap(text: str, lead: str = "") -> str:
     )
 
 
-def _columns(table: Sequence[Sequence[str]]) -> str:
-    cells = [[_printable(cell) for cell in row] for row in table]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(["", row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-        for row in cells
-    )
-
-
 def numbers(values: Sequence[float], spread: float) -> list[str]:
-    """Values to the precision that shows three digits of their spread."""
-    power = int(np.floor(np.log10(spread))) if 0 < spread < np.inf else 0
-    if abs(power) <= 6:
-        return [f"{value:z,.{max(2 - power, 0)}f}" for value in values]
-    digits = [np.log10(max(abs(value), spread)) - power for value in values]
-    return [f"{value:.{int(extra) + 3}g}" for value, extra in zip(values, digits, strict=True)]
+    return [number(value, spread) for value in values]
 
 
 def prior_paragraphs(row: Mapping[str, Any]) -> list[str]:
@@ -136,10 +115,10 @@ def _cause(row: Mapping[str, Any]) -> str:
     )
 
 
-def prior_table(row: Mapping[str, Any]) -> list[list[str]]:
+def prior_table(row: Mapping[str, Any], window: tuple[float, float]) -> list[list[str]]:
     """The bootstrap beside the likelihood alone."""
     if row["verdict"] == "none":
-        return []
+        return [["", "from", "to"], ["known", *numbers(window, window[1] - window[0])]]
     spread = min(row["bootstrap_sd"], row["likelihood_sd"])
     return [
         ["", *(("median", "half 68% range") if row["from_quantiles"] else ("mean", "SD"))],
@@ -178,7 +157,7 @@ def likelihood_paragraphs(row: Mapping[str, Any]) -> list[str]:
             "It has no peak where the replicates fall: the prior is as narrow as the bootstrap "
             "distribution, or far from it, so no ordinary data would turn the one into the other.",
         ]
-    peak = numbers([row["peak"]], row["bootstrap_sd"])[0]
+    peak = number(row["peak"], row["bootstrap_sd"])
     share = row["prior_share"]
     supplies = (
         f"The prior supplies {share:.0%} of the bootstrap's precision, and the data the rest."
