@@ -49,6 +49,7 @@ class About:
         notes: Sentences about the data and the fit.
         nulls: By term, the value that a p-value tests, where that is not 0.
         spread: The factor by which each replicate's distance from the estimate was multiplied.
+        step: The method of a model's bootstrap that gave these terms, or those they derive from.
         loaded: For a run that came from a file without its data, how it was made.
     """
 
@@ -59,4 +60,5 @@ class About:
     notes: tuple[str, ...] = ()
     nulls: tuple[float, ...] | None = None
     spread: float = 1.0
+    step: Call | None = None
     loaded: Loaded | None = None

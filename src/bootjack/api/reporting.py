@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from markupsafe import Markup
-
 from bootjack.api import pictures
 from bootjack.api.bayes import implied_prior as prior_of
 from bootjack.api.bayes_implied import Explained, ImpliedLikelihood, ImpliedPrior
@@ -20,7 +18,7 @@ from bootjack.api.saving_recipes import python_lines, recipe_of
 from bootjack.api.saving_values import encode, keywords, omits
 from bootjack.api.views import MODELS_OWN, interval_name, view_of_rows
 from bootjack.display.axes import name_axis
-from bootjack.display.html import Picture, Section, as_page, picture
+from bootjack.display.html import Picture, Section, as_page, own_html, picture
 from bootjack.display.intervals import intervals_size
 from bootjack.display.text import View
 from bootjack.errors import BootjackError, BootjackWarning
@@ -170,7 +168,7 @@ def _extra(result: Any, asked: _Intervals) -> Section:
         raise BootjackError(f"A report cannot show a {type(result).__name__}. Pass a result.")
     if isinstance(result, Explained):
         return replace(_explained(result), heading="With a prior")
-    return Section("More results", body=Markup(result._repr_html_()))
+    return Section("More results", body=own_html(result))
 
 
 def _explained(result: Any) -> Section:
@@ -189,7 +187,7 @@ def _explained(result: Any) -> Section:
         ]
     else:
         drawings = [drawn("A plot of the result above")]
-    return Section(body=Markup(result._repr_html_()), pictures=drawings)
+    return Section(body=own_html(result), pictures=drawings)
 
 
 def _repeating(boot: Bootstrap, asked: _Intervals, command: Sequence[str] | None) -> Section:

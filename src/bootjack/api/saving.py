@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -30,6 +31,7 @@ from bootjack.errors import BootjackError
 from bootjack.inference.calibration import Calibration
 
 UNNAMED_UNIT = "name not saved"
+_FAILURE = re.compile(r"(first failed in replicate \d+\. \w+): .*", re.DOTALL)
 
 
 def versions() -> dict[str, str]:
@@ -39,7 +41,7 @@ def versions() -> dict[str, str]:
 
 def save(boot: Bootstrap, path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
     """Write a run, whole or not at all, and never over one of the `inputs`."""
-    require_not_per_unit(boot.tables.calibrations()[0].scheme, "save")
+    require_not_per_unit(boot.tables.calibrations("auto")[0].scheme, "save")
     require_output(path, inputs)
     about = boot.about
     nulls = about.nulls or [0.0] * len(boot.terms)
@@ -65,27 +67,23 @@ def save(boot: Bootstrap, path: FilePath, *, inputs: Iterable[FilePath] = ()) ->
 
 def _calibrations(boot: Bootstrap) -> list[Calibration]:
     """With the jackknife's constants if any method reads them, and without units' labels."""
-    boot.tables.calibrations("auto")
+    known = boot.tables.calibrations("auto")
     with contextlib.suppress(BootjackError):  # where BCa is refused, a loaded run refuses it too
-        boot.tables.calibrations("bca")
-    return [
-        each if each.rests_on is None else replace(each, rests_on=UNNAMED_UNIT)
-        for each in boot.tables.calibrations()
-    ]
+        known = boot.tables.calibrations("bca")
+    return [c if c.rests_on is None else replace(c, rests_on=UNNAMED_UNIT) for c in known]
 
 
 def _notes(boot: Bootstrap) -> tuple[str, ...]:
     """The notes that cannot be made again from the file, less any cells that they quote."""
     if boot.source is None:
         return boot.about.notes
-    withheld = {
-        note: f"Some labels of {column.name!r} may be mistyped or missing. They are not saved."
-        for column in boot.source.run.rows.used
-        for note in column.notes
-        if "'" in note.replace(repr(column.name), "").replace('"', "'")
-    }
-    notes = (*boot.about.notes, *boot.source.notes(boot.tables.draws))
-    return tuple(dict.fromkeys(withheld.get(note, note) for note in notes))
+    rows, notes = boot.source.run.rows, [*boot.about.notes, *boot.source.notes(boot.tables.draws)]
+    for column in (each for part in getattr(rows, "parts", [rows]) for each in part.used):
+        withheld = f"Some labels of {column.name!r} may be mistyped or missing. They are not saved."
+        for own in column.notes:
+            if set(own.replace(repr(column.name), "")) & set("'\""):
+                notes = [note.replace(own, withheld) for note in notes]
+    return tuple(dict.fromkeys(_FAILURE.sub(r"\1 (its message is not saved).", n) for n in notes))
 
 
 def load(

@@ -9,15 +9,21 @@ import numpy as np
 
 from bootjack.api.about import Call, Recipe
 from bootjack.api.coefficients import Coefficients
-from bootjack.api.derived import DerivedSource
 from bootjack.api.fitted import KINDS
 from bootjack.api.results import Bootstrap
-from bootjack.api.saving_values import as_python, encode, keywords
+from bootjack.api.saving_values import as_python, encode, encode_statistics, keywords
 from bootjack.api.source import Run, Source
+from bootjack.api.statistic_source import Statistics
 
-POSITIONAL = ("formula", "statistic", "named")
-STEPS = ("derive", "effect", "ratios", "predict", "willingness_to_pay", "shares")
-UNKNOWN_STEP = Call("derive", {"named": {"omitted": "your own function"}})
+POSITIONAL = ("formula", "statistic")
+UNKNOWN_STEP = Call("derive", {"functions": {"omitted": "your own function"}})
+_STEPS = ("derive", "effect", "ratios", "predict", "willingness_to_pay", "shares")
+
+
+def made_by(result: Bootstrap, method: str, **arguments: Any) -> Bootstrap:
+    """Note which method of a model's bootstrap gave a result, for its report and its file."""
+    result.about = replace(result.about, step=_call(method, arguments))
+    return result
 
 
 def signature(boot: Bootstrap) -> bytes:
@@ -27,29 +33,38 @@ def signature(boot: Bootstrap) -> bytes:
 
 def recipe_of(boot: Bootstrap) -> Recipe | None:
     """None for replicates that were made elsewhere."""
-    loaded = boot.about.loaded
-    if boot.source is not None:
-        return recipe_of_source(boot.source)
-    if loaded is None:
-        return None
-    same = loaded.signature == signature(boot)
-    return loaded.recipe if same else _followed(loaded.recipe, UNKNOWN_STEP)
+    source, loaded, steps = boot.source, boot.about.loaded, []
+    if source is None:
+        if loaded is None:
+            return None
+        recipe, steps = loaded.recipe, [UNKNOWN_STEP] * (loaded.signature != signature(boot))
+    else:
+        while (parent := getattr(source, "parent", None)) is not None:
+            source, steps = parent, [*steps, UNKNOWN_STEP]
+        if steps and boot.about.step is not None:
+            steps[0] = boot.about.step
+        recipe = recipe_of_source(source)
+    return replace(recipe, calls=(*recipe.calls, *steps))
 
 
 def recipe_of_source(source: Source) -> Recipe:
-    if isinstance(source, DerivedSource):
-        return _followed(recipe_of_source(source.parent), UNKNOWN_STEP)
+    """The recipe of a model's coefficients, or of statistics."""
+    run = source.run
+    if isinstance(source, Statistics):
+        request = source.request
+        given = {"compare": request.compare, **request.options, "missing": request.missing}
+        options = _call(
+            "bootstrap", {"scheme": run.scheme, **given, "std_error": request.std_error}
+        )
+        arguments = {"statistic": encode_statistics(request.statistics), **options.arguments}
+        return Recipe((Call("bootstrap", arguments),), _fingerprint(run))
     assert isinstance(source, Coefficients)
-    fitting, run = source.original, source.run
+    fitting = source.original
     calls = (
         _call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
         _call("bootstrap", {"scheme": run.scheme, "strata": _strata(run)}),
     )
     return Recipe(calls, _fingerprint(run))
-
-
-def _followed(recipe: Recipe, step: Call) -> Recipe:
-    return replace(recipe, calls=(*recipe.calls, step))
 
 
 def _call(name: str, arguments: Mapping[str, Any]) -> Call:
@@ -81,7 +96,7 @@ def first_step(recipe: Recipe) -> int:
     names = [call.name for call in recipe.calls]
     start = names.index("bootstrap") + 1
     models = names[: start - 1]
-    if len(models) > 1 or not (set(models) <= set(KINDS) and set(names[start:]) <= set(STEPS)):
+    if len(models) > 1 or not (set(models) <= set(KINDS) and set(names[start:]) <= set(_STEPS)):
         raise ValueError("its recipe has a call that bootjack does not make")
     return start
 
@@ -102,6 +117,9 @@ def python_lines(recipe: Recipe, n_resamples: int, seed: int | None) -> list[str
     """Code that makes `boot` from `data`, with `...` for whatever the recipe omits."""
     lines, start = ["import bootjack as bj", ""], first_step(recipe)
     for i, call in enumerate(recipe.calls):
+        if call == UNKNOWN_STEP:
+            lines.append("boot = ...  # the quantities of this run, derived from boot")
+            continue
         named = dict(call.arguments)
         leading = [as_python(named.pop(name)) for name in POSITIONAL if name in named]
         if i == start - 1:

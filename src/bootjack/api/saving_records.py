@@ -16,24 +16,30 @@ def read_record(kind: Any, value: Any) -> Any:
     if origin in (Union, UnionType):
         return _one_of(parts, value)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
-        hints = _hints(kind)
-        if value.keys() <= hints.keys():
-            try:
-                return kind(
-                    **{name: read_record(hints[name], each) for name, each in value.items()}
-                )
-            except TypeError as error:
-                raise ValueError(f"a field of {kind.__name__} is missing") from error
-    elif origin is tuple and isinstance(value, list):
+        return _record(kind, value)
+    if origin is tuple and isinstance(value, list):
         kinds = parts[:1] * len(value) if parts[-1] is ... else parts
         return tuple(read_record(*pair) for pair in zip(kinds, value, strict=True))
-    elif origin is dict and isinstance(value, dict):
+    if origin is dict and isinstance(value, dict):
         return {name: read_record(parts[1], each) for name, each in value.items()}
-    elif kind is float and (type(value) in (int, float) or value in tuple(NOT_FINITE.values())):
+    if kind is float and (type(value) in (int, float) or value in tuple(NOT_FINITE.values())):
         return float(value)
-    elif kind is Any or type(value) is kind or (origin is Literal and value in parts):
+    if kind is Any or type(value) is kind or (origin is Literal and value in parts):
         return value
     raise ValueError(f"{value!r:.40} is not of the kind expected")
+
+
+def _record(kind: type, fields: dict[str, Any]) -> Any:
+    """A dataclass, or the variant of it that has these fields."""
+    for variant in (kind, *kind.__subclasses__()):
+        hints = _hints(variant)
+        if fields.keys() <= hints.keys():
+            values = {name: read_record(hints[name], each) for name, each in fields.items()}
+            try:
+                return variant(**values)
+            except TypeError:
+                break
+    raise ValueError(f"the fields of a {kind.__name__} are wrong")
 
 
 def _one_of(kinds: tuple[Any, ...], value: Any) -> Any:

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 import bootjack
 from bootjack.api.about import Call, Recipe
 from bootjack.api.fitted import KINDS
@@ -13,6 +11,7 @@ from bootjack.api.saving_checks import reproduces
 from bootjack.api.saving_expressions import is_plain_formula, is_plain_spec
 from bootjack.api.saving_recipes import first_step, python_lines, recipe_of_source
 from bootjack.api.saving_values import decode, omits, parts
+from bootjack.api.statistic_sample import samples_in
 from bootjack.data.frames import as_source
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
@@ -22,7 +21,7 @@ _WHERE = ("workers", "executor", "progress")
 _RECORDED = {  # all that a file may set; `checkpoint`, for one, would let it write files
     *("formula", "statistic", "scheme", "strata", "compare", "cluster", "weights", "frequency"),
     *("offset", "exposure", "event", "base", "choice_set", "missing"),
-    *("variable", "scale", "price", "by"),
+    *("variable", "scale", "price", "by", "average"),
 }
 
 
@@ -34,7 +33,7 @@ def restore(
     own = {name for call in recipe.calls[:start] for name in call.arguments}
     for name in again.keys() - own - set(_WHERE):
         raise unknown("argument of this run", name, [*sorted(own), *_WHERE])
-    columns = [as_source(each).names for each in (data if _is_samples(data) else [data])]
+    columns = [as_source(each).names for each in samples_in(data)]
     _require_complete(saved, recipe, columns, then, again)
 
     fresh = _repeat(recipe.calls[:start], saved, data, again)
@@ -49,10 +48,6 @@ def restore(
         for step in recipe.calls[start:]:
             fresh = getattr(fresh, step.name)(**decode({"dict": step.arguments}))
     return _joined(saved, fresh)
-
-
-def _is_samples(data: Any) -> bool:
-    return isinstance(data, tuple) and bool(data) and not np.isscalar(data[0])
 
 
 def _require_complete(

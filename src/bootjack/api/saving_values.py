@@ -7,19 +7,24 @@ holds code or a value for each row.
 
 import dataclasses
 import hashlib
+import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from bootjack import schemes
+from bootjack import schemes, stats
 
 
 def makers() -> dict[str, Callable[..., Any]]:
     """All that a file can cause to be called to make an argument, by its name after `bj.`."""
-    names = (name for name in schemes.__all__ if name != "Scheme")
-    return {f"schemes.{name}": getattr(schemes, name) for name in names}
+    return {
+        f"{prefix}.{name}": getattr(module, name)
+        for prefix, module in (("schemes", schemes), ("stats", stats))
+        for name in module.__all__
+        if name not in ("Scheme", "Statistic")
+    }
 
 
 def encode(value: Any) -> Any:
@@ -31,6 +36,8 @@ def encode(value: Any) -> Any:
         return value
     if isinstance(value, schemes.Scheme):
         return _scheme(value)
+    if isinstance(value, stats.Statistic):
+        return _statistic(value)
     return _omitted(value)
 
 
@@ -45,6 +52,26 @@ def _scheme(scheme: Any) -> Any:
         if encode(value) != field.default
     }
     return {"object": name, "arguments": arguments} if arguments else scheme.name
+
+
+def encode_statistics(named: Sequence[tuple[str | None, Any]]) -> Any:
+    """One statistic, a list of them, or a dict if they have names."""
+    if named[0][0] is not None:
+        return {"dict": {name: encode(each) for name, each in named}}
+    encoded = [encode(each) for _, each in named]
+    return encoded[0] if len(encoded) == 1 else {"list": encoded}
+
+
+def _statistic(statistic: stats.Statistic) -> Any:
+    name, columns, arguments = f"stats.{statistic.name}", iter(statistic.columns), {}
+    for key, parameter in inspect.signature(makers()[name]).parameters.items():
+        option = parameter.kind is parameter.KEYWORD_ONLY
+        value = getattr(statistic, key) if option else next(columns)
+        if key == "q":
+            arguments[key] = value[0] if len(value) == 1 else {"list": list(value)}
+        elif value is not None:
+            arguments[key] = encode(value)
+    return {"object": name, "arguments": arguments} if arguments else statistic.name
 
 
 def _omitted(value: Any) -> dict[str, str]:
