@@ -100,7 +100,9 @@ class Derivation:
         profile = parents[used[0]].boundary
         if len(used) > 1 or not isinstance(profile, Profile):
             return NO_LIMITS
-        order = np.argsort(profile.deviance)
+        order = np.argsort(profile.theta)
+        if profile.deviance[order[0]] > profile.deviance[order[-1]]:
+            order = order[::-1]  # from the estimate outwards
         points = np.tile(estimate, (len(order) + 1, 1))
         points[1:, used[0]] = np.array(profile.theta)[order]
         values = self._column(name, pd.DataFrame(points, columns=self.terms))

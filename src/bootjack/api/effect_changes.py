@@ -144,7 +144,7 @@ def reference_level(design: Design, variable: Variable) -> Any:
     """The level that the formula's coding takes as its base, or else the first."""
     assert variable.levels is not None
     for factor, coding in zip(design.factors, design.layout.codings, strict=True):
-        own = isinstance(coding, Categorical) and inputs(factor) == [variable.name]
+        own = inputs(factor) == [variable.name]
         if own and isinstance(coding, Categorical) and tuple(coding.levels) == variable.levels:
             for level, code in zip(coding.levels, coding.matrices[True], strict=True):
                 if not code.any():

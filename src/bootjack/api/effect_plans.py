@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,12 @@ class _Builder:
         self.changes.append(sparse.csr_array((values, (row, column)), shape))
         self.slopes.append(slope)
         return len(self.slopes) - 1
+
+    @cached_property
+    def unchanged(self) -> int:
+        """The number of the scenario in which the rows stay as they are."""
+        design = self.source.original.design
+        return self.add(Affected.of(design, ()), np.zeros((len(design.y), 0)))
 
     def averages(self, slots: Codes, counts: Array, *, own: bool = False) -> Averages:
         original, units, model = self.source.original, self.source.run.units, self.source.model
@@ -149,8 +156,7 @@ def _number(built: _Builder, part: Affected, variable: Variable, ratio: bool) ->
         )
     if ratio:
         change = part.encode({name: column.to_numpy(float) + 1}) - part.observed
-        same = built.add(part, np.zeros((len(change), 0)))
-        built.terms.append((name, built.add(part, change), same))
+        built.terms.append((name, built.add(part, change), built.unchanged))
         if np.isnan(change).any():
             built.notes.append(f"The model is undefined at some values of {name!r} + 1.")
         return
@@ -174,9 +180,9 @@ def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None)
     slots = np.zeros((len(sets.last), sets.m + 1), np.intp)
     slots[sets.codes, sets.places] = codes
     new = {} if change is None else _new_values(source.original, change)
-    part = Affected.of(design, new)
-    kinds = [("share", built.add(part, np.zeros((len(codes), 0))), ALONE)]
+    kinds = [("share", built.unchanged, ALONE)]
     if new:
+        part = Affected.of(design, new)
         moved = part.encode(new) - part.observed
         if (bad := np.isnan(moved).any(axis=1)).any():
             raise BootjackError(
@@ -184,7 +190,7 @@ def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None)
                 f"{part.frame.index[bad][0]!r}). Give every row a value that the formula can take."
             )
         after = built.add(part, moved)
-        kinds += [("new", after, ALONE), ("change", after, 0)]
+        kinds += [("new", after, ALONE), ("change", after, built.unchanged)]
     every = np.arange(len(levels))
     first = np.concatenate([a * len(levels) + every for _, a, _ in kinds])
     second = np.concatenate([np.where(b == ALONE, ALONE, every) for _, _, b in kinds])

@@ -44,21 +44,14 @@ class Replay:
 
     draw: Callable[[int, int], Any]
     steps: Array  # by (replicate, coefficient); NaN where the replicate must be solved again
-    weighted: bool  # whether the averages need the draws
+    weighted: bool  # whether the averages need the draws; if not, only solving does
 
     def __call__(self, first: int, blocks: int) -> tuple[Any, Array]:
         known = self.steps[first * LANES : (first + blocks) * LANES]
         steps = np.full((blocks * LANES, known.shape[1]), np.nan)
         steps[: len(known)] = known
-        return (self.draw(first, blocks) if self.weighted else _Later(self.draw, first)), steps
-
-
-@dataclass(frozen=True)
-class _Later:
-    """A batch that is drawn only if one of its replicates has to be solved."""
-
-    draw: Callable[[int, int], Any]
-    first: int
+        needed = self.weighted or np.isnan(known).any()
+        return self.draw(first, blocks) if needed else None, steps
 
 
 @dataclass(frozen=True)
@@ -85,8 +78,6 @@ class Effects:
         unsolved = wanted.start + np.flatnonzero(np.isnan(steps[wanted.start : wanted.stop, 0]))
         limits = {}
         if unsolved.size:
-            if isinstance(batch, _Later):
-                batch = batch.draw(batch.first, len(steps) // LANES)
             batch, model = batch.kept(self.refits.units.count), self.refits.model
             whole = unsolved.size == len(wanted)
             places = wanted if whole else range(unsolved.size)
@@ -94,7 +85,7 @@ class Effects:
             moves = lanes.to_rows(solved.theta)[places.start : places.stop] - model.limit.theta
             steps[unsolved] = moves @ model.basis.coefficients.T
             limits = {int(unsolved[k - places.start]): limit for k, limit in solved.limits.items()}
-        values = self.averages.of(None if isinstance(batch, _Later) else batch, steps, limits)
+        values = self.averages.of(batch, steps, limits)
         return self.compare(values[wanted.start : wanted.stop])
 
 
@@ -112,14 +103,15 @@ class EffectSource(Source):
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         run = self.run
         weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
-        replay = Replay(run.sampler.draw, self._steps(), weighted)
+        replay = Replay(run.sampler.draw, self._steps(stop), weighted)
         return replicate(Job(replay, self.effects), start, stop, run.execution, keep)
 
-    def _steps(self) -> Array:
+    def _steps(self, count: int) -> Array:
         """The stored coefficients less the fit's, where they are finite and precise enough."""
         model = self.parent.model
+        steps = np.full((max(count, len(self.stored)), len(model.coef)), np.nan)
         with np.errstate(invalid="ignore"):
-            steps = self.stored - model.coef
+            steps[: len(self.stored)] = self.stored - model.coef
             lost = np.finfo(float).eps * (np.abs(model.basis.coordinates) @ np.abs(model.coef))
         usable = (
             np.isfinite(steps).all(axis=1) & (lost < _ROUNDING * self.parent.refits.scale).all()
@@ -130,20 +122,13 @@ class EffectSource(Source):
     def calibrations(self, draws: Array) -> list[Calibration]:
         base = self.run.calibration(n_parameters=self.parent.model.rank)
         pinned = np.zeros(len(self.estimate), bool)
-        if self.parent.model.limit.separated.size:  # resamples repeat a separation; they do not
-            with np.errstate(invalid="ignore"):  # confirm it
-                varies = np.abs(draws - self.estimate) > 1e-12 * np.abs(self.estimate)
-            varies &= np.isfinite(draws)
-            edge = np.isin(self.estimate, (0, 1) if self._chances else (0,))
-            pinned = np.isfinite(self.estimate) & (edge | ~varies.any(axis=0))
+        if self.parent.model.limit.separated.size:  # a resample repeats it, and cannot confirm it
+            varies = np.isfinite(draws) & ~np.isclose(draws, self.estimate, rtol=1e-12, atol=0)
+            pinned = np.isfinite(self.estimate) & ((self.estimate == 0) | ~varies.any(axis=0))
         return [
             replace(base, rests_on=unit, boundary=NO_LIMITS if flag else None)
             for unit, flag in zip(self._resting, pinned, strict=True)
         ]
-
-    @property
-    def _chances(self) -> bool:
-        return self.parent.model.problem.family.outcome != "count"
 
     @cached_property
     def _resting(self) -> list[str | None]:

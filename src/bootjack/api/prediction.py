@@ -1,5 +1,6 @@
 """A fit's expected responses at some data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ def choice_sets(fitting: Fitting, data: Any) -> ChoiceSets | None:
     column = as_source(data).column(fitting.units.index.name, "label")
     if column.missing is not None:
         raise BootjackError(f"Every row needs its choice set, and {column.name!r} has gaps.")
-    return ChoiceSets.of(pd.factorize(column.values)[0])
+    sets = ChoiceSets.of(pd.factorize(column.values)[0])
+    return sets if sets.m else replace(sets, places=sets.places + 1, m=1)  # one absent rival each
 
 
 def arrange(

@@ -1,6 +1,6 @@
 """Averages of scenarios over each replicate's own weights, at its own coefficients."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,13 +12,11 @@ from bootjack import interrupt, lanes
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.lanes import LANES
-from bootjack.models.effect_kernels import summing_for
+from bootjack.models.effect_sums import Sums
 from bootjack.models.influence import per_unit
 from bootjack.models.means import Scenarios
 from bootjack.models.separation import Limit
 from bootjack.models.sweeps import runs
-
-_TILE = 32  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +73,7 @@ class Averages:
         weighted = self.units is not None and batch is not None and batch.source is not None
         if len(limits) == len(steps):
             out = np.empty((len(steps), self.width))
-        elif weighted and not self._constant:
+        elif weighted and not (self._linear and self.scenarios.uniform_slopes.all()):
             out = self._by_unit._quickly(batch, steps)
         else:
             out = self._fixed._quickly(None, steps)
@@ -92,14 +90,6 @@ class Averages:
         assert self.units is not None
         cluster, weights = self.units.cluster, batch.column(i)
         return self.prior * (weights if cluster is None else weights[cluster])
-
-    @cached_property
-    def _constant(self) -> bool:
-        """Whether every row has the same values, as with a plain slope in a linear model."""
-        changes = self.scenarios.changes
-        if not (self._linear and self.scenarios.slopes.all()):
-            return False
-        return not (changes[1:] != changes[:-1]).nnz
 
     @cached_property
     def _fixed(self) -> "Averages":
@@ -122,37 +112,18 @@ class Averages:
         return Averages(self.scenarios.pooled(shares), slots, totals, np.ones(len(totals)), None)
 
     @cached_property
-    def _lines(self) -> tuple[Codes, Codes, Array]:
-        lines = self.scenarios.lines
-        return lines.indptr.astype(np.intp), lines.indices.astype(np.intp), lines.data
-
-    def _runs(self, batch: Any, blocks: int) -> Iterator[tuple[slice, Codes, Any]]:
-        n = len(self.prior)
-        if batch is None or self.units is None:
-            yield slice(0, n), np.zeros(n, np.intp), np.ones((blocks, 1, LANES), np.uint8)
-        else:
-            yield from runs(batch, n, self.units.cluster)
+    def _sums(self) -> Sums:
+        return Sums.of(self.scenarios)
 
     def _quickly(self, batch: Any, steps: Array) -> Array:
         """The averages of replicates whose coefficients are finite."""
-        scenarios, model = self.scenarios, self.scenarios.model
-        (n, _, p), blocks = scenarios.x.shape, lanes.blocks_for(len(steps))
-        packed = lanes.from_rows(steps).reshape(blocks, -1, p, LANES)
-        beta = lanes.zeros((blocks, packed.shape[1] + 1, p + 1, LANES))
-        beta[:, :-1, :p] = packed + (model.basis.coefficients @ model.limit.theta).reshape(-1, p, 1)
-        beta[:, 0, p] = 1
-        tiles = lanes.zeros((scenarios.outcomes, _TILE + 2, LANES))
-        totals, sizes = lanes.zeros((blocks, *self.shape, LANES)), lanes.zeros((blocks, LANES))
-        add_up, (starts, columns, values) = summing_for(model.problem.family), self._lines
-        each = (len(starts) - 1) // n
-        for run, unit, weights in self._runs(batch, blocks):
-            own_starts = starts[run.start * each : min(run.stop, n) * each + 1]
-            changes = own_starts, columns, values, scenarios.slopes, scenarios.own
-            rows = self.slots[run], self.prior[run], self.counts[run], unit, weights
-            design = scenarios.x[run], scenarios.eta[run]
-            add_up(*design, *changes, *rows, packed, beta, tiles, totals, sizes)
-        with np.errstate(all="ignore"):
-            return lanes.to_rows(totals.reshape(blocks, -1, LANES) / sizes[:, None])[: len(steps)]
+        n, blocks = len(self.prior), lanes.blocks_for(len(steps))
+        pieces: Iterable[tuple[slice, Codes, Any]]
+        if batch is None or self.units is None:
+            pieces = [(slice(0, n), np.zeros(n, np.intp), np.ones((blocks, 1, LANES), np.uint8))]
+        else:
+            pieces = runs(batch, n, self.units.cluster)
+        return self._sums.means(steps, pieces, self.slots, self.prior, self.counts)
 
     def deletions(self, steps: Array, scale: float) -> Array:
         """By (unit, average), the averages without the unit, to first order in its step in theta.

@@ -10,14 +10,14 @@ from typing import Any
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.functions import exp
-from bootjack.compiled.jit import helper, kernel
+from bootjack.compiled.jit import kernel
 from bootjack.compiled.packs import item, load, store, store_sum, width, zero_for
 from bootjack.compiled.products import product
 from bootjack.lanes import LANES
-from bootjack.models.families import Family
+from bootjack.models.families import Family, inlined
 
 
-@helper
+@inlined
 def _change(lines: Any, line: int, beta: Array, part: int, lane: int, zero: Any) -> Any:
     """A line of a sparse matrix (starts, columns, values), times one part of the coefficients."""
     starts, columns, values = lines
@@ -27,14 +27,14 @@ def _change(lines: Any, line: int, beta: Array, part: int, lane: int, zero: Any)
     return total
 
 
-@helper
+@inlined
 def _alone(lines: Any, first: int, count: int) -> bool:
     """Whether some consecutive lines change nothing."""
     return item(lines[0], (first,)) == item(lines[0], (first + count,))
 
 
 def _one_predictor(rate: Any) -> Callable[..., None]:
-    @helper
+    @inlined
     def row(
         w: Any,
         i: int,
@@ -47,9 +47,12 @@ def _one_predictor(rate: Any) -> Callable[..., None]:
         totals: Array,
     ) -> None:
         """Add row i of the tile to the totals of each scenario. Its lines start at `first`."""
-        lines, slopes, _, _ = plan
+        lines, slopes, _, _, all_slopes = plan
         zero, eta, slot = zero_for(tiles), load(tiles, (0, i, lane), w), item(slots, (0,))
-        mean, derivative = rate(eta)
+        if all_slopes:
+            mean = derivative = rate(eta)[1]
+        else:
+            mean, derivative = rate(eta)
         for s in range(len(slopes)):
             change = _change(lines, first + s, beta, 0, lane, zero)
             if slopes[s]:
@@ -63,7 +66,7 @@ def _one_predictor(rate: Any) -> Callable[..., None]:
     return row
 
 
-@helper
+@inlined
 def _softmax(work: Array, source: int, target: int, count: int, lane: int) -> None:
     zero = zero_for(work)
     top = load(work, (0, source, lane), zero)
@@ -79,7 +82,7 @@ def _softmax(work: Array, source: int, target: int, count: int, lane: int) -> No
         store(work, (k, target, lane), load(work, (k, target, lane), zero) * scale)
 
 
-@helper
+@inlined
 def _categories(
     w: Any,
     i: int,
@@ -92,7 +95,7 @@ def _categories(
     totals: Array,
 ) -> None:
     """The same for categories. The last two rows of each one's tile hold its share and change."""
-    lines, slopes, each, own = plan
+    lines, slopes, each, own, _ = plan
     zero, count = zero_for(tiles), tiles.shape[0]
     shares, moved = tiles.shape[1] - 2, tiles.shape[1] - 1
     _softmax(tiles, i, shares, count, lane)
@@ -146,12 +149,15 @@ def summing_for(family: Family) -> Callable[..., None]:
     ) -> None:
         """Row i weighs `prior[i] * weights[block, unit[i], lane]`.
 
-        `steps` are the coefficients less the fit's. `beta` has a last column for the offset, and
+        `steps` are the coefficients less the fit's. `beta` has more columns for the offsets, and
         a last part of zeros for a base category. `totals` is by (block, scenario, slot, lane).
         """
         n, m, zero = x.shape[0], eta.shape[1], zero_for(tiles)
         each = (len(starts) - 1) // (n * len(slopes))
-        plan, tile = ((starts, columns, values), slopes, each, own), tiles.shape[1] - 2
+        all_slopes, tile = True, tiles.shape[1] - 2
+        for slope in slopes:
+            all_slopes &= slope
+        plan = (starts, columns, values), slopes, each, own, all_slopes
         for start in range(0, n, tile):
             rows = min(tile, n - start)
             for block in range(len(steps)):

@@ -10,11 +10,17 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numba.extending import register_jitable
 from scipy import special
 
 from bootjack.arrays import Array
 from bootjack.compiled.functions import exp, inverse_mills
 from bootjack.compiled.jit import helper
+
+inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
+    error_model="numpy", _nrt=False, forceinline=True
+)
+"""A `helper` that is compiled into its caller, where results that go unused cost nothing."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ def _normal_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return eta + sigma * rng.standard_normal(np.shape(eta))
 
 
-@helper
+@inlined
 def _normal_rate(eta: Array) -> tuple[Array, Array]:
     return eta, 0 * eta + 1
 
@@ -83,7 +89,7 @@ def _logit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return (rng.random(np.shape(eta)) < special.expit(eta)).astype(float)
 
 
-@helper
+@inlined
 def _logit_rate(eta: Array) -> tuple[Array, Array]:
     against = exp(0 - eta)
     chance = 1 / (1 + against)
@@ -120,7 +126,7 @@ def _probit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return (eta + _normal_noise(rng, np.shape(eta)) >= 0).astype(float)
 
 
-@helper
+@inlined
 def _probit_rate(eta: Array) -> tuple[Array, Array]:
     density = exp(-0.5 * eta * eta) * (2 * np.pi) ** -0.5
     return density / inverse_mills(eta), density
@@ -151,7 +157,7 @@ def _poisson_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
     return np.asarray(rng.poisson(exp(eta)), dtype=float)
 
 
-@helper
+@inlined
 def _poisson_rate(eta: Array) -> tuple[Array, Array]:
     mu = exp(eta)
     return mu, mu

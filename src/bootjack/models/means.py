@@ -4,7 +4,7 @@ This is the careful way, for one vector of coefficients. `effect_kernels` is the
 finite ones.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -54,7 +54,9 @@ class Scenarios:
     def at(cls, model: Model, x: Array, offset: Array) -> "Scenarios":
         """Some rows as they are. The offset is (rows, m)."""
         eta = offset + _shifts(x, (model.basis.coefficients @ model.limit.theta)[:, None])[..., 0]
-        return cls.of(model, x, eta, [sparse.csr_array((len(x), x.shape[2] + 1))], [False])
+        n, designs, p = x.shape
+        lines = designs + (designs > 1)
+        return cls.of(model, x, eta, [sparse.csr_array((n, lines * (p + 1)))], [False])
 
     @property
     def outcomes(self) -> int:
@@ -66,6 +68,15 @@ class Scenarios:
         """The changes, by (row × scenario × line, column)."""
         return sparse.csr_array(self.changes.reshape(-1, self.x.shape[2] + 1))
 
+    @cached_property
+    def uniform_slopes(self) -> Mask:
+        """By scenario, whether it is a slope along the same change in every row."""
+        uniform = self.slopes.copy()
+        if uniform.any():
+            varying = (self.changes[1:] != self.changes[:-1]).indices
+            uniform[varying // (self.changes.shape[1] // len(uniform))] = False
+        return uniform
+
     def pooled(self, shares: sparse.csr_array) -> "Scenarios":
         """In a linear model, rows that are averages of these. Each row of `shares` sums to 1."""
         x, eta, changes = shares @ self.x[:, 0], shares @ self.eta, shares @ self.changes
@@ -76,14 +87,11 @@ class Scenarios:
         out, judge = np.zeros((len(self.x), len(self.slopes), self.outcomes)), Verdicts(limit)
         respond = _categories if self.outcomes > 1 else _one_predictor
         with np.errstate(all="ignore"):
-            for rows, part in self._parts():
+            for rows, part in self._runs or [(slice(None), self)]:
                 base, moved = part._tracks(limit)
                 kept = slice(None) if present is None else np.flatnonzero(present[rows])
                 out[rows][kept] = respond(self, judge, base[kept], moved[kept])
         return out
-
-    def _parts(self) -> Iterator[tuple[slice, "Scenarios"]]:
-        yield from self._runs or [(slice(None), self)]
 
     @cached_property
     def _runs(self) -> list[tuple[slice, "Scenarios"]]:

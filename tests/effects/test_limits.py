@@ -1,0 +1,120 @@
+"""Effects, ratios and predictions where coefficients are infinite or undefined."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from effects.oracles import people
+from numpy.testing import assert_allclose
+from scipy import special
+
+import bootjack as bj
+from bootjack.api import effect_source
+from bootjack.models import means
+
+LIMITS = ["conf_low", "conf_high"]
+pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
+
+
+def group_means(data, y, weights):
+    return (data[y] * weights).groupby(data.g).sum() / weights.groupby(data.g).sum()
+
+
+@pytest.mark.parametrize("kind", ["linear", "logit", "probit", "poisson", "multinomial"])
+@pytest.mark.parametrize("y", [[0, 1, 0, 1, 1, 0, 0, 0, 1], [0, 1, 1, 1, 1, 0, 0, 0, 1]])
+def test_a_saturated_model_gives_differences_of_means(kind, y):
+    """Resamples separate some groups and lose others; with the second y, so does the fit."""
+    data = pd.DataFrame({"g": list("aabbbcccc"), "y": y})
+    boot = getattr(bj, kind)("y ~ g", data).bootstrap(n_resamples=100, rng=1)
+    found = boot.effect().replicates.iloc[:, -2:]
+    cells = np.array([group_means(data, "y", boot.weights(i)) for i in range(100)])
+    assert_allclose(found, cells[:, 1:] - cells[:, :1], atol=1e-5)
+    assert found.isna().any(axis=None)
+    assert (
+        kind == "linear"
+        or (np.isinf(boot.replicates).any(axis=1) & found.notna().all(axis=1)).any()
+    )
+    predicted = boot.predict(pd.DataFrame({"g": list("abc")})).replicates.iloc[:, -3:]
+    assert_allclose(predicted, cells, atol=1e-5)
+
+
+@pytest.mark.parametrize("cells", [2**20, 1])
+def test_a_separated_fit_has_finite_effects(cells, monkeypatch):
+    monkeypatch.setattr(means, "_CELLS", cells)
+    data = people().assign(ill=lambda d: d.ill | d.d)
+    boot = bj.logit("ill ~ d + z", data).bootstrap(n_resamples=40, rng=1)
+    effect, (a, b, c), w = boot.effect(), boot.replicates.iloc[5], boot.weights(5)
+    p = special.expit(a + c * data.z)
+    assert b == np.inf
+    expected = np.average([1 - p, c * p * (1 - p) * (1 - data.d)], 1, w)
+    assert_allclose(effect.replicates.iloc[5], expected, atol=1e-6)
+    assert np.isfinite(effect.summary()[LIMITS]).all(axis=None)
+    exact = effect.source.jackknife().values - effect.estimate.to_numpy()
+    monkeypatch.setattr(effect_source, "EXACT_JACKKNIFE", 10)
+    assert_allclose(effect.source.jackknife().values - effect.estimate.to_numpy(), exact, atol=1e-3)
+
+
+def test_complete_separation_leaves_no_certain_slope():
+    data = pd.DataFrame({"x": range(8), "y": [0] * 4 + [1] * 4})
+    effect = bj.logit("y ~ x", data).bootstrap(n_resamples=50, rng=1).effect()
+    assert effect.summary()[LIMITS].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("kind", ["linear", "logit", "multinomial"])
+def test_an_aliased_fit(kind):
+    data = people().assign(twin=lambda d: 2 * d.x + 1)
+    aliased, plain = (
+        getattr(bj, kind)(formula, data).bootstrap(n_resamples=70, rng=1).effect().replicates
+        for formula in ("ill ~ d + z + x + twin", "ill ~ d + z + x")
+    )
+    lost = aliased.columns.str.endswith(("x", "twin"))
+    assert aliased.loc[:, lost].isna().all(axis=None)
+    assert_allclose(aliased.loc[:, ~lost], plain[aliased.columns[~lost]], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["linear", "poisson"])
+def test_an_effect_that_rests_on_one_unit(kind):
+    data = people().assign(treated=lambda d: d.site == 3)
+    fit = getattr(bj, kind)("visits ~ treated + z", data, cluster="site")
+    effect = fit.bootstrap(n_resamples=99, rng=1).effect()
+    assert effect.summary()[LIMITS].isna().all(axis=1).tolist() == [True, False]
+    assert effect.replicates.z.notna().all()
+    assert "rests on one unit ('3')" in " ".join(effect.notes())
+
+
+@pytest.fixture
+def no_events():
+    data = pd.DataFrame({"y": [2, 3, 1, 0, 0, 0] * 3, "d": [0, 0, 0, 1, 1, 1] * 3, "id": range(18)})
+    return lambda **options: bj.poisson("y ~ d", data, **options).bootstrap(n_resamples=99, rng=1)
+
+
+@pytest.mark.parametrize("kind", ["logit", "poisson", "multinomial"])
+def test_ratios_are_exponentials(kind):
+    boot = getattr(bj, kind)("ill ~ d + z", people()).bootstrap(n_resamples=999, rng=1)
+    ratios = boot.ratios()
+    assert_allclose(ratios.replicates, np.exp(boot.replicates))
+    assert_allclose(ratios.p_value(method="bc"), boot.p_value(method="bc"), atol=1e-3)
+    assert ("Rate" if kind == "poisson" else "Odds") in ratios.about.title
+
+
+def test_a_profile_limit_maps_through_exp(no_events):
+    boot = no_events()
+    row, high = boot.ratios().summary().loc["d"], boot.summary().conf_high["d"]
+    assert (row.estimate, row.conf_low, row.method) == (0, 0, "profile")
+    assert_allclose([row.conf_high, np.exp(high)], np.expm1(3.841459 / 2 / 18), rtol=1e-3)
+    assert_allclose(boot.ratios().p_value({"d": 0.1}).d, boot.p_value(np.log(0.1)).d, rtol=1e-2)
+    saved = boot.ratios().derive(saved=lambda c: 1 - c["d"]).summary()
+    assert_allclose(saved[LIMITS], [[1 - row.conf_high, 1]])
+
+
+def test_an_infinite_estimate_never_gives_certainty(no_events):
+    boot = no_events()
+    for result in (
+        boot.derive(rate=lambda c: np.exp(c["Intercept"] + c["d"])),
+        boot.derive(bump=lambda c: np.exp(-((c["d"] + 4) ** 2))),
+        boot.effect(scale="ratio"),
+        boot.effect(scale="ratio").derive(percent=lambda c: 100 * c.iloc[:, 0]),
+        boot.predict({"d": [1]}),
+        no_events(cluster="id").ratios(),
+    ):
+        assert result.summary()[LIMITS].iloc[-1].isna().all()
+        assert np.isnan(result.p_value().iloc[-1])

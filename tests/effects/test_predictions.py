@@ -1,0 +1,81 @@
+"""Predictions of a fit and of its replicates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from effects.oracles import RESPONSES, RIGHT, people, predictor
+from numpy.testing import assert_allclose
+
+import bootjack as bj
+from bootjack.api import effect_source
+
+KINDS = [*RESPONSES, "multinomial"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_predictions_match_statsmodels(kind):
+    data, new = people(), people(6, seed=1).set_axis(list("uvwxyz"))
+    fit = getattr(bj, kind)(f"{RESPONSES.get(kind, 'party')} ~ {RIGHT}", data)
+    oracle = predictor(kind, data, np.ones(150))
+    assert_allclose(fit.predict(), oracle(data), atol=1e-8)
+    assert_allclose(fit.predict(new), oracle(new), atol=1e-8)
+    assert list(fit.predict(new).index) == list("uvwxyz")
+
+    boot = fit.bootstrap(n_resamples=70, rng=1)
+    each, mean = boot.predict(new), boot.predict(new, average=True)
+    expected = predictor(kind, data, boot.weights(65).to_numpy())(new)
+    assert each.terms[0] == ("l:u" if kind == "multinomial" else "u")
+    assert_allclose(each.estimate, oracle(new).T.ravel(), atol=1e-8)
+    assert_allclose(each.replicates.iloc[65], expected.T.ravel(), atol=3e-6)
+    assert_allclose(mean.replicates.iloc[65], expected.mean(axis=0), atol=3e-6)
+    assert_allclose(each.extend(60).replicates, boot.extend(60).predict(new).replicates)
+
+
+@pytest.mark.parametrize("average", [False, True])
+def test_one_step_jackknife(average, monkeypatch):
+    boot = bj.logit("ill ~ d + z", people(600)).bootstrap(n_resamples=2, rng=1)
+    source = boot.predict(people(4), average=average).source
+    exact = source.jackknife().values
+    monkeypatch.setattr(effect_source, "EXACT_JACKKNIFE", 10)
+    assert_allclose(source.jackknife().values, exact, atol=2e-4)
+
+
+def test_missing_inputs():
+    fit = bj.multinomial("party ~ log(x)", people())
+    new, boot = {"x": [1.0, np.nan, -1.0]}, fit.bootstrap(n_resamples=99, rng=1)
+    assert fit.predict(new).isna().all(axis=1).tolist() == [False, True, True]
+    assert boot.predict(new).summary().conf_low.isna().tolist() == [False, True, True] * 3
+    average = boot.predict(new, average=True)
+    assert_allclose(average.estimate, fit.predict(new).iloc[0])
+    assert "leaves out 2 rows" in average.notes()[0]
+    assert fit.predict(people().iloc[:0]).shape == (0, 3)
+    with pytest.raises(bj.BootjackError, match="no complete row"):
+        boot.predict(people().iloc[:0])
+
+
+def test_a_new_exposure():
+    data = people()
+    fit = bj.poisson("visits ~ z", data, exposure="w")
+    rates = fit.predict() / data.w
+    assert_allclose(fit.predict(data, exposure=np.ones(150)), rates)
+    boot = fit.bootstrap(n_resamples=9, rng=1)
+    assert_allclose(boot.predict(data, exposure="f").estimate, rates * data.f)
+    with pytest.raises(bj.BootjackError, match="only to a Poisson"):
+        bj.logit("ill ~ z", data).predict(exposure="w")
+
+
+def test_under_separation():
+    with pytest.warns(bj.BootjackWarning):
+        fit = bj.logit("y ~ x", {"x": range(8), "y": [0] * 4 + [1] * 4})
+    assert_allclose(fit.predict({"x": [-5, 3, 3.5, 4, 20]}), [0, 0, np.nan, 1, 1])
+    with pytest.warns(bj.BootjackWarning):
+        fit = bj.multinomial("y ~ g", {"g": list("aaaabbb"), "y": list("uvwwuvv")})
+    assert_allclose(fit.predict({"g": ["a", "b"]}), [[0.25, 0.25, 0.5], [1 / 3, 2 / 3, 0]], 1e-6)
+
+
+def test_under_aliasing():
+    data = people().assign(twin=lambda d: 2 * d.z)
+    with pytest.warns(bj.BootjackWarning):
+        fit = bj.probit("ill ~ z + twin", data)
+    new = pd.DataFrame({"z": [1, 1], "twin": [2, 3]})
+    assert_allclose(fit.predict(new), [bj.probit("ill ~ z", data).predict(new)[0], np.nan])
