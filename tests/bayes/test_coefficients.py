@@ -224,7 +224,13 @@ def test_a_prior_far_from_the_data_widens_the_table():
     ("model", "formula", "options", "scheme", "depends"),
     [
         (bj.poisson, "np.round(count ** 1.5) ~ x", {}, "case", True),
-        (bj.poisson, "np.round(count ** 1.5) ~ x", {"cluster": "site"}, "bayesian", True),
+        (
+            bj.poisson,
+            "np.round(count ** 1.5) ~ x",
+            {"cluster": np.arange(200) // 2},
+            "bayesian",
+            True,
+        ),
         (bj.linear, "number ~ x", {}, "parametric", False),
         (bj.linear, "number ~ x", {"frequency": np.arange(200) % 2 + 1}, "residual", False),
     ],

@@ -121,3 +121,8 @@ def test_a_supplied_likelihood_is_remade_for_each_data_set():
     with pytest.raises(bj.BootjackError, match="Pass likelihood="):
         prior.data_dependence()
     assert prior.data_dependence(runs=9, rng=1, likelihood=too_sure)["difference"] > 0.5
+
+
+def test_jackknife_values_are_no_density():
+    with pytest.raises(bj.BootjackError, match=r"no meaningful density.*scheme='case'"):
+        bj.posterior(bj.bootstrap(X, "mean", scheme="jackknife"), prior=priors.flat())

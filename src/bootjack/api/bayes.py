@@ -20,6 +20,7 @@ from bootjack.bayes.saddlepoint import saddlepoint
 from bootjack.bayes.sample import Sample, screen
 from bootjack.bayes.support import as_support
 from bootjack.errors import BootjackError, unknown
+from bootjack.inference.methods import SPREAD_ONLY
 
 Bounds = tuple[float, float] | None
 
@@ -149,6 +150,11 @@ def _require_bootstrap(boot: Any) -> None:
         raise BootjackError(
             f"The first argument must be a Bootstrap, not {type(boot).__name__}. Make one with "
             "fit.bootstrap(), bj.bootstrap or bj.Bootstrap.from_replicates."
+        )
+    if (scheme := boot.tables.calibrations("normal")[0].scheme) in SPREAD_ONLY:
+        raise BootjackError(
+            f"The replicates of the {scheme} scheme have a meaningful spread but no meaningful "
+            "density, so they cannot be read as a posterior. Use scheme='case' or 'bayesian'."
         )
 
 

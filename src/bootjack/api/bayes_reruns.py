@@ -31,11 +31,6 @@ def require_repeatable(boot: Bootstrap) -> None:
     while isinstance(source, DerivedSource):
         source = source.parent
     own_sampler = getattr(source.run.scheme, "sampler", None) is not None
-    if source.run.sampler.count is not None:
-        raise BootjackError(
-            f"The {source.run.scheme.name} scheme is not random, so it cannot draw new data sets. "
-            "Use scheme='case'."
-        )
     if isinstance(source, Statistics):
         request, names = source.request, source.run.rows.source.names
         columns = [spec for each in request.built_in for spec in each.columns]
