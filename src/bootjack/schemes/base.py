@@ -38,15 +38,19 @@ class Batch:
     compact: Array | None = None  # what a shortcut drew in place of weights, by (item, replicate)
     dataset: Callable[[int], Any] | None = None  # a replicate's whole data, from a user's sampler
     first: int | None = None  # the first block's number, for an estimator that names a replicate
+    balanced: bool = False  # whether each stratum's weights add up to its size
+    passing: Callable[[], Iterable[Slab]] | None = None  # as `source`, in one reused array
     by_stratum: bool = False  # whether `order` lists the strata in turn
 
     @classmethod
     def of(cls, weights: AnyArray) -> "Batch":
         return cls(len(weights), lambda: [(0, weights)])
 
-    def slabs(self) -> Iterator[Slab]:
-        assert self.source is not None
-        for slab in self.source():
+    def slabs(self, *, passing: bool = False) -> Iterator[Slab]:
+        """The weights in turn. If they are only `passing`, each may overwrite the one before."""
+        source = self.passing if passing and self.passing else self.source
+        assert source is not None
+        for slab in source():
             interrupt.poll()
             yield slab
 
@@ -71,7 +75,7 @@ class Batch:
         if first[1][:, 0].nbytes * units > _KEPT_BYTES and first[1].shape[1] < units:
             return self
         drawn = [first, *slabs]
-        return replace(self, source=lambda: drawn)
+        return replace(self, source=lambda: drawn, passing=None)
 
     def select(self, replicates: Codes) -> "Batch":
         """A batch of some of the replicates."""

@@ -21,39 +21,96 @@ from bootjack.schemes.streams import WORDS, next_pack, next_word, start_stream
 SECTION = 8192  # units: a section's counts stay in cache, and its total fits 16 bits
 TABLED = 7  # counts below this are read off 16 random bits
 _CELLS = 65536.0
+_LONGEST = 24  # counts that a Poisson draw can take: beyond lies less than 1e-24
 
 
-@helper
-def _tabulate(rate: float, bounds: AnyArray) -> None:
-    """Give each small count its whole share of the 65,536 cells; the last cells are left over."""
-    mass, cells = math.exp(-rate), 0
-    for count in range(TABLED):
-        cells += int(mass * _CELLS)
-        bounds[count] = cells
-        mass *= rate / (count + 1)
-
-
-@helper
-def _left_over(rate: float, bounds: AnyArray, word: Any) -> int:
-    """A count from the probability that `_tabulate` rounded off or left out."""
-    remaining = float(word >> np.uint64(11)) * 2.0**-53 * (_CELLS - bounds[TABLED - 1])
-    mass = math.exp(-rate)
-    for count in range(32):  # beyond lies less than 1e-35
-        remaining -= mass * _CELLS - (int(mass * _CELLS) if count < TABLED else 0)
-        if remaining < 0:
-            return count
-        mass *= rate / (count + 1)
-    return 0
+def scratch() -> tuple[AnyArray, AnyArray, Array]:
+    """The working arrays of `multinomial`."""
+    return np.empty((4, WORDS), np.uint64), np.empty((3, LANES), np.uint16), np.empty(_LONGEST)
 
 
 @helper
 def _poisson_rate(draws: AnyArray, size: int) -> float:
-    """A rate whose total overshoots in about one lane of seventy. At most 1."""
+    """A rate, at most 1, that balances the cost of making up against that of starting again."""
     mean = square = 0.0
     for lane in range(LANES):
         mean += draws[lane] / LANES
         square += draws[lane] * draws[lane] / LANES
-    return min(1.0, (mean - 2.2 * math.sqrt(max(0.0, mean + square - mean * mean))) / size)
+    sd = math.sqrt(max(1.0, mean + square - mean * mean))
+    return min(1.0, (mean - sd * math.sqrt(2 * math.log(max(mean / (2 * sd), 1.2)))) / size)
+
+
+@helper
+def _tabulate(rate: float, bounds: AnyArray, rest: Array) -> None:
+    """Give each small count its whole share of the 65,536 cells; the last cells are left over.
+
+    `rest` is the running total of what was rounded off or left out.
+    """
+    share, cells, left = math.exp(-rate) * _CELLS, 0, 0.0
+    for count in range(_LONGEST):
+        whole = int(share) if count < TABLED else 0
+        cells, left = cells + whole, left + (share - whole)
+        bounds[count], rest[count] = cells, left
+        share *= rate / (count + 1)
+
+
+@helper
+def _left_over(rest: Array, word: Any) -> int:
+    position, count = float(word >> np.uint64(11)) * 2.0**-53 * rest[_LONGEST - 1], 0
+    while rest[count] < position:
+        count += 1
+    return count
+
+
+@helper
+def _poisson(counter: Any, state: Any, counts: AnyArray, small: AnyArray, rest: Array) -> Any:
+    """Fill in the counts, and put their totals in `small[1]`.
+
+    The loop calls nothing outside itself, so that the generator stays in the registers.
+    """
+    total = zero = zero_of(np.uint16, LANES)
+    bounds = small[0]
+    b0, b1, b2, b3 = bounds[0], bounds[1], bounds[2], bounds[3]
+    b4, b5, b6 = bounds[4], bounds[5], bounds[6]
+    for i in range(counts.shape[0]):
+        state, random = next_pack(state)
+        cell = bits_as(random, np.uint16)
+        count = where(cell >= b0, 1, zero)
+        count = where(cell >= b1, 2, count)
+        count = where(cell >= b2, 3, count)
+        count = where(cell >= b3, 4, count)
+        count = where(cell >= b4, 5, count)
+        count = where(cell >= b5, 6, count)
+        if anywhere(cell >= b6):
+            store(small, (1, 0), cell)
+            store(small, (2, 0), count)
+            for lane in range(LANES):
+                if small[1, lane] >= b6:
+                    counter, word = next_word(counter)
+                    small[2, lane] = _left_over(rest, word)
+            count = load(small, (2, 0), zero)
+        store(counts, (i, 0), count)
+        total += count
+    store(small, (1, 0), total)
+    return counter, state
+
+
+@helper
+def _make_up(state: Any, counts: AnyArray, draws: AnyArray, small: AnyArray) -> Any:
+    """Bring each lane from its total in `small[1]` to its number of draws."""
+    size, picks = counts.shape[0], small[2]
+    for lane in range(LANES):
+        wanted = draws[lane] - np.int64(small[1, lane])
+        if wanted < 0:
+            wanted = draws[lane]
+            for i in range(size):
+                counts[i, lane] = 0
+        for left in range(wanted, 0, -WORDS):
+            state, random = next_pack(state)
+            store(picks, (0,), ((random >> 13) * size) >> 51)
+            for k in range(WORDS):
+                counts[picks[k], lane] += k < left
+    return state
 
 
 @kernel
@@ -66,56 +123,29 @@ def multinomial(
     out: AnyArray,
     words: AnyArray,
     small: AnyArray,
+    rest: Array,
 ) -> None:
     """Share `draws[block, section, lane]` evenly at random among each section's units.
 
     The sections lie between the `edges`. With about one draw a unit or fewer, a count reaches
     the 256 that would overflow its byte with probability below 1e-400.
     """
-    zero = zero_of(np.uint16, LANES)
-    bounds, totals = small[0], small[1]
+    zero, tabled = zero_of(np.uint16, LANES), 0.0
     for block in range(out.shape[0]):
         counter, state = start_stream(key, first + block, slab, words)
         for section in range(edges.size - 1):
             counts = out[block, edges[section] : edges[section + 1]]
-            size = counts.shape[0]
-            rate = _poisson_rate(draws[block, section], size)
-            total = zero
-            if rate > 0.01:
-                _tabulate(rate, bounds)
-                b0, b1, b2, b3 = bounds[0], bounds[1], bounds[2], bounds[3]
-                b4, b5, b6 = bounds[4], bounds[5], bounds[6]
-                for i in range(size):
-                    state, random = next_pack(state)
-                    cell = bits_as(random, np.uint16)
-                    count = where(cell >= b0, 1, zero)
-                    count = where(cell >= b1, 2, count)
-                    count = where(cell >= b2, 3, count)
-                    count = where(cell >= b3, 4, count)
-                    count = where(cell >= b4, 5, count)
-                    count = where(cell >= b5, 6, count)
-                    store(counts, (i, 0), count)
-                    if anywhere(cell >= b6):
-                        store(small, (1, 0), cell)
-                        for lane in range(LANES):
-                            if totals[lane] >= b6:
-                                counter, word = next_word(counter)
-                                counts[i, lane] = _left_over(rate, bounds, word)
-                        count = load(counts, (i, 0), zero)
-                    total += count
+            rate = _poisson_rate(draws[block, section], counts.shape[0])
+            if rate > 0.05:
+                if rate != tabled:
+                    tabled = rate
+                    _tabulate(rate, small[0], rest)
+                counter, state = _poisson(counter, state, counts, small, rest)
             else:
-                for i in range(size):
+                store(small, (1, 0), zero)
+                for i in range(counts.shape[0]):
                     store(counts, (i, 0), zero)
-            store(small, (1, 0), total)
-            for lane in range(LANES):
-                wanted = draws[block, section, lane] - np.int64(totals[lane])
-                if wanted < 0:
-                    wanted = draws[block, section, lane]
-                    for i in range(size):
-                        counts[i, lane] = 0
-                for _ in range(wanted):
-                    counter, word = next_word(counter)
-                    counts[((word >> np.uint64(13)) * np.uint64(size)) >> np.uint64(51), lane] += 1
+            state = _make_up(state, counts, draws[block, section], small)
 
 
 @kernel

@@ -124,7 +124,7 @@ def with_orders(
     def order(place: int) -> Codes:
         return shuffled(weights()[place // LANES, :, place % LANES], key, first * LANES + place)
 
-    return replace(batch, source=lambda: [(0, weights())], order=order, first=first)
+    return replace(batch, source=lambda: [(0, weights())], passing=None, order=order, first=first)
 
 
 def shuffled(counts: AnyArray, key: np.uint64, replicate: int) -> Codes:

@@ -26,6 +26,7 @@ class Sections:
     seed: int
     key: np.uint64
     dirichlet: bool
+    balanced: bool
     edges: Codes  # between the sections, with the units sorted by stratum
     totals: Codes  # by section: the total of its stratum
     shared: list[slice]  # the sections of each stratum that has several
@@ -55,14 +56,16 @@ class Sections:
                     slabs.append(len(totals))
                 totals.append(draws or size)
         slabs.append(len(totals))
-        key = streams.key(seed)
-        return cls(seed, key, dirichlet, np.array(edges), np.array(totals), shared, slabs, position)
+        key, arrays = streams.key(seed), (np.array(edges), np.array(totals))
+        return cls(seed, key, dirichlet, draws is None, *arrays, shared, slabs, position)
 
     def __call__(self, first: int, blocks: int) -> Batch:
-        batch = Batch(blocks, partial(self._draw, first, self._share(first, blocks)))
+        draw = partial(self._draw, first, self._share(first, blocks))
+        batch = Batch(blocks, draw, balanced=self.balanced, passing=partial(draw, reuse=True))
         if self.position is None:
             return batch
-        return Batch.of(np.take(batch.weights(), self.position, axis=1))
+        weights = np.take(batch.weights(), self.position, axis=1)
+        return Batch(blocks, lambda: [(0, weights)], balanced=self.balanced)
 
     def _share(self, first: int, blocks: int) -> AnyArray:
         """The total of each section, by (block, section, lane)."""
@@ -78,18 +81,19 @@ class Sections:
                     totals[block, part] = rng.multinomial(total, sizes / sizes.sum(), lanes.LANES).T
         return totals
 
-    def _draw(self, first: int, totals: AnyArray) -> Iterator[Slab]:
-        words = np.empty((4, streams.WORDS), np.uint64)
-        small = np.empty((2, lanes.LANES), np.uint16)
+    def _draw(self, first: int, totals: AnyArray, *, reuse: bool = False) -> Iterator[Slab]:
+        words, *scratch = kernels.scratch()
+        dtype = np.float64 if self.dirichlet else np.uint8
+        most = len(totals) * min(_SLAB, int(self.edges[-1])) * lanes.LANES
+        room = lanes.empty((most,), dtype) if reuse else None
         for slab, (start, stop) in enumerate(zip(self.slabs, self.slabs[1:], strict=False)):
             at = int(self.edges[start])
             edges = self.edges[start : stop + 1] - at
             part = np.ascontiguousarray(totals[:, start:stop])
             shape = (len(totals), int(edges[-1]), lanes.LANES)
+            out = lanes.empty(shape, dtype) if room is None else np.ndarray(shape, dtype, room)
             if self.dirichlet:
-                out = lanes.empty(shape)
                 kernels.dirichlet(self.key, first, slab, edges, part, out, words)
             else:
-                out = lanes.empty(shape, np.uint8)
-                kernels.multinomial(self.key, first, slab, edges, part, out, words, small)
+                kernels.multinomial(self.key, first, slab, edges, part, out, words, *scratch)
             yield at, out

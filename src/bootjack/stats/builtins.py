@@ -31,10 +31,11 @@ def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Ar
     """Each part's values. `scale` times the weights has the total of the data."""
     if batch.responses is not None:
         return _on_values(parts, batch.responses)
-    if not all(isinstance(part, Moment) for part in parts):
+    moments, balanced = [part for part in parts if isinstance(part, Moment)], batch.balanced
+    if len(moments) < len(parts):
         batch = Batch.of(batch.weights())
-    sums = {part: part.start(batch.blocks) for part in parts if isinstance(part, Moment)}
-    for at, weights in batch.slabs():
+    sums = {part: part.start(batch.blocks, balanced=balanced) for part in moments}
+    for at, weights in batch.slabs(passing=True):
         for moment, room in sums.items():
             moment.add(room, at, weights)
     found = []

@@ -30,6 +30,11 @@ def _add_tile(
     zero, count = zero_for(features), features.shape[0]
     step = 2 if count % 3 else 3
     for lane in range(0, LANES, width(zero)):
+        if count == 1:
+            a = zero
+            for j in range(low, high):
+                a += item(features, (0, j)) * load(weights, (item(units, (j,)) - at, lane), zero)
+            store_sum(out, (0, lane), a, True)
         for k in range(0, count - 1, step):
             a = b = c = zero
             if step == 2 and count - k != 3:
@@ -52,7 +57,7 @@ def _add_tile(
 def add_sums(
     weights: AnyArray, at: int, part: bool, units: Codes, edges: Codes, features: Array, out: Array
 ) -> None:
-    """Add two or more weighted features, between the edges, to `out[block, span, feature, lane]`.
+    """Add the weighted features, between the edges, to `out[block, span, feature, lane]`.
 
     The weights start at unit `at`. If they are only `part` of all, each span's units must rise.
     """

@@ -79,19 +79,25 @@ class Moment:
     def estimate(self) -> Array:
         return self.finish(self.totals).T
 
-    def start(self, blocks: int) -> Array:
-        """Room for `add`."""
-        return lanes.zeros((blocks, len(self.edges) - 1, len(self.features), lanes.LANES))
+    def start(self, blocks: int, *, balanced: bool = False) -> Array:
+        """Room for `add`. Under `balanced` weights, plain rows need no sum of their mass."""
+        known = balanced and self.table.mass is None and self.table.units.cluster is None
+        return lanes.zeros((blocks, len(self.edges) - 1, len(self.features) - known, lanes.LANES))
 
     def add(self, sums: Array, at: int, weights: AnyArray) -> None:
         """Take in a slab of weights that starts at a unit."""
         part = weights.shape[1] < self.table.units.count
-        kernels.add_sums(weights, at, part, self.units, self.edges, self.features, sums)
+        kernels.add_sums(
+            weights, at, part, self.units, self.edges, self.features[-sums.shape[2] :], sums
+        )
 
-    @staticmethod
-    def gathered(sums: Array) -> Array:
+    def gathered(self, sums: Array) -> Array:
         """What `add` has filled, by (feature, group, replicate)."""
-        return sums.transpose(2, 1, 0, 3).reshape(sums.shape[2], sums.shape[1], -1)
+        blocks, groups, summed, _ = sums.shape
+        out = np.empty((len(self.features), groups, blocks, lanes.LANES))
+        out[:-summed] = self.table.sizes[:, None, None]
+        out[-summed:] = sums.transpose(2, 1, 0, 3)
+        return out.reshape(len(out), groups, -1)
 
     def on_values(self, columns: Array) -> Array:
         """The statistic on new values, by (column, replicate, row in the table's order)."""
