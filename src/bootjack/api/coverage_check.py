@@ -205,6 +205,8 @@ def _coefficients(world: Any, n: int | None, notes: list[str]) -> pd.Series:
             "first, or keep the fit's own rows, with no n= or frequency=."
         )
     finite = np.isfinite(world.coef)
+    if not finite.any():
+        raise BootjackError("No coefficient is finite, so there is no truth. Use fewer terms.")
     if not finite.all():
         notes.append(f"{listing(world.coef.index[~finite])}: no finite truth, so not checked.")
     return world.coef[finite]

@@ -196,11 +196,12 @@ def _covariates(simulator: Simulator, table: pd.DataFrame, resample: bool) -> Me
     smallest, codes = np.bincount(sets.codes).min(), sets.codes
 
     def whole_sets(values: Values, rng: np.random.Generator, n: int) -> pd.DataFrame:
+        if n < 2:
+            raise BootjackError("A choice needs at least two rows. Ask for more than one.")
         count = math.ceil(n / smallest)
         drawn = simulator.units(rng, count) if in_order is None else np.resize(in_order, count)
         rows, copy = (each[:n] for each in rows_of(drawn, codes))
-        if n > 1:  # the last set is cut short, and a lone row joins the set before it
-            copy[-1] = copy[-2]
+        copy[-1] = copy[-2]  # the last set is cut short, and a lone row joins the set before it
         frame = table.take(rows)
         frame[name] = copy
         return frame
