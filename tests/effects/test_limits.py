@@ -118,3 +118,11 @@ def test_an_infinite_estimate_never_gives_certainty(no_events):
     ):
         assert result.summary()[LIMITS].iloc[-1].isna().all()
         assert np.isnan(result.p_value().iloc[-1])
+
+
+def test_a_saved_ratio_keeps_its_null_and_its_profile(no_events, tmp_path):
+    ratios = no_events().ratios()
+    ratios.save(tmp_path / "ratios")
+    loaded = bj.load(tmp_path / "ratios")
+    assert_allclose(loaded.p_value(), ratios.p_value())
+    assert_allclose(loaded.summary(0.8)[LIMITS], ratios.summary(0.8)[LIMITS])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootjack.api.source import Jackknife, Source
 from bootjack.arrays import Array, Codes, Mask
-from bootjack.errors import BootjackError, unknown
+from bootjack.errors import BootjackError, listing, unknown
 from bootjack.inference.calibration import Calibration, Profile
 
 
@@ -128,6 +128,12 @@ class DerivedSource(Source):
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         return self.known
+
+    def notes(self, draws: Array) -> list[str]:
+        pairs = zip(self.derivation.functions, self.known, strict=True)
+        held = [name for name, each in pairs if each.boundary is NO_LIMITS]
+        text = "No limits for {}: replicates cannot show the uncertainty in an infinite estimate."
+        return [text.format(listing(held))] if held else []
 
     def jackknife(self) -> Jackknife:
         jackknife = self.parent.jackknife()

@@ -22,7 +22,7 @@ CAUSAL = (
 )
 _SEPARATED = (
     "Where the fit rules an outcome out, so do its replicates. The intervals leave out the "
-    "uncertainty in those rows, and a term that they fix altogether has none."
+    "uncertainty in those rows, and a term that they alone fix gets no interval."
 )
 _SCALES = ("difference", "ratio")
 _RATIOS = {"logit": "Odds", "multinomial": "Odds", "choice": "Odds", "poisson": "Rate"}

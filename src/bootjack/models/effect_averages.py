@@ -57,12 +57,25 @@ class Averages:
     def at(self, limit: Limit, weights: Array) -> Array:
         """The averages in one limit, under one weight for each row."""
         size = weights @ self.counts
-        if self._linear:  # an average can be determined where single rows are not
-            pooled = self.scenarios.pooled(sparse.csr_array(weights[None] / size))
-            return pooled.values(limit).ravel()
+        if self._linear:
+            return self._linear_at(limit, weights / size)
         values = self.scenarios.values(limit, weights > 0) * weights[:, None, None]
         sums = [np.bincount(self.slots.ravel(), v.ravel()) for v in values.transpose(1, 0, 2)]
         return np.concatenate(sums) / size
+
+    def _linear_at(self, limit: Limit, shares: Array) -> Array:
+        """The average row is judged, since it can be determined where single rows are not."""
+        scenarios, model = self.scenarios, self.scenarios.model
+        to_beta, x, level = model.basis.coefficients, shares @ scenarios.x[:, 0], ~scenarios.slopes
+        changes = (self._transposed @ shares).reshape(len(level), -1)
+        values = changes @ np.append(to_beta @ limit.theta, 1)
+        values[level] += shares @ scenarios.eta + x @ (to_beta @ (limit.theta - model.limit.theta))
+        ends = limit.judge(model.basis.functionals(changes[:, :-1] + np.outer(level, x)))
+        return np.where(np.isfinite(ends), values, ends)
+
+    @cached_property
+    def _transposed(self) -> sparse.csc_array:
+        return self.scenarios.changes.T
 
     def of(self, batch: Any, steps: Array, limits: Mapping[int, Limit]) -> Array:
         """By (replicate, average), given the coefficients less the fit's by (replicate, column).
@@ -82,9 +95,20 @@ class Averages:
         with np.errstate(all="ignore"):
             for i, limit in limits.items():
                 interrupt.poll()
-                out[i] = self.at(limit, self._weights if drawn is None else self._drawn(drawn, i))
+                weights = self._weights if drawn is None else self._drawn(drawn, i)
+                out[i] = self._hopeful.at(limit, weights)
         out[:, np.isnan(self.estimate)] = np.nan
         return out
+
+    @cached_property
+    def _hopeful(self) -> "Averages":
+        """Without the changes whose averages the full data cannot tell, which are slow to judge."""
+        hopeless = np.asarray(np.isnan(self.estimate).reshape(self.shape).all(axis=1))
+        if not hopeless.any():
+            return self
+        changes = self.scenarios.changes.copy()
+        changes.data[hopeless[changes.indices // (changes.shape[1] // len(hopeless))]] = 0
+        return replace(self, scenarios=replace(self.scenarios, changes=changes))
 
     def _drawn(self, batch: Any, i: int) -> Array:
         assert self.units is not None
