@@ -91,7 +91,8 @@ def test_odd_terms_are_drawn_on_finite_axes(estimate, draws):
 
 def test_hundreds_of_terms_are_all_drawn_but_few_are_named():
     ax = drawn(run(**{f"x{j}": (0, NOISE[:99]) for j in range(300)}))
-    assert (len(segments(ax)), len(ax.get_yticklabels())) == (300, 50)
+    assert len(segments(ax)) == 300
+    assert 10 < len(ax.get_yticklabels()) < 30
 
 
 def test_labels_are_never_read_as_mathematics():

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import textwrap
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -95,8 +96,8 @@ def test_replicates_added_for_precision_are_kept_too(data, path):
     for _ in range(2):
         kept = run(data, 200, rng=1, precision=0.05, checkpoint=path)
         assert kept.replicates.equals(whole.replicates)
-        assert (content := path.read_bytes())[16 * whole.n_resamples :]
-        path.write_bytes(content[:-100])
+        assert path.stat().st_size > 16 * whole.n_resamples
+        path.write_bytes(path.read_bytes()[:-100])
 
 
 @pytest.mark.parametrize(
@@ -128,16 +129,38 @@ def scaled(factor):
     [
         ("mean", "median"),
         (bj.stats.quantile(q=0.5), bj.stats.quantile(q=0.6)),
-        (lambda y: min(y.mean(), 9), lambda y: min(y.mean(), 8)),
+        (np.std, lambda y: y.std() + 1),
         (scaled(1), scaled(2)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:A function of yours was edited")
 def test_another_statistic_is_refused(first, second, data, path):
     begun = bj.bootstrap(data["y"], first, n_resamples=50, checkpoint=path)
     with pytest.raises(bj.BootjackError, match="belongs to another run"):
         bj.bootstrap(data["y"], second, n_resamples=50, checkpoint=path)
     ended = bj.bootstrap(data["y"], first, n_resamples=99, checkpoint=path)
     assert ended.replicates.equals(begun.extend(49).replicates)
+
+
+def test_an_edited_function_resumes_only_if_every_replicate_stays(data, path):
+    def of(function, count):
+        return bj.bootstrap(data["y"].to_numpy(), function, n_resamples=count, checkpoint=path)
+
+    begun = bj.bootstrap(
+        data["y"].to_numpy(), lambda y: y.mean(), n_resamples=200, rng=1, checkpoint=path
+    )
+    top = begun.replicates.iloc[8:-8, 0].max()
+    edited = pytest.warns(bj.BootjackWarning, match="was edited")
+    with edited, pytest.raises(bj.BootjackError, match="not the same"):
+        of(lambda y: 0.0 if y.mean() == top else y.mean(), 300)
+
+    def statistic(y):  # the name that a lambda's term has
+        return y.sum() / len(y)
+
+    with pytest.warns(bj.BootjackWarning, match="was edited"):
+        of(statistic, 250)
+    with warnings.catch_warnings(action="error"):
+        assert of(statistic, 300).replicates.equals(begun.extend(100).replicates)
 
 
 @pytest.mark.parametrize(

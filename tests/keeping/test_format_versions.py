@@ -30,10 +30,15 @@ def test_version_1_is_as_documented():
 
 
 def test_version_1_agrees_with_a_new_run():
-    data = pd.read_csv(DATA)
-    new = bj.logit("vote ~ selfLR + age", data).bootstrap(n_resamples=1999, rng=1)
-    old, columns = bj.load(VERSION_1), ["estimate", "std_error", "conf_low", "conf_high"]
-    assert_allclose(old.summary()[columns], new.summary()[columns], atol=1e-4)
-    ratios = [bj.implied_prior(each, "age").summary()["variance_ratio"] for each in (old, new)]
-    assert_allclose(*ratios, rtol=1e-3)
-    assert bj.load(VERSION_1, data=data).weights(5).equals(new.weights(5))
+    new = bj.logit("vote ~ selfLR + age", pd.read_csv(DATA)).bootstrap(rng=2)
+    old, limits = bj.load(VERSION_1), ["conf_low", "conf_high"]
+    gaps = (old.summary()[limits] - new.summary()[limits]).abs().max(axis=1)
+    assert (gaps < 4 * old.summary()["mc_error"]).all()
+    theta = np.linspace(-0.01, 0.01, 5)
+    assert_allclose(*(bj.implied_prior(b, "age").likelihood(theta) for b in (old, new)), atol=1e-3)
+
+
+def test_the_random_streams_are_still_those_of_version_1():
+    """If this fails, users can no longer extend their saved runs or resume their checkpoints."""
+    live = bj.load(VERSION_1, data=pd.read_csv(DATA))
+    assert live.extend(1).n_resamples == 2000

@@ -229,6 +229,14 @@ def test_what_a_file_cannot_hold_is_asked_for_and_checked(data, path):
         bj.load(path, cluster="site")
 
 
+def test_strata_are_not_taken_for_the_column_whose_name_they_share(data, path):
+    boot = bj.linear("y ~ x", data).bootstrap(n_resamples=50, strata=data["w"] > 1.5)
+    boot.save(path)
+    with pytest.raises(bj.BootjackError, match="strata= held a function or values"):
+        bj.load(path, data=data)
+    assert repr(bj.load(path, data=data, strata="w > 1.5")) == repr(boot)
+
+
 def test_a_function_of_independent_samples_is_passed_again(data, path):
     def gap(a, b):
         return np.mean(a) - np.mean(b)

@@ -5,6 +5,7 @@ of the rest of it, the number of its first replicate, its count of replicates, a
 before any rescaling. Whatever follows the last sound record is dropped and drawn again.
 """
 
+import copy
 import json
 import os
 import struct
@@ -21,10 +22,11 @@ from bootjack.api.saving_checks import reproduces, require_not_per_unit
 from bootjack.api.saving_files import FilePath, as_path, explained, replacing, require_output
 from bootjack.api.saving_recipes import differences, recipe_of_source
 from bootjack.api.saving_records import read_record
+from bootjack.api.saving_values import parts
 from bootjack.api.source import Source
 from bootjack.arrays import Array
 from bootjack.display.formats import strict_json
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, warn
 
 SIGNATURE = b"\x89bootjack checkpoint\n"
 VERSION = 1
@@ -82,33 +84,46 @@ class Checkpoint:
         stored, self.end = _read_header(path)  # `end` is where the sound records read so far stop
         self.raw = np.empty((0, len(terms)))
         if stored is None:
-            with replacing(path) as file:
-                self.end = file.write(SIGNATURE + strict_json(asdict(own)).encode() + b"\n")
+            self._begin(own)
+        elif _but_for_code(stored) != _but_for_code(own):
+            raise self._refusal(_difference(_but_for_code(stored), _but_for_code(own)))
         elif stored != own:
-            raise self._refusal(_difference(stored, own))
+            warn(
+                "A function of yours was edited since the checkpoint was begun, so every stored "
+                "replicate is drawn again to check it. To skip that, undo the edit."
+            )
+            self._take(drawing.MOST_RESAMPLES, every=True)
+            self._begin(own)
 
     def first(self, count: int) -> Array:
         """The first replicates, as a result stores them."""
-        source, pieces = self.source, [self.raw]
-        with explained("use the checkpoint", self.path):
-            file = self.path.open("r+b")
-        with file:
-            done = len(self.raw)
+        self._take(count)
+        if len(self.raw) < count:
+            self.raw = _joined([self.raw, self._draw(len(self.raw), count)])
+        source = self.source
+        return drawing.rescaled(self.raw[:count], source.estimate, source.run.sampler.spread)
+
+    def _begin(self, header: _Header) -> None:
+        with replacing(self.path) as file:
+            self.end = file.write(SIGNATURE + strict_json(asdict(header)).encode() + b"\n")
+            if len(self.raw):
+                self.end += file.write(_record(0, self.raw))
+
+    def _take(self, count: int, *, every: bool = False) -> None:
+        """Read on to that many replicates, and check that this run draws the same ones."""
+        pieces, done = [], len(self.raw)
+        with explained("read", self.path), self.path.open("rb") as file:
             while done < count and (piece := self._read(file, done)) is not None:
                 pieces.append(piece)
                 done += len(piece)
-            if len(pieces) > 1:
-                pieces = [_joined(pieces)]
-                if not reproduces(source, pieces[0], spread=1.0):
-                    raise self._refusal(
-                        "this run's replicates are not the same. A function of yours has changed "
-                        "or draws random numbers of its own, or the version of bootjack or NumPy "
-                        "has changed"
-                    )
-            if done < count:
-                pieces.append(self._draw(file, done, count))
-        self.raw = _joined(pieces)
-        return drawing.rescaled(self.raw[:count], source.estimate, source.run.sampler.spread)
+        if not pieces:
+            return
+        self.raw = _joined([self.raw, *pieces])
+        if not reproduces(self.source, self.raw, spread=1.0, every=every):
+            raise self._refusal(
+                "this run's replicates are not the same. A function of yours has changed or draws "
+                "random numbers of its own, or the version of bootjack or NumPy has changed"
+            )
 
     def _read(self, file: BinaryIO, start: int) -> Array | None:
         """The next record's values, if it is whole, undamaged and in its place."""
@@ -125,24 +140,41 @@ class Checkpoint:
         self.end = file.tell()
         return np.frombuffer(values, "<f8").reshape(count, width)
 
-    def _draw(self, file: BinaryIO, start: int, stop: int) -> Array:
+    def _draw(self, start: int, stop: int) -> Array:
         done = start
 
         def append(piece: Array) -> None:
             nonlocal done
-            record = _SPAN.pack(done, len(piece)) + piece.astype("<f8", copy=False).tobytes()
-            with explained("write the checkpoint", self.path):
-                self.end += file.write(_CRC.pack(zlib.crc32(record))) + file.write(record)
+            with explained("write", self.path):
+                self.end += file.write(_record(done, piece))
                 file.flush()  # the system then keeps it, whatever becomes of this process
             done += len(piece)
 
-        file.truncate(file.seek(self.end))
-        return self.source.replicates(start, stop, append)
+        with explained("write", self.path):
+            file = self.path.open("r+b")
+        with file:
+            file.truncate(file.seek(self.end))
+            return self.source.replicates(start, stop, append)
 
     def _refusal(self, reason: str) -> BootjackError:
         return BootjackError(
             f"The checkpoint {str(self.path)!r} belongs to another run: {reason}. {_REMEDY}"
         )
+
+
+def _record(first: int, values: Array) -> bytes:
+    rest = _SPAN.pack(first, len(values)) + values.astype("<f8", copy=False).tobytes()
+    return _CRC.pack(zlib.crc32(rest)) + rest
+
+
+def _but_for_code(header: _Header) -> _Header:
+    """The header without the hashes of the user's functions."""
+    bare = copy.deepcopy(header)
+    for call in bare.recipe.calls:
+        for part in parts({"dict": call.arguments}):
+            if isinstance(part, dict) and "omitted" in part:
+                part.pop("hash", None)
+    return bare
 
 
 def _joined(pieces: Sequence[Array]) -> Array:

@@ -19,8 +19,8 @@ def require_not_per_unit(kind: str, action: str) -> None:
         )
 
 
-def reproduces(source: Source, stored: Array, *, spread: float) -> bool:
-    """Whether drawing the first and last replicates again gives the stored ones.
+def reproduces(source: Source, stored: Array, *, spread: float, every: bool = False) -> bool:
+    """Whether drawing the first and last replicates again, or `every` one, gives the stored ones.
 
     Another processor rounds differently, so they need agree only to a thousandth of their spread.
     """
@@ -28,7 +28,8 @@ def reproduces(source: Source, stored: Array, *, spread: float) -> bool:
     with np.errstate(all="ignore"):
         scales = [Distribution(column[:1000]).sd for column in stored.T]
     slack = 1e-3 * np.nan_to_num(scales, posinf=0)
-    for start, stop in {(0, min(_REDRAWN, count)), (max(count - _REDRAWN, 0), count)}:
+    ends = {(0, min(_REDRAWN, count)), (max(count - _REDRAWN, 0), count)}
+    for start, stop in [*ends, (0, count)] if every else ends:
         fresh = drawing.rescaled(source.replicates(start, stop, None), source.estimate, spread)
         if not np.allclose(fresh, stored[start:stop], rtol=1e-12, atol=slack, equal_nan=True):
             return False

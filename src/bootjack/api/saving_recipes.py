@@ -1,5 +1,6 @@
 """The calls that made a run, read off what stands behind it."""
 
+import contextlib
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,11 +10,12 @@ import numpy as np
 
 from bootjack.api.about import Call, Recipe
 from bootjack.api.coefficients import Coefficients
-from bootjack.api.fitted import KINDS
+from bootjack.api.fitted import KINDS, Fitting
 from bootjack.api.results import Bootstrap
 from bootjack.api.saving_values import as_python, encode, encode_statistics, keywords
 from bootjack.api.source import Run, Source
 from bootjack.api.statistic_source import Statistics
+from bootjack.errors import BootjackError
 
 POSITIONAL = ("formula", "statistic")
 UNKNOWN_STEP = Call("derive", {"functions": {"omitted": "your own function"}})
@@ -62,7 +64,7 @@ def recipe_of_source(source: Source) -> Recipe:
     fitting = source.original
     calls = (
         _call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
-        _call("bootstrap", {"scheme": run.scheme, "strata": _strata(run)}),
+        _call("bootstrap", {"scheme": run.scheme, "strata": _strata(fitting)}),
     )
     return Recipe(calls, _fingerprint(run))
 
@@ -74,12 +76,14 @@ def _call(name: str, arguments: Mapping[str, Any]) -> Call:
     return Call(name, encoded)
 
 
-def _strata(run: Run) -> Any:
+def _strata(fitting: Fitting) -> Any:
     """The column that gives a model's strata, or their codes if no column does."""
-    codes, labels = run.units.strata, run.units.stratum_labels
-    if codes is None or labels is None or labels.name not in run.rows.source:
-        return codes
-    return labels.name
+    codes, labels, rows = fitting.units.strata, fitting.units.stratum_labels, fitting.design.rows
+    if codes is not None and labels is not None and labels.name in rows.source:
+        with contextlib.suppress(BootjackError):  # a Series may only share the column's name
+            if np.array_equal(np.asarray(rows.stratified(labels.name).strata), codes):
+                return labels.name
+    return codes
 
 
 def _fingerprint(run: Run) -> str:

@@ -1,5 +1,6 @@
 """What every plot shares: new axes, and users' text shown as it is written."""
 
+import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +28,15 @@ def label(text: object, most: int = 60) -> str:
     return name if len(name) <= most else f"{name[:half]}…{name[-half:]}"
 
 
+def points(ax: "Axes", pixels: float) -> float:
+    return 72 * pixels / ax.figure.dpi
+
+
 def name_axis(ax: "Axes", name: str) -> "Axes":
     """Label the horizontal axis, and drop the frame's top and right."""
-    ax.set_xlabel(label(name), **LITERAL)
+    letter = 0.58 * float(ax.xaxis.label.get_fontsize())  # a typical width, in points
+    line = max(int(points(ax, ax.bbox.width) / letter), 20)
+    ax.set_xlabel(textwrap.fill(label(name, 2 * line), line), **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

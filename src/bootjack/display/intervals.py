@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
-from bootjack.display.axes import BLUE, GREY, LITERAL, name_axis, name_ticks
+from bootjack.display.axes import BLUE, GREY, LITERAL, name_axis, name_ticks, points
 from bootjack.display.text import accuracy, interval, number
 
 if TYPE_CHECKING:
@@ -47,17 +47,18 @@ def plot_intervals(ax: "Axes", table: pd.DataFrame, nulls: Sequence[float], what
         values, left, right = _own_scales(values, null), -1.1, 1.1
         ax.axvline(0, color=GREY, lw=0.8, ls=":")
         ax.set_xticks([0], [f"{null[0]:g}" if np.ptp(null) == 0 else "no effect"])
-    few = len(table) <= _MOST_NAMED
+    room = min(max(points(ax, ax.bbox.height) // 12, 2), _MOST_NAMED)  # for lines of text
+    few = len(table) <= room
     _draw(ax, values, left, right, size=5 if few else 2)
     for place, row in enumerate(table.itertuples() if few else ()):
         if not (shared and np.isfinite(values[place]).all()):
             _write(ax, place, row)
-    step = math.ceil(len(table) / _MOST_NAMED)
+    step = math.ceil(len(table) / room)
     name_ticks(ax.yaxis, places[::step], table.index[::step], most=26)
     ax.set(xlim=(left, right), ylim=(len(table) - 0.5, -0.8))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    return name_axis(ax, what if shared else f"{what}; each row has its own scale")
+    return name_axis(ax, what if shared else f"{what}, each on its own scale")
 
 
 def _share_an_axis(values: Array) -> bool:

@@ -28,12 +28,13 @@ def plot_replicates(
     shown = _without_outliers(finite, marks)
     if shown.size:
         _distribution(ax, shown, len(draws))
-    if math.isfinite(estimate):
-        ax.axvline(estimate, color=RED, lw=1.5, label="estimate", ymax=0.86)
-    for i, limit in enumerate(filter(math.isfinite, limits)):
-        ax.axvline(limit, color=BLUE, lw=1.2, ls="--", label=None if i else what, ymax=0.86)
-    if marks:
-        ax.legend(frameon=False, fontsize="small", ncols=2, loc="upper center", borderaxespad=0)
+        _marks(ax, estimate, limits, what)
+        ax.set(ylabel="share of replicates", ylim=(0, 1.2 * ax.dataLim.ymax))
+        ax.locator_params(nbins=5)
+        ax.ticklabel_format(axis="x", scilimits=(-3, 5))
+    else:
+        ax.text(0.5, 0.5, "No replicate is finite", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
     counts = {
         "at −∞": np.isneginf(draws).sum(),
         "at +∞": np.isposinf(draws).sum(),
@@ -42,10 +43,16 @@ def plot_replicates(
     }
     if absent := ", ".join(f"{count:,} {name}" for name, count in counts.items() if count):
         ax.set_title(f"Not drawn: {absent}", loc="left", fontsize="small", color=GREY, wrap=True)
-    ax.set(ylabel="share of replicates", ylim=(0, 1.2 * ax.dataLim.ymax if shown.size else 1))
-    ax.locator_params(nbins=5)
-    ax.ticklabel_format(axis="x", scilimits=(-3, 5))
     return name_axis(ax, term)
+
+
+def _marks(ax: "Axes", estimate: float, limits: tuple[float, float], what: str) -> None:
+    if math.isfinite(estimate):
+        ax.axvline(estimate, color=RED, lw=1.5, label="estimate", ymax=0.86)
+    for i, limit in enumerate(filter(math.isfinite, limits)):
+        ax.axvline(limit, color=BLUE, lw=1.2, ls="--", label=None if i else what, ymax=0.86)
+    if ax.lines:
+        ax.legend(frameon=False, fontsize="small", ncols=2, loc="upper center", borderaxespad=0)
 
 
 def _without_outliers(ordered: Array, marks: list[float]) -> Array:
