@@ -2,9 +2,11 @@
 
 import warnings
 
+import formulaic
 import numpy as np
 import pandas as pd
 import pytest
+import simulated
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
@@ -48,23 +50,45 @@ def sparse_data(model, seed, n=16):
         data["y"] = rng.poisson(np.exp(eta - 0.7))
     else:
         data["y"] = rng.binomial(1, special.expit(eta))
-    x = np.column_stack([np.ones(n), data["u"], data["v"], data["g"] == "b", data["g"] == "c"])
-    return data, x
+    return data
 
 
-@pytest.mark.parametrize("seed", range(3))
+# A lone factor is set apart and its levels are settled directly; a second one is not.
+@pytest.mark.parametrize(
+    ("seed", "terms", "scheme"),
+    [(0, "u + v + g", "case"), (1, "u + v + g", "case"), (2, "u + v", "case"),
+     (3, "g * I(u > 0)", "case"), (4, "0 + g + v", "parametric"), (5, "v + g", "bayesian")],
+)  # fmt: skip
 @pytest.mark.parametrize("model", ["linear", "logit", "probit", "poisson", "multinomial"])
-def test_verdicts_match_a_linear_program(model, seed):
-    data, x = sparse_data(model, seed, 24 if model == "multinomial" else 16)
+def test_verdicts_match_a_linear_program(model, seed, terms, scheme):
+    data = sparse_data(model, seed, 24 if model == "multinomial" else 16)
     with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):
-        fit = getattr(bj, model)("y ~ u + v + g", data)
-    boot = fit.bootstrap(n_resamples=10, rng=seed)
-    y = data["y"].to_numpy()
-    results = [(fit.coef, np.ones(len(y)))]
-    results += [(boot.replicates.iloc[i], boot.weights(i).to_numpy()) for i in range(10)]
-    for coef, weights in results:
-        expected = verdicts(margins(model, x[weights > 0], y[weights > 0], 3))
+        fit = getattr(bj, model)(f"y ~ {terms}", data)
+    boot = fit.bootstrap(scheme, 6, rng=seed)
+    x = formulaic.model_matrix(terms, data).to_numpy(float)
+    results = [(fit.coef, data["y"], data.index)]
+    for i in range(6):
+        drawn = boot.resample(i) if scheme == "parametric" else data[boot.weights(i) > 0]
+        results.append((boot.replicates.iloc[i], drawn["y"], drawn.index))
+    for coef, y, rows in results:
+        expected = verdicts(margins(model, x[rows], y.to_numpy(), 3))
         assert_array_equal(np.where(np.isfinite(coef), 0, coef), expected)
+
+
+@pytest.mark.parametrize("model", ["linear", "logit", "poisson"])
+def test_a_factor_with_many_small_levels(model):
+    data = simulated.frame(model, 400, 3).assign(g=np.arange(400) % 40)
+    with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):
+        boot = getattr(bj, model)("y ~ 0 + x1 + x2 + C(g)", data).bootstrap(n_resamples=64, rng=1)
+    for i in range(4):
+        coef, weights = boot.replicates.iloc[i].to_numpy(), boot.weights(i)
+        kept = data[np.isfinite(coef[2:])[data["g"]]]
+        wide = kept.join(pd.get_dummies(kept["g"], prefix="x", drop_first=True, dtype=float))
+        expected = simulated.oracle(model, wide, weights[kept.index])
+        finite = coef[np.isfinite(coef)]
+        assert_allclose(
+            finite, [*expected[1:3], expected[0], *expected[3:] + expected[0]], atol=1e-6
+        )
 
 
 def test_finite_coefficients_of_a_separated_replicate_are_right():

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from bootjack.arrays import Array, Codes
+from bootjack.models.groups import Groups, constant_column
 
 _EPSILON = float(np.finfo(float).eps)
 _COLLINEAR = 1e-9  # a column is aliased if less than this share of it is new
@@ -41,22 +43,25 @@ class Basis:
         return Basis(coefficients, coordinates, aliases, self.rounding)
 
 
-def orthonormalise(x: Array, weights: Array) -> tuple[Array, Basis]:
+def orthonormalise(x: Array, weights: Array, groups: Groups | None = None) -> tuple[Array, Basis]:
     """Z with Z'WZ = I that spans the columns of x. It takes over the memory of x."""
-    p = x.shape[1]
-    centring = _centre(x, weights)
-    r = _triangle(x, weights)
-    uncentring = 2 * np.eye(p) - centring
+    n, p = x.shape
+    if groups is None:
+        dense, centring, origins = x, _centre(x, weights), np.arange(p)
+        r = _triangle(x, weights)
+    else:
+        dense, centring, origins = _centre_within(x, weights, groups)
+        r = linalg.block_diag(_triangle(dense, weights), np.diag(1 / groups.scale))
+    uncentring = np.linalg.inv(centring)
     centred, raw = np.linalg.norm(r, axis=0), np.linalg.norm(r @ uncentring, axis=0)
-    floors = np.maximum(_COLLINEAR * centred, 64 * _EPSILON * raw)
+    floors = np.maximum(_COLLINEAR * centred, 64 * _EPSILON * raw[origins])
     kept = _independent(r, floors)
-    coordinates, aliases = r, np.empty((p, 0))
-    if len(kept) < p:
-        coordinates = np.linalg.qr(r[:, kept])[0].T @ r
-    triangle = np.asfortranarray(np.triu(coordinates[:, kept]))
+    coordinates = r if len(kept) == p else _in_columns(r, kept, dense.shape[1])
+    triangle = np.triu(coordinates[:, kept])
     inverse = np.zeros((p, len(kept)))
     if len(kept):
         inverse[kept] = lapack.dtrtri(triangle)[0]
+    aliases = np.empty((p, 0))
     if len(kept) < p:
         aliases = np.delete(np.eye(p) - inverse @ coordinates, kept, axis=1)
         sizes = np.abs(aliases) * np.maximum(centred, floors)[:, None]
@@ -65,31 +70,61 @@ def orthonormalise(x: Array, weights: Array) -> tuple[Array, Basis]:
         bound = NEGLIGIBLE * (np.abs(centring) @ np.abs(aliases))
         aliases = centring @ aliases
         aliases *= np.abs(aliases) > bound
-    z = x if len(kept) == p else np.empty((len(x), len(kept)))
-    for rows in chunks(len(x), p) if len(kept) else ():
-        z[rows] = blas.dtrsm(1.0, triangle, np.asfortranarray(x[rows][:, kept]), side=1)
+
+    z = x if len(kept) == p else np.empty((n, len(kept)))
+    columns = kept[kept < dense.shape[1]]
+    q = len(columns)
+    for rows in chunks(n, p) if q else ():
+        part = np.asfortranarray(dense[rows][:, columns])
+        z[rows, :q] = blas.dtrsm(1.0, triangle[:q, :q], part, side=1, overwrite_b=True)
+    if groups is not None:
+        z[:, q:] = 0
+        z[np.arange(n), q + groups.codes] = groups.scale[groups.codes]
     condition = float(np.abs(centred[:, None] * inverse).sum(axis=0).max(initial=1))
     return z, Basis(centring @ inverse, coordinates @ uncentring, aliases, _EPSILON * condition)
 
 
 def _centre(x: Array, weights: Array) -> Array:
     """If x has a constant column, centre the others in place. Gives C, where the new x is x C."""
-    centring = np.eye(x.shape[1])
-    for j in np.flatnonzero((x[:16] == x[0]).all(axis=0) & (x[0] != 0)):
-        if (x[:, j] == x[0, j]).all():
-            means = weights @ x / weights.sum()
-            means[j] = 0
-            centring[j] -= means / x[0, j]
-            x -= means
-            break
+    centring, j = np.eye(x.shape[1]), constant_column(x)
+    if j is not None:
+        means = weights @ x / weights.sum()
+        means[j] = 0
+        centring[j] -= means / x[0, j]
+        x -= means
     return centring
+
+
+def _centre_within(x: Array, weights: Array, groups: Groups) -> tuple[Array, Array, Codes]:
+    """The other columns less their means in each level.
+
+    Also gives C, where x C is those and then the levels, and the column of x that each came from.
+    """
+    identity = np.eye(x.shape[1])
+    levels = identity[:, groups.columns]
+    if groups.based:
+        levels[:, 0] = levels[:, 0] / x[0, groups.columns[0]] - levels[:, 1:].sum(axis=1)
+    others = np.delete(np.arange(x.shape[1]), groups.columns)
+    dense, means = x[:, others], np.zeros((len(groups), len(others)))
+    for _ in range(2):  # the second time removes the rounding of the first
+        more = groups.sums(weights[:, None] * dense) * groups.scale[:, None] ** 2
+        dense -= more[groups.codes]
+        means += more
+    centring = np.hstack([identity[:, others] - levels @ means, levels])
+    return dense, centring, np.concatenate([others, groups.columns])
+
+
+def _in_columns(r: Array, kept: Codes, dense: int) -> Array:
+    """R in an orthonormal basis of its kept columns. Those past the dense ones already are one."""
+    top = np.linalg.qr(r[:dense, kept[kept < dense]])[0].T @ r[:dense]
+    return np.vstack([top, r[dense:]])
 
 
 def _triangle(x: Array, weights: Array) -> Array:
     """The square R of the weighted design's QR factors, built up a chunk at a time."""
     p = x.shape[1]
     r = np.zeros((p, p), order="F")
-    for rows in chunks(len(x), p):
+    for rows in chunks(len(x), p) if p else ():
         part = np.multiply(x[rows], np.sqrt(weights[rows])[:, None], order="F")
         r = lapack.dtpqrt(0, min(p, 8), r, part, overwrite_a=True, overwrite_b=True)[0]
     return r

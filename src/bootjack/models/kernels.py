@@ -13,7 +13,17 @@ from numba.extending import overload
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.functions import exp
 from bootjack.compiled.jit import helper, kernel
-from bootjack.compiled.packs import convert, item, load, sqrt, store, where, width, zero_for
+from bootjack.compiled.packs import (
+    convert,
+    item,
+    load,
+    sqrt,
+    store,
+    store_sum,
+    where,
+    width,
+    zero_for,
+)
 from bootjack.compiled.products import product
 from bootjack.lanes import LANES
 from bootjack.models.families import Family
@@ -89,6 +99,18 @@ def _add_hessian(z: AnyArray, m: int, p: int, tiles: AnyArray, hessian: Array) -
                 product(z[:, z_h : z_h + columns].T, scaled, hessian[theta_k + j, theta_h:], True)
 
 
+@helper
+def _add_levels(z: AnyArray, level: Codes, tiles: AnyArray, edge: Array) -> None:
+    """Add a tile's share to each level's curvature with each column of z, and then with itself."""
+    zero, p = zero_for(tiles), z.shape[1]
+    for i in range(z.shape[0]):
+        for lane in range(0, LANES, width(zero)):
+            curvature, own = load(tiles, (1, i, lane), zero), item(level, (i,))
+            for j in range(p):
+                store_sum(edge, (own, j, lane), curvature * item(z, (i, j)), True)
+            store_sum(edge, (own, p, lane), curvature, True)
+
+
 @functools.cache
 def sweep_for(family: Family) -> Callable[..., None]:
     """The kernel that adds some rows' share to the gradients and Hessians of a batch."""
@@ -100,6 +122,7 @@ def sweep_for(family: Family) -> Callable[..., None]:
         y: Array,
         offset: Array,
         prior: Array,
+        level: Codes | None,
         unit: Codes,
         weights: AnyArray | None,
         theta: AnyArray,
@@ -108,10 +131,14 @@ def sweep_for(family: Family) -> Callable[..., None]:
         refresh: Mask,
         gradient: Array,
         hessian: Array,
+        edge: Any,
         z_tile: AnyArray,
         tiles: AnyArray,
     ) -> None:
-        """Row i weighs `prior[i] * weights[block, unit[i], lane]`. The tiles set the precision."""
+        """Row i weighs `prior[i] * weights[block, unit[i], lane]`. The tiles set the precision.
+
+        If rows have a `level`, theta has an intercept for each after its coefficients of z.
+        """
         n, m, p = z.shape[0], offset.shape[1], z.shape[2]
         own_z, zero = z.shape[1] > 1, zero_for(tiles)
         for start in range(0, n, z_tile.shape[0]):
@@ -131,13 +158,20 @@ def sweep_for(family: Family) -> Callable[..., None]:
                         w = by_lane(weights, (block, item(unit, (at,)), lane), zero)
                         w *= item(prior, (at,))
                         response = by_lane(y, (block, at, lane), zero)
+                        if level is not None:
+                            own = (block, p + item(level, (at,)), lane)
+                            store_sum(tiles, (0, i, lane), load(theta, own, zero), True)
                         row(response, w, offset, at, tiles, i, lane, refresh[block])
+                        if level is not None:
+                            store_sum(gradient, own, load(tiles, (0, i, lane), zero), True)
                 for k in range(m):
                     z_k, theta_k = (k * p, 0) if own_z else (0, k * p)
                     part = z_tile[:rows, z_k : z_k + p]
                     product(part.T, tiles[k], gradient[block, theta_k:], True)
                 if refresh[block]:
                     _add_hessian(z_tile[:rows], m, p, tiles, hessian[block])
+                    if level is not None:
+                        _add_levels(z_tile[:rows], level[start:], tiles, edge[block])
 
     return sweep
 

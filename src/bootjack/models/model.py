@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError
 from bootjack.models.basis import Basis, orthonormalise
 from bootjack.models.families import Family
+from bootjack.models.groups import find_groups
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
 from bootjack.models.solver import Single
@@ -79,22 +79,20 @@ class Model:
         gradient, hessian = self.problem.derivatives(to_theta @ beta)
         return gradient @ to_theta, to_theta.T @ hessian @ to_theta
 
-    def maximise(self, start: Array, fixed: int) -> Array:
-        """The best coefficients among those with coefficient `fixed` as it is in `start`."""
-        others = linalg.null_space(self.basis.coefficients[fixed][None])
-        theta = Single(self.problem, others).maximise(self.basis.coordinates @ start)[0]
-        return self.basis.coefficients @ theta
-
 
 def estimate(
     family: Family, x: Array, y: Array, offset: Array, weights: Array, n_obs: float
 ) -> Model:
     """Maximise the likelihood. The design x is shaped as `Problem.z`, and is overwritten."""
     n, shared, p = x.shape
-    z, basis = orthonormalise(x.reshape(-1, p), weights.repeat(shared) if shared > 1 else weights)
+    x, groups = x.reshape(-1, p), None
+    if family.outcome != "category":
+        needed = {"number": [np.ones(n)], "count": [y > 0], "binary": [y, 1 - y]}
+        groups = find_groups(x, weights, needed[family.outcome])
+    z, basis = orthonormalise(x, weights.repeat(shared) if shared > 1 else weights, groups)
     if not z.shape[1]:
         raise BootjackError("Every term is zero in every row, so there is nothing to estimate.")
-    problem = Problem(family, z.reshape(n, shared, -1), y, offset, weights)
+    problem = Problem(family, z.reshape(n, shared, -1), y, offset, weights, groups)
     theta, converged = _maximum(problem)
     if not converged:
         raise BootjackError(

@@ -1,6 +1,6 @@
 """A weighted log likelihood and its derivatives, for one vector of coefficients."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from bootjack.arrays import Array, Codes
 from bootjack.models.basis import chunks
 from bootjack.models.families import Family
+from bootjack.models.groups import Groups
 
 ABSENT = -1e30  # the offset of an alternative that a choice set does not have
 
@@ -25,6 +26,7 @@ class Problem:
     y: Array  # (rows,)
     offset: Array  # (rows, m)
     weights: Array  # (rows,)
+    groups: Groups | None = None  # the factor in the last columns of z, if one was set apart
 
     @property
     def m(self) -> int:
@@ -49,11 +51,12 @@ class Problem:
         return np.einsum("ikj,ikj->i", self.z, self.z)
 
     def rows(self, which: slice | Codes) -> "Problem":
-        arrays = {f.name: getattr(self, f.name)[which] for f in fields(self) if f.name != "family"}
-        return replace(self, **arrays)
+        arrays = self.z[which], self.y[which], self.offset[which], self.weights[which]
+        return Problem(self.family, *arrays, self.groups and self.groups.rows(which))
 
     def chunks(self) -> list[slice]:
-        return chunks(len(self.y), self.z.shape[1] * self.z.shape[2] + self.m**2)
+        columns = self.z.shape[2] - len(self.groups or ())
+        return chunks(len(self.y), self.z.shape[1] * columns + self.m**2)
 
     def shifts(self, theta: Array) -> Array:
         """What theta adds to the predictors: (rows, m)."""
@@ -91,6 +94,12 @@ class Problem:
         z, p = self.z, self.z.shape[2]
         if z.shape[1] > 1:
             return z.reshape(-1, p).T @ (curvature @ z).reshape(-1, p)
+        if (groups := self.groups) is not None:
+            dense, weights = z[:, 0, : p - len(groups)], curvature[:, 0]
+            weighted = weights * dense
+            edge = groups.sums(weighted) * groups.scale[:, None]
+            diagonal = np.diag(groups.sums(weights)[:, 0] * groups.scale**2)
+            return np.block([[dense.T @ weighted, edge.T], [edge, diagonal]])
         out = np.empty((self.m, p, self.m, p))
         for k in range(self.m):
             for j in range(k + 1):

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from bootjack import interrupt, lanes
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.units import Units
 from bootjack.engine.replicates import blocks_holding
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.models import solver
+from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.influence import per_unit, standard_errors, unit_leverage
+from bootjack.models.level_sweeps import LevelSweeps
 from bootjack.models.model import IRREGULAR, Model, estimate
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
@@ -57,7 +59,8 @@ class Refits:
 
     @cached_property
     def blocks(self) -> int:
-        return blocks_holding(len(self.centred.y) // 2 + 4 * self.centred.size**2)
+        size, levels = self.centred.size, len(self.centred.groups or ())
+        return blocks_holding(len(self.centred.y) // 2 + 4 * size * (size - levels + 1))
 
     def __call__(self, batch: Any, wanted: range) -> Array:
         return self.judge(self.solve(batch, wanted), self.model.functionals, wanted)
@@ -71,16 +74,34 @@ class Refits:
 
     def solve(self, batch: Any, wanted: range) -> Solved:
         batch = self.prepare(batch)
-        sweeps = Sweeps(self.centred, self.units.cluster, batch, self.model.bread)
+        sweeps = self._sweeps(batch)
         change, done = np.zeros(sweeps.shape), np.zeros((batch.blocks, LANES), bool)
         if batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.plan is not None:
             change, done = solver.hurry(sweeps, change, self.centred, self.plan)
-        stalled = wanted.start + np.flatnonzero(~done.ravel()[wanted.start : wanted.stop])
-        limits = self._finish(batch, stalled, change) if stalled.size else {}
-        return Solved(self.model.limit.theta[:, None] + self.scale * change, limits)
+
+        def among_wanted(mask: Mask) -> Codes:
+            return wanted.start + np.flatnonzero(mask.ravel()[wanted.start : wanted.stop])
+
+        limits = {
+            i: sweeps.limit(change[i // LANES, :, i % LANES], i)
+            for i in among_wanted(done & sweeps.limited).tolist()
+        }
+        if (stalled := among_wanted(~done)).size:
+            limits |= self._finish(batch, stalled, change)
+        origin = self.model.limit.theta
+        limits = {i: replace(it, theta=origin + self.scale * it.theta) for i, it in limits.items()}
+        return Solved(origin[:, None] + self.scale * change, limits)
+
+    def _sweeps(self, batch: Any) -> Sweeps:
+        known = self.centred, self.units.cluster, batch, self.model.bread
+        return Sweeps(*known) if self.centred.groups is None else LevelSweeps(*known, self._dense)
+
+    @cached_property
+    def _dense(self) -> Array:
+        return self.centred.z[:, :, : -len(self.centred.groups or ())].copy()
 
     def prepare(self, batch: Any) -> Any:
         """The batch in the units of `centred`, ready for several passes."""
@@ -104,19 +125,20 @@ class Refits:
     def _finish(self, batch: Any, stalled: Codes, change: Array) -> dict[int, Limit]:
         """Solve the stalled replicates with every safeguard, into `change`."""
         batch = batch.select(stalled).kept(self.units.count)
-        sweeps = Sweeps(self.centred, self.units.cluster, batch, self.model.bread)
+        sweeps = self._sweeps(batch)
         found, converged = solver.maximise(sweeps, np.zeros(sweeps.shape), self.centred)
         worst = np.maximum(sweeps.condition, sweeps.variance * self.centred.lengths.max())
         doubtful = (~converged | ~(worst < IRREGULAR)).ravel()[: len(stalled)]
         thetas = lanes.to_rows(found)[: len(stalled)]
         limits = {}
-        for k in np.flatnonzero(doubtful):
+        for k in np.flatnonzero(doubtful | sweeps.limited.ravel()[: len(stalled)]).tolist():
             interrupt.poll()
-            limit = self._limit(self.problem_of(batch, k), thetas[k], converged.flat[k])
+            limit = sweeps.limit(thetas[k].copy(), k)
+            if doubtful[k]:
+                limit = self._limit(self.problem_of(batch, k), limit.theta, converged.flat[k])
             thetas[k] = limit.theta
             if limit.free.size:
-                theta = self.model.limit.theta + self.scale * limit.theta
-                limits[int(stalled[k])] = replace(limit, theta=theta)
+                limits[int(stalled[k])] = limit
         change[stalled // LANES, :, stalled % LANES] = thetas
         return limits
 
@@ -146,16 +168,18 @@ def _afresh(problem: Problem) -> Limit:
 def _plan(model: Model, units: Units, exchangeable: bool) -> solver.Plan | None:
     problem, variance = model.problem, model.bread.diagonal().max()
     condition = variance * model.information.diagonal().max()
-    if model.limit.free.size or condition > solver.WELL_CONDITIONED / 4:
+    dense = problem.size - len(problem.groups or ())
+    separated = (np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any()  # and not by levels alone
+    if separated or condition > solver.WELL_CONDITIONED / 4:
         return None
     if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence
         return None
-    cheap = problem.size <= 12
-    steady = exchangeable and model.rank < units.size / (150 if cheap else 30)
+    cheap, steady = dense <= 12, exchangeable and problem.groups is None
+    steady = steady and model.rank < units.size / (150 if cheap else 30)
     steady = steady and _keeps_rank(problem, units) and unit_leverage(model, units).max() < 0.5
     noise = max(3e-5, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
     standardise = model.functionals
-    if model.basis.aliases.size:  # the coefficients that are defined need not span theta
+    if not np.isfinite(model.coef).all():  # the others do not span theta
         standardise = np.vstack([standardise[np.isfinite(model.coef)], np.eye(problem.size)])
     standardise = standardise / standard_errors(standardise, model.bread)[:, None]
     return solver.Plan(standardise, steady, cheap, noise)

@@ -27,6 +27,7 @@ class Limit:
     cone: Array  # (k, q): the separated margins, as unit vectors in those coordinates
     separated: Codes  # by row of the cone, its row of the data
     faint: bool = False  # whether some other direction is too weakly determined to trust
+    square: bool = False  # whether the margins are known to be at right angles to each other
 
     @classmethod
     def regular(cls, theta: Array) -> "Limit":
@@ -46,11 +47,16 @@ class Limit:
         if not len(self.cone) or not len(parts):
             return np.full(len(parts), np.nan)
         cosines = parts @ self.cone.T
+        if self.square:
+            rises, falls = (cosines > NEGLIGIBLE).any(axis=1), (cosines < -NEGLIGIBLE).any(axis=1)
+            aliased = _lengths(parts - cosines @ self.cone) > NEGLIGIBLE
+            return np.where(aliased | (rises == falls), np.nan, np.where(rises, np.inf, -np.inf))
         nearest = cosines[np.arange(len(parts)), np.abs(cosines).argmax(axis=1)]
         limits = np.copysign(np.inf, nearest)
         for j in np.flatnonzero(np.abs(nearest) < 1 - 1e-14):
-            signs = (s for s in (1, -1) if _shortfall(self.cone, s * parts[j])[1] < NEGLIGIBLE)
-            limits[j] = next(signs, np.nan) * np.inf
+            signs = (1, -1) if nearest[j] > 0 else (-1, 1)
+            sums = (s for s in signs if _shortfall(self.cone, s * parts[j])[1] < NEGLIGIBLE)
+            limits[j] = next(sums, np.nan) * np.inf
         return limits
 
 
@@ -61,10 +67,10 @@ def examine(problem: Problem, theta: Array, rounding: float) -> Limit:
     few margins to settle exactly. `rounding` is the relative error of the design.
     """
     contrasts, pulls = _margins(problem, theta)
-    present = (problem.weights > 0)[:, None] & contrasts.any(axis=2)
+    present = (problem.weights > 0)[:, None] & (problem.offset > ABSENT / 2)
     firm = present & (pulls > _FIRM / np.maximum(problem.weights, 1e-100)[:, None])
     held = contrasts * (firm * problem.weights[:, None])[:, :, None]
-    spectrum, axes = np.linalg.eigh(problem.gram(np.einsum("ick,icj->ikj", held, contrasts)))
+    spectrum, axes = np.linalg.eigh(problem.gram(_inner(held, contrasts)))
     free = axes[:, spectrum <= 1e-9 * spectrum[-1]]
     if not free.size:
         return Limit.regular(theta)
@@ -91,6 +97,11 @@ def examine(problem: Problem, theta: Array, rounding: float) -> Limit:
     return Limit(theta, free, margins, rows[separated], faint)
 
 
+def _inner(a: Array, b: Array) -> Array:
+    """By row, a'b."""
+    return a * b if a.shape[1] == 1 else a.transpose(0, 2, 1) @ b
+
+
 def _margins(problem: Problem, theta: Array) -> tuple[Array, Array]:
     """Each row's margins as contrasts of its predictors (rows, m, m), and their pulls (rows, m).
 
@@ -99,12 +110,12 @@ def _margins(problem: Problem, theta: Array) -> tuple[Array, Array]:
     """
     y, m = problem.y, problem.m
     if problem.family.outcome == "category":
-        chosen = y.astype(np.intp)[:, None]
-        others = np.where(np.arange(m) == chosen, m, np.arange(m))
+        chosen = y.astype(np.intp)
+        others = np.where(np.arange(m) == np.arange(m + 1)[:, None], m, np.arange(m))
         axes = np.eye(m + 1, m)  # the last category's predictor is 0
-        offered = (problem.offset > ABSENT / 2)[:, :, None]
         shares = problem.family.mean(problem.predictors(theta))
-        return (axes[chosen] - axes[others]) * offered, np.take_along_axis(shares, others, axis=1)
+        contrasts = (axes[:, None] - axes[others]).take(chosen, axis=0)
+        return contrasts, np.take_along_axis(shares, others.take(chosen, axis=0), axis=1)
     if problem.quadratic:
         return np.ones((len(y), 1, 1)), np.full((len(y), 1), np.inf)
     pulls = np.abs(problem.slopes(theta)[0])

@@ -1,7 +1,7 @@
 """Newton's method on a batch of concave log likelihoods.
 
-Arrays are by (block, coefficient, lane), and the fit to the full data is a batch of one. No decision
-reads another block, so a replicate's answer does not depend on how the blocks are batched.
+Arrays are by (block, coefficient, lane), and the fit to the full data is a batch of one. No
+decision reads another block, so an answer does not depend on how the blocks are batched.
 """
 
 from collections import deque

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from bootjack import lanes
-from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
 from bootjack.models import kernels
 from bootjack.models.problem import Problem
+from bootjack.models.separation import Limit
 from bootjack.models.solver import RIDGE
 
 _TILE_BYTES = 2**14
@@ -34,57 +35,73 @@ class Sweeps:
 
     def __init__(self, problem: Problem, cluster: Codes | None, batch: Any, bread: Array) -> None:
         self.problem, self.cluster, self.batch, self.bread = problem, cluster, batch, bread
-        self.shape = (batch.blocks, problem.size, LANES)
+        self.z, self.shape = problem.z, (batch.blocks, problem.size, LANES)
         self.condition = np.ones((batch.blocks, LANES))
         self.variance = np.zeros((batch.blocks, LANES))  # the largest, of the elements of theta
         self._own = np.zeros((batch.blocks, LANES), bool)
         self._factor: Array | None = None
 
     def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
-        blocks, curved = active.any(axis=1), refresh.any(axis=1)
-        gradient = lanes.zeros(self.shape)
-        hessian = lanes.zeros((len(theta) * int(curved.any()), self.problem.size, *self.shape[1:]))
-        for dtype, which in ((np.float32, blocks & ~precise), (np.float64, blocks & precise)):
-            if which.any():
-                self._sweep(np.dtype(dtype), theta, which, curved, gradient, hessian)
+        gradient, hessian = self._sums(theta, active, refresh, precise)
         if len(hessian):
-            self._adopt(hessian, refresh, curved)
+            self._adopt(hessian, refresh)
         return gradient
 
     def solve(self, gradient: Array, active: Mask) -> Array:
         if self._factor is None:
             return self.bread @ gradient
-        step = lanes.zeros(self.shape)
-        kernels.apply_inverse(self._factor, active.any(axis=1), gradient, step)
+        step = self._step(gradient, active)
         return (
             step if self._own.all() else np.where(self._own[:, None], step, self.bread @ gradient)
         )
 
-    def _sweep(
-        self, dtype: np.dtype, theta: Array, blocks: Mask, curved: Mask, *sums: Array
-    ) -> None:
-        """Sum the gradients in some blocks, and minus the Hessians' lower triangles in some."""
-        problem = self.problem
-        n, shared, p = problem.z.shape
-        rows = max(_TILE_BYTES // (LANES * dtype.itemsize * min(problem.m, 2)), 8)
-        z_tile = np.empty((rows, shared * p), dtype)
-        tiles = lanes.empty((problem.m * (problem.m + 1) + 1, rows, LANES), dtype)
-        narrowed: AnyArray = lanes.empty(self.shape, dtype)
-        narrowed[:] = theta
-        moved = bool(theta.any())
-        sweep = kernels.sweep_for(problem.family)
-        for run, unit, weights in runs(self.batch, n, self.cluster):
-            y = problem.y[run] if self.batch.responses is None else self.batch.responses
-            data = problem.z[run], y, problem.offset[run], problem.weights[run], unit, weights
-            sweep(*data, narrowed, moved, blocks, curved, *sums, z_tile, tiles)
+    def limit(self, theta: Array, replicate: int) -> Limit:
+        """Where a replicate ends, if its last Hessian was well conditioned."""
+        return Limit.regular(theta)
 
-    def _adopt(self, hessian: Array, refresh: Mask, curved: Mask) -> None:
+    @property
+    def limited(self) -> Mask:
+        """By (block, lane), whether that is other than a single finite maximum."""
+        return np.zeros(self._own.shape, bool)
+
+    def _sums(
+        self, theta: Array, active: Mask, refresh: Mask, precise: Mask, edge: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Gradients in the active blocks, and where they refresh, lower halves of the Hessians."""
+        problem, (n, shared, p) = self.problem, self.z.shape
+        blocks, curved, size = active.any(axis=1), refresh.any(axis=1), problem.parts * p
+        gradient = lanes.zeros(self.shape)
+        hessian = lanes.zeros((len(theta) * int(curved.any()), size, size, LANES))
+        sweep, moved = kernels.sweep_for(problem.family), bool(theta.any())
+        for real, which in ((np.float32, blocks & ~precise), (np.float64, blocks & precise)):
+            if not which.any():
+                continue
+            rows = _TILE_BYTES // (LANES * np.dtype(real).itemsize * min(problem.m, 2))
+            tiles = lanes.empty((problem.m * (problem.m + 1) + 1, rows, LANES), real)
+            narrowed = lanes.empty(self.shape, real)
+            narrowed[:] = theta
+            rest = narrowed, moved, which, curved, gradient, hessian, edge
+            scratch = np.empty((rows, shared * p), real), tiles
+            for run, unit, weights in runs(self.batch, n, self.cluster):
+                y = problem.y[run] if self.batch.responses is None else self.batch.responses
+                level = None if problem.groups is None else problem.groups.codes[run]
+                data = self.z[run], y, problem.offset[run], problem.weights[run], level
+                sweep(*data, unit, weights, *rest, *scratch)
+        return gradient, hessian
+
+    def _adopt(self, hessian: Array, refresh: Mask) -> None:
         condition, variance = np.empty_like(self.condition), np.empty_like(self.variance)
-        kernels.factorise(hessian, curved, RIDGE, condition, variance)
-        np.copyto(self.condition, condition, where=refresh)
+        kernels.factorise(hessian, refresh.any(axis=1), RIDGE, condition, variance)
+        shrunk = variance / self.bread.diagonal().max()  # a Hessian may vanish as a whole
+        np.copyto(self.condition, np.maximum(condition, shrunk), where=refresh)
         np.copyto(self.variance, variance, where=refresh)
-        if self._factor is None:
+        if self._factor is None or refresh.all():
             self._factor = hessian
         else:
             np.copyto(self._factor, hessian, where=refresh[:, None, None])
         self._own |= refresh
+
+    def _step(self, gradient: Array, active: Mask) -> Array:
+        step = lanes.zeros(gradient.shape)
+        kernels.apply_inverse(self._factor, active.any(axis=1), gradient, step)
+        return step

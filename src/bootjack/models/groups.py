@@ -1,0 +1,72 @@
+"""A factor among a design's columns, whose structure makes many levels cheap.
+
+With the other columns centred within its levels, the factor's columns are orthogonal to them and
+each row has just one that is not zero. They come last in z, and in theta.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+
+_MANY = 12  # levels
+_FEW = 8  # rows of one kind in a level: fewer are often all missing from a resample
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The levels of the factor. Row i has `scale[codes[i]]` in the column of its level."""
+
+    codes: Codes
+    scale: Array
+    columns: Codes  # by level, its column of the design; a base level takes the constant's
+    based: bool  # whether the first level is a base: the rows that are in no other
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+    def rows(self, which: slice | Codes) -> "Groups":
+        return replace(self, codes=self.codes[which])
+
+    def sums(self, values: Array) -> Array:
+        """Totals by (level, column) of values by (row, column)."""
+        totals = [np.bincount(self.codes, column, len(self)) for column in values.T]
+        return np.array(totals).reshape(-1, len(self)).T
+
+
+def constant_column(x: Array) -> int | None:
+    candidates = np.flatnonzero((x[:16] == x[0]).all(axis=0) & (x[0] != 0))
+    return next((int(j) for j in candidates if (x[:, j] == x[0, j]).all()), None)
+
+
+def find_groups(x: Array, weights: Array, kinds: list[Array]) -> Groups | None:
+    """The design's widest factor, if it has many levels or one that resamples could empty.
+
+    `kinds` holds, by row, counts of the outcomes that a level needs for a finite coefficient.
+    """
+    constant, sample = constant_column(x), x[:: max(len(x) // 64, 1)]
+    widest: list[int] = []
+    run: list[int] = []
+    codes = best = np.zeros(len(x), np.intp)
+    candidates = np.flatnonzero(((sample == 0) | (sample == 1)).all(axis=0))
+    candidates = candidates[candidates != constant]
+    filled = np.ascontiguousarray((x != 0)[:, candidates].T if candidates.size else [])
+    for j, column in zip(candidates, filled, strict=True):
+        rows = np.flatnonzero(column)
+        if not rows.size or (x[rows, j] != 1).any():
+            continue
+        if codes[rows].any():
+            run, codes = [], np.zeros(len(x), np.intp)
+        run.append(int(j))
+        codes[rows] = len(run)
+        if len(run) > len(widest):
+            widest, best = run.copy(), codes
+    based = not best.all()
+    if not widest or (based and constant is None):
+        return None
+    codes = best if based else best - 1
+    columns = np.array([constant, *widest] if based else widest)
+    if len(columns) < _MANY and min(np.bincount(codes, kind).min() for kind in kinds) >= _FEW:
+        return None
+    return Groups(codes, np.bincount(codes, weights) ** -0.5, columns, based)
