@@ -41,11 +41,12 @@ class Execution:
         Close the iterator, as `contextlib.closing` does, so that an error stops the workers.
         """
         if self.executor is None:
-            results = pools.on_threads(work, start, stop, step, self.workers or pools.cores())
+            workers = self.workers or (1 if pools.nested() else pools.cores())
+            results = pools.on_threads(work, start, stop, step, workers)
         else:
             results = pools.on_executor(work, start, stop, step, self.executor)
         due = time.monotonic() + (0 if self.progress else _PATIENCE)
-        wanted = _watched() if self.progress is None else self.progress
+        wanted = _watched() and not pools.nested() if self.progress is None else self.progress
         bar = None
         with blas.one_thread(), contextlib.closing(results), contextlib.ExitStack() as stack:
             for (low, high), result in zip(pools.spans(start, stop, step), results, strict=True):

@@ -19,11 +19,25 @@ from bootjack.errors import BootjackError
 Work = Callable[[int, int], Any]
 Pieces = Generator[Any, None, None]
 _PIECES_A_WORKER = 16  # enough to balance the load, and few enough that sending them is cheap
+_local = threading.local()
 
 
 def cores() -> int:
     """The processors that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def nested() -> bool:
+    """Whether this thread is doing a piece of some parallel work, which already has the cores."""
+    return getattr(_local, "working", False)
+
+
+def _as_worker(work: Work, start: int, stop: int) -> Any:
+    outer, _local.working = nested(), True
+    try:
+        return work(start, stop)
+    finally:
+        _local.working = outer
 
 
 def spans(start: int, stop: int, step: int) -> Iterator[tuple[int, int]]:
@@ -40,7 +54,8 @@ def on_threads(work: Work, start: int, stop: int, step: int, workers: int) -> Pi
     stopped = threading.Event()
     pool = ThreadPoolExecutor(workers, "bootjack", interrupt.watch, (stopped,))
     try:
-        yield from _in_order(partial(pool.submit, work), spans(start, stop, step), 4 * workers)
+        submit = partial(pool.submit, _as_worker, work)
+        yield from _in_order(submit, spans(start, stop, step), 4 * workers)
     finally:
         stopped.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -82,7 +97,7 @@ class _Pickled:
 
 def _steps(work: Work, step: int, start: int, stop: int) -> list[Any]:
     with blas.one_thread():
-        return [work(*span) for span in spans(start, stop, step)]
+        return [_as_worker(work, *span) for span in spans(start, stop, step)]
 
 
 def _in_order(submit: Callable[..., Any], pieces: Iterator[tuple[int, int]], ahead: int) -> Pieces:
