@@ -49,3 +49,9 @@ def oracle(model, data, weights=None):
     kept = w > 0
     glm = sm.GLM(y[kept], x[kept], family, var_weights=w[kept])
     return glm.fit(tol=1e-12, tol_criterion="params").params
+
+
+def logit_replicates(seed):
+    """A run of several batches, for threads and other processes to repeat."""
+    boot = fit("logit", frame("logit", 3000, 4)).bootstrap(n_resamples=3000, rng=seed)
+    return boot.replicates.to_numpy()

@@ -24,7 +24,7 @@ class Tables:
     source: Source | None
     known: list[Calibration] | None = field(default=None)
 
-    def calibrations(self, method: str = "percentile") -> list[Calibration]:
+    def calibrations(self, method: str = "normal") -> list[Calibration]:
         """Each term's interval constants, with the jackknife's if the method reads them."""
         if self.known is None:
             assert self.source is not None

@@ -67,7 +67,8 @@ class Model:
         """The inverse of the information, for quantities that are finite."""
         free = self.limit.free
         scale = self.information.diagonal().max() if free.shape[1] < self.rank else 1.0
-        return np.linalg.inv(self.information + scale * free @ free.T)
+        spectrum, axes = np.linalg.eigh(self.information + scale * free @ free.T)
+        return (axes / np.maximum(spectrum, 1e-16 * spectrum[-1])) @ axes.T
 
     def log_likelihood(self, betas: Array) -> Array:
         """At each row of coefficients. For numbers, at unit variance and less its constant."""
