@@ -33,37 +33,35 @@ def _alone(lines: Any, first: int, count: int) -> bool:
     return item(lines[0], (first,)) == item(lines[0], (first + count,))
 
 
-def _one_predictor(rate: Any) -> Callable[..., None]:
-    @inlined
-    def row(
-        w: Any,
-        i: int,
-        lane: int,
-        plan: Any,
-        first: int,
-        slots: Codes,
-        beta: Array,
-        tiles: Array,
-        totals: Array,
-    ) -> None:
-        """Add row i of the tile to the totals of each scenario. Its lines start at `first`."""
-        lines, slopes, _, _, all_slopes = plan
-        zero, eta, slot = zero_for(tiles), load(tiles, (0, i, lane), w), item(slots, (0,))
-        if all_slopes:
-            mean = derivative = rate(eta)[1]
+@inlined
+def _one_predictor(
+    rate: Any,
+    w: Any,
+    i: int,
+    lane: int,
+    plan: Any,
+    first: int,
+    slots: Codes,
+    beta: Array,
+    tiles: Array,
+    totals: Array,
+) -> None:
+    """Add row i of the tile to the totals of each scenario. Its lines start at `first`."""
+    lines, slopes, _, _, all_slopes = plan
+    zero, eta, slot = zero_for(tiles), load(tiles, (0, i, lane), w), item(slots, (0,))
+    if all_slopes:
+        mean = derivative = rate(eta)[1]
+    else:
+        mean, derivative = rate(eta)
+    for s in range(len(slopes)):
+        change = _change(lines, first + s, beta, 0, lane, zero)
+        if slopes[s]:
+            value = derivative * change
+        elif _alone(lines, first + s, 1):
+            value = mean
         else:
-            mean, derivative = rate(eta)
-        for s in range(len(slopes)):
-            change = _change(lines, first + s, beta, 0, lane, zero)
-            if slopes[s]:
-                value = derivative * change
-            elif _alone(lines, first + s, 1):
-                value = mean
-            else:
-                value = rate(eta + change)[0]
-            store_sum(totals, (s, slot, lane), w * value, True)
-
-    return row
+            value = rate(eta + change)[0]
+        store_sum(totals, (s, slot, lane), w * value, True)
 
 
 @inlined
@@ -84,6 +82,7 @@ def _softmax(work: Array, source: int, target: int, count: int, lane: int) -> No
 
 @inlined
 def _categories(
+    rate: None,
     w: Any,
     i: int,
     lane: int,
@@ -125,7 +124,8 @@ def _categories(
 @functools.cache
 def summing_for(family: Family) -> Callable[..., None]:
     """The kernel that adds some rows' share to the totals of a batch."""
-    row = _categories if family.outcome == "category" else _one_predictor(family.rate)
+    # The kernel closes over top-level functions only: a nested one would miss the disk cache.
+    row, rate = _categories if family.outcome == "category" else _one_predictor, family.rate
 
     @kernel
     def add_up(
@@ -161,6 +161,7 @@ def summing_for(family: Family) -> Callable[..., None]:
         for start in range(0, n, tile):
             rows = min(tile, n - start)
             for block in range(len(steps)):
+                own_beta, own_totals = beta[block], totals[block]
                 for k in range(m):
                     design, part = (k, 0) if x.shape[1] > 1 else (0, k)
                     product(x[start : start + rows, design], steps[block, part], tiles[k], False)
@@ -174,6 +175,6 @@ def summing_for(family: Family) -> Callable[..., None]:
                         w = load(weights, (block, item(unit, (at,)), lane), zero)
                         w *= item(prior, (at,))
                         store_sum(sizes, (block, lane), w * item(counts, (at,)), True)
-                        row(w, i, lane, plan, first, slots[at], beta[block], tiles, totals[block])
+                        row(rate, w, i, lane, plan, first, slots[at], own_beta, tiles, own_totals)
 
     return add_up
