@@ -6,7 +6,6 @@ import numpy as np
 from scipy import special
 
 from bootjack.api.source import Run
-from bootjack.api.statistic_sample import is_binary
 from bootjack.api.statistic_terms import Term
 from bootjack.arrays import Array, Codes
 from bootjack.inference.auto import FEW_EVENTS
@@ -23,9 +22,9 @@ def calibration_for(term: Term, table: Table, run: Run) -> Calibration:
         own = range(len(table.spans)) if term.group is None else groups
         fields["rests_on"] = next(filter(None, (_lone_unit(g, table, run) for g in own)), None)
     if term.use is not None and term.statistic in ("mean", "proportion"):
-        column = table.columns[term.use[1][0]]
-        if getattr(run.scheme, "sampler", None) is None and is_binary(column):
-            fields["boundary"] = _boundary(column, groups, table, run)
+        column = term.use[1][0]
+        if getattr(run.scheme, "sampler", None) is None and table.binary[column]:
+            fields["boundary"] = _boundary(table.columns[column], groups, table, run)
     return run.calibration(**fields)
 
 

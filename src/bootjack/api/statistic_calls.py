@@ -1,5 +1,6 @@
 """A replicate as rows of the user's data, and the user's functions called on them."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ import pandas as pd
 
 from bootjack import interrupt
 from bootjack.api.resamples import Members
+from bootjack.api.statistic_arrays import Arrays
 from bootjack.api.statistic_sample import Sample
 from bootjack.api.statistic_stack import Stack
 from bootjack.arrays import AnyArray, Array, Codes
@@ -182,21 +184,49 @@ class Calls:
         returns, select, split = self.returns, self.selector, self.selector.split
         out = np.full((self.n_groups, len(wanted), len(returns.keys) or 1), np.nan)
         groups = list(enumerate(out if returns.shape else out[:, :, 0]))
-        in_order = batch.by_stratum and select.plain and select.sample.by_group
+        in_order = batch.chunks is not None and select.plain
+        if in_order and self._arrays is not None:
+            self._on_arrays(self._arrays, batch, wanted, groups[0][1])
+            return out.transpose(2, 0, 1)
         for i, place in enumerate(wanted):
             interrupt.poll()
             parts = split(select(batch, place), in_order=in_order)
             for group, values in groups:
                 try:
                     values[i] = returns.read(self._call(parts, group))
-                except MemoryError:
-                    raise
                 except Exception as error:
                     self.record(batch, place, error)
         return out.transpose(2, 0, 1)
 
+    @cached_property
+    def _arrays(self) -> Arrays | None:
+        if self.weighted or self.n_groups > 1:
+            return None
+        return Arrays.of(self.function, self.returns, self.selector.sample)
+
+    def _on_arrays(self, arrays: Arrays, batch: Batch, wanted: range, out: Array) -> None:
+        assert batch.chunks is not None
+        assert batch.first is not None
+        start, function, read = batch.first * LANES + wanted.start, self.function, self.returns.read
+        for low, drawn in batch.chunks(start, start + len(wanted)):
+            own = range(max(low - start, 0), min(low + len(drawn) - start, len(wanted)))
+            part = slice(own.start + start - low, own.stop + start - low)
+            if arrays.along_axis:
+                interrupt.poll()
+                with contextlib.suppress(Exception):  # to learn which replicates fail, call on each
+                    out[own.start : own.stop] = arrays.together(arrays.gather(drawn))[part]
+                    continue
+            for i, data in zip(own, zip(*arrays.gather(drawn[part]), strict=True), strict=True):
+                interrupt.poll()
+                try:
+                    out[i] = read(function(*data))
+                except Exception as error:
+                    self.record(batch, wanted[i], error)
+
     def record(self, batch: Batch, place: int, error: Exception) -> None:
         """Keep the first error in a replicate. Deletions have no number, and are not reported."""
+        if isinstance(error, MemoryError):
+            raise error
         if batch.first is not None:
             failure = batch.first * LANES + place, f"{type(error).__name__}: {error}"
             self.failure = min(self.failure or failure, failure)

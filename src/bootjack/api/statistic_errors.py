@@ -6,7 +6,7 @@ import numpy as np
 
 from bootjack import interrupt, lanes
 from bootjack.api.statistic_calls import Calls
-from bootjack.api.statistic_jackknife import strata_of
+from bootjack.api.statistic_jackknife import restore_strata, strata_of
 from bootjack.api.statistic_terms import Evaluator
 from bootjack.arrays import AnyArray, Array
 from bootjack.errors import BootjackError
@@ -99,6 +99,7 @@ class Errors:
             left_out = in_groups(strata, counts, _INNER, self.seed)
         count = len(left_out.strata)
         values = self.evaluator(left_out.draw(0, lanes.blocks_for(count)), range(count))
+        restore_strata(self.evaluator, values, values[0].copy(), left_out, counts)
         copies = np.ones(count) if left_out.copies is None else left_out.copies
         variance = np.zeros(values.shape[1])
         with np.errstate(all="ignore"):

@@ -37,7 +37,8 @@ def jackknife(evaluator: Evaluator, estimate: Array, seed: int, execution: Execu
         job = Job(left_out.draw, evaluator.unscaled())
         here = replace(execution, executor=None, progress=False)
         values = replicate(job, 0, len(left_out.strata), here)
-    restore_totals(evaluator, values, estimate, left_out, units.copies)
+    restore_strata(evaluator, values, estimate, left_out, units.copies)
+    _restore_totals(evaluator, values, estimate, left_out, units.copies)
     if exact:
         return Jackknife(values, units.labels, units.strata, units.copies)
     return Jackknife(values, None, left_out.strata)
@@ -53,7 +54,33 @@ def _by_subtraction(moment: Moment) -> Array:
     return values
 
 
-def restore_totals(
+def restore_strata(
+    evaluator: Evaluator, values: Array, estimate: Array, left_out: Deletions, copies: Array | None
+) -> None:
+    """Let the rest of a stratum stand in for the units that were deleted, to first order.
+
+    Deleting d units scales the others up by n / (n − d), where n counts the whole group. The
+    stratified jackknife asks for n_h / (n_h − d), and only within the stratum.
+    """
+    sample, table = evaluator.sample, evaluator.sample.table
+    if "strata" not in sample.request.options:
+        return
+    copies = np.ones(table.units.count) if copies is None else copies
+    pooled = np.full(len(copies), copies.sum())
+    for group in range(len(table.spans)) if sample.by_group else ():
+        pooled[table.members(group)] = copies[table.members(group)].sum()
+    strata, d, sizes = left_out.strata, left_out.removed(), np.bincount(left_out.of_unit, copies)
+    n = (np.bincount(left_out.of_unit, copies * pooled) / sizes)[strata]
+    factor = sizes[strata] / np.maximum(sizes[strata] - d, 1) * (n - d) / n
+    counts = np.ones(len(strata)) if left_out.copies is None else left_out.copies
+    for j, term in enumerate(evaluator.terms):
+        if term.statistic != "sum" and np.isfinite(values[:, j]).all() and np.isfinite(estimate[j]):
+            shifts = values[:, j] - estimate[j]
+            means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts)
+            values[:, j] = estimate[j] + (shifts - means[strata]) * factor
+
+
+def _restore_totals(
     evaluator: Evaluator, values: Array, estimate: Array, left_out: Deletions, copies: Array | None
 ) -> None:
     """In a sum, let the rest of a stratum stand in for the units that were deleted from it."""

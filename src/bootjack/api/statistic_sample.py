@@ -17,7 +17,7 @@ from bootjack.data.specs import Quantity, resolve
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError
 from bootjack.stats.builtins import Use
-from bootjack.stats.table import Table
+from bootjack.stats.table import Table, is_binary
 
 MOST_GROUPS = 1000
 
@@ -156,11 +156,6 @@ class _Reader:
             own = not quantity.given and name in self.rows.source
             self.variables.append(Variable(name, own, outcomes))
         return self._places[key]
-
-
-def is_binary(values: Array) -> bool:
-    """Whether every value is 0 or 1."""
-    return values.item(0) in (0, 1) and bool(((values == 0) | (values == 1)).all())
 
 
 def _groups(rows: Rows, compare: Any) -> tuple[Codes, pd.Index]:

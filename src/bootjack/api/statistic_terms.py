@@ -15,7 +15,9 @@ from bootjack.api.statistic_sample import Sample, read_sample
 from bootjack.arrays import Array
 from bootjack.engine.replicates import blocks_holding
 from bootjack.errors import BootjackError, listing
+from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch
+from bootjack.schemes.orders import MOST_TOGETHER
 from bootjack.stats.builtins import Part, Use, on_batch, part_for
 from bootjack.stats.statistic import Statistic
 
@@ -93,7 +95,7 @@ class Evaluator:
     @property
     def blocks(self) -> int:
         if self.calls:
-            return min(blocks_holding(16 * self.sample.units.n_obs), 8)
+            return min(blocks_holding(16 * self.sample.units.n_obs), MOST_TOGETHER // LANES)
         return blocks_holding(max(self.sample.units.count, 16 * self.width))
 
     @staticmethod

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from bootjack.api.statistic_calls import require_own_columns
-from bootjack.api.statistic_sample import Sample, is_binary
+from bootjack.api.statistic_sample import Sample
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, listing
 from bootjack.schemes import Scheme
 from bootjack.schemes.base import Fitted
 from bootjack.schemes.smoothed import normal_law, normal_noise
+from bootjack.stats.table import is_binary
 
 
 def gives_datasets(scheme: Scheme) -> bool:
@@ -41,7 +42,7 @@ def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
     if getattr(scheme, "sampler", None) is not None:
         scheme.refuse(sample.units, cluster="a distribution draws rows independently")
         return fitted(values.normal)
-    binary = [v.name for v, x in zip(sample.variables, values.columns, strict=True) if is_binary(x)]
+    binary = [v.name for v, two in zip(sample.variables, sample.table.binary, strict=True) if two]
     if not binary:
         return fitted(values.normal, law="a fitted normal law")
     if scheme.name == "parametric" and len(values.columns) == 1:

@@ -40,7 +40,9 @@ class Batch:
     first: int | None = None  # the first block's number, for an estimator that names a replicate
     balanced: bool = False  # whether each stratum's weights add up to its size
     passing: Callable[[], Iterable[Slab]] | None = None  # as `source`, in one reused array
-    by_stratum: bool = False  # whether `order` lists the strata in turn
+    joined: Callable[[], AnyArray] | None = None  # a shorter way to all the weights at once
+    by_stratum: "Batch | None" = None  # the same, with the units sorted by stratum
+    chunks: Callable[[int, int], Iterator[tuple[int, Codes]]] | None = None  # as `Picks.chunks`
 
     @classmethod
     def of(cls, weights: AnyArray) -> "Batch":
@@ -56,6 +58,8 @@ class Batch:
 
     def weights(self) -> AnyArray:
         """All the weights, by (block, unit, lane)."""
+        if self.joined is not None:
+            return self.joined()
         slabs = [weights for _, weights in self.slabs()]
         return slabs[0] if len(slabs) == 1 else np.concatenate(slabs, axis=1)
 
@@ -75,7 +79,7 @@ class Batch:
         if first[1][:, 0].nbytes * units > _KEPT_BYTES and first[1].shape[1] < units:
             return self
         drawn = [first, *slabs]
-        return replace(self, source=lambda: drawn, passing=None)
+        return replace(self, source=lambda: drawn, passing=None, joined=None)
 
     def select(self, replicates: Codes) -> "Batch":
         """A batch of some of the replicates."""

@@ -1,6 +1,6 @@
 """Resamples as lists of units in random order, for statistics that need the rows themselves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -17,7 +17,8 @@ from bootjack.schemes import streams
 from bootjack.schemes.base import Batch, Slab, members
 from bootjack.schemes.streams import next_word, start_counter
 
-_CELLS = 2**15  # units drawn in one call of the kernel
+MOST_TOGETHER = 512  # replicates, and
+_CELLS = 2**16  # units, that are drawn in one call of the kernel
 _PICKS, _SHUFFLES = -1, -2  # their streams are apart from those of the slabs
 
 
@@ -81,9 +82,18 @@ class Picks:
         edges = np.cumsum([0, *map(len, strata)])
         return cls(key, edges, np.concatenate(strata), units.count, mix)
 
+    @property
+    def step(self) -> int:
+        """The replicates that are drawn together: a power of two."""
+        return min(1 << max(_CELLS // int(self.edges[-1]), 1).bit_length() - 1, MOST_TOGETHER)
+
+    def chunks(self, start: int, stop: int) -> Iterator[tuple[int, Codes]]:
+        """The first replicate of each whole step that meets a range, and units by replicate."""
+        for low in range(start - start % self.step, stop, self.step):
+            yield low, self._draw(low, self.step)
+
     def __call__(self, first: int, blocks: int) -> Batch:
-        step = max(1, min(_CELLS // int(self.edges[-1]), blocks * LANES))
-        held, drawn = -1, np.empty((0, 0), np.intp)
+        step, held, drawn = min(self.step, LANES), -1, np.empty((0, 0), np.intp)
 
         def order(replicate: int) -> Codes:
             nonlocal held, drawn
@@ -98,9 +108,8 @@ class Picks:
         def slabs() -> list[Slab]:
             return [(0, lanes.from_rows(np.array([counts(i) for i in range(blocks * LANES)])))]
 
-        return Batch(
-            blocks, slabs, order=order, expand=counts, first=first, by_stratum=not self.mix
-        )
+        chunks = None if self.mix else self.chunks
+        return Batch(blocks, slabs, order=order, expand=counts, first=first, chunks=chunks)
 
     def _draw(self, start: int, count: int) -> Codes:
         out = np.empty((count, self.edges[-1]), np.intp)
@@ -124,7 +133,14 @@ def with_orders(
     def order(place: int) -> Codes:
         return shuffled(weights()[place // LANES, :, place % LANES], key, first * LANES + place)
 
-    return replace(batch, source=lambda: [(0, weights())], passing=None, order=order, first=first)
+    return replace(
+        batch,
+        source=lambda: [(0, weights())],
+        passing=None,
+        joined=weights,
+        order=order,
+        first=first,
+    )
 
 
 def shuffled(counts: AnyArray, key: np.uint64, replicate: int) -> Codes:

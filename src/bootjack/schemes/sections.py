@@ -4,8 +4,8 @@ A stratum's total is shared among its sections first; after that the sections ar
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -31,18 +31,18 @@ class Sections:
     totals: Codes  # by section: the total of its stratum
     shared: list[slice]  # the sections of each stratum that has several
     slabs: list[int]  # the section at which each slab starts, and the end
-    position: Codes | None  # by unit, its place when sorted by stratum; None if it is in place
+    order: Codes | None  # the units, sorted by stratum; None if they already are
 
     @classmethod
     def of(
         cls, units: Units, seed: int, *, dirichlet: bool = False, draws: int | None = None
     ) -> "Sections":
         """Each stratum's total is its size; `draws` sets another, where there are no strata."""
-        sizes, position = [units.count], None
+        sizes, order = [units.count], None
         if units.strata is not None:
             sizes = np.bincount(units.strata).tolist()
             if (np.diff(units.strata) < 0).any():
-                position = np.argsort(np.argsort(units.strata, kind="stable"))
+                order = np.argsort(units.strata, kind="stable")
         edges: list[int] = [0]
         totals: list[int] = []
         shared, slabs = [], [0]
@@ -57,15 +57,30 @@ class Sections:
                 totals.append(draws or size)
         slabs.append(len(totals))
         key, arrays = streams.key(seed), (np.array(edges), np.array(totals))
-        return cls(seed, key, dirichlet, draws is None, *arrays, shared, slabs, position)
+        return cls(seed, key, dirichlet, draws is None, *arrays, shared, slabs, order)
 
     def __call__(self, first: int, blocks: int) -> Batch:
         draw = partial(self._draw, first, self._share(first, blocks))
         batch = Batch(blocks, draw, balanced=self.balanced, passing=partial(draw, reuse=True))
-        if self.position is None:
+        if self.order is None and len(self.slabs) == 2:
             return batch
-        weights = np.take(batch.weights(), self.position, axis=1)
-        return Batch(blocks, lambda: [(0, weights)], balanced=self.balanced)
+        joined = partial(self._join, batch)
+        if self.order is None:
+            return replace(batch, joined=joined)
+        once = cache(joined)
+        return Batch(blocks, lambda: [(0, once())], balanced=self.balanced, by_stratum=batch)
+
+    def _join(self, batch: Batch) -> AnyArray:
+        """All the weights, each in its unit's own place."""
+        out = lanes.empty((batch.blocks, int(self.edges[-1]), lanes.LANES), self._dtype)
+        for at, weights in batch.slabs(passing=True):
+            span = slice(at, at + weights.shape[1])
+            out[:, span if self.order is None else self.order[span]] = weights
+        return out
+
+    @property
+    def _dtype(self) -> type:
+        return np.float64 if self.dirichlet else np.uint8
 
     def _share(self, first: int, blocks: int) -> AnyArray:
         """The total of each section, by (block, section, lane)."""
@@ -83,7 +98,7 @@ class Sections:
 
     def _draw(self, first: int, totals: AnyArray, *, reuse: bool = False) -> Iterator[Slab]:
         words, *scratch = kernels.scratch()
-        dtype = np.float64 if self.dirichlet else np.uint8
+        dtype = self._dtype
         most = len(totals) * min(_SLAB, int(self.edges[-1])) * lanes.LANES
         room = lanes.empty((most,), dtype) if reuse else None
         for slab, (start, stop) in enumerate(zip(self.slabs, self.slabs[1:], strict=False)):

@@ -32,12 +32,15 @@ def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Ar
     if batch.responses is not None:
         return _on_values(parts, batch.responses)
     moments, balanced = [part for part in parts if isinstance(part, Moment)], batch.balanced
+    by_entry = False
     if len(moments) < len(parts):
         batch = Batch.of(batch.weights())
+    elif batch.by_stratum is not None and parts[0].table.strata_are_groups:
+        batch, by_entry = batch.by_stratum, True
     sums = {part: part.start(batch.blocks, balanced=balanced) for part in moments}
     for at, weights in batch.slabs(passing=True):
         for moment, room in sums.items():
-            moment.add(room, at, weights)
+            moment.add(room, at, weights, by_entry=by_entry)
     found = []
     for part in parts:
         if isinstance(part, Moment):

@@ -45,7 +45,7 @@ class Moment:
                 centres[:, 0] = [_middle(x[span]) / scale for span in table.spans]
         self.counted = self.formula.counts_rows and table.units.weights is not None
         self.features = table.by_entry(self._row_features(values))
-        self.units, self.edges, _ = table.entries
+        self.count, (self.units, self.edges, _) = table.units.count, table.entries
         self.totals = np.add.reduceat(self._all_copies(), self.edges[:-1], axis=1)[:, :, None]
 
     def _row_features(self, values: list[Array]) -> Array:
@@ -84,11 +84,12 @@ class Moment:
         known = balanced and self.table.mass is None and self.table.units.cluster is None
         return lanes.zeros((blocks, len(self.edges) - 1, len(self.features) - known, lanes.LANES))
 
-    def add(self, sums: Array, at: int, weights: AnyArray) -> None:
-        """Take in a slab of weights that starts at a unit."""
-        part = weights.shape[1] < self.table.units.count
+    def add(self, sums: Array, at: int, weights: AnyArray, *, by_entry: bool = False) -> None:
+        """Take in a slab of weights that starts at a unit or, if they are `by_entry`, an entry."""
+        units = self.table.serial if by_entry else self.units
+        part = weights.shape[1] < self.count
         kernels.add_sums(
-            weights, at, part, self.units, self.edges, self.features[-sums.shape[2] :], sums
+            weights, at, part, units, self.edges, self.features[-sums.shape[2] :], sums
         )
 
     def gathered(self, sums: Array) -> Array:

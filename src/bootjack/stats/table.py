@@ -10,6 +10,11 @@ from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.units import Units
 
 
+def is_binary(values: AnyArray) -> bool:
+    """Whether every value is 0 or 1."""
+    return values.item(0) in (0, 1) and bool(((values == 0) | (values == 1)).all())
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns over the kept rows. Without `compare=`, all the rows form one group."""
@@ -99,6 +104,23 @@ class Table:
         """The units that have rows in a group."""
         units, edges, _ = self.entries
         return units[edges[group] : edges[group + 1]]
+
+    @cached_property
+    def serial(self) -> Codes:
+        return np.arange(self.units.count)
+
+    @cached_property
+    def strata_are_groups(self) -> bool:
+        """Whether to sort the units by stratum puts them in the order of the entries."""
+        strata, (units, edges, _) = self.units.strata, self.entries
+        if strata is None or self.group is None:
+            return False
+        return np.array_equal(strata[units], np.arange(len(edges) - 1).repeat(np.diff(edges)))
+
+    @cached_property
+    def binary(self) -> list[bool]:
+        """By column, whether it holds only 0 and 1."""
+        return [is_binary(column) for column in self.columns]
 
     @cached_property
     def disjoint(self) -> bool:
