@@ -1,0 +1,133 @@
+"""The models, from a data frame to a percentile summary, beside loops over other libraries."""
+
+import itertools
+from functools import partial
+from pathlib import Path
+
+import formulaic
+import numpy as np
+import pandas as pd
+from scipy import special
+
+import bootjack as bj
+from benchmarks import model_peers as peers
+from benchmarks.timing import Race
+
+MODELS = ["linear", "linear_probability", "logit", "probit", "multinomial", "poisson"]
+SIZES = [(250, 5), (2000, 10), (10_000, 10), (10_000, 50), (100_000, 20)]
+CHECKOUT = Path(__file__).resolve().parents[1]
+EXAMPLES, REFERENCE = CHECKOUT / "examples/data", CHECKOUT.parent / "shared/reference/data"
+
+
+def resamples(n):
+    return 9999 if n <= 5000 else 1999
+
+
+def simulate(model, n, p, *, strength=0.7, intercept=0.2, levels=0, shape=None, coarse=False):
+    """A formula and data with p coefficients, besides any factor's. `shape` over-disperses."""
+    rng = np.random.default_rng([n, p])
+    x = rng.integers(2, size=(n, p - 1)) * 2.0 - 1 if coarse else rng.normal(size=(n, p - 1))
+    slopes = rng.normal(size=(p - 1, 2))
+    eta = intercept + x @ (strength * slopes / np.linalg.norm(slopes, axis=0))
+    data = pd.DataFrame(x, columns=[f"x{j}" for j in range(1, p)])
+    if levels:
+        group = rng.integers(levels, size=n)
+        eta += rng.normal(scale=0.3, size=levels)[group, None]
+        data["g"] = pd.Categorical(group)
+    formula = "y ~ " + " + ".join(data.columns)
+    if model == "linear":
+        y = eta[:, 0] + rng.normal(size=n)
+    elif model == "poisson":
+        y = rng.poisson(np.exp(eta[:, 0]) * (rng.gamma(shape, 1 / shape, n) if shape else 1))
+    elif model == "multinomial":
+        y = (np.c_[eta, np.zeros(n)] + rng.gumbel(size=(n, 3))).argmax(axis=1)
+    else:
+        y = rng.random(n) < (special.ndtr if model == "probit" else special.expit)(eta[:, 0])
+    return formula, data.assign(y=y + 0)
+
+
+def arrays(formula, data):
+    response, terms = (side.strip() for side in formula.split("~"))
+    x = formulaic.model_matrix(terms, data)
+    y = data.loc[x.index, response]
+    y = y if y.dtype.kind in "if" else y.astype("category").cat.codes
+    return np.ascontiguousarray(x, dtype=float), y.to_numpy(float)
+
+
+def race(name, model, formula, data, *, count=None, target=10, with_r=False, **options):
+    data = data.dropna()
+    x, y = arrays(formula, data)
+    count = count or resamples(len(y))
+
+    def ours():
+        fit = getattr(bj, model)(formula, data, **options)
+        fit.bootstrap(n_resamples=count, rng=1, workers=1).summary(method="percentile")
+
+    draw = peers.case_counts(len(y), **{key: data[at].to_numpy() for key, at in options.items()})
+    loops = peers.libraries(model, x, y, draw, whole="frequency" not in options)
+    loops |= peers.r_boot(model, x, y) if with_r else {}
+    by_hand = {"NumPy loop": peers.by_hand(model, x, y, draw)}
+    return Race(f"{model}, {name}", ours, loops, count, target, model, by_hand)
+
+
+def sizes(wanted):
+    """Each model at five sizes."""
+    for model, (n, p) in itertools.product(MODELS, SIZES):
+        if wanted(f"{model}, {n:,} × {p}"):
+            yield race(f"{n:,} × {p}", model, *simulate(model, n, p), target=20, with_r=True)
+
+
+def _rare(model):
+    """A rare exposure with two events, and another with three: a fifth of resamples lose one."""
+    formula, data = simulate(model, 1000, 4, intercept=-3)
+    for name, start, events in (("a", 0, 2), ("b", 50, 3)):
+        data[name] = ((data.index >= start) & (data.index < start + 50)).astype(float)
+        data.loc[data[name] > 0, "y"] = (np.arange(50) < events).astype(int)
+    return f"{formula} + a + b", data
+
+
+def _with(model, n, p, **columns):
+    formula, data = simulate(model, n, p)
+    return formula, data.assign(**columns)
+
+
+def _file(folder, name, formula):
+    return formula, pd.read_csv(folder / f"{name}.csv")
+
+
+def shapes(wanted):
+    """Data that the kernels were not built around."""
+    example, real = partial(_file, EXAMPLES), partial(_file, REFERENCE)
+    jobs = [
+        ("poisson", "randhie", partial(example, "randhie", "mdvis ~ lncoins + idp + physlm + disea")),
+        ("multinomial", "anes96", partial(example, "anes96", "PID ~ age + C(educ) + selfLR")),
+        ("logit", "a fifth separate", partial(_rare, "logit")),
+        ("poisson", "a fifth separate", partial(_rare, "poisson")),
+        ("logit", "strong effects", partial(simulate, "logit", 2000, 10, strength=6)),
+        ("poisson", "strong effects", partial(simulate, "poisson", 2000, 10, strength=2)),
+        ("poisson", "over-dispersed", partial(simulate, "poisson", 2000, 10, shape=0.2, intercept=2)),
+        ("linear", "200 levels, 20,000 rows", partial(simulate, "linear", 20_000, 4, levels=200)),
+        ("logit", "200 levels, 20,000 rows", partial(simulate, "logit", 20_000, 4, levels=200)),
+        ("logit", "200 levels, 4,000 rows", partial(simulate, "logit", 4000, 4, levels=200)),
+        ("logit", "heavy ties", partial(simulate, "logit", 20_000, 5, coarse=True)),
+        ("linear", "n = 30, B = 10⁶", partial(simulate, "linear", 30, 3), {"count": 10**6}),
+        ("logit", "n = 30, B = 10⁶", partial(simulate, "logit", 30, 3), {"count": 10**6}),
+        ("logit", "10⁷ × 10, B = 256", partial(simulate, "logit", 10**7, 10), {"count": 256}),
+    ]  # fmt: skip
+    for model in ("linear", "logit"):
+        for clusters, n in ((10, 5000), (100_000, 300_000)):
+            make = partial(_with, model, n, 6, c=np.arange(n) % clusters)
+            jobs.append((model, f"{clusters:,} clusters", make, {"cluster": "c"}))
+    make = partial(_with, "logit", 500, 5, f=2 * 10**6)
+    jobs.append(("logit", "frequencies that sum to 10⁹", make, {"frequency": "f"}))
+    if REFERENCE.is_dir():
+        jobs += [
+            ("linear", "cps1985", partial(real, "cps1985", "wage ~ education + experience + gender * union + occupation")),
+            ("logit", "birthwt", partial(real, "birthwt", "low ~ age + lwt + race + smoke + ht")),
+            ("probit", "titanic", partial(real, "titanic", "survived ~ age + sex * passengerClass")),
+            ("poisson", "warpbreaks", partial(real, "warpbreaks", "breaks ~ wool * tension")),
+            ("multinomial", "chile", partial(real, "chile", "vote ~ statusquo * sex + age + education")),
+        ]  # fmt: skip
+    for model, name, make, *options in jobs:
+        if wanted(f"{model}, {name}"):
+            yield race(name, model, *make(), **(options[0] if options else {}))
