@@ -1,0 +1,42 @@
+"""The process: its streams, its signals, its messages and its exit status."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from bootjack.cli import terminal
+from bootjack.cli.commands import bootjack
+from bootjack.cli.wording import for_command
+from bootjack.errors import BootjackError, BootjackWarning
+
+USER_ERROR = 2
+
+
+def main() -> NoReturn:
+    """Run the command on the process's arguments, and exit."""
+    terminal.take_over()
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(words: Sequence[str]) -> int:
+    """Carry out a command line, and give its exit status."""
+    session, problem = terminal.Session(list(words)), None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", BootjackWarning)
+        try:
+            bootjack.main(list(words) or ["--help"], "bootjack", standalone_mode=False, obj=session)
+        except click.UsageError as error:
+            where = "bootjack" if error.ctx is None else error.ctx.command_path
+            problem = f"{error.format_message()} See '{where} --help'."
+        except BootjackError as error:
+            problem = for_command(str(error))
+        except MemoryError:
+            problem = "The memory ran out. Ask for fewer replicates, terms or --workers."
+    for warning in caught:
+        session.warn(for_command(str(warning.message)))
+    if problem is not None:
+        terminal.say(f"Error: {problem}")
+    return 0 if problem is None else USER_ERROR

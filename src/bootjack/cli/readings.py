@@ -1,0 +1,101 @@
+"""The bootstrap read as Bayes: --implied-prior and --prior."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import bootjack as bj
+from bootjack.api.bayes_likelihood import default_likelihood, resolve
+from bootjack.api.coefficients import Coefficients
+from bootjack.api.results import Bootstrap
+from bootjack.api.views import interval_name
+from bootjack.bayes.priors import as_prior
+from bootjack.cli.parts import Part
+from bootjack.cli.request import Request, term_and_law
+from bootjack.cli.resampling import law_of
+from bootjack.cli.tables import term_of
+from bootjack.display.text import interval
+from bootjack.errors import BootjackError
+
+
+class Readings:
+    """What was asked. Making one checks the priors' text, which needs no data."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.laws = [(term, law_of(law)) for term, law in map(term_and_law, request.prior or ())]
+        for _, law in self.laws:
+            if not hasattr(law, "logpdf"):
+                raise BootjackError(
+                    "--prior takes a continuous law, such as 'normal(0, 1)' or 'gamma(2, 1)'."
+                )
+            as_prior(law)
+
+    def terms(self, boot: Bootstrap) -> list[str]:
+        """Every term that is to be read."""
+        return [*self._implied(boot), *(term for term, _ in self._priors(boot))]
+
+    def _implied(self, boot: Bootstrap) -> list[str]:
+        return [term_of(boot, name, "--implied-prior") for name in self.request.implied_prior or ()]
+
+    def _priors(self, boot: Bootstrap) -> list[tuple[str, Any]]:
+        implied = self._implied(boot)
+        usual = implied[0] if len(implied) == 1 else None
+        option = f"--prior, as in {boot.terms[-1] + '=normal(0, 1)'!r},"
+        return [(term_of(boot, term or usual, option), law) for term, law in self.laws]
+
+    def check(self, boot: Bootstrap) -> None:
+        """Refuse, from a few replicates, an unknown term or one that has no likelihood."""
+        name, model = self.request.likelihood, isinstance(boot.source, Coefficients)
+        for term in self.terms(boot):
+            if name is None and not model and default_likelihood(boot, term) is None:
+                raise BootjackError(
+                    f"{term!r} has no default likelihood. Choose one: --likelihood normal, or for "
+                    "a posterior with the bootstrap's own shape, --likelihood bootstrap."
+                )
+            if name not in (None, "normal", "bootstrap") and not model:
+                resolve(boot, boot.position(term), name, None)
+
+    def keep_likelihoods(self, boot: Bootstrap) -> None:
+        """Compute the terms' likelihoods now, so that a saved run is sure to hold them."""
+        for term in self.terms(boot):
+            default_likelihood(boot, term)
+
+    def parts(self, boot: Bootstrap) -> Iterator[Part]:
+        """Each implied prior, and then each prior's implied likelihood and posterior."""
+        density = self.request.given(["density"])
+        for term in self._implied(boot):
+            likelihood = self._likelihood(boot, term)
+            implied = bj.implied_prior(boot, term, log_likelihood=likelihood, **density)
+            yield _curve("implied_prior", implied)
+        for term, law in self._priors(boot):
+            implied_likelihood = bj.implied_likelihood(boot, term, prior=law, **density)
+            yield _curve("implied_likelihood", implied_likelihood)
+            likelihood = self._likelihood(boot, term)
+            posterior = bj.posterior(boot, term, prior=law, log_likelihood=likelihood)
+            yield _posterior(posterior, self.request.level or 0.95)
+
+    def _likelihood(self, boot: Bootstrap, term: str) -> Any:
+        if self.request.likelihood == "normal":
+            row = boot.summary(method="normal").loc[term]
+            return bj.likelihoods.normal(row["estimate"], row["std_error"])
+        if self.request.likelihood == "bootstrap":
+            flat = bj.implied_likelihood(boot, term, prior=bj.priors.flat())
+            name = "the bootstrap's own, as implied by a flat prior"
+            return bj.likelihoods.from_log(flat.log_likelihood, name=name)
+        return self.request.likelihood
+
+
+def _curve(key: str, result: Any) -> Part:
+    page = result._page()
+    facts = {"reading": page.paragraphs, "curve": result.curve.to_dict("list")}
+    return Part(key, result.summary(), page, result, facts)
+
+
+def _posterior(result: Any, level: float) -> Part:
+    page, frame = result._page(), result.summary(level=level)
+    facts = {name.lower(): page.facts[name] for name in ("Prior", "Likelihood")}
+    if level != 0.95:  # the page's own table is at 95%
+        limits = interval(*frame.iloc[0][["conf_low", "conf_high", "std_error"]])
+        page = replace(page, facts={**page.facts, interval_name(level): limits})
+    return Part("posterior", frame, page, result, facts | {"level": level})
