@@ -102,3 +102,17 @@ def test_replicates_made_elsewhere():
 def test_mistakes_are_named(boot, action, message):
     with pytest.raises(bj.BootjackError, match=message):
         action(boot)
+
+
+@pytest.mark.parametrize("scheme", ["case", "wild", "jackknife", "subsample"])
+def test_default_limits_of_an_exponential_or_a_probability_stay_in_range(scheme):
+    data = simulated.frame("linear", 40, 2).assign(g=np.arange(40) % 5)
+    boot = bj.linear("y ~ x1", data, cluster="g").bootstrap(scheme, rng=1)
+    derived = boot.derive(
+        a=lambda c: np.exp(5 * c["x1"]), b=lambda c: 1 / (1 + np.exp(9 * c["x1"]))
+    )
+    limits = derived.summary()[LIMITS]
+    assert (limits > 0).all(axis=None)
+    assert limits.loc["b", "conf_high"] < 1
+    if scheme in ("case", "wild"):
+        assert_allclose(np.log(limits.loc["a"]), 5 * boot.summary().loc["x1", LIMITS], rtol=0.25)

@@ -1,7 +1,6 @@
 """The named methods against R, SciPy and closed forms."""
 
 import dataclasses
-import json
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bootjack.errors import BootjackError
-from bootjack.inference.calibration import Calibration, Difference, Profile, Proportion, calibrate
+from bootjack.inference.calibration import Calibration, calibrate
 from bootjack.inference.intervals import needs_jackknife, notes, summarise
 
 PLAIN = Calibration()
@@ -197,18 +196,3 @@ def test_jackknife_is_asked_for_once_and_only_when_read():
     assert not needs_jackknife("percentile", base)
     assert not needs_jackknife("auto", Calibration(10**6, kind="quantile"))
     assert not needs_jackknife("bca", calibrate(base, 1, np.array([1, 2, 3, np.inf])))
-
-
-@pytest.mark.parametrize(
-    "boundary",
-    [
-        None,
-        Proportion(0, 30),
-        Difference(Proportion(0, 9), Proportion(2, 8)),
-        Profile((1.0, 2.0), (9.0, 0.0)),
-    ],
-)
-def test_a_calibration_survives_json(boundary):
-    calibration = calibrate(Calibration(9, boundary=boundary), 1, np.arange(9.0) ** 2)
-    text = json.dumps(dataclasses.asdict(calibration), allow_nan=False)
-    assert Calibration.from_dict(json.loads(text)) == calibration

@@ -104,3 +104,12 @@ def test_packed_functions_match_numpy(function, low, high):
     x, out = np.linspace(low, high, 4096), np.empty(4096)
     apply(x, out)
     assert_allclose(out, function(x), rtol=5e-14)
+
+
+@pytest.mark.parametrize(
+    "term", ["center(x1)", "scale(x1)", "poly(x1, 2)", "bs(x1, df=4)", "I(x1 - x1.mean())"]
+)
+def test_transforms_learn_from_repeated_rows(term):
+    data = simulated.frame("linear", 30, 2).assign(f=np.arange(30) % 5 + 1)
+    repeated = bj.linear(f"y ~ {term}", data.loc[data.index.repeat(data["f"])])
+    assert_allclose(bj.linear(f"y ~ {term}", data, frequency="f").coef, repeated.coef)

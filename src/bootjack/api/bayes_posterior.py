@@ -123,6 +123,12 @@ class Posterior(Explained):
         edges = plain_bins(screen(after))[0]
         return bayes_plots.reweighted(panel, before, after, self.weights, edges, term)
 
+    def to_xarray(self, *, rng: Seed = 0) -> Any:
+        """Equally weighted draws as an `xarray.Dataset` by (chain, draw, term), for ArviZ."""
+        from bootjack.api.export import posterior_to_xarray
+
+        return posterior_to_xarray(self, rng=rng)
+
     def _page(self) -> Page:
         rows: dict[Any, Any] = self.summary().to_dict("index")
         subject = "the coefficients"

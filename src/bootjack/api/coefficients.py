@@ -1,6 +1,5 @@
 """A model's coefficients as a source of replicates."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -51,10 +50,17 @@ class Coefficients(Source):
     def calibrations(self, draws: Array) -> list[Calibration]:
         base = self.run.calibration(n_parameters=self.model.rank)
         resting = [None] * len(self.estimate) if self._model_based else self._resting
-        return [
-            replace(base, rests_on=unit, boundary=None if unit else self._profile(j))
-            for j, unit in enumerate(resting)
-        ]
+        return [base if unit is None else replace(base, rests_on=unit) for unit in resting]
+
+    def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
+        if self.run.units.cluster is not None or self.run.sampler.kind == "dependent":
+            return known
+        known = known.copy()
+        for j in np.flatnonzero(np.isinf(self.estimate)).tolist():
+            if known[j].boundary is None and known[j].rests_on is None:
+                table = (tuple(each.tolist()) for each in profile_deviance(self.model, j))
+                known[j] = replace(known[j], boundary=Profile(*table))
+        return known
 
     @property
     def _model_based(self) -> bool:
@@ -64,13 +70,6 @@ class Coefficients(Source):
     @cached_property
     def _resting(self) -> list[str | None]:
         return self.fitting.resting(self.run.units)
-
-    def _profile(self, j: int) -> Profile | None:
-        dependent = self.run.units.cluster is not None or self.run.sampler.kind == "dependent"
-        if dependent or not math.isinf(self.estimate[j]):
-            return None
-        values, deviances = profile_deviance(self.model, j)
-        return Profile(tuple(values.tolist()), tuple(deviances.tolist()))
 
     def jackknife(self) -> Jackknife:
         units = self.run.units

@@ -11,7 +11,7 @@ import pandas as pd
 from bootjack.api.source import Jackknife, Source
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.calibration import Calibration, Profile
+from bootjack.inference.calibration import Calibration, Profile, Span
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,24 @@ class Derivation:
                     n_parameters=widest.n_parameters,
                     rests_on=next((e.rests_on for e in used if e.rests_on is not None), None),
                     boundary=self._boundary(name, np.flatnonzero(uses), estimate, parents),
+                    span=self._span(name, estimate),
                 )
             )
         return made
+
+    def _span(self, name: str, estimate: Array) -> Span:
+        """What a function can give, judged by its values far on every side of the estimate."""
+        centre = np.where(np.isfinite(estimate), estimate, 0)
+        steps = np.random.default_rng(0).standard_cauchy((256, len(estimate)))
+        try:
+            values = self._column(
+                name, pd.DataFrame(centre + (abs(centre) + 1) * 10 * steps, columns=self.terms)
+            )
+        except Exception:  # it is the user's, and need not be defined so far out
+            return "line"
+        if (values < 0).any() or np.isnan(values).all():
+            return "line"
+        return "positive" if (values > 1).any() else "unit"
 
     def _boundary(
         self, name: str, used: Codes, estimate: Array, parents: Sequence[Calibration]

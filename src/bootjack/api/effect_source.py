@@ -71,8 +71,9 @@ class Effects:
         return min(self.refits.blocks, blocks_holding(self.averages.slots.size))
 
     def __call__(self, batch: Any, wanted: range) -> Array:
-        if isinstance(batch, tuple):
-            batch, steps = batch
+        refits = self.refits
+        if isinstance(batch, tuple):  # safeguarded steps do not depend on a lane's neighbours
+            (batch, steps), refits = batch, replace(refits, plan=None)
         else:
             steps = np.full((batch.blocks * LANES, self.refits.width), np.nan)
         unsolved = wanted.start + np.flatnonzero(np.isnan(steps[wanted.start : wanted.stop, 0]))
@@ -81,7 +82,7 @@ class Effects:
             batch, model = batch.kept(self.refits.units.count), self.refits.model
             whole = unsolved.size == len(wanted)
             places = wanted if whole else range(unsolved.size)
-            solved = self.refits.solve(batch if whole else batch.select(unsolved), places)
+            solved = refits.solve(batch if whole else batch.select(unsolved), places)
             moves = lanes.to_rows(solved.theta)[places.start : places.stop] - model.limit.theta
             steps[unsolved] = moves @ model.basis.coefficients.T
             limits = {int(unsolved[k - places.start]): limit for k, limit in solved.limits.items()}
@@ -93,25 +94,34 @@ class EffectSource(Source):
     """Terms that read a model's stored coefficients, and solve only where those do not suffice."""
 
     def __init__(
-        self, parent: Coefficients, stored: Array, averages: Averages, compare: Comparisons
+        self,
+        parent: Coefficients,
+        stored: Array,
+        averages: Averages,
+        compare: Comparisons,
+        *,
+        ratios: bool,
     ) -> None:
         """`stored` holds the parent's raw replicates."""
+        self.ratios = ratios
         self.parent, self.stored, self.run = parent, stored, parent.run
         self.effects = Effects(parent.refits, averages, compare)
         self.estimate = compare(averages.estimate[None])[0]
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         run = self.run
+        if stop > len(self.stored):
+            more = self.parent.replicates(len(self.stored), stop, None)
+            self.stored = np.vstack([self.stored, more])
         weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
-        replay = Replay(run.sampler.draw, self._steps(stop), weighted)
+        replay = Replay(run.sampler.draw, self._steps(), weighted)
         return replicate(Job(replay, self.effects), start, stop, run.execution, keep)
 
-    def _steps(self, count: int) -> Array:
+    def _steps(self) -> Array:
         """The stored coefficients less the fit's, where they are finite and precise enough."""
         model = self.parent.model
-        steps = np.full((max(count, len(self.stored)), len(model.coef)), np.nan)
         with np.errstate(invalid="ignore"):
-            steps[: len(self.stored)] = self.stored - model.coef
+            steps = self.stored - model.coef
             lost = np.finfo(float).eps * (np.abs(model.basis.coordinates) @ np.abs(model.coef))
         usable = (
             np.isfinite(steps).all(axis=1) & (lost < _ROUNDING * self.parent.refits.scale).all()
@@ -120,7 +130,9 @@ class EffectSource(Source):
         return steps
 
     def calibrations(self, draws: Array) -> list[Calibration]:
-        base = self.run.calibration(n_parameters=self.parent.model.rank)
+        positive = self.ratios and not self.parent.model.problem.quadratic
+        span = "positive" if positive else "line"
+        base = self.run.calibration(n_parameters=self.parent.model.rank, span=span)
         pinned = np.zeros(len(self.estimate), bool)
         if self.parent.model.limit.separated.size:  # a resample repeats it, and cannot confirm it
             varies = np.isfinite(draws) & ~np.isclose(draws, self.estimate, rtol=1e-12, atol=0)

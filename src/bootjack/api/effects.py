@@ -13,6 +13,7 @@ from bootjack.api.effect_changes import Affected, inputs
 from bootjack.api.effect_plans import Plan, effect_plan, prediction_plan, shares_plan
 from bootjack.api.effect_source import EffectSource
 from bootjack.api.results import Bootstrap
+from bootjack.api.saving_recipes import made_by
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, listing, unknown
 
@@ -44,7 +45,8 @@ def effect(boot: Bootstrap, variable: str | None, *, scale: str) -> Bootstrap:
             )
         return replace(made, notes=[*notes, CAUSAL])
 
-    return _carried_out(boot, plan, f"Average effects, as {scale}s", float(ratio))
+    made = _carried_out(boot, plan, f"Average effects, as {scale}s", float(ratio))
+    return made_by(made, "effect", variable=variable, scale=scale)
 
 
 def predictions(
@@ -52,17 +54,19 @@ def predictions(
 ) -> Bootstrap:
     fitting = _model(boot, "predict").original
     title = "Average prediction" if average else "Predictions"
-    return _carried_out(
+    made = _carried_out(
         boot, lambda: prediction_plan(fitting, data, average, offset, exposure), title
     )
+    return made_by(made, "predict", data=data, average=average, offset=offset, exposure=exposure)
 
 
 def shares(boot: Bootstrap, by: str, change: Mapping[str, Any] | None) -> Bootstrap:
     source = _choice_model(boot, "shares")
     notes = () if change is None else (CAUSAL,)
-    return _carried_out(
+    made = _carried_out(
         boot, lambda: replace(shares_plan(source, by, change), notes=notes), "Shares"
     )
+    return made_by(made, "shares", by=by, change=change)
 
 
 def ratios(boot: Bootstrap) -> Bootstrap:
@@ -76,7 +80,7 @@ def ratios(boot: Bootstrap) -> Bootstrap:
     notes = [CAUSAL]
     if "Intercept" in _model(boot, "ratios").fitting.design.terms:
         notes.insert(0, f"An intercept gives the {name.lower()} where every other term is 0.")
-    return _retitled(made, f"{name} ratios", notes, null=1.0)
+    return made_by(_retitled(made, f"{name} ratios", notes, null=1.0), "ratios")
 
 
 def willingness_to_pay(boot: Bootstrap, price: str) -> Bootstrap:
@@ -98,9 +102,8 @@ def willingness_to_pay(boot: Bootstrap, price: str) -> Bootstrap:
             f"The data do not show that a higher {price!r} deters: its coefficient may be 0 or "
             "more. These ratios may then be of any size, whatever their intervals say.",
         )
-    return _retitled(
-        boot.derive(others), f"Willingness to pay, in units of {listing([price])}", notes
-    )
+    title = f"Willingness to pay, in units of {listing([price])}"
+    return made_by(_retitled(boot.derive(others), title, notes), "willingness_to_pay", price=price)
 
 
 @dataclass(frozen=True)
@@ -143,7 +146,7 @@ def _carried_out(
     stored = drawing.rescaled(boot.tables.draws, boot.tables.estimate, 1 / boot.about.spread)
     with blas.one_thread():
         plan = planned()
-        source = EffectSource(parent, stored, plan.averages, plan.compare)
+        source = EffectSource(parent, stored, plan.averages, plan.compare, ratios=null == 1)
         draws = drawing.draw(source, 0, drawing.count_for(source, boot.n_resamples))
     notes = [_SEPARATED] if parent.model.limit.separated.size else []
     made = Bootstrap(plan.terms, source.estimate, draws, boot.about, source=source)

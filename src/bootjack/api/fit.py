@@ -23,6 +23,8 @@ from bootjack.models import influence
 from bootjack.schemes import Scheme
 
 if TYPE_CHECKING:
+    from bootjack.api.side_by_side import SideBySide
+    from bootjack.api.wild import WildTest
     from bootjack.schedules import Schedule
 
 
@@ -222,8 +224,11 @@ class Fit:
                 model_errors=self.model_errors,
             )
 
-    def wild_test(self, term: str, null: float = 0.0, **options: Any) -> Any:
-        """The wild cluster test of a linear model's coefficient, with the null imposed."""
+    def wild_test(self, term: str, null: float = 0.0, **options: Any) -> "WildTest":
+        """The wild cluster test of a linear model's coefficient, with the null imposed.
+
+        The options are `level`, `alternative`, `multipliers`, `n_resamples` and `rng`.
+        """
         from bootjack.api.wild import wild_test
 
         return wild_test(self, term, null=null, **options)
@@ -235,7 +240,7 @@ class Fit:
         level: float = 0.95,
         rng: Seed = None,
         workers: int | None = None,
-    ) -> Any:
+    ) -> "SideBySide":
         """Model, robust, parametric, case and jackknife intervals in one table."""
         from bootjack.api.side_by_side import side_by_side
 

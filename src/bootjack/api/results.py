@@ -114,7 +114,9 @@ class Bootstrap:
         """What a reader should know: dropped rows, separation, undefined replicates and so on."""
         rows = rows or self.tables.rows(0.95, "auto", "two-sided", False)
         own = [] if self.source is None else self.source.notes(self.tables.draws)
-        counted = intervals.notes(self.terms, rows, self.tables.calibrations(), self.n_resamples)
+        counted = intervals.notes(
+            self.terms, rows, self.tables.calibrations("normal"), self.n_resamples
+        )
         return [*self.about.notes, *own, *counted]
 
     def p_value(

@@ -102,6 +102,10 @@ class Source(ABC):
     def jackknife(self) -> Jackknife:
         """The terms without each unit."""
 
+    def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
+        """The constants with the profile likelihood of each infinite estimate, which is slow."""
+        return known
+
     def errors(self, count: int) -> tuple[Array, Array] | None:
         """The standard errors of the estimates and of the first replicates, if it has any."""
         return None

@@ -24,12 +24,15 @@ class Tables:
     source: Source | None
     known: list[Calibration] | None = field(default=None)
 
-    def calibrations(self, method: str = "normal") -> list[Calibration]:
-        """Each term's interval constants, with the jackknife's if the method reads them."""
+    def calibrations(self, method: str | None = None) -> list[Calibration]:
+        """The interval constants that a method reads; by default, all but the jackknife's."""
         if self.known is None:
             assert self.source is not None
             self.known = self.source.calibrations(self.draws)
-        needed = [intervals.needs_jackknife(method, each) for each in self.known]
+        if self.source is not None and method in (None, "auto") and np.isinf(self.estimate).any():
+            with blas.one_thread():
+                self.known = self.source.with_profiles(self.known)
+        needed = [method and intervals.needs_jackknife(method, each) for each in self.known]
         if self.source is not None and any(needed):
             with blas.one_thread():
                 left = self.source.jackknife()

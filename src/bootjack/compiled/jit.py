@@ -37,6 +37,11 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished 
 helper: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(**_OPTIONS)
 """Marks a function that kernels may call. It stays an ordinary function for Python."""
 
+inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
+    forceinline=True, **_OPTIONS
+)
+"""A `helper` that is compiled into its caller, where results that go unused cost nothing."""
+
 
 class _Notice(event.Listener):
     """Says once that the wait is a compilation."""

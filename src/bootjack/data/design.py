@@ -145,6 +145,9 @@ def build_design(
     rows = keep_rows(source, [outcome, *factors], options, missing)
     kept, index = rows.kept, rows.units.index
 
+    if rows.units.frequency is not None:
+        for quantity in (outcome, *factors):
+            quantity.learn_from_repeats(kept, rows.units.frequency)
     y, labels = _code_response(outcome, rows, response, event, base)
     sets = _choice_sets(options["choice_set"], rows, y) if response == "choice" else (None, None)
     offsets = {key: each for key, each in options.items() if key in ("offset", "exposure")}

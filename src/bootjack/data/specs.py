@@ -10,6 +10,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.data.columns import Column, Role, as_numbers, is_numbers, read_column, require
 from bootjack.data.expressions import Categories, Expression, State, column_expression, parse_spec
 from bootjack.data.frames import UNNAMED, Source, lone_column, require_same_order
+from bootjack.data.limits import require_room
 from bootjack.errors import BootjackError, listing
 
 Spec: TypeAlias = Any  # a name, an expression, an array or Series, or None for a lone column
@@ -32,6 +33,15 @@ class Quantity:
     def evaluate(self, kept: Codes | None) -> Any:
         inputs = [column.at(kept) for column in self.columns]
         return self.expression.evaluate(inputs, self.state, learn=True)
+
+    def learn_from_repeats(self, kept: Codes | None, frequency: Array) -> None:
+        """Take any means and knots from the rows repeated, as if they had been given so."""
+        self.evaluate(kept)
+        if self.state:
+            require_room(int(frequency.sum()), 8, f"Learning {self.name!r} from the repeated rows")
+            rows = np.arange(len(self.index)) if kept is None else kept
+            self.state.clear()
+            self.evaluate(rows.repeat(frequency.astype(np.intp)))
 
     def values(self, kept: Codes | None) -> Any:
         """One value for each kept row, none of them missing or infinite."""

@@ -31,7 +31,7 @@ class Page:
 
     def html(self) -> str:
         def tag(name: str, texts: Sequence[str]) -> str:
-            return "".join(f"<{name}>{escape(text)}</{name}>" for text in texts)
+            return "".join(f"<{name}>{escape(printable(text))}</{name}>" for text in texts)
 
         rows = [tag("td" if i else "th", row) for i, row in enumerate(self.table)]
         table = "".join(f"<tr>{row}</tr>" for row in rows)

@@ -5,10 +5,23 @@ it is itself an estimate. `stretch` repairs the first and Student's t the second
 """
 
 import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
 
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.distribution import Distribution
-from bootjack.inference.rules import Edge, Expanded, Pivot, Quantiles, Rule, Symmetric, Unknown
+from bootjack.inference.rules import (
+    Edge,
+    Expanded,
+    Linked,
+    Pivot,
+    Quantiles,
+    Rule,
+    Symmetric,
+    Unknown,
+)
 
 FEW_EVENTS = 20  # with fewer, a proportion's replicates lie on too coarse a lattice
 FEW_DF = 5  # with no more, even the whole range of the replicates covers too seldom
@@ -94,3 +107,29 @@ def _student(
     simulated = None if std_error == jackknife_se else law
     bounds = law.reached_range()
     return Symmetric("expanded normal", estimate, std_error, df, simulated, bounds=bounds)
+
+
+_LINKS = {  # each span's end, link, the link's slope, and its inverse
+    "positive": (math.inf, np.log, lambda x: 1 / x, lambda x: math.exp(min(x, 700))),
+    "unit": (1, special.logit, lambda x: 1 / (x * (1 - x)), lambda x: float(special.expit(x))),
+}
+
+
+def within_span(rule: Rule, estimate: float, law: Distribution, calibration: Calibration) -> Rule:
+    """A rule that reflects about the estimate, moved to a scale where it cannot leave the range."""
+    if calibration.span == "line" or not isinstance(rule, Symmetric | Pivot):
+        return rule
+    end, link, slope, inverse = _LINKS[calibration.span]
+    if not 0 < estimate < end:
+        return rule
+    centre, stretch = float(link(estimate)), slope(estimate)
+    if isinstance(rule, Symmetric) and rule.name != "expanded normal":  # only a spread is known
+        return Linked(replace(rule, centre=centre, std_error=rule.std_error * stretch), inverse)
+    if calibration.scheme == "subsample":  # rescaled replicates can lie outside the range
+        linked = centre + (law.values - estimate) * stretch
+    else:
+        with np.errstate(divide="ignore"):
+            linked = link(law.values.clip(0, end))
+    error = calibration.jackknife_se and calibration.jackknife_se * stretch
+    inner = automatic(centre, Distribution(linked), replace(calibration, jackknife_se=error))
+    return Linked(inner, inverse)

@@ -6,9 +6,8 @@ events that keep the estimate from the edge, and is 0 on it.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
@@ -98,12 +97,3 @@ class Profile:
 
 
 Boundary: TypeAlias = Proportion | Difference | Profile
-
-
-def boundary_from_dict(fields: Mapping[str, Any]) -> Boundary:
-    """Undo `dataclasses.asdict`."""
-    if "theta" in fields:
-        return Profile(tuple(fields["theta"]), tuple(fields["deviance"]))
-    if "first" in fields:
-        return Difference(Proportion(**fields["first"]), Proportion(**fields["second"]))
-    return Proportion(**fields)

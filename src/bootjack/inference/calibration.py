@@ -1,9 +1,8 @@
 """The few constants, besides its replicates, that a term's intervals need."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from bootjack.inference.boundary import (
     Difference,
     Profile,
     Proportion,
-    boundary_from_dict,
 )
 
 __all__ = ["Boundary", "Calibration", "Difference", "Profile", "Proportion", "calibrate"]
 
 Kind: TypeAlias = Literal["smooth", "quantile"]
+Span: TypeAlias = Literal["line", "positive", "unit"]
 SchemeKind: TypeAlias = Literal[
     "case",
     "posterior",
@@ -45,6 +44,8 @@ class Calibration:
         n_parameters: The coefficients of the model.
         rests_on: The label of a unit without which the quantity is undefined.
         boundary: What gives limits at the edge of the quantity's range.
+        span: The values that the quantity can take by its construction: any, only positive
+            ones, or only those from 0 to 1.
         n_jackknife: How many jackknife values `calibrate` saw; 0 until it is called.
         jackknife_se: The jackknife standard error; None unless every value was finite.
         jackknife_bias: The jackknife estimate of bias.
@@ -64,6 +65,7 @@ class Calibration:
     n_parameters: int = 1
     rests_on: str | None = None
     boundary: Boundary | None = None
+    span: Span = "line"
     n_jackknife: int = 0
     jackknife_se: float | None = None
     jackknife_bias: float = 0.0
@@ -71,12 +73,6 @@ class Calibration:
     jackknife_df: float | None = None
     stretch: float | None = None
     stepwise: bool = False
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Calibration":
-        """Undo `dataclasses.asdict`."""
-        boundary = fields["boundary"] and boundary_from_dict(fields["boundary"])
-        return cls(**{**fields, "boundary": boundary})
 
     @property
     def df(self) -> float:

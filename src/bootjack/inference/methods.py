@@ -7,8 +7,8 @@ import numpy as np
 
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.auto import automatic, edge_rule, uses_jackknife
-from bootjack.inference.calibration import Calibration
+from bootjack.inference.auto import automatic, edge_rule, uses_jackknife, within_span
+from bootjack.inference.calibration import Calibration, Profile
 from bootjack.inference.distribution import Distribution
 from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown
 
@@ -82,10 +82,12 @@ def rule_for(
     if calibration.rests_on is not None or math.isnan(estimate):
         return Unknown()
     if calibration.scheme in SPREAD_ONLY:
-        return _from_spread(method, estimate, law, calibration)
+        rule = _from_spread(method, estimate, law, calibration)
+        return within_span(rule, estimate, law, calibration) if method == "auto" else rule
     if method == "auto":
-        return automatic(estimate, law, calibration)
-    if law.size < 2 or (math.isinf(estimate) and method != "percentile"):
+        return within_span(automatic(estimate, law, calibration), estimate, law, calibration)
+    infinite = math.isinf(estimate) or isinstance(calibration.boundary, Profile)
+    if law.size < 2 or (infinite and method != "percentile"):
         return Unknown(estimate)
     match method:
         case "percentile":

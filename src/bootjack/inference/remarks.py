@@ -31,9 +31,14 @@ def notes(
         for term, calibration in zip(terms, calibrations, strict=True)
         if calibration.rests_on is not None
     }
+    explained = {*resting} | {  # whoever rules out a term's limits says why
+        term
+        for term, calibration in zip(terms, calibrations, strict=True)
+        if calibration.boundary is not None and calibration.boundary.method == "none"
+    }
 
     def sentence(text: str, concerns: Callable[[Row], bool]) -> str | None:
-        names = [term for term, row in by_term.items() if term not in resting and concerns(row)]
+        names = [term for term, row in by_term.items() if term not in explained and concerns(row)]
         return text.format(_subject(names)) if names else None
 
     infinite = _shares({term: row.n_infinite for term, row in by_term.items()}, n_resamples)

@@ -4,6 +4,7 @@ Intervals read the map and p-values invert it, so that the two cannot disagree.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -170,6 +171,27 @@ class Symmetric:
         skewness, kurtosis = law.shape()
         variance = t * t * (kurtosis - 1) / 4 + (1 - t * skewness if self.corrected else 0)
         return self.std_error * math.sqrt(max(variance, 0) / law.size)
+
+
+@dataclass(slots=True)
+class Linked:
+    """A rule on the log or logit scale, carried back."""
+
+    inner: Rule
+    inverse: Callable[[float], float]
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    @property
+    def resolution(self) -> float:
+        return self.inner.resolution
+
+    def limit(self, tail: float, side: int) -> Limit:
+        value, error, at_extreme = self.inner.limit(tail, side)
+        low, high = self.inverse(value - error), self.inverse(value + error)
+        return Limit(self.inverse(value), (high - low) / 2, at_extreme)
 
 
 @dataclass(slots=True)

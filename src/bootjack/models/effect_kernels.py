@@ -10,11 +10,11 @@ from typing import Any
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.functions import exp
-from bootjack.compiled.jit import kernel
+from bootjack.compiled.jit import inlined, kernel
 from bootjack.compiled.packs import item, load, store, store_sum, width, zero_for
 from bootjack.compiled.products import product
 from bootjack.lanes import LANES
-from bootjack.models.families import Family, inlined
+from bootjack.models.families import Family
 
 
 @inlined

@@ -10,17 +10,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numba.extending import register_jitable
 from scipy import special
 
 from bootjack.arrays import Array
 from bootjack.compiled.functions import exp, inverse_mills
-from bootjack.compiled.jit import helper
-
-inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
-    error_model="numpy", _nrt=False, forceinline=True
-)
-"""A `helper` that is compiled into its caller, where results that go unused cost nothing."""
+from bootjack.compiled.jit import helper, inlined
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from numba.extending import overload
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.functions import exp
-from bootjack.compiled.jit import helper, kernel
+from bootjack.compiled.jit import helper, inlined, kernel
 from bootjack.compiled.packs import (
     convert,
     item,
@@ -43,23 +43,36 @@ def _(values: Any, index: Any, like: Any) -> Any:
     return lambda values, index, like: load(values, index, like)
 
 
-def _one_predictor(slopes: Callable[..., Any]) -> Callable[..., None]:
-    @helper
-    def row(
-        y: Any, w: Any, offset: Array, at: int, tiles: AnyArray, i: int, lane: int, curved: bool
-    ) -> None:
-        """Turn a row's predictor in `tiles[0]` into its weighted score; `tiles[1]` is curvature."""
-        score, curvature = slopes(y, load(tiles, (0, i, lane), w) + item(offset, (at, 0)))
-        store(tiles, (0, i, lane), w * score)
-        if curved:
-            store(tiles, (1, i, lane), w * curvature)
+@inlined
+def _one_predictor(
+    slopes: Any,
+    y: Any,
+    w: Any,
+    offset: Array,
+    at: int,
+    tiles: AnyArray,
+    i: int,
+    lane: int,
+    curved: bool,
+) -> None:
+    """Turn a row's predictor in `tiles[0]` into its weighted score; `tiles[1]` is curvature."""
+    score, curvature = slopes(y, load(tiles, (0, i, lane), w) + item(offset, (at, 0)))
+    store(tiles, (0, i, lane), w * score)
+    if curved:
+        store(tiles, (1, i, lane), w * curvature)
 
-    return row
 
-
-@helper
+@inlined
 def _categories(
-    y: Any, w: Any, offset: Array, at: int, tiles: AnyArray, i: int, lane: int, curved: bool
+    slopes: None,
+    y: Any,
+    w: Any,
+    offset: Array,
+    at: int,
+    tiles: AnyArray,
+    i: int,
+    lane: int,
+    curved: bool,
 ) -> None:
     """The same for m predictors, whose m × m curvatures follow the scores in `tiles`."""
     m = offset.shape[1]
@@ -114,7 +127,9 @@ def _add_levels(z: AnyArray, level: Codes, tiles: AnyArray, edge: Array) -> None
 @functools.cache
 def sweep_for(family: Family) -> Callable[..., None]:
     """The kernel that adds some rows' share to the gradients and Hessians of a batch."""
-    row = _categories if family.outcome == "category" else _one_predictor(family.slopes)
+    # numba can cache a kernel only if the functions that it closes over are at a module's top.
+    several = family.outcome == "category"
+    row, slopes = (_categories, None) if several else (_one_predictor, family.slopes)
 
     @kernel
     def sweep(
@@ -161,7 +176,7 @@ def sweep_for(family: Family) -> Callable[..., None]:
                         if level is not None:
                             own = (block, p + item(level, (at,)), lane)
                             store_sum(tiles, (0, i, lane), load(theta, own, zero), True)
-                        row(response, w, offset, at, tiles, i, lane, refresh[block])
+                        row(slopes, response, w, offset, at, tiles, i, lane, refresh[block])
                         if level is not None:
                             store_sum(gradient, own, load(tiles, (0, i, lane), zero), True)
                 for k in range(m):

@@ -100,7 +100,7 @@ class Counts:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Plot the law of each count, on new axes unless some are given."""
-        from bootjack.display.laws import name_axis
+        from bootjack.display.axes import name_axis
 
         if len(self.categories) > _MOST_PLOTTED:
             raise BootjackError(
