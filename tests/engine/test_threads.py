@@ -8,11 +8,12 @@ import sys
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import simulated
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from simulated import logit_replicates as replicates
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -123,3 +124,22 @@ def test_progress_shows_when_asked_and_not_in_a_pipe(capsys):
 def test_importing_loads_nothing_heavy():
     script = "import sys, bootjack; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_processor_without_wide_vectors_gives_the_same_answers(tmp_path):
+    script = """
+import sys, numpy, simulated, bootjack as bj
+order = {"mean": "mean", "trimmed": bj.stats.trimmed_mean()}
+statistics = bj.bootstrap(numpy.arange(300.0) ** 2, order, scheme="bayesian", n_resamples=99, rng=1)
+numpy.savez(sys.argv[1], simulated.logit_replicates(1), statistics.replicates)
+"""
+
+    def run(name, **environment):
+        call = [sys.executable, "-c", script, tmp_path / name]
+        subprocess.run(
+            call, check=True, cwd=Path(simulated.__file__).parent, env=os.environ | environment
+        )
+        return np.load(tmp_path / name).values()
+
+    for plain, own in zip(run("a.npz", NUMBA_CPU_NAME="generic"), run("b.npz"), strict=True):
+        assert_allclose(plain, own, rtol=1e-12, atol=1e-6)

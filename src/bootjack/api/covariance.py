@@ -12,7 +12,7 @@ from bootjack.inference.methods import SPREAD_ONLY
 
 def covariance(estimate: Array, draws: Array, calibrations: Sequence[Calibration]) -> Array:
     """Each pair's, over the replicates where both are defined. Its diagonal is std_error²."""
-    usable = ~np.isinf(draws).any(axis=0) & [each.rests_on is None for each in calibrations]
+    usable = ~np.isinf(draws).any(axis=0) & np.array([c.rests_on is None for c in calibrations])
     draws, scheme = np.where(usable, draws, np.nan), calibrations[0].scheme
     if scheme not in SPREAD_ONLY:
         return pd.DataFrame(draws).cov().to_numpy()

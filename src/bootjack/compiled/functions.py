@@ -14,12 +14,12 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy import special
 
 from bootjack.arrays import Array
+from bootjack.compiled.jit import OVERLOAD
 from bootjack.compiled.packs import Pack, bits_as, polynomial, where
 
 _LOG_2 = math.log(2)
 _ROOT_2 = math.sqrt(2)
 _ROOT_HALF_PI = math.sqrt(math.pi / 2)
-_packed: dict[str, Any] = {"strict": False, "jit_options": {"_nrt": False, "forceinline": True}}
 
 
 def _interpolant(f: Callable[[Array], Array], degree: int, *domain: float) -> tuple[float, ...]:
@@ -42,7 +42,7 @@ def inverse_mills(x: Array) -> Array:
     return 1 / _ROOT_HALF_PI / special.erfcx(-x / _ROOT_2)
 
 
-@overload(exp, **_packed)
+@overload(exp, **OVERLOAD)
 def _(x: Pack) -> Any:
     """exp(x) = 2^k exp(r), with k whole and |r| <= log(2) / 2."""
     single = x.dtype.bitwidth == 32
@@ -62,7 +62,7 @@ def _(x: Pack) -> Any:
     return packed
 
 
-@overload(log, **_packed)
+@overload(log, **OVERLOAD)
 def _(x: Pack) -> Any:
     """log(x) = k log(2) + 2 artanh(s), for x = 2^k m and s = (m - 1) / (m + 1). Doubles only."""
     lowest, one, big = np.array([1 / _ROOT_2, 1.0, 2.0**52]).view(np.uint64).tolist()
@@ -79,7 +79,7 @@ def _(x: Pack) -> Any:
     return packed
 
 
-@overload(inverse_mills, **_packed)
+@overload(inverse_mills, **OVERLOAD)
 def _(x: Pack) -> Any:
     """Mills' ratio at |x|, divided by t = 1 / (4 + |x|), is smooth in t over the whole line."""
 

@@ -19,12 +19,16 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import binding
 from numba.core import event
 from numba.extending import register_jitable
 
+from bootjack.compiled.packs import FEATURES
+
 # Kernels allocate nothing, so they need no reference counting; x / 0 is inf, as in NumPy.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+OVERLOAD: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True, **_OPTIONS}}
+"""Options for numba's `overload`, where a function means something else in kernels."""
+
 _LAYOUT_FLAGS = 0x403  # C order, Fortran order, writeable
 _compiling = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
@@ -82,7 +86,8 @@ def kernel(function: Any) -> Callable[..., Any]:
 def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Callable[..., Any]:
     copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     copy.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(copy)
+    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    dispatcher: Any = numba.njit(**options)(copy)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher.enable_caching()
     with event.install_listener("numba:compile", _notice):
@@ -94,7 +99,7 @@ def _digest(function: FunctionType, signature: tuple[Any, ...]) -> str:
     parts = _closed_over(function)
     files = {*Path(__file__).parent.glob("*.py"), *(Path(inspect.getfile(f)) for f in parts)}
     names = [f.__qualname__ for f in parts]
-    digest = hashlib.sha256(repr((binding.get_host_cpu_name(), signature, names)).encode())
+    digest = hashlib.sha256(repr((FEATURES, signature, names)).encode())
     for file in sorted(files):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]

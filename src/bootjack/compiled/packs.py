@@ -9,13 +9,20 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils, codegen, config
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+# Kernels call an intrinsic without its first parameter, which numba's annotations do not say.
+intrinsic: Any = extending.intrinsic
+
+FEATURES: str = vars(config)["CPU_FEATURES"]  # of the processor that numba compiles for
+if FEATURES is None:
+    FEATURES = codegen.get_host_cpu_features()
 
 # Four packs of sums and one of operands must fit in the registers at once.
-PACK_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
+PACK_BYTES = 256 if "+avx512f" in FEATURES else 64
 
 
 class Pack(types.Type):

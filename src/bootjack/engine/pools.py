@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -54,8 +53,8 @@ def on_threads(work: Work, start: int, stop: int, step: int, workers: int) -> Pi
     stopped = threading.Event()
     pool = ThreadPoolExecutor(workers, "bootjack", interrupt.watch, (stopped,))
     try:
-        submit = partial(pool.submit, _as_worker, work)
-        yield from _in_order(submit, spans(start, stop, step), 4 * workers)
+        pieces = spans(start, stop, step)
+        yield from _in_order(pool, (_as_worker, work), pieces, 4 * workers)
     finally:
         stopped.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -67,19 +66,18 @@ def on_executor(work: Work, start: int, stop: int, step: int, executor: Any) -> 
     if distributed and isinstance(executor, distributed.Client):
         # As the result of a task, the data go to each worker once, and the scheduler can make
         # them again if every holder dies. Scattered data would be lost.
-        shared = executor.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
-        submit = partial(executor.submit, _steps, shared, step, pure=False)
+        sent = executor.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
         workers = max(sum(executor.nthreads().values()), 1)
     elif isinstance(executor, Executor):
         sent = work if isinstance(executor, ThreadPoolExecutor) else _Pickled(work)
-        submit = partial(executor.submit, _steps, sent, step)
         workers = getattr(executor, "_max_workers", None) or cores()
     else:
         raise BootjackError(
             f"executor= takes a Dask Client or a concurrent.futures executor, not {executor!r}."
         )
     size = step * max(1, (stop - start) // (step * workers * _PIECES_A_WORKER))
-    tasks = _in_order(submit, spans(start, stop, size), 4 * _PIECES_A_WORKER * workers)
+    ahead = 4 * _PIECES_A_WORKER * workers
+    tasks = _in_order(executor, (_steps, sent, step), spans(start, stop, size), ahead)
     with contextlib.closing(tasks):
         for results in tasks:
             yield from results
@@ -100,11 +98,13 @@ def _steps(work: Work, step: int, start: int, stop: int) -> list[Any]:
         return [_as_worker(work, *span) for span in spans(start, stop, step)]
 
 
-def _in_order(submit: Callable[..., Any], pieces: Iterator[tuple[int, int]], ahead: int) -> Pieces:
+def _in_order(
+    pool: Any, call: tuple[Any, ...], pieces: Iterator[tuple[int, int]], ahead: int
+) -> Pieces:
     waiting: deque[Any] = deque()
     try:
         for span in pieces:
-            waiting.append(submit(*span))
+            waiting.append(pool.submit(*call, *span))
             if len(waiting) >= ahead:
                 yield waiting.popleft().result()
         while waiting:

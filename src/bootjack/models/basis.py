@@ -39,7 +39,7 @@ class Basis:
         if times == 1:
             return self
         parts = (self.coefficients, self.coordinates, self.aliases)
-        coefficients, coordinates, aliases = (np.kron(np.eye(times), part) for part in parts)
+        coefficients, coordinates, aliases = (linalg.block_diag(*[part] * times) for part in parts)
         return Basis(coefficients, coordinates, aliases, self.rounding)
 
 

@@ -47,7 +47,7 @@ class ChoiceSets:
 
     def chosen(self, y: Array) -> Array:
         """By set, the alternative whose row has y = 1."""
-        return np.bincount(self.codes, self.places * y)
+        return np.bincount(self.codes, self.places * y).astype(float)
 
     def by_set(self, values: AnyArray | None) -> AnyArray | None:
         """Values that are the same throughout a set."""

@@ -4,11 +4,12 @@ With the other columns centred within its levels, the factor's columns are ortho
 each row has just one that is not zero. They come last in z, and in theta.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import AnyArray, Array, Codes
 
 _MANY = 12  # levels
 _FEW = 8  # rows of one kind in a level: fewer are often all missing from a resample
@@ -32,7 +33,7 @@ class Groups:
     def sums(self, values: Array) -> Array:
         """Totals by (level, column) of values by (row, column)."""
         totals = [np.bincount(self.codes, column, len(self)) for column in values.T]
-        return np.array(totals).reshape(-1, len(self)).T
+        return np.array(totals, dtype=float).reshape(-1, len(self)).T
 
 
 def constant_column(x: Array) -> int | None:
@@ -40,7 +41,7 @@ def constant_column(x: Array) -> int | None:
     return next((int(j) for j in candidates if (x[:, j] == x[0, j]).all()), None)
 
 
-def find_groups(x: Array, weights: Array, kinds: list[Array]) -> Groups | None:
+def find_groups(x: Array, weights: Array, kinds: Sequence[AnyArray]) -> Groups | None:
     """The design's widest factor, if it has many levels or one that resamples could empty.
 
     `kinds` holds, by row, counts of the outcomes that a level needs for a finite coefficient.
@@ -69,4 +70,4 @@ def find_groups(x: Array, weights: Array, kinds: list[Array]) -> Groups | None:
     columns = np.array([constant, *widest] if based else widest)
     if len(columns) < _MANY and min(np.bincount(codes, kind).min() for kind in kinds) >= _FEW:
         return None
-    return Groups(codes, np.bincount(codes, weights) ** -0.5, columns, based)
+    return Groups(codes, np.bincount(codes, weights).astype(float) ** -0.5, columns, based)

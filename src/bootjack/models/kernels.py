@@ -12,7 +12,7 @@ from numba.extending import overload
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.functions import exp
-from bootjack.compiled.jit import helper, inlined, kernel
+from bootjack.compiled.jit import OVERLOAD, helper, inlined, kernel
 from bootjack.compiled.packs import (
     convert,
     item,
@@ -34,7 +34,7 @@ def by_lane(values: AnyArray | None, index: tuple[int, int, int], like: Any) -> 
     raise NotImplementedError
 
 
-@overload(by_lane, strict=False, jit_options={"_nrt": False, "forceinline": True})
+@overload(by_lane, **OVERLOAD)
 def _(values: Any, index: Any, like: Any) -> Any:
     if isinstance(values, types.NoneType):
         return lambda values, index, like: convert(1, like)

@@ -87,7 +87,7 @@ class LevelSweeps(Sweeps):
 
     @property
     def limited(self) -> Mask:
-        return ~self.live.all(axis=1)
+        return np.asarray(~self.live.all(axis=1))
 
     @cached_property
     def _offsets(self) -> float:

@@ -88,7 +88,7 @@ def estimate(
     n, shared, p = x.shape
     x, groups = x.reshape(-1, p), None
     if family.outcome != "category":
-        needed = {"number": [np.ones(n)], "count": [y > 0], "binary": [y, 1 - y]}
+        needed = {"number": [np.ones(n)], "count": [np.sign(y)], "binary": [y, 1 - y]}
         groups = find_groups(x, weights, needed[family.outcome])
     z, basis = orthonormalise(x, weights.repeat(shared) if shared > 1 else weights, groups)
     if not z.shape[1]:

@@ -135,7 +135,7 @@ class Refits:
             interrupt.poll()
             limit = sweeps.limit(thetas[k].copy(), k)
             if doubtful[k]:
-                limit = self._limit(self.problem_of(batch, k), limit.theta, converged.flat[k])
+                limit = self._limit(self.problem_of(batch, k), limit.theta, bool(converged.flat[k]))
             thetas[k] = limit.theta
             if limit.free.size:
                 limits[int(stalled[k])] = limit
@@ -176,13 +176,15 @@ def _plan(model: Model, units: Units, exchangeable: bool) -> solver.Plan | None:
         return None
     cheap, steady = dense <= 12, exchangeable and problem.groups is None
     steady = steady and model.rank < units.size / (150 if cheap else 30)
-    steady = steady and _keeps_rank(problem, units) and unit_leverage(model, units).max() < 0.5
+    steady = steady and _keeps_rank(problem, units)
+    leverage = unit_leverage(model, units).max() if steady else 0.0
+    steady, slowest = (True, min(4 * leverage, 0.7)) if steady and leverage < 0.5 else (False, 0.0)
     noise = max(3e-5, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
     standardise = model.functionals
     if not np.isfinite(model.coef).all():  # the others do not span theta
         standardise = np.vstack([standardise[np.isfinite(model.coef)], np.eye(problem.size)])
     standardise = standardise / standard_errors(standardise, model.bread)[:, None]
-    return solver.Plan(standardise, steady, cheap, noise)
+    return solver.Plan(standardise, steady, cheap, slowest, noise)
 
 
 def _keeps_rank(problem: Problem, units: Units) -> bool:

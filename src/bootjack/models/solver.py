@@ -16,7 +16,7 @@ from bootjack.arrays import Array, Mask
 from bootjack.models.problem import Problem
 
 RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat directions
-ACCURACY = 6e-6  # standard errors
+ACCURACY = 5e-6  # standard errors
 WELL_CONDITIONED = 1e4  # up to here, a Hessian summed in single precision shows full rank
 _MOST_PASSES = 18
 
@@ -58,7 +58,7 @@ def maximise(
     with np.errstate(all="ignore"):
         for _ in range(300):
             interrupt.poll()
-            gradient = objective.gradient(theta, active, active, active.any(axis=1))
+            gradient = objective.gradient(theta, active, active, np.ones(len(theta), bool))
             newton = objective.solve(gradient, active)
             decrement = _dot(gradient, newton)
             ratio, converged = decrement / before, decrement <= tolerance
@@ -83,6 +83,7 @@ class Plan:
     standardise: Array  # takes theta to the coefficients, each over its standard error
     steady: bool  # the fit's Hessian will serve every replicate, and none can lose rank
     cheap: bool  # a Hessian costs about as much as a gradient
+    slowest: float  # a rate of convergence that early steps may hide, because of leverage
     noise: float  # the step below which single precision tells nothing
 
 
@@ -95,7 +96,7 @@ def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tup
     """
     active = np.ones(theta[:, 0].shape, bool)
     solved, precise, refresh = ~active, ~active[:, 0], active & (not plan.steady)
-    size = rate = np.full(active.shape, np.nan)
+    size = rate = worst = np.full(active.shape, np.nan)
     eager = plan.cheap and not plan.steady
     secants = _Secants(objective, 0 if eager else 3)
     with np.errstate(all="ignore"):
@@ -107,14 +108,16 @@ def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tup
             latest = np.abs(plan.standardise @ step).max(axis=1)
             before, rate, size = rate, np.where(telling, latest / size, rate), latest
             active &= (objective.condition < WELL_CONDITIONED) & (size < 1e3)
-            last = (size < 1e-7) | _last(size, np.fmax(rate, before))
+            worst = np.fmax(worst, rate)
+            last = (size < 1e-7) | _last(size, worst, plan)
             solved |= active & _along(precise) & last
             active &= ~solved
             if not active.any():
                 break
             # A new Hessian squares the rate, and is exact for a quadratic.
             rate = np.where(refresh, 0 if problem.quadratic else rate * rate, rate)
-            ready = (size < plan.noise) | _last(2 * size * rate, rate)
+            worst = np.where(refresh, rate, np.minimum(worst, 0.35))
+            ready = (size < plan.noise) | _last(1.5 * size * rate, worst, plan)
             slow = ~(rate <= 0.05) if eager else np.minimum(rate, before) > 0.5
             if passes > 4:  # give up on a lane that gains little even from new Hessians
                 active &= ready | ~(refresh & (rate > 0.3))
@@ -123,9 +126,10 @@ def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tup
     return theta, solved
 
 
-def _last(size: Array, rate: Array) -> Mask:
-    """Whether a step is the last needed, even if the rate then doubles."""
-    return (size < 2e-4) & (2 * rate * size < ACCURACY * (1 - 2 * rate))
+def _last(size: Array, rate: Array, plan: Plan) -> Mask:
+    """Whether a step is the last needed, even at twice the worst rate on this Hessian."""
+    rate = np.maximum(2 * rate, plan.slowest)
+    return (size < 2e-4) & (rate * size < ACCURACY * (1 - rate))
 
 
 class _Secants:
