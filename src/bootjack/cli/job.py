@@ -54,7 +54,9 @@ class _Job:
         request = self.request
         boot = bj.load(request.run, None if request.data is None else self._read(request.data))
         self._check(boot)
-        return output.print_parts(self._parts(boot, []), request, self.session)
+        made = output.print_parts(self._parts(boot, []), request, self.session)
+        self._say_heading(boot.about.facts, None)
+        return made
 
     def run(self) -> list[Part]:
         request = self.request
@@ -76,8 +78,8 @@ class _Job:
                 self._save(boot)
                 parts = self._parts(boot, own)
             made = output.print_parts(parts, request, self.session)
-        if request.format == "csv":
-            self._say_heading(boot.about.facts if fit is None else fit.fitting.facts, seed)
+        drawn = seed if request.seed is None and request.only_table != "wald" else None
+        self._say_heading(boot.about.facts if fit is None else fit.fitting.facts, drawn)
         return made
 
     def _read(self, path: str) -> Any:
@@ -116,14 +118,17 @@ class _Job:
             self._check(pilot)
 
     def _check(self, boot: Bootstrap) -> None:
-        """Refuse any name that is not a term or a variable."""
+        """Refuse a name that is no term or variable, and what cannot be done for a term."""
         request = self.request
         subjects = [each for _, each in tables.derived(boot, request)] or [boot]
         tables.require_terms(list(request.nulls), subjects, "--null")
         tables.require_terms([request.plot_term], subjects, "--plot-term")
         tables.require_terms(request.wild_test or (), [boot], "--wild-test")
+        if request.method in ("studentized", "jackknife"):  # some quantities have no such error
+            for each in subjects:
+                each.summary(method=request.method)
         if request.influence is not None:
-            tables.term_of(boot, request.influence, "--influence")
+            tables.influence(boot, request.influence)
         if self.readings is not None:
             self.readings.check(boot)
 
@@ -149,8 +154,10 @@ class _Job:
             yield tables.influence(boot, request.influence)
         yield from chain(of_the_fit, self.readings.parts(boot) if self.readings else ())
 
-    def _say_heading(self, facts: Sequence[str], seed: int) -> None:
+    def _say_heading(self, facts: Sequence[str], drawn_seed: int | None) -> None:
         """What CSV has no place for, and its reader cannot do without."""
+        if self.request.format != "csv":
+            return
         terminal.say(*(f"Note: {fact}" for fact in facts if fact.startswith(("event", "base"))))
-        if self.request.seed is None and self.request.only_table != "wald":
-            terminal.say(f"Note: repeat this run with --seed {seed}")
+        if drawn_seed is not None:
+            terminal.say(f"Note: repeat this run with --seed {drawn_seed}")

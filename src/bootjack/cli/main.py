@@ -1,5 +1,6 @@
 """The process: its streams, its signals, its messages and its exit status."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,12 +14,18 @@ from bootjack.cli.wording import for_command
 from bootjack.errors import BootjackError, BootjackWarning
 
 USER_ERROR = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> NoReturn:
     """Run the command on the process's arguments, and exit."""
     terminal.take_over()
-    sys.exit(run(sys.argv[1:]))
+    # The imports make few cycles but very many objects, and searching those takes a fifth of a
+    # short run. So the collector runs seldom, and not at all on the way out.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(words: Sequence[str]) -> int:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import bootjack as bj
 from bootjack.api.bayes_likelihood import default_likelihood, resolve
+from bootjack.api.bayes_statistics import resampled_values
 from bootjack.api.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
 from bootjack.api.views import interval_name
-from bootjack.bayes.priors import as_prior
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request, term_and_law
 from bootjack.cli.resampling import law_of
@@ -23,13 +25,7 @@ class Readings:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.laws = [(term, law_of(law)) for term, law in map(term_and_law, request.prior or ())]
-        for _, law in self.laws:
-            if not hasattr(law, "logpdf"):
-                raise BootjackError(
-                    "--prior takes a continuous law, such as 'normal(0, 1)' or 'gamma(2, 1)'."
-                )
-            as_prior(law)
+        self.laws = [(term, _prior(law)) for term, law in map(term_and_law, request.prior or ())]
 
     def terms(self, boot: Bootstrap) -> list[str]:
         """Every term that is to be read."""
@@ -41,7 +37,7 @@ class Readings:
     def _priors(self, boot: Bootstrap) -> list[tuple[str, Any]]:
         implied = self._implied(boot)
         usual = implied[0] if len(implied) == 1 else None
-        option = f"--prior, as in {boot.terms[-1] + '=normal(0, 1)'!r},"
+        option = "--prior TERM=LAW"
         return [(term_of(boot, term or usual, option), law) for term, law in self.laws]
 
     def check(self, boot: Bootstrap) -> None:
@@ -50,11 +46,13 @@ class Readings:
         for term in self.terms(boot):
             if name is None and not model and default_likelihood(boot, term) is None:
                 raise BootjackError(
-                    f"{term!r} has no default likelihood. Choose one: --likelihood normal, or for "
-                    "a posterior with the bootstrap's own shape, --likelihood bootstrap."
+                    f"{term!r} has no default likelihood. Choose one, such as --likelihood normal, "
+                    "which has the bootstrap's standard error."
                 )
             if name not in (None, "normal", "bootstrap") and not model:
                 resolve(boot, boot.position(term), name, None)
+            if self.request.density == "saddlepoint":
+                resampled_values(boot, boot.position(term))
 
     def keep_likelihoods(self, boot: Bootstrap) -> None:
         """Compute the terms' likelihoods now, so that a saved run is sure to hold them."""
@@ -78,12 +76,27 @@ class Readings:
     def _likelihood(self, boot: Bootstrap, term: str) -> Any:
         if self.request.likelihood == "normal":
             row = boot.summary(method="normal").loc[term]
-            return bj.likelihoods.normal(row["estimate"], row["std_error"])
+            normal = bj.likelihoods.normal(row["estimate"], row["std_error"])
+            return replace(normal, name="normal, with the bootstrap's standard error")
         if self.request.likelihood == "bootstrap":
             flat = bj.implied_likelihood(boot, term, prior=bj.priors.flat())
+            if flat.discrete:
+                raise BootjackError(
+                    f"The replicates of {term!r} take too few values to give a likelihood. Use "
+                    "--likelihood normal."
+                )
             name = "the bootstrap's own, as implied by a flat prior"
             return bj.likelihoods.from_log(flat.log_likelihood, name=name)
         return self.request.likelihood
+
+
+def _prior(text: str) -> Any:
+    law = law_of(text, "--prior")
+    if not hasattr(law, "logpdf") or np.ndim(law.mean()):
+        raise BootjackError(
+            f"--prior takes a continuous law of one number, such as 'normal(0, 1)', not {text!r}."
+        )
+    return law
 
 
 def _curve(key: str, result: Any) -> Part:

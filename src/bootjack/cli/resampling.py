@@ -15,11 +15,14 @@ from bootjack.errors import BootjackError, unknown
 _PATIENCE = 10  # seconds in which a scheduler must answer
 
 
-def law_of(text: str) -> Any:
+def law_of(text: str, option: str) -> Any:
     """The distribution that text such as 'normal(0, 1)' names."""
     from bootjack.probability.parse import parse_distribution
 
-    return parse_distribution(text)
+    try:
+        return parse_distribution(text)
+    except BootjackError as error:
+        raise BootjackError(f"In {option}: {error}") from None
 
 
 def scheme_of(request: Request, columns: Sequence[str]) -> schemes.Scheme:
@@ -28,7 +31,9 @@ def scheme_of(request: Request, columns: Sequence[str]) -> schemes.Scheme:
     names = SCHEME_OPTIONS.get(name, {})
     arguments = {names[option]: value for option, value in request.given(names).items()}
     for argument in arguments.keys() & {"law", "sampler"}:
-        arguments[argument] = law_of(arguments[argument])
+        arguments[argument] = law_of(arguments[argument], f"--{argument}")
+    if "length" in arguments and arguments["length"].is_integer():  # only a mean may be fractional
+        arguments["length"] = int(arguments["length"])
     if name == "survey":
         found = [each for given in arguments["columns"] for each in _matching(given, columns)]
         arguments["columns"] = list(dict.fromkeys(found))

@@ -1,5 +1,6 @@
 """The tables that options ask for."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -110,13 +111,10 @@ def of_the_fit(fit: Fit, request: Request, running: dict[str, Any]) -> Iterator[
         facts = {name: getattr(test, name) for name in ("scheme", "n_resamples", "enumerated")}
         yield Part("wild_test", test.summary().assign(null=null), test.view(), facts=facts)
     if request.coverage:
-        check = bj.coverage(
-            fit,
-            n=request.sample_size,
-            methods=[fit.model_errors(request.vcov).vcov, request.method or "auto"],
-            **request.given(["runs"]),
-            **running | shared,
-        )
+        methods = [fit.model_errors(request.vcov).vcov, request.method or "auto"]
+        options = running | shared | request.given(["runs"])
+        with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):  # in the notes
+            check = bj.coverage(fit, n=request.sample_size, methods=methods, **options)
         yield Part("coverage", check.summary(), check.view(), facts={"runs": check.runs})
     if request.side_by_side:
         table = fit.side_by_side(workers=request.workers, **shared)

@@ -18,8 +18,7 @@ _ARGUMENTS = {name: f"--{name.replace('_', '-')}" for name in _SAME.split()} | {
 }
 _PHRASES = {
     "Pass log_likelihood=, either a function of the parameter or one of bj.likelihoods, such as "
-    "bj.likelihoods.normal(estimate, std_error).": "Choose one with --likelihood: normal, or for "
-    "a posterior, bootstrap.",
+    "bj.likelihoods.normal(estimate, std_error).": "Choose one, such as --likelihood normal.",
     ", or pass a function or one of bj.likelihoods": "",
     "Give bj.bootstrap a std_error= function, or use": "Use",
     ", or bj.schemes.Parametric with a function (data, rng)": "",
@@ -43,7 +42,12 @@ _PHRASES = {
     "willingness_to_pay is for a model from bj.choice. Use effect() or predict().": (
         "--willingness-to-pay is for a choice model."
     ),
-    "See .failures; the first": "The first",
+    "runs must": "--runs must",
+    "trim is the share": "--trim is the share",
+    "the survey's design (bootstrap, brr, jackknife, sdr) or its scale": (
+        "--survey-design (bootstrap, brr, jackknife, sdr) or --survey-scale"
+    ),
+    "first with: BootjackError:": "first with:",
     " (see n_infinite)": "",
     "Raise n_resamples": "Raise -B",
     "n_resamples must": "-B must",
