@@ -99,7 +99,9 @@ def wald(fit: Fit, request: Request) -> Part:
     """The model's own table."""
     options = request.given(["vcov", "level"])
     facts = {"vcov": fit.model_errors(request.vcov).vcov, "log_likelihood": fit.loglik}
-    return Part("wald", fit.summary(**options), fit_view(fit, **options), facts=facts)
+    view = fit_view(fit, **options)
+    view = replace(view, title=f"Wald intervals, with no resampling. {view.title}")
+    return Part("wald", fit.summary(**options), view, facts=facts)
 
 
 def of_the_fit(fit: Fit, request: Request, running: dict[str, Any]) -> Iterator[Part]:
