@@ -91,43 +91,48 @@ def _with(model, n, p, **columns):
     return formula, data.assign(**columns)
 
 
-def _file(folder, name, formula):
-    return formula, pd.read_csv(folder / f"{name}.csv")
+REAL = [
+    ("poisson", EXAMPLES / "randhie.csv", "mdvis ~ lncoins + idp + physlm + disea"),
+    ("multinomial", EXAMPLES / "anes96.csv", "PID ~ age + C(educ) + selfLR"),  # it is separated
+    ("linear", REFERENCE / "cps1985.csv", "wage ~ education + gender * union + occupation"),
+    ("logit", REFERENCE / "birthwt.csv", "low ~ age + lwt + race + smoke + ht"),
+    ("probit", REFERENCE / "titanic.csv", "survived ~ age + sex * passengerClass"),
+    ("poisson", REFERENCE / "warpbreaks.csv", "breaks ~ wool * tension"),
+    ("poisson", REFERENCE / "epil.csv", "y ~ period + C(subject)"),
+    ("multinomial", REFERENCE / "chile.csv", "vote ~ statusquo * sex + age + education"),
+]
+SIMULATED = [  # the model, a name, the arguments of `simulate`, and those of `race`
+    ("logit", "strong effects", {"n": 2000, "p": 10, "strength": 6}, {}),
+    ("poisson", "strong effects", {"n": 2000, "p": 10, "strength": 2}, {}),
+    ("poisson", "over-dispersed", {"n": 2000, "p": 10, "shape": 0.2, "intercept": 2}, {}),
+    ("linear", "200 levels, 20,000 rows", {"n": 20_000, "p": 4, "levels": 200}, {}),
+    ("logit", "200 levels, 20,000 rows", {"n": 20_000, "p": 4, "levels": 200}, {}),
+    ("logit", "200 levels, 4,000 rows", {"n": 4000, "p": 4, "levels": 200}, {}),
+    ("logit", "heavy ties", {"n": 20_000, "p": 5, "coarse": True}, {}),
+    ("linear", "n = 30, B = 10⁶", {"n": 30, "p": 3}, {"count": 10**6}),
+    ("logit", "n = 30, B = 10⁶", {"n": 30, "p": 3}, {"count": 10**6}),
+    ("logit", "10⁷ × 10, B = 512", {"n": 10**7, "p": 10}, {"count": 512}),
+]
 
 
 def shapes(wanted):
-    """Data that the kernels were not built around."""
-    example, real = partial(_file, EXAMPLES), partial(_file, REFERENCE)
+    """Data other than normal covariates of the five sizes."""
     jobs = [
-        ("poisson", "randhie", partial(example, "randhie", "mdvis ~ lncoins + idp + physlm + disea")),
-        ("multinomial", "anes96", partial(example, "anes96", "PID ~ age + C(educ) + selfLR")),
-        ("logit", "a fifth separate", partial(_rare, "logit")),
-        ("poisson", "a fifth separate", partial(_rare, "poisson")),
-        ("logit", "strong effects", partial(simulate, "logit", 2000, 10, strength=6)),
-        ("poisson", "strong effects", partial(simulate, "poisson", 2000, 10, strength=2)),
-        ("poisson", "over-dispersed", partial(simulate, "poisson", 2000, 10, shape=0.2, intercept=2)),
-        ("linear", "200 levels, 20,000 rows", partial(simulate, "linear", 20_000, 4, levels=200)),
-        ("logit", "200 levels, 20,000 rows", partial(simulate, "logit", 20_000, 4, levels=200)),
-        ("logit", "200 levels, 4,000 rows", partial(simulate, "logit", 4000, 4, levels=200)),
-        ("logit", "heavy ties", partial(simulate, "logit", 20_000, 5, coarse=True)),
-        ("linear", "n = 30, B = 10⁶", partial(simulate, "linear", 30, 3), {"count": 10**6}),
-        ("logit", "n = 30, B = 10⁶", partial(simulate, "logit", 30, 3), {"count": 10**6}),
-        ("logit", "10⁷ × 10, B = 256", partial(simulate, "logit", 10**7, 10), {"count": 256}),
-    ]  # fmt: skip
+        (model, name, partial(simulate, model, **shape), options)
+        for model, name, shape, options in SIMULATED
+    ]
+    jobs += [
+        (model, "a fifth separate", partial(_rare, model), {}) for model in ("logit", "poisson")
+    ]
     for model in ("linear", "logit"):
         for clusters, n in ((10, 5000), (100_000, 300_000)):
             make = partial(_with, model, n, 6, c=np.arange(n) % clusters)
             jobs.append((model, f"{clusters:,} clusters", make, {"cluster": "c"}))
     make = partial(_with, "logit", 500, 5, f=2 * 10**6)
     jobs.append(("logit", "frequencies that sum to 10⁹", make, {"frequency": "f"}))
-    if REFERENCE.is_dir():
-        jobs += [
-            ("linear", "cps1985", partial(real, "cps1985", "wage ~ education + experience + gender * union + occupation")),
-            ("logit", "birthwt", partial(real, "birthwt", "low ~ age + lwt + race + smoke + ht")),
-            ("probit", "titanic", partial(real, "titanic", "survived ~ age + sex * passengerClass")),
-            ("poisson", "warpbreaks", partial(real, "warpbreaks", "breaks ~ wool * tension")),
-            ("multinomial", "chile", partial(real, "chile", "vote ~ statusquo * sex + age + education")),
-        ]  # fmt: skip
-    for model, name, make, *options in jobs:
+    for model, name, make, options in jobs:
         if wanted(f"{model}, {name}"):
-            yield race(name, model, *make(), **(options[0] if options else {}))
+            yield race(name, model, *make(), **options)
+    for model, path, formula in REAL:
+        if path.exists() and wanted(f"{model}, {path.stem}"):
+            yield race(path.stem, model, formula, pd.read_csv(path))

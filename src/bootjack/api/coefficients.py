@@ -18,6 +18,7 @@ from bootjack.errors import BootjackError
 from bootjack.inference.calibration import Calibration, Profile
 from bootjack.lanes import LANES
 from bootjack.models import influence
+from bootjack.models.basis import chunks
 from bootjack.models.profile import profile_deviance
 from bootjack.models.refits import Refits
 from bootjack.models.studentized import ReplicateErrors
@@ -77,8 +78,10 @@ class Coefficients(Source):
             values = self.exact_deletions(np.arange(units.count))
         else:
             steps, doubtful = self.one_step_deletions()
-            values = (self.model.functionals @ steps.T).T
-            values += self.estimate
+            width = len(self.estimate)  # the steps are as large as the design, so reuse them
+            values = steps if steps.shape[1] == width else np.empty((len(steps), width))
+            for rows in chunks(len(steps), width):
+                values[rows] = steps[rows] @ self.model.functionals.T + self.estimate
             values[doubtful] = self.exact_deletions(doubtful)
         return Jackknife(values, units.labels, units.strata, units.copies)
 

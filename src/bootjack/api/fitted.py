@@ -132,13 +132,13 @@ class Fitting:
     def written_out(self) -> "Fitting":
         """The same fit with each row repeated as its frequency says."""
         units, problem = self.units, self.model.problem
-        if units.frequency is None:
-            return self
         if 8 * units.n_obs * (4 * LANES + problem.z[0].size) > memory_limit() / 2:
             raise BootjackError(
-                f"This scheme draws a response for each of the {units.n_obs:,} rows that the "
-                "frequencies stand for, which would take over half the memory. Use scheme='case'."
+                f"This scheme draws {LANES} responses at a time for each of {units.n_obs:,} rows, "
+                "which would take over half the memory. Use scheme='case'."
             )
+        if units.frequency is None:
+            return self
         rows = repeated_rows(units)
         by_row = ("weights", "strata" if units.cluster is None else "cluster")
         spread = {name: each[rows] for name in by_row if (each := getattr(units, name)) is not None}

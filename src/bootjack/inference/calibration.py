@@ -102,7 +102,8 @@ def calibrate(
         return replace(base, n_jackknife=count)
     shifts = jackknife - estimate
     scale = float(np.abs(shifts).max()) or 1.0  # so that fourth powers stay in range
-    n, mean, second, third, fourth = _moments(shifts / scale, strata, copies)
+    shifts /= scale
+    n, mean, second, third, fourth = _moments(shifts, strata, copies)
     shrink = (n - 1) / n
     variances = shrink * second
     total = float(variances.sum())

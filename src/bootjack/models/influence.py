@@ -45,8 +45,11 @@ def unit_leverage(model: Model, units: Units) -> Array:
 
 def unit_scores(problem: Problem, theta: Array, units: Units) -> Array:
     """Each unit's share of the gradient: (units, size)."""
-    score = problem.slopes(theta)[0]
-    return per_unit(problem.pull_back(problem.weights[:, None] * score), units)
+    scores = np.empty((len(problem.y), problem.size))
+    for rows in problem.chunks():
+        part = problem.rows(rows)
+        scores[rows] = part.pull_back(part.weights[:, None] * part.slopes(theta)[0])
+    return per_unit(scores, units)
 
 
 def deletions(model: Model, units: Units) -> tuple[Array, Array]:
@@ -68,10 +71,13 @@ def deletions(model: Model, units: Units) -> tuple[Array, Array]:
         step = step.reshape(len(part.y), problem.parts, -1)
         shift = np.einsum("ikp,ijp->ikj", part.z, step).reshape(-1, problem.m)
         own[rows] = np.einsum("ik,ikj,ij->i", shift, part.slopes(theta)[1], shift)
-    lost = per_unit(problem.weights * own, units) / np.maximum(gain, 1e-300)
-    stretch = 1 / np.maximum(1 - lost, 1e-8)
-    steps *= stretch[:, None]
-    return steps, np.sqrt(np.maximum(gain, 0) / (model.dispersion or 1.0)) * stretch
+    own *= problem.weights
+    own = per_unit(own, units)
+    for rows in problem.chunks():
+        stretch = 1 / np.maximum(1 - own[rows] / np.maximum(gain[rows], 1e-300), 1e-8)
+        steps[rows] *= stretch[:, None]
+        gain[rows] = np.sqrt(np.maximum(gain[rows], 0) / (model.dispersion or 1.0)) * stretch
+    return steps, gain
 
 
 def covariance(model: Model, units: Units, kind: str) -> Array:
