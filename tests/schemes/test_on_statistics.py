@@ -29,6 +29,7 @@ def error(data, statistic, scheme, **options):
         ("bayesian", Y.var() / (N + 1)),
         ("residual", Y.var() / N),
         (bj.schemes.Residual(leverage=True), Y.var(ddof=1) / N),
+        (bj.schemes.Block(1), Y.var() / N),
         ("wild", Y.var() / N),
         ("smoothed", Y.var() / N),
         ("parametric", Y.var(ddof=1) / N),

@@ -13,6 +13,7 @@ from bootjack.compiled.packs import load, store, zero_of
 from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe, require_whole
+from bootjack.schemes.exchangeable import with_replacement
 from bootjack.schemes.streams import generator
 
 KINDS = ("circular", "moving", "stationary")
@@ -43,7 +44,8 @@ class Block(Scheme):
         chosen = " (chosen from the data)" if self.length is None else ""
         mean = "mean " if self.kind == "stationary" else ""
         text = f"{self.kind} blocks of {mean}length {length:g}{chosen} from {describe(units)}"
-        draw = partial(_draw, n, length, self.kind, setting.seed)
+        runs = partial(_draw, n, length, self.kind, setting.seed)
+        draw = runs if length > 1 else with_replacement(units, setting.seed)
         return Sampler(draw, text, "dependent", max(2, round(n / length)))
 
     def _length(self, setting: Setting) -> float:

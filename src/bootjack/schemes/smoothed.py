@@ -55,7 +55,7 @@ class Smoothed(Scheme):
 
 
 def rule_of_thumb(columns: Array) -> float:
-    """0.9 min(SD, IQR / 1.34) n^(−1/(d + 4)) for d columns, in SDs of the most skewed one."""
+    """0.9 min(SD, IQR / 1.34) n^(−1/(d + 4)) for d columns, in SDs: the least over the columns."""
     d, n = columns.shape
     ranges = np.ptp(np.quantile(columns, [0.25, 0.75], axis=1), axis=0)
     shares = [iqr / 1.34 / sd for iqr, sd in zip(ranges, columns.std(axis=1), strict=True) if iqr]
