@@ -12,7 +12,7 @@ from effects.oracles import RESPONSES, RIGHT, effects, people
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bootjack as bj
-from bootjack.api import effect_source
+from bootjack.api.effects import source as effect_source
 
 KINDS = [*RESPONSES, "multinomial"]
 TERMS = ("x", "d[1 - 0]", "g[b - a]", "g[c - a]", "z")

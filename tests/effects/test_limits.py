@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import bootjack as bj
-from bootjack.api import effect_source
+from bootjack.api.effects import source as effect_source
 from bootjack.models import means
 
 LIMITS = ["conf_low", "conf_high"]

@@ -7,7 +7,7 @@ from effects.oracles import RESPONSES, RIGHT, people, predictor
 from numpy.testing import assert_allclose
 
 import bootjack as bj
-from bootjack.api import effect_source
+from bootjack.api.effects import source as effect_source
 
 KINDS = [*RESPONSES, "multinomial"]
 

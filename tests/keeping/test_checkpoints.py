@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import bootjack as bj
-from bootjack.api.checkpoint import SIGNATURE
-from bootjack.api.coefficients import Coefficients
+from bootjack.api.regression.coefficients import Coefficients
+from bootjack.api.saving.checkpoint import SIGNATURE
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import bootjack as bj
-from bootjack.api.saving_files import replacing
+from bootjack.api.saving.files import replacing
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, modes and pipes")
 

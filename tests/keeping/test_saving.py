@@ -7,8 +7,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bootjack as bj
-from bootjack.api import saving_likelihoods
-from bootjack.api.saving_recipes import made_by
+from bootjack.api.saving import likelihoods as saving_likelihoods
+from bootjack.api.saving.recipes import made_by
 from bootjack.inference.intervals import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")

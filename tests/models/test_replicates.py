@@ -187,3 +187,12 @@ def test_what_cannot_be_honoured_is_refused(model, options, call, message):
     )
     with pytest.raises(bj.BootjackError, match=message):
         fit.bootstrap(**call)
+
+
+@pytest.mark.parametrize("pairs", [20, 800])
+def test_stratified_jackknife_error_of_a_mean_has_its_closed_form(pairs):
+    y = np.random.default_rng(0).normal(size=(pairs, 2)) + np.arange(pairs)[:, None]
+    data = {"y": y.ravel(), "s": np.arange(pairs).repeat(2)}
+    boot = bj.linear("y ~ 1", data).bootstrap(n_resamples=99, strata="s", rng=1)
+    exact = np.sqrt(y.var(axis=1, ddof=1).sum() / 2) / pairs
+    assert boot.tables.calibrations("jackknife")[0].jackknife_se == pytest.approx(exact, rel=1e-5)

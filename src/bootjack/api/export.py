@@ -11,7 +11,7 @@ from bootjack.errors import BootjackError
 from bootjack.schemes.streams import choose_seed
 
 if TYPE_CHECKING:
-    from bootjack.api.bayes_posterior import Posterior
+    from bootjack.api.bayes.reweighted import Posterior
 
 
 def replicates_to_xarray(boot: Bootstrap) -> Any:

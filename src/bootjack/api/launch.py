@@ -7,7 +7,7 @@ from functools import partial
 from bootjack.api import drawing
 from bootjack.api.about import About, ModelErrors
 from bootjack.api.results import Bootstrap
-from bootjack.api.saving_files import FilePath
+from bootjack.api.saving.files import FilePath
 from bootjack.api.source import Source
 from bootjack.arrays import Seed
 from bootjack.schemes.streams import choose_seed
@@ -16,7 +16,7 @@ from bootjack.schemes.streams import choose_seed
 def seed_for(rng: Seed, checkpoint: FilePath | None) -> int:
     """The seed of a run. With no `rng`, it is that of the checkpoint if one has been begun."""
     if rng is None and checkpoint is not None:
-        from bootjack.api.checkpoint import stored_seed
+        from bootjack.api.saving.checkpoint import stored_seed
 
         rng = stored_seed(checkpoint)
     return choose_seed(rng)
@@ -42,7 +42,7 @@ def launch(
         boot = result(drawing.draw(source, 0, count))
         return boot if precision is None else boot.extend(precision=precision)
 
-    from bootjack.api.checkpoint import Checkpoint
+    from bootjack.api.saving.checkpoint import Checkpoint
 
     kept = Checkpoint(checkpoint, source, terms)
     boot = result(kept.first(count))

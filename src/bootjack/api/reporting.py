@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 
 from bootjack.api import pictures
-from bootjack.api.bayes import implied_prior as prior_of
-from bootjack.api.bayes_implied import Explained, ImpliedLikelihood, ImpliedPrior
-from bootjack.api.bayes_likelihood import default_likelihood
+from bootjack.api.bayes.entry import implied_prior as prior_of
+from bootjack.api.bayes.implied import Explained, ImpliedLikelihood, ImpliedPrior
+from bootjack.api.bayes.likelihood import default_likelihood
 from bootjack.api.results import Bootstrap
-from bootjack.api.saving import versions
-from bootjack.api.saving_files import FilePath, replacing, require_output
-from bootjack.api.saving_recipes import python_lines, recipe_of
-from bootjack.api.saving_values import encode, keywords, omits
+from bootjack.api.saving.entry import versions
+from bootjack.api.saving.files import FilePath, replacing, require_output
+from bootjack.api.saving.recipes import python_lines, recipe_of
+from bootjack.api.saving.values import encode, keywords, omits
 from bootjack.api.views import MODELS_OWN, interval_name, view_of_rows
 from bootjack.display.axes import name_axis
 from bootjack.display.html import Picture, Section, as_page, own_html, picture

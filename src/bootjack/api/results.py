@@ -243,13 +243,13 @@ class Bootstrap:
         A factor or a 0/1 variable gets contrasts, and any other number a slope. With
         `scale="ratio"` they are ratios of averages, a number's comparing x + 1 with x.
         """
-        from bootjack.api.effects import effect
+        from bootjack.api.effects.entry import effect
 
         return effect(self, variable, scale=scale)
 
     def ratios(self) -> "Bootstrap":
         """A model's odds ratios or rate ratios: the exponentials of its coefficients."""
-        from bootjack.api.effects import ratios
+        from bootjack.api.effects.entry import ratios
 
         return ratios(self)
 
@@ -257,13 +257,13 @@ class Bootstrap:
         self, data: Any, *, average: bool = False, offset: Any = None, exposure: Any = None
     ) -> "Bootstrap":
         """A model's expected response or shares at each row of new data, or their average."""
-        from bootjack.api.effects import predictions
+        from bootjack.api.effects.entry import predictions
 
         return predictions(self, data, average=average, offset=offset, exposure=exposure)
 
     def willingness_to_pay(self, price: str) -> "Bootstrap":
         """In a choice model, the change in price that offsets one unit of each other term."""
-        from bootjack.api.effects import willingness_to_pay
+        from bootjack.api.effects.entry import willingness_to_pay
 
         return willingness_to_pay(self, price)
 
@@ -274,7 +274,7 @@ class Bootstrap:
             by: The column that names the alternatives.
             change: New values for some columns, each a value or a function of the data.
         """
-        from bootjack.api.effects import shares
+        from bootjack.api.effects.entry import shares
 
         return shares(self, by, change)
 
@@ -304,7 +304,7 @@ class Bootstrap:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run for `bj.load`. The file holds nothing about any one unit."""
-        from bootjack.api.saving import save
+        from bootjack.api.saving.entry import save
 
         save(self, path)
 

@@ -72,6 +72,17 @@ class Jackknife:
     strata: Codes | None = None
     copies: Array | None = None
 
+    @classmethod
+    def of_deletions(cls, values: Array, estimate: Array, units: Units) -> "Jackknife":
+        """From values without each unit, for which all the other units stood in alike."""
+        if units.strata is not None:
+            counts = np.ones(units.count) if units.copies is None else units.copies
+            sizes = np.bincount(units.strata, counts)[units.strata]
+            factor = sizes / (sizes - 1) * (1 - 1 / units.size)
+            for column, centre in zip(values.T, estimate, strict=True):
+                rescale_in_strata(column, centre, units.strata, counts, factor)
+        return cls(values, units.labels, units.strata, units.copies)
+
     def resting(self, estimate: Array) -> list[str | None]:
         """For each term, a unit without which it is undefined: the one most its own."""
         undefined = np.isnan(self.values) & ~np.isnan(estimate)
@@ -82,6 +93,16 @@ class Jackknife:
             str(self.labels[unit]) if undefined[unit, term] else None
             for term, unit in enumerate(blame)
         ]
+
+
+def rescale_in_strata(
+    values: Array, estimate: float, strata: Codes, counts: Array, factor: Array
+) -> None:
+    """Make a term's deletions those in which only the unit's stratum stands in, to first order."""
+    if np.isfinite(values).all() and np.isfinite(estimate):
+        shifts = values - estimate
+        means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts)
+        values[:] = estimate + (shifts - means[strata]) * factor
 
 
 class Source(ABC):

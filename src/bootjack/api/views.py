@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bootjack.api.fit import Fit, wald_table
+from bootjack.api.regression.fit import Fit, wald_table
 from bootjack.api.results import Bootstrap
 from bootjack.display.text import View, accuracy, interval, number, p_value
 from bootjack.inference.row import Row

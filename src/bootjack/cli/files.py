@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from bootjack.api.saving_files import as_path, explained, require_output
+from bootjack.api.saving.files import as_path, explained, require_output
 from bootjack.cli.request import Request, flag
 from bootjack.errors import BootjackError, unknown
 

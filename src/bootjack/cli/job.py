@@ -18,7 +18,7 @@ from bootjack.cli.resampling import connected, scheme_of
 from bootjack.inference.methods import SPREAD_ONLY, require_method
 
 if TYPE_CHECKING:
-    from bootjack.api.fit import Fit
+    from bootjack.api.regression.fit import Fit
     from bootjack.cli.readings import Readings
 
 _ROWS = ("cluster", "weights", "frequency", "missing")
@@ -104,7 +104,7 @@ class _Job:
         """Try the options on two replicates, so that a mistake does not cost a long run."""
         request = self.request
         if request.save is not None:
-            from bootjack.api.saving_checks import require_not_per_unit
+            from bootjack.api.saving.checks import require_not_per_unit
 
             require_not_per_unit(scheme.name, "save")
         if not request.given(_REHEARSED) or request.only_table in OF_THE_FIT:

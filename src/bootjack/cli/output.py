@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bootjack.api.saving_files import replacing
+from bootjack.api.saving.files import replacing
 from bootjack.cli import terminal
 from bootjack.cli.files import picture_format
 from bootjack.cli.parts import Part

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import bootjack as bj
-from bootjack.api.bayes_likelihood import default_likelihood, resolve
-from bootjack.api.bayes_statistics import resampled_values
-from bootjack.api.coefficients import Coefficients
+from bootjack.api.bayes.likelihood import default_likelihood, resolve
+from bootjack.api.bayes.statistics import resampled_values
+from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
 from bootjack.api.views import interval_name
 from bootjack.cli.parts import Part

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import bootjack as bj
-from bootjack.api.fit import Fit
+from bootjack.api.regression.fit import Fit
 from bootjack.api.results import Bootstrap
 from bootjack.api.tables import as_frame
 from bootjack.api.views import fit_view, header_facts, view_of_rows

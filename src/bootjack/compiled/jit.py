@@ -95,9 +95,11 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Callable[...
 
 
 def _digest(function: FunctionType, signature: tuple[Any, ...]) -> str:
-    """Names the processor, the signature and the sources of a kernel and what it closes over."""
+    """Names the processor, the signature and the sources of a kernel and of what it may call."""
     parts = _closed_over(function)
-    files = {*Path(__file__).parent.glob("*.py"), *(Path(inspect.getfile(f)) for f in parts)}
+    near = [each for each in function.__globals__.values() if isinstance(each, FunctionType)]
+    ours = [each for each in near if each.__module__.startswith("bootjack.")]
+    files = {*Path(__file__).parent.glob("*.py"), *(Path(inspect.getfile(f)) for f in parts + ours)}
     names = [f.__qualname__ for f in parts]
     digest = hashlib.sha256(repr((FEATURES, signature, names)).encode())
     for file in sorted(files):

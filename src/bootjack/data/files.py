@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ def _content(path: str | Path) -> tuple[Content, Path | None]:
     """The bytes, unpacked, and the path again if they are a large file's, mapped in place."""
     if str(path) == "-":
         return _read_all(sys.stdin.buffer), None
-    local = Path(path).expanduser().absolute()  # so that it is never taken for a URL
+    local = Path(os.path.expanduser(path)).absolute()  # so that it is never taken for a URL
     if local.is_dir():
         raise BootjackError("it is a folder. Name a file inside it.")
     if not local.exists():

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from bootjack.arrays import Array, Mask
-from bootjack.models.effect_limits import Tracks, Verdicts
+from bootjack.models.effects.limits import Tracks, Verdicts
 from bootjack.models.model import Model
 from bootjack.models.problem import ABSENT
 from bootjack.models.separation import Limit

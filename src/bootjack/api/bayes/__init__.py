@@ -1,0 +1,1 @@
+"""The four directions of the Bayes identity, on a `Bootstrap`."""

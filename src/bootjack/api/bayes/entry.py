@@ -1,0 +1,197 @@
+"""Choose three of scheme, statistic, likelihood and prior; get the fourth."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bootjack.api.bayes.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.api.bayes.likelihood import middle, resolve
+from bootjack.api.bayes.reruns import again, require_repeatable
+from bootjack.api.bayes.reweighted import ImpliedStatistic, Posterior
+from bootjack.api.bayes.statistics import resampled_values, with_pseudo_observations
+from bootjack.api.bayes.weighting import aim, weigh_jointly, weigh_term
+from bootjack.api.results import Bootstrap
+from bootjack.arrays import Seed
+from bootjack.bayes.density import ESTIMATORS, Density
+from bootjack.bayes.directions import Quotient, divide
+from bootjack.bayes.priors import PseudoObservations, as_prior
+from bootjack.bayes.saddlepoint import saddlepoint
+from bootjack.bayes.sample import Sample, screen
+from bootjack.bayes.support import as_support
+from bootjack.errors import BootjackError, unknown
+from bootjack.inference.methods import SPREAD_ONLY
+
+Bounds = tuple[float, float] | None
+
+
+def implied_prior(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    log_likelihood: Any = None,
+    density: str = "spline",
+    support: Bounds = None,
+) -> ImpliedPrior:
+    """The prior under which the bootstrap distribution of a term is its posterior.
+
+    A flat one means that the bootstrap agrees with the model. Print the result for a reading.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        log_likelihood: A function of the parameter, or one of `bj.likelihoods`. Coefficients and
+            the usual statistics have a default, which the output names. For a coefficient,
+            "laplace" is that default, "corrected" adds importance sampling to it, and "profile"
+            maximises over the other coefficients.
+        density: How the replicates' density is estimated: "spline"; "gam", a Poisson smooth of
+            50 bins; "histogram", the raw counts; or "saddlepoint", for a resampled mean.
+        support: The parameter's range, as (low, high), where the likelihood does not tell it.
+    """
+    j = _position(boot, term)
+    likelihood, sample = resolve(boot, j, log_likelihood, support)
+    rerun = partial(_rerun, boot, j, log_likelihood, density, support)
+    unit = boot.tables.calibrations()[j].rests_on
+    lone = f"This term rests on one unit, {unit!r}, so the bootstrap cannot show its uncertainty."
+    estimated = _density(boot, j, sample, density)
+    return ImpliedPrior(boot.terms[j], estimated, likelihood, rerun, (lone,) if unit else ())
+
+
+def implied_likelihood(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any,
+    density: str = "spline",
+    support: Bounds = None,
+) -> ImpliedLikelihood:
+    """The likelihood under which, with this prior, the bootstrap distribution is the posterior.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        prior: Any object with a `logpdf`, such as `bj.dist.normal(0, 1)` or one of `bj.priors`.
+        density: As for `implied_prior`.
+        support: The parameter's range, as (low, high); by default, the prior's.
+    """
+    j, given = _position(boot, term), as_prior(prior)
+    draws = boot.tables.draws[:, j]
+    bounds = given.support_near(middle(draws))
+    sample = screen(draws, bounds if support is None else as_support(support).within(bounds))
+    return ImpliedLikelihood(boot.terms[j], _density(boot, j, sample, density), given)
+
+
+def posterior(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any,
+    log_likelihood: Any = None,
+    method: str = "auto",
+    support: Bounds = None,
+) -> Posterior:
+    """Weight the replicates so that they follow the posterior under a prior.
+
+    Args:
+        boot: The replicates.
+        term: The quantity. Leave it out if there is only one, or for the joint posterior of a
+            model's coefficients.
+        prior: Any object with a `logpdf`. For a joint posterior, one on all the coefficients, or
+            a dict of priors by term, flat on the rest. `bj.priors.pseudo_observations` adds
+            observations to a Bayesian bootstrap instead of weighting it.
+        log_likelihood: As for `implied_prior`.
+        method: "exact" uses Efron's conversion factor, for a parametric bootstrap whose density
+            is known. "smooth" estimates the density. "auto" chooses, and the output says which.
+        support: As for `implied_prior`.
+    """
+    if method not in ("auto", "exact", "smooth"):
+        raise unknown("method", method, ("auto", "exact", "smooth"))
+    _require_bootstrap(boot)
+    for_one_term = log_likelihood is not None or support is not None
+    if isinstance(prior, PseudoObservations):
+        if for_one_term or method != "auto":
+            raise BootjackError(
+                "Pseudo-observations join the data, with no likelihood and no weights. Leave out "
+                "log_likelihood=, support= and method=."
+            )
+        return with_pseudo_observations(boot, boot.position(term), prior)
+    if term is None and len(boot.terms) > 1 and not for_one_term:
+        return weigh_jointly(boot, prior, method)
+    return weigh_term(boot, boot.position(term), prior, log_likelihood, support, method)
+
+
+def implied_statistic(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any,
+    log_likelihood: Any = None,
+    support: Bounds = None,
+    rng: Seed = 0,
+) -> ImpliedStatistic:
+    """The increasing map of the statistic whose bootstrap distribution is the posterior.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        prior: Any object with a `logpdf`.
+        log_likelihood: As for `implied_prior`.
+        support: As for `implied_prior`.
+        rng: The seed with which tied replicates are separated.
+    """
+    j, given = _position(boot, term), as_prior(prior)
+    likelihood, _, target, remarks = aim(boot, j, given, log_likelihood, support)
+    facts = {"Prior": given.name, "Likelihood": likelihood.name}
+    return ImpliedStatistic(boot.terms[j], boot.tables.draws[:, j], target, facts, remarks, rng)
+
+
+def _require_bootstrap(boot: Any) -> None:
+    if not isinstance(boot, Bootstrap):
+        raise BootjackError(
+            f"The first argument must be a Bootstrap, not {type(boot).__name__}. Make one with "
+            "fit.bootstrap(), bj.bootstrap or bj.Bootstrap.from_replicates."
+        )
+    if (scheme := boot.tables.calibrations("normal")[0].scheme) in SPREAD_ONLY:
+        raise BootjackError(
+            f"The replicates of the {scheme} scheme have a meaningful spread but no meaningful "
+            "density, so they cannot be read as a posterior. Use scheme='case' or 'bayesian'."
+        )
+
+
+def _position(boot: Bootstrap, term: str | None) -> int:
+    _require_bootstrap(boot)
+    return boot.position(term)
+
+
+def _density(boot: Bootstrap, j: int, sample: Sample, name: str) -> Density:
+    if name == "saddlepoint":
+        return saddlepoint(sample, *resampled_values(boot, j))
+    if name not in ESTIMATORS:
+        raise unknown("density", name, [*ESTIMATORS, "saddlepoint"])
+    return ESTIMATORS[name](sample)
+
+
+def _rerun(
+    boot: Bootstrap,
+    j: int,
+    given: Any,
+    density: str,
+    support: Bounds,
+    rng: np.random.Generator,
+    new_data: bool,
+    make_likelihood: Any,
+) -> Quotient | None:
+    """The implied prior of a fresh run, on the same data or on data drawn by the scheme."""
+    require_repeatable(boot)
+    if not (given is None or isinstance(given, str) or callable(make_likelihood)):
+        raise BootjackError(
+            "New data need a new likelihood. Pass likelihood=, a function from a data set to its "
+            "log likelihood, such as bj.likelihoods.exponential."
+        )
+    try:
+        fresh, data = again(boot, rng, new_data)
+        chosen = given if make_likelihood is None else make_likelihood(data())
+        likelihood, sample = resolve(fresh, j, chosen, support)
+        return divide(_density(fresh, j, sample, density), likelihood.log, "likelihood")
+    except BootjackError:  # these data have no solution, which is no fault of the user's
+        return None

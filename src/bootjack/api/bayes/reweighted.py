@@ -1,0 +1,222 @@
+"""The scheme, and the statistic, that turn a bootstrap into a chosen posterior."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bootjack.api.bayes.implied import Explained, by_term
+from bootjack.arrays import Array, Seed
+from bootjack.bayes.density import central_grid, plain_bins
+from bootjack.bayes.directions import normalised_weights, quantile_map
+from bootjack.bayes.functions import like_input, require
+from bootjack.bayes.priors import describe
+from bootjack.bayes.quadrature import Normalised
+from bootjack.bayes.remarks import Remarks
+from bootjack.bayes.sample import screen
+from bootjack.bayes.weights import pareto_k, summarise
+from bootjack.display import bayes_plots, bayes_text
+from bootjack.display.bayes_text import Page
+from bootjack.errors import BootjackError, unknown
+from bootjack.inference.intervals import require_level
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def _unweighted(draws: Array, level: float = 0.95) -> dict[str, float]:
+    finite = np.isfinite(draws)
+    return summarise(draws, finite / finite.sum(), level)
+
+
+class Posterior(Explained):
+    """Replicates, weighted so that they follow the posterior under a chosen prior.
+
+    Attributes:
+        replicates: The draws, by term.
+        weights: One for each replicate; they sum to 1.
+        ess: The effective sample size, (Σw)²/Σw². Under 400 is too few.
+        pareto_k: How heavy the tail of the weights is. Over 0.7 is unreliable. It is NaN if
+            they are tied or all but equal.
+        notes: What a reader should know about this answer.
+    """
+
+    def __init__(
+        self,
+        replicates: pd.DataFrame,
+        log_weights: Array,
+        facts: dict[str, str],
+        remarks: Remarks,
+        under: Callable[[Any], "Posterior"],
+        original: pd.DataFrame | None = None,
+    ) -> None:
+        self.replicates, self._facts, self._under = replicates, facts, under
+        self._original = replicates if original is None else original
+        self.weights = normalised_weights(log_weights)
+        self.weights.flags.writeable = False
+        self.ess = float(1 / (self.weights**2).sum())
+        self.pareto_k = pareto_k(self.weights)
+        remarks.on_weights(self.weights, self.ess, self.pareto_k)
+        self.notes = tuple(remarks.notes)
+
+    def summary(self, *, level: float = 0.95) -> pd.DataFrame:
+        """One row for each term.
+
+        `estimate` and `std_error` are the posterior mean and SD, `conf_low` and `conf_high` the
+        equal-tailed credible interval, and `hdi_low` and `hdi_high` the shortest one, which has
+        the highest density if there is one mode. `median`, `ess` and `pareto_k` follow.
+        """
+        require_level(level)
+        checks = {"ess": self.ess, "pareto_k": self.pareto_k}
+        return by_term(
+            {
+                str(term): summarise(draws.to_numpy(), self.weights, level) | checks
+                for term, draws in self.replicates.items()
+            }
+        )
+
+    def probability(self, statement: Callable[[Any], ArrayLike]) -> float:
+        """The posterior probability of a statement, such as `lambda theta: theta > 0`.
+
+        The statement is given all the draws at once: an array, or a frame if there are several
+        terms.
+        """
+        require(callable(statement), "A statement", "a function like lambda t: t > 0", statement)
+        draws = self.replicates.copy()
+        holds = np.asarray(statement(draws if draws.shape[1] > 1 else draws.iloc[:, 0].to_numpy()))
+        if holds.dtype != bool or holds.shape != self.weights.shape:
+            raise BootjackError(
+                "A statement must give True or False for each replicate, as lambda t: t > 0 does."
+            )
+        return float(min(self.weights @ holds, 1.0))
+
+    def across(
+        self, priors: Mapping[str, Any] | Sequence[Any], *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """How the answer moves with the prior: `summary()` under each, from the same replicates.
+
+        Args:
+            priors: A list of priors, or a dict of them by label.
+            level: The probability of the intervals.
+        """
+        require(
+            isinstance(priors, Mapping | list | tuple) and len(priors),
+            "priors",
+            "a list or dict with at least one prior",
+            priors,
+        )
+        labels = list(priors) if isinstance(priors, Mapping) else [*map(describe, priors)]
+        chosen = priors.values() if isinstance(priors, Mapping) else priors
+        tables = [self._under(prior).summary(level=level) for prior in chosen]
+        table = pd.concat(tables, keys=labels, names=["prior"])
+        return table if self.replicates.shape[1] > 1 else table.droplevel("term")
+
+    def plot(self, ax: "Axes | None" = None, *, term: str | None = None) -> "Axes":
+        """Draw the replicates before and after weighting; by default, those of the first term."""
+        term = self.replicates.columns[0] if term is None else term
+        if term not in self.replicates:
+            raise unknown("term", term, self.replicates)
+        before, after = self._original[term].to_numpy(), self.replicates[term].to_numpy()
+        panel = bayes_plots.new_axes(ax)[0]
+        edges = plain_bins(screen(after))[0]
+        return bayes_plots.reweighted(panel, before, after, self.weights, edges, term)
+
+    def to_xarray(self, *, rng: Seed = 0) -> Any:
+        """Equally weighted draws as an `xarray.Dataset` by (chain, draw, term), for ArviZ."""
+        from bootjack.api.export import posterior_to_xarray
+
+        return posterior_to_xarray(self, rng=rng)
+
+    def _page(self) -> Page:
+        rows: dict[Any, Any] = self.summary().to_dict("index")
+        subject = "the coefficients"
+        if len(rows) == 1:
+            ((subject, row),) = rows.items()
+            rows = {"bootstrap": _unweighted(self._original[subject].to_numpy()), "posterior": row}
+        tail = "" if np.isnan(self.pareto_k) else f"; Pareto k = {self.pareto_k:.2f}"
+        return Page(
+            f"Posterior for {subject}",
+            [
+                "These replicates describe what is known once the prior is combined with the "
+                "likelihood. If both are right, there is a 95% probability that the true value "
+                "lies between the posterior's two limits."
+            ],
+            bayes_text.estimates_table(rows),
+            self._facts
+            | {"Replicates": f"{len(self.weights):,}, worth {self.ess:,.0f} equal ones{tail}"},
+            self.notes,
+        )
+
+
+class ImpliedStatistic(Explained):
+    """The increasing map g for which the bootstrap of g(statistic) is a chosen posterior.
+
+    Call it on a number or an array. It is NaN beyond the replicates, and depends on the data.
+
+    Attributes:
+        term: The quantity.
+        replicates: The replicates of the new statistic, in their original order.
+        notes: What a reader should know about this answer.
+    """
+
+    def __init__(
+        self,
+        term: str,
+        draws: Array,
+        posterior: Normalised,
+        facts: dict[str, str],
+        remarks: Remarks,
+        rng: Seed,
+    ) -> None:
+        # A map can move replicates into the parameter's range, so none is set aside for that.
+        self.term, self._draws, self._sample = term, draws, screen(draws)
+        self._heights, self.replicates = quantile_map(
+            draws, self._sample, posterior, np.random.default_rng(rng)
+        )
+        self._facts = facts
+        remarks.on_sample(self._sample)
+        if self._sample.tied:
+            remarks.add(
+                f"The replicates take only {len(self._heights):,} distinct values, so no fixed map "
+                "reaches the posterior. In .replicates the ties are broken at random; a call "
+                "gives the middle of each value's range."
+            )
+        self.notes = tuple(remarks.notes)
+
+    def __call__(self, statistic: ArrayLike) -> Any:
+        def mapped(values: Array) -> Array:
+            seen = (values >= self._sample.finite[0]) & (values <= self._sample.finite[-1])
+            return np.where(seen, np.interp(values, self._sample.atoms, self._heights), np.nan)
+
+        return like_input(mapped, statistic)
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """The map over the central 99% of the replicates: `statistic` and `implied`."""
+        grid = central_grid(self._sample, -np.inf, np.inf)
+        return pd.DataFrame({"statistic": grid, "implied": self(grid)})
+
+    def summary(self, *, level: float = 0.95) -> pd.DataFrame:
+        """The new statistic's replicates, summarised as a `Posterior` is."""
+        require_level(level)
+        return by_term({self.term: _unweighted(self.replicates, level)})
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the map."""
+        before, after = self.curve.to_numpy().T
+        return bayes_plots.statistic_map(bayes_plots.new_axes(ax)[0], before, after, self.term)
+
+    def _page(self) -> Page:
+        rows = {"statistic": self._draws, "implied statistic": self.replicates}
+        return Page(
+            f"Implied statistic for {self.term}",
+            [
+                "Passing the statistic through this increasing map makes its bootstrap "
+                "distribution the posterior. The map belongs to this data set."
+            ],
+            bayes_text.estimates_table({name: _unweighted(draws) for name, draws in rows.items()}),
+            self._facts,
+            self.notes,
+        )

@@ -1,0 +1,1 @@
+"""Effects, ratios, predictions and shares, from stored replicates."""

@@ -1,0 +1,54 @@
+"""The default likelihoods that go into a saved run, and their return from it."""
+
+import inspect
+
+import numpy as np
+
+from bootjack.api.bayes.likelihood import default_likelihood
+from bootjack.api.regression.coefficients import Coefficients
+from bootjack.api.results import Bootstrap
+from bootjack.api.saving.format import SavedLikelihood
+from bootjack.bayes.forms import FORMS, Likelihood
+from bootjack.errors import listing, warn
+
+_BUDGET = 5e9  # operations on all the tables of a model together: a few seconds
+_FEWEST = 12  # tables, which cost little beside the bootstrap itself however large the data
+
+
+def saved_likelihoods(boot: Bootstrap) -> list[SavedLikelihood | None]:
+    """By term. A large model has those of its first terms, and those that were already used."""
+    most = _affordable(boot)
+    skipped = [term for term in boot.terms[most:] if term not in boot.likelihoods]
+    if skipped:
+        warn(
+            f"To keep saving quick, the likelihoods of {listing(skipped, 3)} are left out. Their "
+            "implied priors and posteriors will need bj.load(path, data=frame), unless you call "
+            "bj.implied_prior(boot, term) before saving."
+        )
+    found = [default_likelihood(boot, term) for term in boot.terms[:most]]
+    found += map(boot.likelihoods.get, boot.terms[most:])
+    return [_saved(each) if type(each) is Likelihood else None for each in found]
+
+
+def _affordable(boot: Bootstrap) -> int:
+    source, count = boot.source, len(boot.terms)
+    if not isinstance(source, Coefficients) or source.model.problem.quadratic:
+        return count  # closed forms
+    work = source.model.eta.size * (800 + count**2) + 2 * count**3 + 4e6
+    return max(int(_BUDGET / work), _FEWEST)
+
+
+def _saved(found: Likelihood) -> SavedLikelihood:
+    rows = tuple(map(tuple, np.atleast_2d(found.parameters).tolist()))
+    low, high = found.support
+    return SavedLikelihood(found.name, found.form, rows, (low, high), found.n, found.notes)
+
+
+def restored_likelihood(saved: SavedLikelihood) -> Likelihood:
+    """The likelihood, or a ValueError if its parameters do not fit its form."""
+    table = np.array(saved.parameters, float, ndmin=2)
+    if saved.form in FORMS:
+        table = table.reshape(len(inspect.signature(FORMS[saved.form]).parameters) - 1)
+    elif saved.form != "table" or table.shape[1] < 3:
+        raise ValueError("a likelihood has an unknown form")
+    return Likelihood(saved.name, saved.form, table, saved.support, saved.n, saved.notes)

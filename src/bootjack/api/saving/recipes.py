@@ -1,0 +1,138 @@
+"""The calls that made a run, read off what stands behind it."""
+
+import contextlib
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bootjack.api.about import Call, Recipe
+from bootjack.api.regression.coefficients import Coefficients
+from bootjack.api.regression.fitted import KINDS, Fitting
+from bootjack.api.results import Bootstrap
+from bootjack.api.saving.values import as_python, encode, encode_statistics, keywords
+from bootjack.api.source import Run, Source
+from bootjack.api.statistics.source import Statistics
+from bootjack.errors import BootjackError
+
+POSITIONAL = ("formula", "statistic")
+UNKNOWN_STEP = Call("derive", {"functions": {"omitted": "your own function"}})
+_STEPS = ("derive", "effect", "ratios", "predict", "willingness_to_pay", "shares")
+
+
+def made_by(result: Bootstrap, method: str, **arguments: Any) -> Bootstrap:
+    """Note which method of a model's bootstrap gave a result, for its report and its file."""
+    result.about = replace(result.about, step=_call(method, arguments))
+    return result
+
+
+def signature(boot: Bootstrap) -> bytes:
+    """What tells a result from those derived from it, which share its `about`."""
+    return hashlib.sha256(ascii(boot.terms).encode() + boot.tables.estimate.tobytes()).digest()
+
+
+def recipe_of(boot: Bootstrap) -> Recipe | None:
+    """None for replicates that were made elsewhere."""
+    source, loaded, steps = boot.source, boot.about.loaded, []
+    if source is None:
+        if loaded is None:
+            return None
+        recipe, steps = loaded.recipe, [UNKNOWN_STEP] * (loaded.signature != signature(boot))
+    else:
+        while (parent := getattr(source, "parent", None)) is not None:
+            source, steps = parent, [*steps, UNKNOWN_STEP]
+        if steps and boot.about.step is not None:
+            steps[0] = boot.about.step
+        recipe = recipe_of_source(source)
+    return replace(recipe, calls=(*recipe.calls, *steps))
+
+
+def recipe_of_source(source: Source) -> Recipe:
+    """The recipe of a model's coefficients, or of statistics."""
+    run = source.run
+    if isinstance(source, Statistics):
+        request = source.request
+        given = {"compare": request.compare, **request.options, "missing": request.missing}
+        options = _call(
+            "bootstrap", {"scheme": run.scheme, **given, "std_error": request.std_error}
+        )
+        arguments = {"statistic": encode_statistics(request.statistics), **options.arguments}
+        return Recipe((Call("bootstrap", arguments),), _fingerprint(run))
+    assert isinstance(source, Coefficients)
+    fitting = source.original
+    calls = (
+        _call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
+        _call("bootstrap", {"scheme": run.scheme, "strata": _strata(fitting)}),
+    )
+    return Recipe(calls, _fingerprint(run))
+
+
+def _call(name: str, arguments: Mapping[str, Any]) -> Call:
+    encoded = {key: encode(value) for key, value in arguments.items() if value is not None}
+    if encoded.get("missing") == "drop":
+        del encoded["missing"]
+    return Call(name, encoded)
+
+
+def _strata(fitting: Fitting) -> Any:
+    """The column that gives a model's strata, or their codes if no column does."""
+    codes, labels, rows = fitting.units.strata, fitting.units.stratum_labels, fitting.design.rows
+    if codes is not None and labels is not None and labels.name in rows.source:
+        with contextlib.suppress(BootjackError):  # a Series may only share the column's name
+            if np.array_equal(np.asarray(rows.stratified(labels.name).strata), codes):
+                return labels.name
+    return codes
+
+
+def _fingerprint(run: Run) -> str:
+    digest = hashlib.sha256(run.rows.fingerprint().encode())
+    if run.units.strata is not None:
+        digest.update(run.units.strata.astype("<i8").tobytes())
+    for column in getattr(run.scheme, "columns", ()):  # a survey's replicate weights
+        digest.update(np.asarray(run.rows.numbers(column) + 0.0, "<f8").tobytes())
+    return digest.hexdigest()
+
+
+def first_step(recipe: Recipe) -> int:
+    """Where the calls on the bootstrap itself begin; or a ValueError if the calls are not ours."""
+    names = [call.name for call in recipe.calls]
+    start = names.index("bootstrap") + 1
+    models = names[: start - 1]
+    if len(models) > 1 or not (set(models) <= set(KINDS) and set(names[start:]) <= set(_STEPS)):
+        raise ValueError("its recipe has a call that bootjack does not make")
+    return start
+
+
+def differences(one: Recipe, other: Recipe) -> list[str]:
+    """The names of the arguments in which two recipes differ."""
+    if [call.name for call in one.calls] != [call.name for call in other.calls]:
+        return ["model or statistic"]
+    return [
+        name
+        for first, second in zip(one.calls, other.calls, strict=True)
+        for name in first.arguments | second.arguments
+        if first.arguments.get(name) != second.arguments.get(name)
+    ]
+
+
+def python_lines(recipe: Recipe, n_resamples: int, seed: int | None) -> list[str]:
+    """Code that makes `boot` from `data`, with `...` for whatever the recipe omits."""
+    lines, start = ["import bootjack as bj", ""], first_step(recipe)
+    for i, call in enumerate(recipe.calls):
+        if call == UNKNOWN_STEP:
+            lines.append("boot = ...  # the quantities of this run, derived from boot")
+            continue
+        named = dict(call.arguments)
+        leading = [as_python(named.pop(name)) for name in POSITIONAL if name in named]
+        if i == start - 1:
+            named |= {"n_resamples": n_resamples, "rng": seed}
+        if i >= start:
+            head = "boot = boot"
+        elif call.name in KINDS:
+            head, leading = "fit = bj", [*leading, "data"]
+        else:
+            head, leading = ("boot = fit", leading) if i else ("boot = bj", ["data", *leading])
+        lines.append(f"{head}.{call.name}({', '.join([*leading, *keywords(named)])})")
+    return lines

@@ -1,0 +1,1 @@
+"""Averages of expected responses over rows, for a batch of replicates."""
