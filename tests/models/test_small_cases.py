@@ -92,7 +92,12 @@ def test_bad_input_names_its_cause(model, data, message):
 
 @pytest.mark.parametrize(
     ("function", "low", "high"),
-    [(functions.exp, -50, 50), (functions.inverse_mills, -60, 8), (functions.log, 1e-9, 0.99)],
+    [
+        (functions.exp, -50, 50),
+        (functions.inverse_mills, -60, 8),
+        (functions.log, 1e-9, 0.99),
+        (functions.sin, -np.pi / 2, np.pi / 2),
+    ],
 )
 def test_packed_functions_match_numpy(function, low, high):
     @kernel

@@ -37,6 +37,11 @@ def log(x: Array) -> Array:
     return np.log(x)
 
 
+def sin(x: Array) -> Array:
+    """The sine, for angles within a quarter turn of 0."""
+    return np.sin(x)
+
+
 def inverse_mills(x: Array) -> Array:
     """The normal density over the normal distribution function, accurate in both tails."""
     return 1 / _ROOT_HALF_PI / special.erfcx(-x / _ROOT_2)
@@ -77,6 +82,12 @@ def _(x: Pack) -> Any:
         return k * _LOG_2 + s * polynomial(s * s, series)
 
     return packed
+
+
+@overload(sin, **OVERLOAD)
+def _(x: Pack) -> Any:
+    series = _interpolant(lambda u: np.sinc(np.sqrt(u) / math.pi), 7, 0, math.pi**2 / 4)
+    return lambda x: x * polynomial(x * x, series)
 
 
 @overload(inverse_mills, **OVERLOAD)

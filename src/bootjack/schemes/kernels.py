@@ -16,7 +16,7 @@ from bootjack.compiled.functions import log
 from bootjack.compiled.jit import helper, kernel
 from bootjack.compiled.packs import anywhere, bits_as, load, store, where, zero_of
 from bootjack.lanes import LANES
-from bootjack.schemes.streams import WORDS, next_pack, next_word, start_stream
+from bootjack.schemes.streams import WORDS, next_pack, next_word, start_stream, uniform
 
 SECTION = 8192  # units: a section's counts stay in cache, and its total fits 16 bits
 TABLED = 7  # counts below this are read off 16 random bits
@@ -162,8 +162,7 @@ def dirichlet(
                 total = zero
                 for i in range(weights.shape[0]):
                     state, random = next_pack(state)
-                    one_to_two = bits_as((random >> 12) | 0x3FF0000000000000, np.float64)
-                    weight = 0 - log(one_to_two - (1 - 2.0**-53))
+                    weight = 0 - log(uniform(random))
                     store(weights, (i, lane), weight)
                     total += weight
                 scale = load(totals, (block, section, lane), zero) / total

@@ -48,13 +48,23 @@ def tied_cells(keys: Sequence[AnyArray]) -> Codes | None:
     most = min(len(keys[0]) // _TIES, _MOST_CELLS)
     if not most or any(len(pd.unique(key[: 4 * most])) > most for key in keys):
         return None
-    cells = np.zeros(len(keys[0]), np.intp)
-    for key in keys:
-        codes, levels = pd.factorize(key)
-        cells, levels = pd.factorize(cells * len(levels) + codes)
-        if len(levels) > most:
-            return None
-    return cells
+    cells, count = _codes(keys[0])
+    for key in keys[1:]:
+        codes, levels = _codes(key)
+        cells, count = _codes(cells * levels + codes)
+        if count > most:
+            break
+    return cells if count <= most else None
+
+
+def _codes(key: AnyArray) -> tuple[Codes, int]:
+    """Codes in order of first appearance, and their number. Two values need no hashing."""
+    if len(pd.unique(key[:64])) <= 2:
+        other = key != key[0]
+        if np.count_nonzero(key == key[other.argmax()]) == np.count_nonzero(other):
+            return other.astype(np.intp), 2
+    codes, levels = pd.factorize(key)
+    return codes, len(levels)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Sampler, Scheme, Setting, describe, members
+from bootjack.schemes.normals import standard_normal
 from bootjack.schemes.responses import responses_by_block
 
 
@@ -73,7 +74,8 @@ def normal_law(columns: Array, ddof: int) -> tuple[Array, Array]:
 
 def normal_noise(root: Array, rows: int, count: int, rng: np.random.Generator) -> Array:
     """Draws by (column, row, replicate) with covariance root · rootᵀ."""
-    return (root @ rng.standard_normal((len(root), rows * count))).reshape(len(root), rows, count)
+    noise = standard_normal(rng, len(root) * rows * count).reshape(len(root), -1)
+    return (root * noise if len(root) == 1 else root @ noise).reshape(len(root), rows, count)
 
 
 def _block(
@@ -82,7 +84,9 @@ def _block(
     out = np.empty((*columns.shape, LANES))
     for rows, h, mean, root in laws:
         centred = columns[:, rows] - mean[:, None]
-        drawn = centred.take(rng.integers(len(rows), size=(len(rows), LANES)), axis=1)
-        drawn += normal_noise(h * root, len(rows), LANES, rng)
-        out[:, rows] = mean[:, None, None] + drawn / math.sqrt(1 + h * h)
+        shrink = 1 / math.sqrt(1 + h * h)
+        centres = mean[:, None] + shrink * centred
+        drawn = centres.take(rng.integers(len(rows), size=(len(rows), LANES)), axis=1)
+        drawn += normal_noise(shrink * h * root, len(rows), LANES, rng)
+        out[:, rows] = drawn
     return out.reshape(-1, LANES)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import AnyArray, Seed
-from bootjack.compiled.jit import helper
-from bootjack.compiled.packs import load, zero_of
+from bootjack.compiled.jit import helper, inlined
+from bootjack.compiled.packs import bits_as, load, zero_of
 from bootjack.errors import BootjackError
 
 WORDS = 16  # 64-bit words in one step of the vector generator
@@ -81,3 +81,10 @@ def next_pack(state: Any) -> tuple[Any, Any]:
     words = (((a + d) << 23) | ((a + d) >> 41)) + a
     c, d, shifted = c ^ a, d ^ b, b << 17
     return (a ^ d, b ^ c, c ^ shifted, (d << 45) | (d >> 19)), words
+
+
+@inlined
+def uniform(words: Any) -> Any:
+    """Random words as numbers strictly between 0 and 1."""
+    one_to_two = bits_as((words >> 12) | 0x3FF0000000000000, np.float64)
+    return one_to_two - (1 - 2.0**-53)

@@ -55,5 +55,7 @@ def _on_values(parts: Sequence[Part], responses: Array) -> list[Array]:
     """The responses hold each column's new values in turn."""
     table = parts[0].table
     columns = lanes.to_rows(responses).reshape(-1, len(table.columns), table.units.n_rows)
-    columns = np.take(columns.transpose(1, 0, 2), table.order, axis=2)
+    columns = columns.transpose(1, 0, 2)
+    if table.group is not None:
+        columns = np.take(columns, table.order, axis=2)
     return [part.on_values(columns) for part in parts if not isinstance(part, Concordance)]
