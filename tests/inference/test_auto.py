@@ -44,7 +44,8 @@ def test_p_value_past_every_replicate_allows_for_a_small_sample():
 
 def test_p_values_of_a_constant_and_of_an_undefined_term():
     assert p_value(7, np.full(99, 7.0), Calibration(5), null=7) == 1
-    assert p_value(7, np.full(99, 7.0), Calibration(5), null=6) == 0.02
+    assert p_value(7, np.full(99, 7.0), Calibration(5), null=6) == 2 / 2**5  # the sign test
+    assert p_value(7, np.full(99, 7.0), Calibration(50), null=6, method="normal") == 0.02
     assert np.isnan(p_value(np.nan, np.full(99, np.nan), Calibration(5)))
 
 

@@ -182,7 +182,6 @@ def test_notes_stay_short_for_many_terms():
         (PLAIN, {"alternative": "both"}, "Unknown alternative"),
         (Calibration(9, scheme="dependent"), {"method": "bca"}, "dependence"),
         (Calibration(9, scheme="survey"), {"method": "percentile"}, "only the spread"),
-        (Calibration(9, scheme="jackknife", kind="quantile"), {}, "quantile"),
     ],
 )
 def test_refusals(calibration, options, message):

@@ -11,7 +11,8 @@ import pandas as pd
 from bootjack.api.source import Jackknife, Source
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.calibration import Calibration, Profile, Span
+from bootjack.inference.boundary import Boundary, Profile, Tabulated, limits_at_scores
+from bootjack.inference.calibration import Calibration, Span
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class MappedProfile(Profile):
 
 
 NO_LIMITS = MappedProfile((math.nan, math.nan), (0.0, 1.0))
-"""For a quantity that an infinite estimate holds in place, so that its replicates tell nothing."""
+"""For a quantity that an estimate on an edge holds in place, so its replicates tell nothing."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Derivation:
                     rests_on=next((e.rests_on for e in used if e.rests_on is not None), None),
                     boundary=self._boundary(name, np.flatnonzero(uses), estimate, parents),
                     span=self._span(name, estimate),
+                    stretch=widest.stretch if widest.scheme == "residual" else None,
                 )
             )
         return made
@@ -106,28 +108,51 @@ class Derivation:
 
     def _boundary(
         self, name: str, used: Codes, estimate: Array, parents: Sequence[Calibration]
-    ) -> Profile | None:
-        """What gives the limits of a quantity that uses an infinite estimate, if it does."""
+    ) -> Boundary | None:
+        """What gives the limits of a quantity that uses an estimate at or near an edge."""
         if not any(
             math.isinf(estimate[j]) or isinstance(parents[j].boundary, Profile) for j in used
         ):
-            return None
+            return self._near_edge(name, used, estimate, parents)
         profile = parents[used[0]].boundary
         if len(used) > 1 or not isinstance(profile, Profile):
             return NO_LIMITS
         order = np.argsort(profile.theta)
         if profile.deviance[order[0]] > profile.deviance[order[-1]]:
             order = order[::-1]  # from the estimate outwards
-        points = np.tile(estimate, (len(order) + 1, 1))
-        points[1:, used[0]] = np.array(profile.theta)[order]
-        values = self._column(name, pd.DataFrame(points, columns=self.terms))
+        path = [estimate[used[0]], *np.array(profile.theta)[order]]
+        values = self._along(name, estimate, used[0], path)
         finite = np.isfinite(values[1:])
         table, deviances = values[1:][finite], np.array(profile.deviance)[order][finite]
-        steps = np.diff([values[0], *table])
-        monotone = (steps >= 0).all() or (steps <= 0).all()
+        monotone = _is_monotone(np.array([values[0], *table]))
         if np.isnan(values).any() or not monotone or len(table) < 2 or table[0] == table[-1]:
             return NO_LIMITS
         return MappedProfile(tuple(table.tolist()), tuple(deviances.tolist()), float(values[0]))
+
+    def _near_edge(
+        self, name: str, used: Codes, estimate: Array, parents: Sequence[Calibration]
+    ) -> Boundary | None:
+        """The image of one term's limits; or none at all, if a count of 0 holds the value at 0."""
+        edges = [edge for j in used if (edge := parents[j].boundary) is not None]
+        if len(used) == len(edges) == 1:
+            values = self._along(name, estimate, used[0], limits_at_scores(edges[0]))
+            if _is_monotone(values):
+                return Tabulated(tuple(np.sort(values).tolist()), edges[0].method, edges[0].rarer)
+        if not any(edge.rarer <= 0 for edge in edges):
+            return None
+        held = len(edges) == len(used) and all(edge.rarer <= 0 for edge in edges)
+        value = self._column(name, pd.DataFrame([estimate], columns=self.terms))[0]
+        return NO_LIMITS if held or value == 0 else None
+
+    def _along(self, name: str, estimate: Array, term: int, path: Sequence[float]) -> Array:
+        """A quantity as one term moves and the others stay at their estimates."""
+        points = np.tile(estimate, (len(path), 1))
+        points[:, term] = path
+        return self._column(name, pd.DataFrame(points, columns=self.terms))
+
+
+def _is_monotone(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
 
 
 class DerivedSource(Source):
@@ -147,7 +172,10 @@ class DerivedSource(Source):
     def notes(self, draws: Array) -> list[str]:
         pairs = zip(self.derivation.functions, self.known, strict=True)
         held = [name for name, each in pairs if each.boundary is NO_LIMITS]
-        text = "No limits for {}: replicates cannot show the uncertainty in an infinite estimate."
+        text = (
+            "No limits for {}: replicates cannot show the uncertainty in an infinite estimate, or "
+            "in a proportion of 0 or 1."
+        )
         return [text.format(listing(held))] if held else []
 
     def jackknife(self) -> Jackknife:

@@ -21,6 +21,7 @@ from bootjack.inference.rules import (
     Rule,
     Symmetric,
     Unknown,
+    Wider,
 )
 
 FEW_EVENTS = 20  # with fewer, a proportion's replicates lie on too coarse a lattice
@@ -64,8 +65,8 @@ def automatic(estimate: float, law: Distribution, calibration: Calibration) -> R
             df = calibration.jackknife_df or df
             return _student(estimate, law, stretch, df, calibration.jackknife_se)
         case "residual":
-            df = max(n - calibration.n_parameters, 1)
-            return _student(estimate, law, math.sqrt(n / df), df, None)
+            df = min(max(n - calibration.n_parameters, 1), df)
+            return _student(estimate, law, calibration.stretch or math.sqrt(n / df), df, None)
         case "parametric":
             corrected = Quantiles("bc", law, law.share_below(estimate))
             return Expanded(corrected, max(n - calibration.n_parameters, FEW_DF), 1.0)
@@ -89,6 +90,9 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
     if calibration.kind == "quantile" or (calibration.stepwise and abs(excess - 1) > 0.1):
         # Half the jackknife's degrees of freedom is about the count of units beyond the quantile.
         return Expanded(percentile, min(max(jackknife_df / 2, 4), df), 1.0)
+    if jackknife_se is None and calibration.boundary and calibration.boundary.method == "wald":
+        # One deletion separates the data, and no resample overlaps much more than they do.
+        return Wider(Expanded(percentile, df, stretch), calibration.boundary)
     if df <= FEW_DF and not law.n_infinite:
         return _student(estimate, law, stretch, df, jackknife_se)
     if math.isnan(excess):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 
 
 @dataclass(frozen=True)
@@ -96,4 +96,28 @@ class Profile:
         return float(theta[-1] + (z - root[-1]) * (theta[-1] - theta[-2]) / (root[-1] - root[-2]))
 
 
-Boundary: TypeAlias = Proportion | Difference | Profile
+SCORES = np.linspace(-8, 8, 321)
+
+
+@dataclass(frozen=True)
+class Tabulated:
+    """Limits at each of the normal `SCORES`, which a monotone function can carry over."""
+
+    values: tuple[float, ...]
+    method: str
+    rarer: float
+
+    @classmethod
+    def wald(cls, estimate: float, std_error: float) -> "Tabulated":
+        """For a finite coefficient whose replicates are often infinite."""
+        return cls(tuple((estimate + std_error * SCORES).tolist()), "wald", math.inf)
+
+    def limit(self, tail: float, side: int) -> float:
+        return float(np.interp(-side * ndtri(tail), SCORES, self.values))
+
+
+Boundary: TypeAlias = Proportion | Difference | Profile | Tabulated
+
+
+def limits_at_scores(boundary: Boundary) -> list[float]:
+    return [boundary.limit(float(ndtr(-abs(z))), 1 if z > 0 else -1) for z in SCORES]

@@ -54,6 +54,7 @@ class Calibration:
             the values and the balance of the strata.
         stretch: What undoes the narrowness of resampling n from n: the root of n / (n − 1),
             averaged over the strata by their shares of the variance. None from groups of units.
+            Under the residual scheme, 1 if the residuals were adjusted for leverage.
         stepwise: Whether the jackknife takes at most three values a stratum, as that of a
             quantile or of a proportion does.
     """

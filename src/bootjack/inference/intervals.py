@@ -22,7 +22,7 @@ from bootjack.inference.methods import (
 )
 from bootjack.inference.remarks import notes
 from bootjack.inference.row import COLUMNS, Row
-from bootjack.inference.rules import Rule
+from bootjack.inference.rules import Edge, Rule
 
 __all__ = [
     "COLUMNS",
@@ -113,13 +113,20 @@ def p_value(
 ) -> float:
     """One minus the level at which the interval of `summarise` just reaches the null.
 
-    It is never 0: a tail that rests on B replicates is at least 1 / (B + 1).
+    It is never 0: a tail that rests on B replicates is at least 1 / (B + 1). If they are all
+    equal, it is also at least 2⁻ⁿ, the chance that a sample's n units all fall on one side.
     """
     require_null(null)
     sides = sides_of(alternative)
-    _, rule = _prepare(float(estimate), draws, calibration, method, errors)
+    law, rule = _prepare(float(estimate), draws, calibration, method, errors)
     tails = [_tail_reaching(rule, null, side) for side in sides]
-    return math.nan if any(map(math.isnan, tails)) else min(len(sides) * min(tails), 1.0)
+    if any(map(math.isnan, tails)):
+        return math.nan
+    tail = min(tails)
+    if law.sd == 0 and not (law.n_infinite or isinstance(rule, Edge)):
+        units = (calibration.n_units or math.inf) / calibration.n_strata
+        tail = max(tail, 1 / (law.size + 1), 0.5**units)
+    return min(len(sides) * tail, 1.0)
 
 
 def simultaneous(

@@ -8,7 +8,7 @@ import numpy as np
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.inference.auto import automatic, edge_rule, uses_jackknife, within_span
-from bootjack.inference.calibration import Calibration, Profile
+from bootjack.inference.calibration import Calibration, Kind, Profile
 from bootjack.inference.distribution import Distribution
 from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown
 
@@ -129,7 +129,7 @@ def _studentized(estimate: float, ratios: Errors | None) -> Rule:
 
 
 def _jackknife_t(estimate: float, calibration: Calibration) -> Rule:
-    _require_smooth(calibration)
+    require_smooth(calibration.kind)
     if calibration.jackknife_se is None:
         return Unknown()
     df = min(calibration.df, max(calibration.n_jackknife - calibration.n_strata, 1))
@@ -137,8 +137,6 @@ def _jackknife_t(estimate: float, calibration: Calibration) -> Rule:
 
 
 def _from_spread(method: str, estimate: float, law: Distribution, calibration: Calibration) -> Rule:
-    if calibration.scheme == "jackknife":
-        _require_smooth(calibration)
     std_error, _ = spread(estimate, law, calibration)
     if method == "auto" and (edge := edge_rule(calibration)):
         return edge
@@ -150,8 +148,9 @@ def _from_spread(method: str, estimate: float, law: Distribution, calibration: C
     return Symmetric(name, estimate, std_error, min(calibration.df, law.size - 1))
 
 
-def _require_smooth(calibration: Calibration) -> None:
-    if calibration.kind == "quantile":
+def require_smooth(kind: Kind) -> None:
+    """Refuse the jackknife for a quantile."""
+    if kind == "quantile":
         raise BootjackError(
             "The jackknife does not estimate the standard error of a quantile, however large "
             "the sample. Use scheme='case' with method='auto'."

@@ -1,7 +1,7 @@
 """The sentences under a summary, each about all the terms that it concerns."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from bootjack.errors import listing
 from bootjack.inference.calibration import Calibration
@@ -10,10 +10,12 @@ from bootjack.inference.row import Row
 _MOST = 6  # terms or units named in one sentence
 
 _BY_METHOD = {
-    "clopper-pearson": "A proportion of 0 or 1 does not vary in resamples, so {} has "
+    "clopper-pearson": "A proportion or an AUC of 0 or 1 does not vary in resamples, so {} has "
     "Clopper–Pearson limits.",
     "jeffreys": "With so few events or non-events, {} has Jeffreys' limits for a proportion.",
     "newcombe": "With so few events or non-events in a group, {} has Newcombe's limits.",
+    "percentile or wald": "The data are one unit from separation, where replicates understate how "
+    "small a coefficient may be, so {} has the wider of the percentile and the Wald limits.",
     "profile": "The estimate is infinite, so {} has a profile-likelihood limit.",
 }
 
@@ -36,9 +38,12 @@ def notes(
         for term, calibration in zip(terms, calibrations, strict=True)
         if calibration.boundary is not None and calibration.boundary.method == "none"
     }
+    quantiles = {t for t, each in zip(terms, calibrations, strict=True) if each.kind == "quantile"}
 
-    def sentence(text: str, concerns: Callable[[Row], bool]) -> str | None:
-        names = [term for term, row in by_term.items() if term not in explained and concerns(row)]
+    def sentence(
+        text: str, concerns: Callable[[Row], bool], among: Container[str] = by_term
+    ) -> str | None:
+        names = [t for t in terms if t in among and t not in explained and concerns(by_term[t])]
         return text.format(_subject(names)) if names else None
 
     infinite = _shares({term: row.n_infinite for term, row in by_term.items()}, n_resamples)
@@ -56,7 +61,15 @@ def notes(
         sentence(
             "No variation: {} has the same value in every replicate, so the interval is a point "
             "and says nothing of values that the sample missed.",
-            lambda row: row.std_error == 0 and row.method not in _BY_METHOD and not row.n_infinite,
+            _constant,
+            by_term.keys() - quantiles,
+        ),
+        sentence(
+            "No variation: {} stays within a run of tied values in every replicate. The interval "
+            "is that one value, which can still be wrong, and it hides any shift smaller than the "
+            "gaps between values. A mean, or the share above a cut-off, would show one.",
+            _constant,
+            quantiles,
         ),
         sentence(
             "The estimate is infinite, so the replicates give {} no finite limit.",
@@ -73,6 +86,10 @@ def notes(
         ),
     ]
     return [note for note in found if note]
+
+
+def _constant(row: Row) -> bool:
+    return row.std_error == 0 and row.method not in _BY_METHOD and not row.n_infinite
 
 
 def _subject(names: Sequence[str]) -> str:

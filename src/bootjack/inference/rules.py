@@ -210,6 +210,26 @@ class Edge:
 
 
 @dataclass(slots=True)
+class Wider:
+    """On each side, the further of a rule's limit and a boundary's."""
+
+    inner: Rule
+    boundary: Boundary
+
+    @property
+    def name(self) -> str:
+        return f"percentile or {self.boundary.method}"
+
+    @property
+    def resolution(self) -> float:
+        return self.inner.resolution
+
+    def limit(self, tail: float, side: int) -> Limit:
+        limits = self.inner.limit(tail, side), Limit(self.boundary.limit(tail, side))
+        return max(limits, key=lambda limit: side * limit.value)
+
+
+@dataclass(slots=True)
 class Unknown:
     """No limits can be given, except on the side where the estimate is itself infinite."""
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bootjack.compiled.jit import kernel
 from bootjack.compiled.packs import load, store, zero_of
 from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
-from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe, require_whole
+from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe
 from bootjack.schemes.exchangeable import with_replacement
 from bootjack.schemes.streams import generator
 
@@ -53,13 +54,14 @@ class Block(Scheme):
         if self.length is None:
             lengths = [best_length(series, self.kind) for series in setting.series().T]
             return min(math.ceil(max(lengths, default=1)), longest)
-        if self.kind != "stationary":
-            return require_whole("The block length", self.length, 1, longest)
-        if not 1 <= self.length <= longest:
+        length, whole = self.length, self.kind != "stationary"
+        number = isinstance(length, Real) and not isinstance(length, bool)
+        if not (number and 1 <= length <= longest) or (whole and length % 1):
             raise BootjackError(
-                f"The mean block length must be from 1 to {longest:,}, not {self.length!r}."
+                f"The block length must be a {'whole ' * whole}number from 1 to {longest:,}, "
+                f"not {length!r}."
             )
-        return self.length
+        return length
 
 
 def best_length(series: Array, kind: str) -> float:

@@ -23,20 +23,34 @@ from bootjack.schemes.base import (
 )
 from bootjack.schemes.streams import generator
 
-MULTIPLIERS = ("rademacher", "mammen", "webb")
 _ROOT_5 = math.sqrt(5)
-_WEBB = np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * np.repeat([-1, 1], 3)
+_LAWS = {  # each has mean 0 and variance 1; Mammen's has third moment 1
+    "rademacher": (np.array([-1.0, 1.0]), np.full(2, 1 / 2)),
+    "mammen": (
+        np.array([0, _ROOT_5]) + (1 - _ROOT_5) / 2,
+        np.array([5 + _ROOT_5, 5 - _ROOT_5]) / 10,
+    ),
+    "webb": (np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * np.repeat([-1, 1], 3), np.full(6, 1 / 6)),
+}
+
+
+def multiplier_law(name: str) -> tuple[Array, Array]:
+    """The values of a wild multiplier, and their chances."""
+    if name not in _LAWS:
+        raise unknown("law of multipliers", name, _LAWS)
+    return _LAWS[name]
 
 
 def multipliers(law: str, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
-    """Wild multipliers, with mean 0 and variance 1. Mammen's have third moment 1."""
-    if law == "rademacher":
-        return 2.0 * rng.integers(2, size=shape, dtype=bool) - 1
-    if law == "mammen":
-        return (rng.random(shape) < (5 - _ROOT_5) / 10) * _ROOT_5 + (1 - _ROOT_5) / 2
+    """Random wild multipliers."""
+    values, chances = multiplier_law(law)
     if law == "webb":
-        return _WEBB.take(rng.integers(6, size=shape))
-    raise unknown("law of multipliers", law, MULTIPLIERS)
+        return values.take(rng.integers(len(values), size=shape))
+    if law == "mammen":
+        high = rng.random(shape) < chances[1]
+    else:
+        high = rng.integers(2, size=shape, dtype=bool)
+    return high * (values[1] - values[0]) + values[0]
 
 
 class _Responses(Scheme):
@@ -125,8 +139,7 @@ class Wild(_Responses):
     def bind(self, setting: Setting) -> Sampler:
         units = setting.units
         mean, residuals, _ = self._linear(setting)
-        if self.multipliers not in MULTIPLIERS:
-            raise unknown("law of multipliers", self.multipliers, MULTIPLIERS)
+        multiplier_law(self.multipliers)
         self.refuse(units, strata="every unit keeps its place, so strata would change nothing")
         text = f"wild ({self.multipliers.title()}) multipliers on {describe(units)}"
         block = partial(self._block, mean, residuals, units.cluster, units.count)

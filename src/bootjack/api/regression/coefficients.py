@@ -15,7 +15,8 @@ from bootjack.api.source import EXACT_JACKKNIFE, Jackknife, Run, Source, without
 from bootjack.arrays import Array, Codes
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
-from bootjack.inference.calibration import Calibration, Profile
+from bootjack.inference.boundary import Profile, Tabulated
+from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
 from bootjack.models import influence
 from bootjack.models.basis import chunks
@@ -51,7 +52,13 @@ class Coefficients(Source):
     def calibrations(self, draws: Array) -> list[Calibration]:
         base = self.run.calibration(n_parameters=self.model.rank)
         resting = [None] * len(self.estimate) if self._model_based else self._resting
-        return [base if unit is None else replace(base, rests_on=unit) for unit in resting]
+        known = [base if unit is None else replace(base, rests_on=unit) for unit in resting]
+        nearly_separated = np.flatnonzero(np.isfinite(self.estimate) & np.isinf(draws).any(axis=0))
+        if base.scheme == "case" and nearly_separated.size:
+            errors = influence.standard_errors(self.model.functionals, self.model.bread)
+            for j in nearly_separated:
+                known[j] = replace(known[j], boundary=Tabulated.wald(self.estimate[j], errors[j]))
+        return known
 
     def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
         if self.run.units.cluster is not None or self.run.sampler.kind == "dependent":

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bootjack.api.regression.fitted import Fitting
+from bootjack.api.views import interval_name
 from bootjack.arrays import Array, Seed
 from bootjack.data.units import Units
-from bootjack.display.text import View, as_text, number
+from bootjack.display.text import View, accuracy, as_text, interval, number, p_value
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level, require_null, sides_of
@@ -24,12 +25,6 @@ if TYPE_CHECKING:
     from bootjack.api.regression.fit import Fit
 
 _MOST_RESAMPLES = 10**7
-_GOLDEN = (1 + math.sqrt(5)) / 2
-_POINTS = {  # each law's values and their chances
-    "rademacher": (np.array([-1.0, 1.0]), np.full(2, 1 / 2)),
-    "mammen": (np.array([1 - _GOLDEN, _GOLDEN]), np.array([_GOLDEN, _GOLDEN - 1]) / math.sqrt(5)),
-    "webb": (np.outer([-1, 1], np.sqrt([0.5, 1, 1.5])).ravel(), np.full(6, 1 / 6)),
-}
 _COLUMNS = ("estimate", "std_error", "conf_low", "conf_high", "statistic", "p_value", "mc_error")
 
 
@@ -87,14 +82,20 @@ class WildTest:
             lines[1] += f"; all {self.n_resamples:,} patterns"
         elif self.n_resamples:
             lines[1] += f"; {self.n_resamples:,} replicates; seed {self.seed}"
-        percent = f"{100 * self.level:g}%"
-        header = ["term", "estimate", "std_error", f"{percent} low", f"{percent} high", "t", "p"]
-        cells = [number(getattr(self, name), self.std_error) for name in _COLUMNS[:4]]
-        row = [self.term, *cells, number(self.statistic, 1), number(self.p_value, self.p_value)]
+        header = ["term", "estimate", "std error", interval_name(self.level), "t", "p-value"]
+        error, limits = self.std_error, (self.conf_low, self.conf_high)
+        scale = accuracy(error, *limits)
+        cells = [number(self.estimate, scale), number(error, error), interval(*limits, scale)]
+        row = [self.term, *cells, number(self.statistic, 1), p_value(self.p_value)]
         return View(title, lines, header, [row], self.notes)
 
     def __repr__(self) -> str:
         return as_text(self.view())
+
+    def _repr_html_(self) -> str:
+        from bootjack.display.html import as_html
+
+        return as_html(self.view())
 
 
 def wild_test(
@@ -128,8 +129,7 @@ def wild_test(
     require_level(level)
     sides, seed, units = sides_of(alternative), choose_seed(rng), fitting.units
     n_resamples = require_whole("n_resamples", n_resamples, 1, _MOST_RESAMPLES)
-    if multipliers not in responses.MULTIPLIERS:
-        raise unknown("law of multipliers", multipliers, responses.MULTIPLIERS)
+    responses.multiplier_law(multipliers)
     estimate = float(fitting.model.coef[j])
     scheme = f"{multipliers.title()} multipliers on {describe(units)}"
     test = WildTest(term, float(null), estimate, level, alternative, scheme, notes=fitting.notes)
@@ -207,7 +207,7 @@ def _std_error(fitting: Fitting, j: int) -> float:
 
 
 def _null_law(scores: Scores, units: Units, name: str, n_resamples: int, seed: int) -> NullLaw:
-    n, (values, chances) = units.count, _POINTS[name]
+    n, (values, chances) = units.count, responses.multiplier_law(name)
     batch = max(2**15 // n, min(2**22 // n, 32), 1)  # in cache, if the products stay efficient
     if n < 64 and values.size**n <= n_resamples:
         each: list[Array] = [part.prod(axis=1) for part in patterns(chances, n, batch)]

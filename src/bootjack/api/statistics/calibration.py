@@ -13,7 +13,7 @@ from bootjack.inference.calibration import Boundary, Calibration, Difference, Pr
 from bootjack.stats.table import Table
 
 
-def calibration_for(term: Term, table: Table, run: Run) -> Calibration:
+def calibration_for(term: Term, estimate: float, table: Table, run: Run) -> Calibration:
     fields: dict[str, Any] = {"kind": "quantile" if term.use and term.use[0].q else "smooth"}
     groups = [term.group or 0, 0] if term.difference else [term.group or 0]
     if term.group is not None and run.sampler.kind not in ("dependent", "survey"):
@@ -25,6 +25,10 @@ def calibration_for(term: Term, table: Table, run: Run) -> Calibration:
         column = term.use[1][0]
         if getattr(run.scheme, "sampler", None) is None and table.binary[column]:
             fields["boundary"] = _boundary(table.columns[column], groups, table, run)
+    perfect = term.statistic == "auc" and not term.difference and round(estimate, 12) in (0, 1)
+    if term.use is not None and perfect and getattr(run.scheme, "sampler", None) is None:
+        pairs = _disjoint_pairs(table.columns[term.use[1][0]], groups[0], table, run)
+        fields["boundary"] = Proportion(round(estimate) * pairs, pairs)
     return run.calibration(**fields)
 
 
@@ -73,6 +77,15 @@ def _boundary(events: Array, groups: list[int], table: Table, run: Run) -> Bound
     if run.sampler.kind == "dependent":
         counts = [Proportion(each.successes * fewer, each.trials * fewer) for each in counts]
     return Difference(*counts) if len(counts) > 1 else counts[0]
+
+
+def _disjoint_pairs(events: Array, group: int, table: Table, run: Run) -> float:
+    """How many pairs of an event and a non-event share no unit. An AUC of 1 wins them all."""
+    rows, copies = table.order[table.spans[group]], table.units.copies
+    sides = [np.unique(table.unit_of(rows[events[rows] == outcome])) for outcome in (0, 1)]
+    sides.append(np.union1d(*sides))
+    others, cases, both = (len(own) if copies is None else copies[own].sum() for own in sides)
+    return float(max(min(others, cases, both // 2, run.sampler.n_units // 2), 1))
 
 
 def _effective(events: Array, rows: Codes, table: Table) -> Proportion:

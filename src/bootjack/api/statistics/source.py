@@ -22,6 +22,7 @@ from bootjack.arrays import Array
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
 from bootjack.inference.calibration import Calibration
+from bootjack.inference.methods import require_smooth
 from bootjack.schemes import streams
 from bootjack.schemes.orders import shuffled
 
@@ -55,8 +56,10 @@ class Statistics(Source):
         execution: Execution,
     ) -> None:
         scheme, given = schemes.resolve(scheme), samples_in(data)
-        if type(scheme) is schemes.Case and len(given) == 1:
+        if type(scheme) in (schemes.Case, schemes.Jackknife) and len(given) == 1:
             request = request.recognised(given[0])
+        if scheme.name == "jackknife":
+            require_smooth("quantile" if any(each.q for each in request.built_in) else "smooth")
         every = scheme.draws_responses and request.has_functions and not gives_datasets(scheme)
         self.request = request
         self.sample = sample = read_sample(data, request, stratify=scheme.stratifies, every=every)
@@ -95,7 +98,8 @@ class Statistics(Source):
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         table = self.plan.evaluator.sample.table
-        found = [calibration_for(term, table, self.run) for term in self.terms]
+        pairs = zip(self.terms, self.estimate.tolist(), strict=True)
+        found = [calibration_for(term, value, table, self.run) for term, value in pairs]
         if not self._may_rest(draws):
             return found
         resting = self.jackknife().resting(self.estimate)

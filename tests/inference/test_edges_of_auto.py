@@ -1,0 +1,90 @@
+"""The default interval and p-value where replicates alone would claim too much."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bootjack as bj
+
+LIMITS = ["conf_low", "conf_high"]
+
+
+def limits(boot, term=-1):
+    return boot.summary()[LIMITS].to_numpy()[term]
+
+
+def test_a_ratio_is_tested_against_one_and_a_difference_of_ratios_against_zero():
+    rng = np.random.default_rng(1)
+    data = {"arm": ["a", "b"] * 50, "clicks": rng.poisson(2, 100), "views": np.full(100, 20)}
+    boot = bj.bootstrap(data, {"ctr": bj.stats.ratio("clicks", "views")}, compare="arm", rng=1)
+    expected = boot.p_value({"ctr[a]": 1, "ctr[b]": 1, "ctr[b - a]": 0})
+    assert boot.p_value().equals(expected)
+    assert expected["ctr[b - a]"] > 0.05 > boot.p_value(1)["ctr[b - a]"]
+
+
+def test_equal_replicates_give_no_smaller_p_value_than_the_sign_test():
+    boot = bj.bootstrap([7] * 5, "mean", rng=1)
+    assert_allclose(limits(boot), [7, 7])
+    assert boot.p_value().item() == stats.binomtest(5, 5).pvalue
+
+
+def test_a_tied_median_has_the_order_statistics_interval_and_says_what_it_hides():
+    y = np.repeat([0, 1, 2], 400)
+    boot = bj.bootstrap(y, "median", rng=1)
+    assert_allclose(limits(boot), stats.quantile_test(y).confidence_interval())
+    assert "run of tied values" in boot.notes()[0]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_perfect_auc_is_not_certain(sign):
+    data = {"case": [0] * 12 + [1] * 8, "score": sign * np.arange(20.0)}
+    boot = bj.bootstrap(data, bj.stats.auc("case", "score"), rng=1)
+    assert_allclose(limits(boot), stats.binomtest(8 * (sign > 0), 8).proportion_ci())
+
+
+def test_a_function_of_a_proportion_of_zero_is_not_certain():
+    data = {"arm": ["a"] * 30 + ["b"] * 30, "y": [1] * 12 + [0] * 48}
+    boot = bj.bootstrap(data, {"p": bj.stats.proportion("y")}, compare="arm", rng=1)
+    made = boot.derive(safe=lambda c: 100 * (1 - c["p[b]"]), risk=lambda c: c["p[b]"] / c["p[a]"])
+    assert_allclose(limits(made, 0), [100 - 11.57, 100], atol=0.01)
+    assert np.isnan(limits(made, 1)).all()
+    assert "No limits for 'risk'" in made.notes()[0]
+
+
+def test_a_logit_one_row_from_separation_reaches_the_wald_limit(tmp_path):
+    fit = bj.logit("y ~ x", {"x": np.arange(1, 9), "y": [0, 0, 0, 1, 0, 1, 1, 1]})
+    boot = fit.bootstrap(n_resamples=999, rng=1)
+    expected = [fit.summary().conf_low["x"], np.inf]
+    assert_allclose(limits(boot), expected)
+    assert_allclose(limits(boot.ratios()), np.exp(expected), rtol=1e-3)
+    assert boot.p_value()["x"] == pytest.approx(fit.summary().p_value["x"])
+    boot.save(tmp_path / "run.bj")
+    assert_allclose(limits(bj.load(tmp_path / "run.bj")), expected)
+
+
+@pytest.mark.parametrize("leverage", [False, True])
+def test_residuals_are_widened_once(leverage):
+    rng = np.random.default_rng(1)
+    fit = bj.linear("y ~ a + b + x", pd.DataFrame(rng.normal(size=(10, 4)), columns=[*"yabx"]))
+    boot = fit.bootstrap(bj.schemes.Residual(leverage=leverage), rng=1)
+    width = np.ptp(fit.summary().loc["x", LIMITS].to_numpy())
+    for result in (boot, boot.derive(x=lambda c: c["x"]), boot.effect("x")):
+        assert np.ptp(limits(result)) == pytest.approx(width, rel=0.1)  # twice would add 29%
+
+
+@pytest.mark.parametrize("statistic", ["median", np.median, ["mean", bj.stats.quantile(q=0.9)]])
+def test_the_jackknife_of_a_quantile_is_refused_at_the_call(statistic):
+    with pytest.raises(bj.BootjackError, match="standard error of a quantile"):
+        bj.bootstrap(np.arange(9.0), statistic, scheme="jackknife")
+
+
+def test_a_block_length_may_be_a_whole_float():
+    def run(length):
+        return bj.bootstrap(np.arange(30.0), scheme=bj.schemes.Block(length), n_resamples=9, rng=1)
+
+    assert run(5.0).replicates.equals(run(5).replicates)
+    for length in (5.5, "5", np.nan):
+        with pytest.raises(bj.BootjackError, match="whole number from 1 to 15"):
+            run(length)
