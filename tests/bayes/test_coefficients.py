@@ -240,3 +240,28 @@ def test_data_dependence(model, formula, options, scheme, depends):
     result = bj.implied_prior(boot, "x").data_dependence(runs=7, rng=1)
     assert result["depends_on_data"] == depends
     assert result["compared"] >= 5
+
+
+def test_a_joint_posterior_that_rests_on_a_few_replicates_is_refused():
+    anes = pd.read_csv(Path(__file__).parents[2] / "examples" / "data" / "anes96.csv")
+    boot = bj.logit("vote ~ age", anes).bootstrap(n_resamples=500, rng=1)
+    with pytest.raises(bj.BootjackError, match=r"worth only \d equal ones.*Name one term"):
+        bj.posterior(boot, prior={"age": stats.norm(1, 0.01)})
+
+
+@pytest.mark.parametrize("scheme", ["case", "bayesian", "parametric"])
+def test_a_choice_model_against_quadrature(scheme):
+    rng = np.random.default_rng(4)
+    x, z = rng.normal(size=(2, 150, 3))
+    utility = x - z / 2 + rng.gumbel(size=x.shape)
+    chosen = utility == utility.max(axis=1, keepdims=True)
+    long = {"y": chosen.ravel(), "x": x.ravel(), "z": z.ravel(), "trip": np.arange(450) // 3}
+    boot = bj.choice("y ~ x + z", long, choice_set="trip").bootstrap(scheme=scheme, rng=1)
+    slopes, others = np.linspace(0.3, 1.9, 81), np.linspace(-1.3, 0.3, 41)
+    eta = slopes[:, None, None, None] * x + others[:, None, None] * z
+    joint = special.log_softmax(eta, axis=-1)[..., chosen].sum(axis=-1)
+    truth, prior = special.logsumexp(joint, axis=1), stats.norm(0.8, 0.2)
+    assert np.ptp((bj.implied_prior(boot, "x").likelihood(slopes) - truth)[20:60]) < 0.005
+    mean = special.softmax(truth + prior.logpdf(slopes)) @ slopes
+    for posterior in (bj.posterior(boot, "x", prior=prior), bj.posterior(boot, prior={"x": prior})):
+        assert posterior.summary().loc["x", "estimate"] == pytest.approx(mean, abs=0.01)

@@ -1,7 +1,6 @@
 """What users are told: verdicts, warnings, refusals, and the pictures."""
 
 import io
-import warnings
 
 import numpy as np
 import pytest
@@ -141,13 +140,29 @@ def test_the_effective_size_follows_the_normal_formula():
     assert posterior.notes == ()
 
 
-def test_weights_that_cannot_reach_the_posterior_warn():
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        bj.posterior(stored(Z), prior=stats.norm(6, 1), log_likelihood=NORMAL)
-    text = " ".join(str(each.message) for each in caught)
-    for phrase in ("worth only", "no replicates fall", "(1.614"):
-        assert phrase in text
+@pytest.mark.parametrize(("mean", "sd"), [(6, 1), (20, 0.1), (1, 0.001)])
+def test_where_weights_fail_the_posterior_is_integrated(mean, sd):
+    with pytest.warns(BootjackWarning, match="direct integration"):
+        posterior = bj.posterior(stored(Z), prior=stats.norm(mean, sd), log_likelihood=NORMAL)
+    exact = stats.norm(mean / (1 + sd**2), sd / np.sqrt(1 + sd**2))
+    row = posterior.summary(0.9).iloc[0]
+    wanted = [exact.mean(), exact.std(), *exact.interval(0.9)]
+    assert_allclose(row.iloc[:4], wanted, rtol=0, atol=0.005 * exact.std())
+    assert posterior.probability(lambda t: t < exact.ppf(0.2)) == pytest.approx(0.2, abs=0.002)
+    assert posterior.integrated
+    assert posterior.ess < 400
+    left, right = posterior.plot(Figure().subplots()).get_xlim()
+    assert left < 0 < exact.mean() < right
+
+
+@pytest.mark.parametrize(
+    ("draws", "mean", "message"),
+    [(np.rint(Z), 0, "only at the few values.*smoothed"), (Z, 9, "where the replicates end")],
+)
+def test_an_implied_likelihood_serves_only_where_it_is_known(draws, mean, message):
+    own = bj.implied_likelihood(stored(draws), prior=priors.flat()).log_likelihood
+    with pytest.raises(BootjackError, match=message):
+        bj.posterior(stored(draws), prior=stats.norm(mean, 1), log_likelihood=own)
 
 
 def test_exact_weights_are_not_used_on_replicates_from_another_law():

@@ -293,6 +293,21 @@ def test_the_report_has_every_table(command):
     command(f"linear d.csv 'y ~ 0 + x' {SEEDED} --wild-test x --influence --p-values --report r")
     page = Path("r").read_text("utf-8")
     assert all(text in page for text in ("Wild bootstrap test", "Influence on x", "p-value"))
+    assert page.count("model&#39;s interval") == 1
+
+
+def test_a_posterior_has_the_level_and_the_prior_as_they_were_given(command):
+    text = command(f"{MEAN} --seed 1 --prior 'gamma(4, rate=2)' --level 0.8 --report r")
+    for output in (text, Path("r").read_text("utf-8")):
+        assert all(each in output for each in ("gamma(4, rate=2)", "80% probability", "90%"))
+        assert "97.5%" not in output
+
+
+def test_a_dot_leaves_out_the_strata(command, data):
+    data[["y", "x", "half"]].to_csv("few.csv", index=False)
+    line = "linear few.csv 'y ~ .{}' --strata half " + SEEDED
+    assert list(command.csv(line.format("")).index) == ["Intercept", "x"]
+    assert list(command.csv(line.format(" + I(half * .5)")).index)[2:] == ["I(half * 0.5)"]
 
 
 @pytest.mark.parametrize(

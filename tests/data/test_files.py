@@ -184,7 +184,7 @@ def test_a_file_that_unpacks_past_the_memory_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_lone_column(read):
-    assert read("weight\n1.5\n\n2\n").weight.tolist() == [1.5, 2]
+    assert_array_equal(read("weight\n1.5\n\n2\n\n\n").weight, [1.5, np.nan, 2])
     assert read("weight\n1,5\n2\n", decimal=",").weight.tolist() == [1.5, 2]
 
 
@@ -236,3 +236,9 @@ def test_long_ids_stay_distinct(read):
 
 def test_a_label_called_total_is_data(read):
     assert len(read("brand,y\nShell,3\nEsso,9\nBP,4\nTotal,7\n")) == 4
+
+
+@pytest.mark.parametrize(("name", "writer"), [("d.csv", "to_csv"), ("d.xlsx", "to_excel")])
+def test_the_gaps_in_a_lone_column_are_counted(tmp_path, name, writer):
+    getattr(pd.DataFrame({"y": [None, 1, 2, None, 4]}), writer)(tmp_path / name, index=False)
+    assert "Dropped 2 of 5 rows" in select_rows(read_table(tmp_path / name)).notes[0]

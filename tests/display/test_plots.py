@@ -114,3 +114,11 @@ def test_a_mistake_leaves_no_empty_figure_open():
     figure = boot.plot().figure
     assert figure.number in pyplot.get_fignums()
     pyplot.close(figure)
+
+
+def test_groups_own_values_share_a_scale_and_have_no_null():
+    arms = {"m[a]": (500, 500 + NOISE), "m[b]": (503, 503 + NOISE), "m[b - a]": (3, 3 + NOISE)}
+    ax = drawn(run(**arms))
+    (a_low, a_high), (b_low, b_high), _ = segments(ax)
+    assert a_low < -0.5 < b_low < a_high < 0.5 < b_high
+    assert np.nanmin(ax.lines[0].get_ydata()) == 1.5  # the null's line crosses the difference alone

@@ -105,11 +105,10 @@ def test_the_users_matplotlib_is_neither_used_nor_changed():
 
 def test_more_results_get_sections(boot):
     prior = bj.dist.normal(0, 1)
-    extras = [
-        boot.effect("x"),
-        bj.posterior(boot, "x", prior=prior),
-        bj.implied_likelihood(boot, "x", prior=prior),
-    ]
+    effect = boot.effect("x")
+    readings = [bj.posterior(boot, "x", prior=prior), bj.implied_likelihood(boot, "x", prior=prior)]
+    extras = [(bootstrap_view(effect, alternative="less"), effect)]
+    extras += [(each.page(), each) for each in readings]
     options = {"alternative": "less", "simultaneous": True, "implied_prior": []}
     page = Page(reporting.report(boot, extras=extras, **options))
     assert page.texts["h2"][1].startswith("Average effects")

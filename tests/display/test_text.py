@@ -9,7 +9,7 @@ import pytest
 
 import bootjack as bj
 from bootjack.api.views import bootstrap_view, header_facts
-from bootjack.display.formats import as_csv, as_json
+from bootjack.display.formats import as_csv, strict_json
 from bootjack.display.text import View, accuracy, as_text, interval, number, p_value
 
 
@@ -107,10 +107,10 @@ def test_csv_neutralises_headers_and_every_column_of_labels():
 def test_json_is_strict_and_keeps_labels_as_they_are():
     boot = run_named("=é\x1b", "NaN")
     summary = boot.summary(alternative="less").assign(bias=np.nan)
-    text = as_json(summary, facts=header_facts(boot), notes=["A note."])
+    text = strict_json(header_facts(boot) | {"results": summary.reset_index().to_dict("records")})
     document = json.loads(text, parse_constant=pytest.fail)
     assert text.isascii()
-    assert (document["n_resamples"], document["notes"]) == (200, ["A note."])
+    assert document["n_resamples"] == 200
     first = document["results"][0]
     assert list(first) == ["term", *summary.columns]
     assert (first["term"], first["conf_low"], first["bias"]) == ("=é\x1b", "-Infinity", "NaN")

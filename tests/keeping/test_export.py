@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import bootjack as bj
-from bootjack.api.export import posterior_to_xarray
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def test_a_posterior_is_resampled_by_its_weights(boot):
     pytest.importorskip("xarray")
     likelihood, prior = bj.likelihoods.normal(0, 1), bj.dist.normal(1, 1)
     posterior = bj.posterior(boot, "a", prior=prior, log_likelihood=likelihood)
-    draws = posterior_to_xarray(posterior)["posterior"]
+    draws = posterior.to_xarray()["posterior"]
     assert dict(draws.sizes) == {"chain": 1, "draw": 20_000, "term": 1}
     assert [draws.mean(), draws.var()] == pytest.approx([0.5, 0.5], abs=0.02)  # conjugate
     counts = draws.to_series().value_counts().reindex(boot.replicates["a"], fill_value=0)

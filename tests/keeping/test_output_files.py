@@ -5,13 +5,13 @@ import sys
 import pytest
 
 import bootjack as bj
-from bootjack.api.saving.files import replacing
+from bootjack.api.saving.files import replacing, require_output
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, modes and pipes")
 
 
-def write(path, content=b"new", **options):
-    with replacing(path, **options) as file:
+def write(path, content=b"new"):
+    with replacing(path) as file:
         file.write(content)
 
 
@@ -36,7 +36,7 @@ def test_an_input_is_not_overwritten_under_any_name(tmp_path):
     (tmp_path / "folder").symlink_to(tmp_path)
     for name in ("data.csv", "soft", "hard", "folder/data.csv"):
         with pytest.raises(bj.BootjackError, match="would overwrite the input"):
-            write(tmp_path / name, inputs=["-", data])
+            require_output(tmp_path / name, ["-", data])
     assert data.read_bytes() == b"old"
 
 
@@ -63,3 +63,16 @@ def test_an_impossible_path_is_explained(tmp_path):
     for path, cause in [(tmp_path, "is a folder"), (tmp_path / "a/b", "not exist"), (3, "name of")]:
         with pytest.raises(bj.BootjackError, match=cause):
             write(path)
+
+
+def test_python_replaces_neither_a_data_file_nor_a_run_with_a_report(tmp_path):
+    boot = bj.Bootstrap.from_replicates(range(100), estimate=50)
+    write(data := tmp_path / "visits.CSV.gz", b"old")
+    for output in (boot.save, boot.report):
+        with pytest.raises(bj.BootjackError, match="would overwrite a data file"):
+            output(data)
+    boot.save(run := tmp_path / "run")
+    with pytest.raises(bj.BootjackError, match="holds a saved run"):
+        bj.load(run).report(run)
+    bj.load(run).save(run)
+    assert data.read_bytes() == b"old"

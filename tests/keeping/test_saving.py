@@ -136,6 +136,8 @@ def test_a_large_model_saves_some_likelihoods_and_says_which_it_left(data, path,
     with pytest.warns(bj.BootjackWarning, match="likelihoods of 'x' are left out"):
         boot.save(path)
     assert list(bj.load(path).likelihoods) == ["Intercept", "w"]
+    with pytest.raises(bj.BootjackError, match=r"'x' was not saved.*data=frame"):
+        bj.implied_prior(bj.load(path), "x")
 
 
 def manifest_of(path):

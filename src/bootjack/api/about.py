@@ -15,7 +15,7 @@ class ModelErrors:
 
 @dataclass(frozen=True)
 class Call:
-    """A function or method by name, and its arguments as `saving_values.encode` gives them."""
+    """A function or method by name, and its arguments as `saving.values.encode` gives them."""
 
     name: str
     arguments: dict[str, Any]

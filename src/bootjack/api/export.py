@@ -1,17 +1,15 @@
 """Replicates and posteriors as xarray datasets, in the shape that ArviZ reads."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
 from bootjack.errors import BootjackError
 from bootjack.schemes.streams import choose_seed
-
-if TYPE_CHECKING:
-    from bootjack.api.bayes.reweighted import Posterior
 
 
 def replicates_to_xarray(boot: Bootstrap) -> Any:
@@ -24,17 +22,18 @@ def replicates_to_xarray(boot: Bootstrap) -> Any:
     return dataset.assign_coords(estimate=("term", boot.tables.estimate.copy()))
 
 
-def posterior_to_xarray(posterior: "Posterior", *, rng: Seed = 0) -> Any:
+def posterior_to_xarray(
+    table: pd.DataFrame, weights: Array, checks: dict[str, float], rng: Seed
+) -> Any:
     """The variable `posterior`: as many draws as replicates, resampled by their weights.
 
     Resampling is systematic, so a replicate appears within one of its expected number of times.
     Its copies are adjacent, which lets a chain's diagnostics see that they are not independent.
     """
-    usable = np.flatnonzero(posterior.weights)
-    count, totals = len(posterior.weights), np.cumsum(posterior.weights[usable])
+    usable = np.flatnonzero(weights)
+    count, totals = len(weights), np.cumsum(weights[usable])
     points = (np.random.default_rng(choose_seed(rng)).random() + np.arange(count)) / count
     chosen = usable[np.searchsorted(totals / totals[-1], points)]
-    table, checks = posterior.replicates, {"ess": posterior.ess, "pareto_k": posterior.pareto_k}
     return _dataset("posterior", table.to_numpy()[chosen], table.columns, checks)
 
 

@@ -2,14 +2,17 @@
 
 import shlex
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+from zipfile import is_zipfile
+
+from markupsafe import Markup
 
 from bootjack.api import pictures
 from bootjack.api.bayes.entry import implied_prior as prior_of
-from bootjack.api.bayes.implied import Explained, ImpliedLikelihood, ImpliedPrior
+from bootjack.api.bayes.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.api.bayes.likelihood import default_likelihood
 from bootjack.api.results import Bootstrap
 from bootjack.api.saving.entry import versions
@@ -17,14 +20,15 @@ from bootjack.api.saving.files import FilePath, replacing, require_output
 from bootjack.api.saving.recipes import python_lines, recipe_of
 from bootjack.api.saving.values import encode, keywords, omits
 from bootjack.api.views import MODELS_OWN, interval_name, view_of_rows
-from bootjack.display.axes import name_axis
-from bootjack.display.html import Picture, Section, as_page, own_html, picture
+from bootjack.display.bayes_text import Page
+from bootjack.display.html import Picture, Section, as_page, picture
 from bootjack.display.intervals import intervals_size
 from bootjack.display.text import View
 from bootjack.errors import BootjackError, BootjackWarning
 from bootjack.inference.row import Row
 
 MOST_ROWS, MOST_INTERVALS, MOST_HISTOGRAMS, MOST_PRIORS = 2000, 50, 36, 6
+_HEADINGS = {ImpliedPrior: "Implied prior", ImpliedLikelihood: "With a prior"}
 _PANEL = (3.9, 2.9)  # inches, so that text keeps its size three abreast or on a phone
 
 
@@ -51,8 +55,8 @@ def report(
     alternative: str = "two-sided",
     simultaneous: bool = False,
     command: Sequence[str] | None = None,
-    extras: Sequence[Any] = (),
-    inputs: Iterable[FilePath] = (),
+    view: View | None = None,
+    extras: Sequence[tuple[View | Page, Any]] = (),
 ) -> str:
     """One self-contained HTML page, which is also written to `path` if there is one.
 
@@ -62,27 +66,26 @@ def report(
         level: As for `Bootstrap.summary`, and so are `method`, `alternative` and `simultaneous`.
         implied_prior: The terms whose priors to show; by default the first few that have one.
         command: The words of the command line that repeats the run, to show in place of Python.
-        extras: More results: bootstraps such as effects, and anything that a notebook displays,
-            such as a posterior or an implied likelihood.
-        inputs: Files that `path` must not be.
+        view: The main table, if it has more than the usual columns.
+        extras: More results, each after its table or page. Bootstraps and Bayes results are drawn.
     """
-    if path is not None:
-        require_output(path, inputs)
+    if path is not None and (target := require_output(path)).is_file() and is_zipfile(target):
+        raise BootjackError(f"{str(path)!r} holds a saved run or data. Choose another name.")
     asked = _Intervals(level, method, alternative, simultaneous)
     rows = asked.rows(boot)
-    results = _results(boot, rows, asked)
-    assert results.view is not None
-    reading = [_reading(results.view, asked), *results.paragraphs]
+    view = view or view_of_rows(boot, rows, level, alternative, simultaneous)
+    results = _results(boot, view, rows, level)
+    reading = [_reading(view, asked), *results.paragraphs]
     with warnings.catch_warnings(action="ignore", category=BootjackWarning):  # the page has them
-        priors = _priors(boot, implied_prior, extras)
+        priors = _priors(boot, implied_prior)
     sections = [
         replace(results, heading="Results", paragraphs=reading),
-        *(_extra(each, asked) for each in extras),
+        *(_extra(shown, result, asked) for shown, result in extras),
         _replicates(boot, rows, level),
         *priors,
         _repeating(boot, asked, command),
     ]
-    page = as_page(results.view.title, results.view.lines, sections)
+    page = as_page(view.title, view.lines, sections)
     if path is not None:
         with replacing(path) as file:
             file.write(page.encode())
@@ -106,11 +109,10 @@ def _only_first(most: int, count: int, what: str) -> list[str]:
     return [f"{what} the first {most:,} of the {count:,} terms."] if count > most else []
 
 
-def _results(boot: Bootstrap, rows: list[Row], asked: _Intervals) -> Section:
-    view = view_of_rows(boot, rows, asked.level, asked.alternative, asked.simultaneous)
+def _results(boot: Bootstrap, view: View, rows: list[Row], level: float) -> Section:
     drawn = rows[:MOST_INTERVALS]
-    draw = partial(pictures.draw_intervals, boot, drawn, asked.level)
-    description = f"Each estimate with its {interval_name(asked.level)}"
+    draw = partial(pictures.draw_intervals, boot, drawn, level)
+    description = f"Each estimate with its {interval_name(level)}"
     return Section(
         paragraphs=_only_first(MOST_ROWS, len(rows), "The table has")
         + _only_first(MOST_INTERVALS, len(rows), "The plot shows"),
@@ -136,17 +138,14 @@ def _replicates(boot: Bootstrap, rows: list[Row], level: float) -> Section:
     return Section("Replicates", [meaning, *limit], pictures=drawings)
 
 
-def _priors(
-    boot: Bootstrap, named: str | Sequence[str] | None, extras: Sequence[Any]
-) -> list[Section]:
+def _priors(boot: Bootstrap, named: str | Sequence[str] | None) -> list[Section]:
     """A term that was asked for must have a prior. Of another, the page says why it has none."""
     remarks = []
     if named is not None:
         found = [prior_of(boot, term) for term in ([named] if isinstance(named, str) else named)]
     else:
-        shown = {each.term for each in extras if isinstance(each, ImpliedPrior)}
-        terms = [t for t in boot.terms if t not in shown and t.split(":")[-1] != "Intercept"]
-        found, terms = [], terms or [term for term in boot.terms if term not in shown]
+        found = []
+        terms = [t for t in boot.terms if t.split(":")[-1] != "Intercept"] or list(boot.terms)
         for term in terms[:MOST_PRIORS]:
             try:
                 if default_likelihood(boot, term) is not None:
@@ -157,28 +156,22 @@ def _priors(
             remarks.append(f"These are for the first {MOST_PRIORS} of {len(terms):,} terms.")
     if not (found or remarks):
         return []
-    return [Section("Implied priors", remarks), *map(_explained, found)]
+    return [Section("Implied priors", remarks), *(_explained(p.page(), p) for p in found)]
 
 
-def _extra(result: Any, asked: _Intervals) -> Section:
-    if isinstance(result, Bootstrap):
-        section = _results(result, asked.rows(result), asked)
-        return replace(section, heading=result.about.title)
-    if not hasattr(result, "_repr_html_"):
-        raise BootjackError(f"A report cannot show a {type(result).__name__}. Pass a result.")
-    if isinstance(result, Explained):
-        return replace(_explained(result), heading="With a prior")
-    return Section("More results", body=own_html(result))
+def _extra(shown: View | Page, result: Any, asked: _Intervals) -> Section:
+    if isinstance(shown, Page):
+        return replace(_explained(shown, result), heading=_HEADINGS.get(type(result), ""))
+    if result is None:
+        return Section(shown.title, shown.lines, view=shown)
+    return replace(_results(result, shown, asked.rows(result), asked.level), heading=shown.title)
 
 
-def _explained(result: Any) -> Section:
+def _explained(page: Page, result: Any) -> Section:
     """A Bayes result in its own words and pictures."""
 
     def drawn(description: str, **options: str) -> Picture:
-        def draw(ax: Any) -> None:
-            name_axis(ax, result.plot(ax=ax, **options).get_xlabel())
-
-        return picture(description, (4.6, 3.3), draw)
+        return picture(description, (4.6, 3.3), partial(result.plot, **options))
 
     if isinstance(result, ImpliedPrior | ImpliedLikelihood):
         drawings = [
@@ -187,7 +180,7 @@ def _explained(result: Any) -> Section:
         ]
     else:
         drawings = [drawn("A plot of the result above")]
-    return Section(body=own_html(result), pictures=drawings)
+    return Section(body=Markup(page.html()), pictures=drawings)
 
 
 def _repeating(boot: Bootstrap, asked: _Intervals, command: Sequence[str] | None) -> Section:

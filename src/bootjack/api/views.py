@@ -69,7 +69,7 @@ def view_of_rows(
 
 
 def header_facts(boot: Bootstrap) -> dict[str, object]:
-    """What the printed heading says, as fields for `display.formats.as_json`."""
+    """What the printed heading says, as fields for JSON."""
     about = boot.about
     facts = {"title": about.title, "data": about.facts, "scheme": about.scheme}
     return {**facts, "n_resamples": boot.n_resamples, "seed": about.seed}

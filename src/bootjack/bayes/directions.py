@@ -68,6 +68,12 @@ def divide(density: Density, known: LogDensity, name: str) -> Quotient:
 
 def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
     """The posterior π·L, integrated over its own range."""
+    if sample.tied and _is_spiky(likelihood, sample):
+        raise BootjackError(
+            "The likelihood is known only at the few values that the replicates take, as a "
+            "median's implied likelihood is, so it cannot be integrated. Use scheme='smoothed', or "
+            "bj.likelihoods.normal(estimate, std_error)."
+        )
     support = prior.bounds.within(sample.support)
     near = sample.span
     if not support.inside(near).all():
@@ -83,7 +89,28 @@ def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
             "prior × likelihood has no finite, positive integral, so the posterior is improper. "
             "Use a proper prior that covers the values the data support."
         )
+    _require_uncut(result, likelihood, sample)
     return result
+
+
+def _require_uncut(posterior: Normalised, likelihood: Likelihood, sample: Sample) -> None:
+    """Refuse a posterior that is piled against the end of a likelihood made from the replicates."""
+    tails, beyond = sample.quantile([0.002, 0.998]), sample.values[[0, -1]]
+    beyond = beyond + np.array([-0.1, 0.1]) * np.ptp(sample.span)
+    piled = np.abs(posterior.cdf(tails) - [0, 1]) > 0.05
+    cut = np.isfinite(likelihood.log(tails)) & np.isneginf(likelihood.log(beyond))
+    if (piled & cut & sample.support.inside(beyond)).any():
+        raise BootjackError(
+            "The prior pulls the posterior to where the replicates end, and this likelihood ends "
+            "there too. Widen the prior, or use bj.likelihoods.normal(estimate, std_error)."
+        )
+
+
+def _is_spiky(likelihood: Likelihood, sample: Sample) -> bool:
+    """Whether it is finite at the replicates' values, and nowhere between them."""
+    between = (sample.atoms[:-1] + sample.atoms[1:]) / 2
+    at_values, elsewhere = (np.isfinite(likelihood.log(each)) for each in (sample.atoms, between))
+    return bool(at_values.any() and not elsewhere.any())
 
 
 def follows(sample: Sample, log_density: LogDensity, *, within: float) -> bool:

@@ -95,11 +95,16 @@ class Remarks:
                 "bj.implied_prior."
             )
 
-    def on_reach(self, missed: float, limits: Array) -> None:
-        if missed > MOST_LOST:
-            self.add(
-                f"{missed:.1%} of the posterior lies where no replicates fall, and weights cannot "
-                f"put it there. Direct integration gives the 95% interval ({limits[0]:.5g}, "
-                f"{limits[1]:.5g}). Use a wider scheme, or bj.implied_statistic.",
-                serious=True,
-            )
+    def on_reach(self, missed: float, ess: float) -> None:
+        """Say why a posterior is integrated, and not read from its weights."""
+        reason = (
+            f"{missed:.1%} of the posterior lies where no replicates fall, and weights cannot put "
+            "it there"
+            if missed > MOST_LOST
+            else f"The weighted replicates are worth only {ess:,.0f} equal ones"
+        )
+        self.add(
+            f"{reason}. So these numbers come from direct integration of prior × likelihood, and "
+            "rest on those two alone. Check that they suit the data.",
+            serious=True,
+        )

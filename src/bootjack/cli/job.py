@@ -95,7 +95,14 @@ class _Job:
             options = request.given([*_ROWS, "strata", "compare"])
             return data, None, partial(bj.bootstrap, data, statistics, **options)
         data, model = self._read(request.file), getattr(bj, request.command.replace("-", "_"))
-        fit = model(request.formula, data, **request.given(_MODEL))
+        formula = request.formula
+        if request.strata is not None:  # the fit is not told of the strata
+            from bootjack.data.expressions import parse_spec
+            from bootjack.data.formulas import dot_without
+
+            strata = parse_spec(request.strata, tuple(map(str, data.columns)), "label")
+            formula = dot_without(formula, [each.column for each in strata.inputs])
+        fit = model(formula, data, **request.given(_MODEL))
         if request.vcov is not None:
             fit.model_errors(request.vcov)  # refuses one that the fit cannot have
         return data, fit, partial(fit.bootstrap, strata=request.strata)

@@ -124,19 +124,13 @@ def write_report(parts: Sequence[Part], request: Request, command: Sequence[str]
     from bootjack.api.reporting import report
 
     main, *others = parts
-    extras = [_for_report(part) for part in others]
-    if "p_value" in main.frame:  # the report's own tables have no p-values
-        extras += [part for part in parts if part.key in ("summary", *DERIVED)]
     page = report(
         main.result,
         implied_prior=[] if request.implied_prior else None,
         command=command,
-        extras=extras,
+        view=main.page,
+        extras=[(part.page, part.result) for part in others],
         **request.given(INTERVALS),
     )
     with terminal.tidy_on_interrupt(), replacing(request.report) as file:
         file.write(page.encode())
-
-
-def _for_report(part: Part) -> Any:
-    return part if part.result is None else part.result

@@ -41,8 +41,3 @@ class Part:
         """The part as a JSON object."""
         rows = self.frame.reset_index().to_dict("records")
         return {"title": self.page.title, **self.facts, "results": rows, "notes": self.page.notes}
-
-    def _repr_html_(self) -> str:
-        from bootjack.display.html import as_html
-
-        return as_html(self.page)

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 import bootjack as bj
-from bootjack.api.bayes.likelihood import default_likelihood, resolve
+from bootjack.api.bayes.likelihood import absent, default_likelihood, resolve
 from bootjack.api.bayes.statistics import resampled_values
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
-from bootjack.api.views import interval_name
+from bootjack.bayes.priors import Prior, as_prior
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request, term_and_law
 from bootjack.cli.resampling import law_of
 from bootjack.cli.tables import term_of
-from bootjack.display.text import interval
 from bootjack.errors import BootjackError
 
 
@@ -45,10 +44,7 @@ class Readings:
         name, model = self.request.likelihood, isinstance(boot.source, Coefficients)
         for term in self.terms(boot):
             if name is None and not model and default_likelihood(boot, term) is None:
-                raise BootjackError(
-                    f"{term!r} has no default likelihood. Choose one, such as --likelihood normal, "
-                    "which has the bootstrap's standard error."
-                )
+                raise absent(boot, boot.position(term))
             if name not in (None, "normal", "bootstrap") and not model:
                 resolve(boot, boot.position(term), name, None)
             if self.request.density == "saddlepoint":
@@ -80,35 +76,27 @@ class Readings:
             return replace(normal, name="normal, with the bootstrap's standard error")
         if self.request.likelihood == "bootstrap":
             flat = bj.implied_likelihood(boot, term, prior=bj.priors.flat())
-            if flat.discrete:
-                raise BootjackError(
-                    f"The replicates of {term!r} take too few values to give a likelihood. Use "
-                    "--likelihood normal."
-                )
             name = "the bootstrap's own, as implied by a flat prior"
             return bj.likelihoods.from_log(flat.log_likelihood, name=name)
         return self.request.likelihood
 
 
-def _prior(text: str) -> Any:
+def _prior(text: str) -> Prior:
     law = law_of(text, "--prior")
     if not hasattr(law, "logpdf") or np.ndim(law.mean()):
         raise BootjackError(
             f"--prior takes a continuous law of one number, such as 'normal(0, 1)', not {text!r}."
         )
-    return law
+    return replace(as_prior(law), name=text.strip())
 
 
 def _curve(key: str, result: Any) -> Part:
-    page = result._page()
+    page = result.page()
     facts = {"reading": page.paragraphs, "curve": result.curve.to_dict("list")}
     return Part(key, result.summary(), page, result, facts)
 
 
 def _posterior(result: Any, level: float) -> Part:
-    page, frame = result._page(), result.summary(level=level)
+    page, frame = result.page(level), result.summary(level)
     facts = {name.lower(): page.facts[name] for name in ("Prior", "Likelihood")}
-    if level != 0.95:  # the page's own table is at 95%
-        limits = interval(*frame.iloc[0][["conf_low", "conf_high", "std_error"]])
-        page = replace(page, facts={**page.facts, interval_name(level): limits})
     return Part("posterior", frame, page, result, facts | {"level": level})

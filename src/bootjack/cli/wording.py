@@ -25,7 +25,7 @@ _PHRASES = {
     " For anything else, give bj.schemes.Parametric a function (data, rng) that returns new "
     "data.": "",
     ", or use bj.implied_statistic": "",
-    ", or bj.implied_statistic": "",
+    "bj.likelihoods.normal(estimate, std_error)": "--likelihood normal",
     "; bj.implied_statistic needs no weights": "",
     "see bj.implied_prior": "see --implied-prior, or use --likelihood bootstrap",
     "bj.load(path, data=frame), unless you call bj.implied_prior(boot, term) before saving": (

@@ -136,8 +136,11 @@ def _read_excel(content: Content, sheet: str | int | None, skip: int) -> pd.Data
         cells = pd.read_excel(
             book, chosen, header=None, dtype=object, keep_default_na=False, na_values=[""]
         )
-    cells = cells.set_axis(cells.index + 1).iloc[skip:].dropna(how="all")
+    rows = cells.set_axis(cells.index + 1).iloc[skip:]
+    cells = rows.dropna(how="all")
     if cells.empty:
         raise BootjackError(f"sheet {chosen!r} has no rows to read. Check --sheet and --skip.")
+    if cells.notna().any().sum() == 1:  # a lone column keeps its gaps
+        cells = rows.loc[cells.index[0] : cells.index[-1]]
     header = ["" if pd.isna(cell) else str(cell) for cell in cells.iloc[0]]
     return tidy(cells.iloc[1:].infer_objects(), header)

@@ -3,7 +3,7 @@
 import ast
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,13 @@ def parse_formula(
     position = {factor: i for i, factor in enumerate(found)}
     products = (tuple(position.get(f, f.expr) for f in term.factors) for term in terms)
     return ParsedFormula(response, factors, tuple(products))
+
+
+def dot_without(formula: str, columns: Sequence[str]) -> str:
+    """The formula, with these columns taken out of any `.` that stands for the other columns."""
+    less = "".join(f" - `{column}`" for column in columns)
+    dot = r"""`[^`]*`|'[^']*'|"[^"]*"|(?<![\w.)\]`])\.(?![\w.])"""
+    return re.sub(dot, lambda found: f"(.{less})" if found[0] == "." else found[0], formula)
 
 
 def _response(text: str, names: tuple[str, ...], role: Role) -> Expression:

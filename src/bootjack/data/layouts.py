@@ -19,7 +19,9 @@ def tidy(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     used = [i for i, name in enumerate(names) if name or frame[i].count()]
     _require_header([names[i] for i in used])
     frame = frame[used].set_axis([names[i] or f"column_{i + 1}" for i in used], axis=1)
-    if all(column.hasnans for _, column in frame.items()):
+    if len(used) == 1:  # a lone column's empty cells are missing values, down to its last value
+        frame = frame.loc[: frame.last_valid_index() or 0]
+    elif all(column.hasnans for _, column in frame.items()):
         frame = frame.dropna(how="all")
     _refuse_totals(frame)
     return frame

@@ -9,17 +9,21 @@ from bootjack.display.text import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BLUE, RED, GREY = "#0b5394", "#b3261e", "#5f6368"
+BLUE, RED, GREEN, GREY = "#0b5394", "#b3261e", "#1b7f4b", "#5f6368"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # options of any matplotlib text
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float]) -> "Axes":
     """The caller's axes, or those of a new pyplot figure with this size in inches."""
-    if ax is not None:
-        return ax
+    return new_row(1, size)[0] if ax is None else ax
+
+
+def new_row(count: int, size: tuple[float, float] = (4.0, 3.6)) -> list["Axes"]:
+    """A new pyplot figure's axes, side by side, each with this size in inches."""
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
+    figure = pyplot.figure(figsize=(count * size[0], size[1]), layout="constrained")
+    return list(figure.subplots(1, count, squeeze=False)[0])
 
 
 def label(text: object, most: int = 60) -> str:

@@ -6,24 +6,15 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
-from bootjack.display.text import printable
+from bootjack.display.axes import BLUE, GREEN, RED, name_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-COLOURS = {"bootstrap": "#0b5394", "likelihood": "#b3261e", "prior": "#1b7f4b"}
+SIZE = (5.6, 3.8)  # inches
+COLOURS = {"bootstrap": BLUE, "likelihood": RED, "prior": GREEN}
 COLUMNS = {"bootstrap": "log_density", "likelihood": "log_likelihood", "prior": "log_prior"}
 DASHES = {"bootstrap": "-", "likelihood": "--", "prior": "-."}
-
-
-def new_axes(ax: "Axes | None", panels: int = 1) -> list["Axes"]:
-    """The caller's axes, or a row of new ones."""
-    if ax is not None:
-        return [ax]
-    import matplotlib.pyplot as plt
-
-    size = (5.6, 3.8) if panels == 1 else (4.0 * panels, 3.6)
-    return list(plt.subplots(1, panels, figsize=size, layout="constrained", squeeze=False)[1][0])
 
 
 def log_curve(ax: "Axes", curve: pd.DataFrame, solved: str, term: str, *, discrete: bool) -> "Axes":
@@ -56,7 +47,7 @@ def replicates(ax: "Axes", edges: Array, heights: Array, curve: pd.DataFrame, te
     """A histogram of the replicates, under the estimate of their density."""
     ax.stairs(heights, edges, fill=True, color="0.8", label="replicates")
     smooth = np.exp(curve["log_density"])
-    ax.plot(curve["theta"], smooth, color=COLOURS["bootstrap"], lw=2, label="estimate")
+    ax.plot(curve["theta"], smooth, color=COLOURS["bootstrap"], lw=2, label="fitted density")
     return _finish(ax, "Bootstrap distribution", term, "density")
 
 
@@ -88,10 +79,8 @@ def statistic_map(ax: "Axes", before: Array, after: Array, term: str) -> "Axes":
 
 def _finish(ax: "Axes", title: str, term: str, height: str, *, columns: int = 1) -> "Axes":
     ax.set_title(title, loc="left", fontsize="medium")
-    ax.set_xlabel(printable(term), parse_math=False, usetex=False)
     ax.set_ylabel(height)
     ax.locator_params(axis="x", nbins=5)
-    ax.spines[["top", "right"]].set_visible(False)
     place: Literal["upper center", "best"] = "upper center" if columns > 1 else "best"
     ax.legend(frameon=False, fontsize="small", ncols=columns, loc=place, columnspacing=0.9)
-    return ax
+    return name_axis(ax, term)

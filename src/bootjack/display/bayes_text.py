@@ -169,11 +169,13 @@ def likelihood_paragraphs(row: Mapping[str, Any]) -> list[str]:
     return [question, f"It peaks at {peak}. {supplies}"]
 
 
-def estimates_table(rows: Mapping[str, Mapping[Any, float]]) -> list[list[str]]:
-    """Means, SDs and 95% limits, one row for each label."""
+def estimates_table(
+    rows: Mapping[str, Mapping[Any, float]], level: float = 0.95
+) -> list[list[str]]:
+    """Means, SDs and equal-tailed limits, one row for each label."""
     keys = ("estimate", "std_error", "conf_low", "conf_high")
     return [
-        ["", "mean", "SD", "2.5%", "97.5%"],
+        ["", "mean", "SD", f"{50 - 50 * level:.8g}%", f"{50 + 50 * level:.8g}%"],
         *(
             [label, *numbers([row[key] for key in keys], row["std_error"])]
             for label, row in rows.items()

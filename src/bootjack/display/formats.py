@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -32,14 +32,6 @@ def _inert(value: Any) -> Any:
     if not isinstance(value, str) or _NUMERAL.fullmatch(value):
         return value
     return _FORMULA.sub("'", printable(value))
-
-
-def as_json(
-    frame: pd.DataFrame, *, facts: Mapping[str, Any] | None = None, notes: Sequence[str] = ()
-) -> str:
-    """One object: the facts, then `results` with an object for each row, then `notes`."""
-    rows = frame.reset_index().to_dict("records")
-    return strict_json({**(facts or {}), "results": rows, "notes": list(notes)}, indent=2) + "\n"
 
 
 def strict_json(value: Any, *, indent: int | None = None) -> str:

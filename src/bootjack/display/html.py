@@ -51,11 +51,6 @@ def as_html(view: View) -> str:
     return _templates().get_template("notebook.html").render(view=view)
 
 
-def own_html(result: Any) -> Markup:
-    """What a result shows in a notebook, where it has escaped its own text."""
-    return Markup("\n".join(map(printable, result._repr_html_().split("\n"))))
-
-
 def as_page(title: str, lines: Sequence[str], sections: Sequence[Section]) -> str:
     """A whole page that loads nothing and runs nothing."""
     page = _templates().get_template("report.html")

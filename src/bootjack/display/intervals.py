@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,25 +29,29 @@ def plot_intervals(ax: "Axes", table: pd.DataFrame, nulls: Sequence[float], what
     """A dot at each estimate, on a line between its limits; an arrow stands for infinity.
 
     Terms share an axis if every interval would show on it. Otherwise each row has its own scale,
-    on which only its null value is in line with the others'.
+    on which only its null value is in line with the others'; neighbours with no null share one.
 
     Args:
         ax: Where to draw.
         table: A summary frame.
-        nulls: By term, the value that stands for no effect.
+        nulls: By term, the value that stands for no effect, or NaN if none does.
         what: Such as "95% interval".
     """
     values, null = table[_COLUMNS].to_numpy(float), np.asarray(nulls, float)
     places, shared = np.arange(len(table)), _share_an_axis(values)
+    tested = ~np.isnan(null)
+    distinct = np.unique(null[tested])
     if shared:
-        left, right = _span(values, null[0] if np.ptp(null) == 0 else math.nan)
-        if np.ptp(null) == 0 and left < null[0] < right:
-            ax.axvline(null[0], color=GREY, lw=0.8, ls=":")
+        line = distinct[0] if len(distinct) == 1 else math.nan
+        left, right = _span(values, line)
         ax.locator_params(axis="x", nbins=5)
     else:
-        values, left, right = _own_scales(values, null), -1.1, 1.1
-        ax.axvline(0, color=GREY, lw=0.8, ls=":")
-        ax.set_xticks([0], [f"{null[0]:g}" if np.ptp(null) == 0 else "no effect"])
+        values, line, left, right = _own_scales(values, null), 0, -1.1, 1.1
+        name = f"{distinct[0]:g}" if len(distinct) == 1 else "no effect"
+        ax.set_xticks([0], [name if tested.all() else f"{name}, where the line is dotted"])
+    if left < line < right:
+        heights = np.where(tested[:, None], places[:, None] + [-0.5, 0.5], np.nan).ravel()
+        ax.plot(np.full(len(heights), line), heights, color=GREY, lw=0.8, ls=":")
     room = min(max(points(ax, ax.bbox.height) // 12, 2), _MOST_NAMED)  # for lines of text
     few = len(table) <= room
     _draw(ax, values, left, right, size=5 if few else 2)
@@ -82,7 +87,13 @@ def _own_scales(values: Array, null: Array) -> Array:
     distances = values - null[:, None]
     reach = np.abs(np.where(np.isfinite(distances), distances, 0)).max(axis=1, keepdims=True)
     reach[np.isinf(values).any(axis=1)] *= 1.6  # room for an arrow
-    return distances / np.where(reach > 0, reach, 1)
+    scaled = distances / np.where(reach > 0, reach, 1)
+    for untested, neighbours in groupby(range(len(null)), np.isnan(null).__getitem__):
+        if untested:
+            rows = list(neighbours)
+            left, right = _span(values[rows], math.nan)
+            scaled[rows] = 2 * (values[rows] - left) / (right - left) - 1
+    return scaled
 
 
 def _draw(ax: "Axes", values: Array, left: float, right: float, *, size: float) -> None:

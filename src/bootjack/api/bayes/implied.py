@@ -20,6 +20,7 @@ from bootjack.bayes.quadrature import normalise
 from bootjack.bayes.remarks import Remarks
 from bootjack.bayes.sample import MOST_LOST
 from bootjack.display import bayes_plots, bayes_text
+from bootjack.display.axes import axes_or_new, new_row
 from bootjack.display.bayes_text import Page
 from bootjack.errors import BootjackError, unknown
 from bootjack.schemes.base import require_whole
@@ -31,14 +32,15 @@ if TYPE_CHECKING:
 class Explained:
     """A result that prints as a page of plain words."""
 
-    def _page(self) -> Page:
+    def page(self) -> Page:
+        """What is printed, in parts."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return self._page().text()
+        return self.page().text()
 
     def _repr_html_(self) -> str:
-        return self._page().html()
+        return self.page().html()
 
 
 def by_term(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
@@ -104,7 +106,7 @@ class _Implied(Explained):
             raise unknown("kind of plot", kind, kinds)
         if kind is not None or ax is not None:
             kinds = [kind or "log"]
-        panels = bayes_plots.new_axes(ax, len(kinds))
+        panels = new_row(len(kinds)) if len(kinds) > 1 else [axes_or_new(ax, bayes_plots.SIZE)]
         for panel, each in zip(panels, kinds, strict=True):
             self._draw(panel, each)
         return panels[-1]
@@ -233,7 +235,7 @@ class ImpliedPrior(_Implied):
         ends = self._columns["simultaneous_high"][[0, -1]]
         return bool(ends.max() < self._columns["simultaneous_low"].max() - 0.05)
 
-    def _page(self) -> Page:
+    def page(self) -> Page:
         return Page(
             f"Implied prior for {self.term}",
             bayes_text.prior_paragraphs(self._row),
@@ -280,7 +282,7 @@ class ImpliedLikelihood(_Implied):
         """The log likelihood, centred to average zero over `curve`; NaN beyond the replicates."""
         return like_input(self._quotient.log, theta)
 
-    def _page(self) -> Page:
+    def page(self) -> Page:
         row = self._row
         lines = {
             "bootstrap": (row["bootstrap_centre"], row["bootstrap_sd"]),

@@ -14,7 +14,7 @@ from bootjack.arrays import Array
 from bootjack.bayes.coefficient import METHODS, coefficient
 from bootjack.bayes.forms import Likelihood, Supplied
 from bootjack.bayes.likelihoods import from_log
-from bootjack.bayes.sample import Sample, no_solution, screen
+from bootjack.bayes.sample import FEWEST, Sample, no_solution, screen
 from bootjack.bayes.support import REAL, Support, as_support, discover_support
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
@@ -68,7 +68,7 @@ def resolve(
     else:
         likelihood = given if isinstance(given, Likelihood) else from_log(given)
     if likelihood is None:
-        raise _absent(boot, j)
+        raise absent(boot, j)
     sample = screen(draws, _range(likelihood, support, draws))
     return likelihood.prepared(sample, _cover(draws, also)), sample
 
@@ -134,14 +134,21 @@ def _design_notes(run: Run) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _absent(boot: Bootstrap, j: int) -> BootjackError:
+def absent(boot: Bootstrap, j: int) -> BootjackError:
+    """The error that says why a term has no default likelihood."""
     term, estimate = boot.terms[j], boot.tables.estimate[j]
     if not np.isfinite(estimate):
         return no_solution(
             f"the estimate of {term!r} is {estimate}, so its likelihood has no peak. Remove or "
             "merge the terms that are separated or collinear."
         )
-    screen(boot.tables.draws[:, j])
+    if boot.n_resamples >= FEWEST:  # replicates with no spread are the deeper cause
+        screen(boot.tables.draws[:, j])
+    if boot.source is None and boot.model_errors is not None:  # a loaded model's coefficient
+        return BootjackError(
+            f"The likelihood of {term!r} was not saved with the run. Restore it with "
+            "bj.load(path, data=frame)."
+        )
     return BootjackError(
         f"{term!r} has no default likelihood. Pass log_likelihood=, either a function of the "
         "parameter or one of bj.likelihoods, such as bj.likelihoods.normal(estimate, std_error)."

@@ -15,9 +15,10 @@ from bootjack.bayes.functions import like_input, require
 from bootjack.bayes.priors import describe
 from bootjack.bayes.quadrature import Normalised
 from bootjack.bayes.remarks import Remarks
-from bootjack.bayes.sample import screen
+from bootjack.bayes.sample import FEWEST, MOST_LOST, screen
 from bootjack.bayes.weights import pareto_k, summarise
 from bootjack.display import bayes_plots, bayes_text
+from bootjack.display.axes import axes_or_new
 from bootjack.display.bayes_text import Page
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level
@@ -40,6 +41,8 @@ class Posterior(Explained):
         ess: The effective sample size, (Σw)²/Σw². Under 400 is too few.
         pareto_k: How heavy the tail of the weights is. Over 0.7 is unreliable. It is NaN if
             they are tied or all but equal.
+        integrated: Whether the weights failed, so that summaries, probabilities, plots and exports
+            come from direct integration instead.
         notes: What a reader should know about this answer.
     """
 
@@ -51,6 +54,9 @@ class Posterior(Explained):
         remarks: Remarks,
         under: Callable[[Any], "Posterior"],
         original: pd.DataFrame | None = None,
+        *,
+        direct: Normalised | None = None,
+        missed: float = 0.0,
     ) -> None:
         self.replicates, self._facts, self._under = replicates, facts, under
         self._original = replicates if original is None else original
@@ -58,10 +64,26 @@ class Posterior(Explained):
         self.weights.flags.writeable = False
         self.ess = float(1 / (self.weights**2).sum())
         self.pareto_k = pareto_k(self.weights)
-        remarks.on_weights(self.weights, self.ess, self.pareto_k)
+        self.integrated = bool(missed > MOST_LOST or self.ess < min(FEWEST, len(replicates) / 2))
+        self._draws, self._mass = replicates, self.weights
+        if not self.integrated:
+            remarks.on_weights(self.weights, self.ess, self.pareto_k)
+        elif direct is None:
+            raise BootjackError(
+                f"There is no joint posterior: the weighted replicates are worth only "
+                f"{self.ess:,.0f} equal ones, under the {FEWEST} that a summary needs. Name one "
+                "term, whose posterior can be integrated directly, or widen the prior."
+            )
+        else:
+            remarks.on_reach(missed, self.ess)
+            count = len(replicates)
+            ranks = np.random.default_rng(0).permutation(count)
+            quantiles = direct.quantile((ranks + 0.5) / count)
+            self._draws = pd.DataFrame(quantiles, columns=replicates.columns)
+            self._mass = np.full(count, 1 / count)
         self.notes = tuple(remarks.notes)
 
-    def summary(self, *, level: float = 0.95) -> pd.DataFrame:
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
         """One row for each term.
 
         `estimate` and `std_error` are the posterior mean and SD, `conf_low` and `conf_high` the
@@ -72,8 +94,8 @@ class Posterior(Explained):
         checks = {"ess": self.ess, "pareto_k": self.pareto_k}
         return by_term(
             {
-                str(term): summarise(draws.to_numpy(), self.weights, level) | checks
-                for term, draws in self.replicates.items()
+                str(term): summarise(draws.to_numpy(), self._mass, level) | checks
+                for term, draws in self._draws.items()
             }
         )
 
@@ -84,13 +106,13 @@ class Posterior(Explained):
         terms.
         """
         require(callable(statement), "A statement", "a function like lambda t: t > 0", statement)
-        draws = self.replicates.copy()
+        draws = self._draws.copy()
         holds = np.asarray(statement(draws if draws.shape[1] > 1 else draws.iloc[:, 0].to_numpy()))
         if holds.dtype != bool or holds.shape != self.weights.shape:
             raise BootjackError(
                 "A statement must give True or False for each replicate, as lambda t: t > 0 does."
             )
-        return float(min(self.weights @ holds, 1.0))
+        return float(min(self._mass @ holds, 1.0))
 
     def across(
         self, priors: Mapping[str, Any] | Sequence[Any], *, level: float = 0.95
@@ -118,32 +140,38 @@ class Posterior(Explained):
         term = self.replicates.columns[0] if term is None else term
         if term not in self.replicates:
             raise unknown("term", term, self.replicates)
-        before, after = self._original[term].to_numpy(), self.replicates[term].to_numpy()
-        panel = bayes_plots.new_axes(ax)[0]
+        before, after = self._original[term].to_numpy(), self._draws[term].to_numpy()
         edges = plain_bins(screen(after))[0]
-        return bayes_plots.reweighted(panel, before, after, self.weights, edges, term)
+        if self.integrated:  # the two may lie far apart
+            ends = np.append(edges, screen(before).quantile([0.001, 0.999]))
+            edges = np.linspace(ends.min(), ends.max(), 81)
+        ax = axes_or_new(ax, bayes_plots.SIZE)
+        return bayes_plots.reweighted(ax, before, after, self._mass, edges, term)
 
     def to_xarray(self, *, rng: Seed = 0) -> Any:
         """Equally weighted draws as an `xarray.Dataset` by (chain, draw, term), for ArviZ."""
         from bootjack.api.export import posterior_to_xarray
 
-        return posterior_to_xarray(self, rng=rng)
+        checks = {"ess": self.ess, "pareto_k": self.pareto_k}
+        return posterior_to_xarray(self._draws, self._mass, {} if self.integrated else checks, rng)
 
-    def _page(self) -> Page:
-        rows: dict[Any, Any] = self.summary().to_dict("index")
+    def page(self, level: float = 0.95) -> Page:
+        """What is printed, in parts, with intervals of this probability."""
+        rows: dict[Any, Any] = self.summary(level).to_dict("index")
         subject = "the coefficients"
         if len(rows) == 1:
             ((subject, row),) = rows.items()
-            rows = {"bootstrap": _unweighted(self._original[subject].to_numpy()), "posterior": row}
+            before = _unweighted(self._original[subject].to_numpy(), level)
+            rows = {"bootstrap": before, "posterior": row}
         tail = "" if np.isnan(self.pareto_k) else f"; Pareto k = {self.pareto_k:.2f}"
         return Page(
             f"Posterior for {subject}",
             [
-                "These replicates describe what is known once the prior is combined with the "
-                "likelihood. If both are right, there is a 95% probability that the true value "
-                "lies between the posterior's two limits."
+                "This is what is known once the prior is combined with the likelihood. If both "
+                f"are right, there is a {100 * level:.10g}% probability that the true value lies "
+                "between the posterior's two limits."
             ],
-            bayes_text.estimates_table(rows),
+            bayes_text.estimates_table(rows, level),
             self._facts
             | {"Replicates": f"{len(self.weights):,}, worth {self.ess:,.0f} equal ones{tail}"},
             self.notes,
@@ -198,7 +226,7 @@ class ImpliedStatistic(Explained):
         grid = central_grid(self._sample, -np.inf, np.inf)
         return pd.DataFrame({"statistic": grid, "implied": self(grid)})
 
-    def summary(self, *, level: float = 0.95) -> pd.DataFrame:
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
         """The new statistic's replicates, summarised as a `Posterior` is."""
         require_level(level)
         return by_term({self.term: _unweighted(self.replicates, level)})
@@ -206,9 +234,10 @@ class ImpliedStatistic(Explained):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the map."""
         before, after = self.curve.to_numpy().T
-        return bayes_plots.statistic_map(bayes_plots.new_axes(ax)[0], before, after, self.term)
+        ax = axes_or_new(ax, bayes_plots.SIZE)
+        return bayes_plots.statistic_map(ax, before, after, self.term)
 
-    def _page(self) -> Page:
+    def page(self) -> Page:
         rows = {"statistic": self._draws, "implied statistic": self.replicates}
         return Page(
             f"Implied statistic for {self.term}",

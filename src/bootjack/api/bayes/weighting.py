@@ -78,14 +78,14 @@ def weigh_term(
     log_weights = np.full(len(draws), -np.inf)
     with np.errstate(invalid="ignore"):
         log_weights[usable] = prior.log(theta) + factor
-    limits = posterior.quantile(np.array([0.025, 0.975]))
-    remarks.on_reach(1 - np.ptp(posterior.cdf(window)), limits)
     return Posterior(
         boot.replicates.iloc[:, [j]],
         log_weights,
         {"Prior": prior.name, "Likelihood": name, "Weights": how},
         remarks,
         lambda other: weigh_term(boot, j, other, given, support, method),
+        direct=posterior,
+        missed=1 - np.ptp(posterior.cdf(window)),
     )
 
 

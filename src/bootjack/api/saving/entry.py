@@ -3,7 +3,7 @@
 import contextlib
 import importlib.metadata
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -39,10 +39,10 @@ def versions() -> dict[str, str]:
     return {name: importlib.metadata.version(name) for name in ("bootjack", "numpy")}
 
 
-def save(boot: Bootstrap, path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
-    """Write a run, whole or not at all, and never over one of the `inputs`."""
+def save(boot: Bootstrap, path: FilePath) -> None:
+    """Write a run, whole or not at all."""
     require_not_per_unit(boot.tables.calibrations("auto")[0].scheme, "save")
-    require_output(path, inputs)
+    require_output(path)
     about = boot.about
     nulls = about.nulls or [0.0] * len(boot.terms)
     by_term = boot.tables.estimate.tolist(), nulls, _calibrations(boot), saved_likelihoods(boot)

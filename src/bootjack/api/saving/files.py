@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,9 @@ from typing import BinaryIO, TypeAlias
 from bootjack.errors import BootjackError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+# In Python the input's name is not known, so no file that is named as data is replaced.
+_DATA = re.compile(r"\.([ct]sv|xls[xmb]?|ods|parquet|pq|dta)(\.(gz|bz2|xz|zip))?$", re.IGNORECASE)
 
 
 def as_path(path: FilePath) -> Path:
@@ -29,7 +33,7 @@ def explained(verb: str, path: FilePath) -> Iterator[None]:
 
 
 def require_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
-    """Refuse a path that cannot be a file, or that is an input under any name or link."""
+    """Refuse a path that cannot be a file, is an input under any name or link, or holds data."""
     target = as_path(path)
     with explained("write", path):
         if target.is_dir():
@@ -42,16 +46,20 @@ def require_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
                     f"Writing {str(path)!r} would overwrite the input {str(source)!r}. Choose "
                     "another name."
                 )
+        if target.is_file() and _DATA.search(os.path.realpath(target)):
+            raise BootjackError(
+                f"Writing {str(path)!r} would overwrite a data file. Choose another name."
+            )
     return target
 
 
 @contextlib.contextmanager
-def replacing(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[BinaryIO]:
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A binary file that takes the path's place only when the block ends without an error.
 
     A link is followed, and the permissions of a file that was there are kept.
     """
-    target = require_output(path, inputs)
+    target = require_output(path)
     with explained("write", path):
         if target.exists() and not target.is_file():  # a pipe or a device must stay one
             with target.open("wb") as stream:
