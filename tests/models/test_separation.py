@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
 import bootjack as bj
+from bootjack.models.separation import _separable
 
 
 def margins(model, x, y, categories):
@@ -178,3 +179,12 @@ def test_a_constant_column_is_aliased_with_the_intercept():
     data = {"x": [1.0, 2, 3, 4, 5], "k": [0.1] * 5, "y": [1, 3, 2, 5, 4]}
     with pytest.warns(bj.BootjackWarning, match="'Intercept', 'k'"):
         assert_allclose(bj.linear("y ~ x + k", data).coef, [np.nan, 0.8, np.nan])
+
+
+def test_rounding_does_not_separate_margins_that_cancel():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        axes = np.linalg.qr(rng.normal(size=(12, 12)))[0]
+        noisy = np.vstack([axes, axes[:6], -axes[:3]]) + 1e-12 * rng.normal(size=(21, 12))
+        expected = ~np.isin(np.r_[0:12, 0:6, 0:3], [0, 1, 2])
+        assert_array_equal(_separable(noisy, np.zeros(12)), expected)

@@ -15,6 +15,7 @@ from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.problem import ABSENT, Problem
 
 _FIRM = 1e-5  # at a near maximum, a margin that still pulls this hard cannot be separated
+_HEAVIEST = 1e5  # a margin's weight in a sum, for each margin in it
 _TIE = 1e-9  # a cosine this small is a right angle
 
 
@@ -142,9 +143,16 @@ def _separable(margins: Array, guess: Array) -> Mask:
 
 def _shortfall(margins: Array, target: Array) -> tuple[Array, float]:
     """The nearest positive sum of the margins less the target, and the length of that."""
-    from scipy.optimize import nnls
+    from scipy.optimize import lsq_linear, nnls
 
-    difference = nnls(margins.T, target, maxiter=100 * sum(margins.shape))[0] @ margins - target
+    weights = nnls(margins.T, target, maxiter=100 * sum(margins.shape))[0]
+    difference = weights @ margins - target
+    slopes = margins @ difference
+    # Where margins depend on each other, nnls can stop short or magnify their rounding errors.
+    optimal = max(-slopes.min(), np.abs(slopes[weights > 0]).max(initial=0)) < 1e-11 * len(slopes)
+    if not optimal or weights.max() > _HEAVIEST * len(slopes):
+        bounds = (0, _HEAVIEST * len(slopes))
+        difference = lsq_linear(margins.T, target, bounds, method="bvls", tol=1e-13).fun
     return difference, float(np.linalg.norm(difference))
 
 
