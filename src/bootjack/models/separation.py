@@ -134,7 +134,10 @@ def _separable(margins: Array, guess: Array) -> Mask:
         # The shortest sum with all weights at least 1 is zero, or else is such a direction.
         rest = np.flatnonzero(~separated)
         direction, length = _shortfall(margins[rest], -margins[rest].sum(axis=0))
-        raised = margins[rest] @ direction > max(_TIE * length, 1e-14 * len(rest))
+        rises = margins[rest] @ direction  # small ones may be error: leave them to a later round
+        raised = rises > max(
+            1e-3 * rises.max(), -10 * rises.min(), _TIE * length, 1e-14 * len(rest)
+        )
         if length < _TIE * len(rest) or not raised.any():
             break
         separated[rest[raised]] = True
