@@ -88,3 +88,36 @@ def test_a_block_length_may_be_a_whole_float():
     for length in (5.5, "5", np.nan):
         with pytest.raises(bj.BootjackError, match="whole number from 1 to 15"):
             run(length)
+
+
+def test_a_click_rate_of_zero_counts_each_row_as_a_trial():
+    data = {"arm": ["a", "b"] * 30, "clicks": [0] * 60, "views": [4] * 60}
+    boot = bj.bootstrap(data, bj.stats.ratio("clicks", "views"), compare="arm", rng=1)
+    assert_allclose(limits(boot, 0), [0, 0.1157], atol=1e-4)
+    assert_allclose(limits(boot), [-0.1157, 0.1157], atol=1e-4)
+
+
+@pytest.mark.parametrize("scheme", ["residual", "parametric"])
+def test_a_saturated_fit_has_no_errors_to_draw(scheme):
+    with pytest.raises(bj.BootjackError, match="as many terms as rows"):
+        bj.linear("y ~ x", {"x": [1, 2], "y": [1, 3]}).bootstrap(scheme)
+
+
+def test_a_sampler_that_does_not_fit_the_data_is_pointed_out():
+    scheme = bj.schemes.Parametric(bj.dist.normal(50, 1))
+    boot = bj.bootstrap(np.arange(9.0), scheme=scheme, n_resamples=99, rng=1)
+    assert "outside all its replicates" in boot.notes()[0]
+
+
+def test_a_derived_odds_ratio_is_tested_against_one():
+    rng = np.random.default_rng(1)
+    data = {"x": rng.normal(size=80), "y": rng.integers(2, size=80)}
+    boot = bj.logit("y ~ x", data).bootstrap(n_resamples=999, rng=1)
+    made = boot.derive(
+        odds=lambda c: np.exp(c["x"]),
+        shifted=lambda c: c["x"] - 0.5,
+        quotient=lambda c: c["x"] / c["Intercept"],
+        lift=lambda c: c["x"] / c["Intercept"] - 1,
+    )
+    assert made.about.nulls == (1, 0, 1, 0)
+    assert made.p_value()["odds"] == pytest.approx(boot.p_value()["x"], abs=0.02)

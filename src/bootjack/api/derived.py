@@ -92,6 +92,22 @@ class Derivation:
             )
         return made
 
+    def nulls(self, parents: Sequence[float], known: Sequence[Calibration]) -> tuple[float, ...]:
+        """Each new quantity's default null, from those of the terms."""
+        pairs = zip(self.functions, known, strict=True)
+        return tuple(self._null(name, each.span, parents) for name, each in pairs)
+
+    def _null(self, name: str, span: Span, parents: Sequence[float]) -> float:
+        """1 for a quotient of terms; if it cannot be negative, its value at their nulls; or 0."""
+        points = [parents, *(np.full(len(parents), value) for value in (1.0, 2.0, 3.0))]
+        try:
+            at_nulls, *where_equal = self._column(name, pd.DataFrame(points, columns=self.terms))
+        except Exception:  # it is the user's, and need not be defined there
+            return 0.0
+        if np.allclose(where_equal, 1, rtol=1e-12):
+            return 1.0
+        return float(at_nulls) if span != "line" and math.isfinite(at_nulls) else 0.0
+
     def _span(self, name: str, estimate: Array) -> Span:
         """What a function can give, judged by its values far on every side of the estimate."""
         centre = np.where(np.isfinite(estimate), estimate, 0)

@@ -18,8 +18,9 @@ def read_replicates(
     """The terms, their estimates, their replicates and their interval constants."""
     if isinstance(draws, Mapping):
         draws = pd.DataFrame(draws)
+    columns = getattr(draws, "column_names", getattr(draws, "columns", None))  # Arrow's, or others'
     named = isinstance(estimate, Mapping | pd.Series)
-    names = list(getattr(draws, "columns", estimate.keys() if named else ()))
+    names = list(columns if columns is not None else estimate.keys() if named else ())
     if named and set(names) != set(estimate.keys()):
         raise BootjackError(f"The estimate needs a value for each of {listing(names)}, only.")
     try:

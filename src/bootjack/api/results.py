@@ -46,7 +46,7 @@ class Bootstrap:
         self.likelihoods: dict[str, Any] = {}
 
     @classmethod
-    def from_replicates(cls, draws: Any, *, estimate: Any, n: int | None = None) -> "Bootstrap":
+    def from_replicates(cls, draws: Any, estimate: Any, *, n: int | None = None) -> "Bootstrap":
         """Take replicates that another tool made.
 
         Args:
@@ -62,6 +62,10 @@ class Bootstrap:
     @property
     def _index(self) -> pd.Index:
         return pd.Index(self.terms, name="term")
+
+    @property
+    def _nulls(self) -> Sequence[float]:
+        return self.about.nulls or [0.0] * len(self.terms)
 
     @property
     def estimate(self) -> pd.Series:
@@ -129,11 +133,12 @@ class Bootstrap:
         """One minus the level at which each term's interval just reaches the null.
 
         Args:
-            null: One value, or one for some of the terms. The default is 0, or 1 for a ratio.
+            null: One value, or one for some of the terms. The default is 0, but 1 for a ratio
+                and 0.5 for an AUC. A difference between groups is tested against 0.
             method: As for `summary`.
             alternative: As for `summary`.
         """
-        nulls: list[Any] = list(self.about.nulls or [0.0] * len(self.terms))
+        nulls: list[Any] = list(self._nulls)
         if isinstance(null, Mapping | pd.Series):
             for term, value in null.items():
                 nulls[self.position(term)] = value
@@ -187,7 +192,8 @@ class Bootstrap:
         """New quantities, each a function of a frame of replicates by terms.
 
         For example, `boot.derive(odds=lambda c: np.exp(c["age"]))`. Names that are not Python
-        identifiers go in a dict.
+        identifiers go in a dict. The default null is 1 for these odds or for a quotient of
+        terms, and 0 for a difference.
         """
         derivation = Derivation(self.terms, {**(named or {}), **functions})
         if not derivation.functions:
@@ -196,11 +202,12 @@ class Bootstrap:
         estimate = derivation(before[None])[0]
         raw = derivation(drawing.rescaled(self.tables.draws, before, 1 / spread))
         known = derivation.calibrations(before, self.tables.calibrations())
+        nulls = derivation.nulls(self._nulls, known)
         return Bootstrap(
             tuple(derivation.functions),
             estimate,
             drawing.rescaled(raw, estimate, spread),
-            replace(self.about, nulls=None),
+            replace(self.about, nulls=nulls if any(nulls) else None),
             source=self.source and DerivedSource(self.source, derivation, known),
             calibrations=known,
         )

@@ -135,7 +135,14 @@ class Source(ABC):
 
     def notes(self, draws: Array) -> list[str]:
         """What there is to say about these replicates, besides their counts."""
-        return []
+        if getattr(self.run.scheme, "sampler", None) is None:
+            return []
+        outside = (draws > self.estimate).all(axis=0) | (draws < self.estimate).all(axis=0)
+        note = (
+            "An estimate lies outside all its replicates. The limits are confidence limits only "
+            "if your sampler is a law fitted to these data."
+        )
+        return [note] if outside.any() else []
 
     def weights(self, i: int) -> pd.Series:
         """Replicate i's weight on each kept row, the user's weights included."""

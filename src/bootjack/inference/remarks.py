@@ -10,13 +10,14 @@ from bootjack.inference.row import Row
 _MOST = 6  # terms or units named in one sentence
 
 _BY_METHOD = {
-    "clopper-pearson": "A proportion or an AUC of 0 or 1 does not vary in resamples, so {} has "
+    "clopper-pearson": "A share of 0 or 1 does not vary in resamples, so {} has "
     "Clopper–Pearson limits.",
     "jeffreys": "With so few events or non-events, {} has Jeffreys' limits for a proportion.",
     "newcombe": "With so few events or non-events in a group, {} has Newcombe's limits.",
     "percentile or wald": "The data are one unit from separation, where replicates understate how "
     "small a coefficient may be, so {} has the wider of the percentile and the Wald limits.",
-    "profile": "The estimate is infinite, so {} has a profile-likelihood limit.",
+    "profile": "The estimate is infinite, so {} has a profile-likelihood limit. In a very small "
+    "sample it can lie too far from 0.",
 }
 
 

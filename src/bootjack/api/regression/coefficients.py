@@ -143,6 +143,8 @@ class Coefficients(Source):
             )
             values = pd.Index(design.categories).to_numpy()[y.astype(np.intp)] if coded else y
             new[design.response_name] = values
+        if name := _frequency_column(self.original):  # the repeats are written out
+            new |= own_column(run, name, np.ones(len(rows), int))
         return run.rows.native(rows, new)
 
     def _influences(self) -> Array:
@@ -165,10 +167,24 @@ class Coefficients(Source):
         return replace(fitted, mean=mean, residuals=residuals, leverage=leverage)
 
 
+def _frequency_column(fitting: Fitting) -> str | None:
+    """The name of the column of frequencies, if the fit reads it for nothing else."""
+    design, name = fitting.design, fitting.options.get("frequency")
+    read = [c.name for each in (*design.factors, *design.offsets.values()) for c in each.columns]
+    read += [design.response_name, *(v for v in fitting.options.values() if isinstance(v, str))]
+    return name if isinstance(name, str) and read.count(name) == 1 else None
+
+
 def _require_suitable(fitting: Fitting, scheme: schemes.Scheme) -> None:
     own_sampler = getattr(scheme, "sampler", None) is not None
     if fitting.sets is not None and own_sampler:
         raise BootjackError("A choice model draws from itself only. Use scheme='parametric'.")
+    estimates_errors = scheme.name in ("residual", "parametric") and not own_sampler
+    if fitting.kind == "linear" and estimates_errors and not fitting.model.residual_df:
+        raise BootjackError(
+            "The fit has as many terms as rows, so it leaves no errors to draw from. Use fewer "
+            "terms or more data."
+        )
     if fitting.kind != "linear_probability":
         return
     if scheme.name == "residual":

@@ -21,15 +21,31 @@ def calibration_for(term: Term, estimate: float, table: Table, run: Run) -> Cali
     if table.group is not None and getattr(run.scheme, "sampler", None) is None:
         own = range(len(table.spans)) if term.group is None else groups
         fields["rests_on"] = next(filter(None, (_lone_unit(g, table, run) for g in own)), None)
-    if term.use is not None and term.statistic in ("mean", "proportion"):
-        column = term.use[1][0]
-        if getattr(run.scheme, "sampler", None) is None and table.binary[column]:
-            fields["boundary"] = _boundary(table.columns[column], groups, table, run)
-    perfect = term.statistic == "auc" and not term.difference and round(estimate, 12) in (0, 1)
-    if term.use is not None and perfect and getattr(run.scheme, "sampler", None) is None:
-        pairs = _disjoint_pairs(table.columns[term.use[1][0]], groups[0], table, run)
-        fields["boundary"] = Proportion(round(estimate) * pairs, pairs)
+    if term.use is not None and getattr(run.scheme, "sampler", None) is None:
+        fields["boundary"] = _boundary(term, estimate, groups, table, run)
     return run.calibration(**fields)
+
+
+def _boundary(
+    term: Term, estimate: float, groups: list[int], table: Table, run: Run
+) -> Boundary | None:
+    """Near the edge, an interval from counts covers better than one from replicates."""
+    assert term.use is not None
+    columns = term.use[1]
+    events, rows = table.columns[columns[0]], [table.order[table.spans[g]] for g in groups]
+    if term.statistic in ("mean", "proportion") and table.binary[columns[0]]:
+        counts = _few_events(events, rows, table)
+    elif term.statistic == "ratio" and estimate == 0:
+        counts = _no_events(events, table.columns[columns[1]], rows, table)
+    elif term.statistic == "auc" and not term.difference and round(estimate, 12) in (0, 1):
+        pairs = _disjoint_pairs(events, rows[0], table)
+        counts = [Proportion(round(estimate) * pairs, pairs)]
+    else:
+        return None
+    if run.sampler.kind == "dependent":
+        fewer = min(run.sampler.n_units / run.units.size, 1)
+        counts = [Proportion(each.successes * fewer, each.trials * fewer) for each in counts]
+    return Difference(*counts) if len(counts) > 1 else next(iter(counts), None)
 
 
 def _counts(groups: list[int], table: Table) -> dict[str, int]:
@@ -57,43 +73,47 @@ def _row_of(group: int, run: Run) -> int:
     return int(np.argmax(run.units.strata == group))
 
 
-def _boundary(events: Array, groups: list[int], table: Table, run: Run) -> Boundary | None:
-    """Near the edge, an interval from counts covers better than one from replicates."""
-    rows = [table.order[table.spans[group]] for group in groups]
-    frequency = table.units.frequency
+def _few_events(events: Array, rows: list[Codes], table: Table) -> list[Proportion]:
+    """Each group's counts, if some group has few events or few non-events."""
+    units, frequency = table.units, table.units.frequency
     counts = [
-        Proportion(
-            float(events[own] @ frequency[own] if frequency is not None else events[own].sum()), n
-        )
-        for own, n in zip(rows, table.sizes[groups].tolist(), strict=True)
+        Proportion(float(events[own].sum()), float(len(own)))
+        if frequency is None
+        else Proportion(float(events[own] @ frequency[own]), float(frequency[own].sum()))
+        for own in rows
     ]
     if min(each.rarer for each in counts) >= FEW_EVENTS:
-        return None
-    if len(groups) > 1 and not table.disjoint and any(each.rarer for each in counts):
-        return None
-    units, fewer = table.units, min(run.sampler.n_units / run.units.size, 1)
+        return []
+    if len(rows) > 1 and not table.disjoint and any(each.rarer for each in counts):
+        return []
     if units.cluster is not None or units.weights is not None:
-        counts = [_effective(events[own], own, table) for own in rows]
-    if run.sampler.kind == "dependent":
-        counts = [Proportion(each.successes * fewer, each.trials * fewer) for each in counts]
-    return Difference(*counts) if len(counts) > 1 else counts[0]
+        return [_effective(events[own], own, table) for own in rows]
+    return counts
 
 
-def _disjoint_pairs(events: Array, group: int, table: Table, run: Run) -> float:
+def _no_events(events: Array, trials: Array, rows: list[Codes], table: Table) -> list[Proportion]:
+    """Each group's counts, if a ratio is no events in whole numbers of trials."""
+    both = np.concatenate(rows)
+    if events[both].any() or (trials[both] < 0).any() or (trials[both] % 1).any():
+        return []
+    return [_effective(events[own], own, table, trials[own]) for own in rows]
+
+
+def _disjoint_pairs(events: Array, rows: Codes, table: Table) -> float:
     """How many pairs of an event and a non-event share no unit. An AUC of 1 wins them all."""
-    rows, copies = table.order[table.spans[group]], table.units.copies
+    copies = table.units.copies
     sides = [np.unique(table.unit_of(rows[events[rows] == outcome])) for outcome in (0, 1)]
     sides.append(np.union1d(*sides))
     others, cases, both = (len(own) if copies is None else copies[own].sum() for own in sides)
-    return float(max(min(others, cases, both // 2, run.sampler.n_units // 2), 1))
+    return float(max(min(others, cases, both // 2), 1))
 
 
-def _effective(events: Array, rows: Codes, table: Table) -> Proportion:
+def _effective(events: Array, rows: Codes, table: Table, sizes: Any = 1.0) -> Proportion:
     """Korn and Graubard's counts: the independent trials that would give the same variance.
 
     With no variation to measure, each unit is one trial, and Kish's formula discounts weights.
     """
-    mass = np.ones(len(rows)) if table.mass is None else table.mass[rows]
+    mass = sizes * (np.ones(len(rows)) if table.mass is None else table.mass[rows])
     units, place = np.unique(table.unit_of(rows), return_inverse=True)
     copies = np.ones(len(units)) if table.units.copies is None else table.units.copies[units]
     totals, successes = np.bincount(place, mass), np.bincount(place, mass * events)

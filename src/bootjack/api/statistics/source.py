@@ -157,7 +157,7 @@ class Statistics(Source):
         if not finite.all():
             names = [term.name for term, ok in zip(self.terms, finite, strict=True) if not ok]
             notes.append(f"Undefined on the data themselves: {listing(names)}.")
-        return notes
+        return [*super().notes(draws), *notes]
 
     def resample(self, i: int) -> Any:
         run = self.run
