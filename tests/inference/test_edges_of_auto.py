@@ -121,3 +121,15 @@ def test_a_derived_odds_ratio_is_tested_against_one():
     )
     assert made.about.nulls == (1, 0, 1, 0)
     assert made.p_value()["odds"] == pytest.approx(boot.p_value()["x"], abs=0.02)
+
+
+def test_an_exact_fit_counts_as_having_no_variation():
+    boot = bj.linear("y ~ x", {"x": np.arange(6), "y": 1 + 0.3 * np.arange(6)}).bootstrap(rng=1)
+    assert boot.p_value()["x"] == 2 / 2**6
+    assert any("No variation" in note for note in boot.notes())
+
+
+def test_the_wild_test_prints_like_the_other_tables():
+    rng = np.random.default_rng(1)
+    fit = bj.linear("y ~ x", {"x": rng.normal(size=9), "y": rng.normal(size=9)})
+    assert fit.wild_test("x").view().header[1:4] == ["estimate", "std error", "95% interval"]

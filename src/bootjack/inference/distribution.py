@@ -8,6 +8,12 @@ from scipy.special import ndtr
 from bootjack.arrays import Array
 
 ONE_SD = float(ndtr(-1.0))
+_ROUNDING = 4e-15
+
+
+def is_rounding(spread: float, estimate: float) -> bool:
+    """Whether replicates differ only by rounding, as those of an exact fit do."""
+    return spread <= _ROUNDING * abs(estimate) < math.inf
 
 
 class Distribution:
@@ -65,7 +71,7 @@ class Distribution:
 
     def share_below(self, value: float) -> float:
         """The share of replicates under a value. Ties, up to rounding, count as half."""
-        rounding = 4e-15 * abs(value) if math.isfinite(value) else 0.0
+        rounding = _ROUNDING * abs(value) if math.isfinite(value) else 0.0
         under = self.values.searchsorted(value - rounding, "left")
         through = self.values.searchsorted(value + rounding, "right")
         return int(under + through) / (2 * self.size)

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.calibration import Calibration
-from bootjack.inference.distribution import Distribution
+from bootjack.inference.distribution import Distribution, is_rounding
 from bootjack.inference.methods import (
     METHODS,
     SPREAD_ONLY,
@@ -123,7 +123,7 @@ def p_value(
     if any(map(math.isnan, tails)):
         return math.nan
     tail = min(tails)
-    if law.sd == 0 and not (law.n_infinite or isinstance(rule, Edge)):
+    if is_rounding(law.sd, estimate) and not (law.n_infinite or isinstance(rule, Edge)):
         units = (calibration.n_units or math.inf) / calibration.n_strata
         tail = max(tail, 1 / (law.size + 1), 0.5**units)
     return min(len(sides) * tail, 1.0)

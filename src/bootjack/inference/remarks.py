@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Sequence
 
 from bootjack.errors import listing
 from bootjack.inference.calibration import Calibration
+from bootjack.inference.distribution import is_rounding
 from bootjack.inference.row import Row
 
 _MOST = 6  # terms or units named in one sentence
@@ -83,14 +84,15 @@ def notes(
         sentence(
             "A limit of {} lies at or past the most extreme replicate, so it is rough. "
             "More replicates help, unless the units are very few.",
-            lambda row: row.at_extreme,
+            lambda row: row.at_extreme and not _constant(row),
         ),
     ]
     return [note for note in found if note]
 
 
 def _constant(row: Row) -> bool:
-    return row.std_error == 0 and row.method not in _BY_METHOD and not row.n_infinite
+    equal = is_rounding(row.std_error, row.estimate) and not row.n_infinite
+    return equal and row.method not in _BY_METHOD
 
 
 def _subject(names: Sequence[str]) -> str:
