@@ -205,3 +205,9 @@ def test_a_label_stays_text_in_the_terminal_the_page_and_the_plot(draws):
     assert_allclose(axes[0].lines[0].get_ydata(), results[0].curve["log_prior"])
     assert_allclose([line.get_ydata().max() for line in axes[5].lines], 1)
     figure.savefig(io.BytesIO(), format="svg")  # read as mathematics, the label would raise
+
+
+def test_an_implied_likelihood_shows_the_bootstraps_own_sd():
+    draws = np.exp(Z / 5)
+    row = bj.implied_likelihood(stored(draws), prior=priors.flat()).summary().iloc[0]
+    assert row.bootstrap_sd == pytest.approx(draws.std())

@@ -110,3 +110,13 @@ def test_redirections_do_not_hide_a_clash(stream, path, mode, words, message):
     assert done.returncode == 2
     assert message in done.stderr
     assert Path("d.csv").read_text("utf-8") == DATA
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+def test_a_small_job_runs_under_a_memory_cap():
+    capped = ["sh", "-c", 'ulimit -v 1700000 && exec "$@"', "sh", *BOOTJACK, *MEAN]
+    few_threads = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [*capped, "--report", "r.html"], capture_output=True, env=few_threads, check=False
+    )
+    assert (done.returncode, complaints(done.stderr)) == (0, [])

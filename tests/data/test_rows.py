@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bootjack.data.design import build_design
-from bootjack.data.frames import as_table
+from bootjack.data.frames import as_source
 from bootjack.data.rows import binary, select_rows
 from bootjack.errors import BootjackError, BootjackWarning
 
@@ -60,10 +60,10 @@ def test_rows_come_back_in_the_users_type(kind):
     rows = select_rows(data, every_column=True)
     taken = rows.native(np.array([1, 1, 0]), {"g": np.array([7, 8, 9])})
     assert type(taken) is (pl.DataFrame if kind == "lazy" else type(data)) or kind == "structured"
-    table = as_table(taken)
+    table = as_source(taken).table
     assert (table.y.tolist(), table.g.tolist()) == ([4, 4, 1.5], [7, 8, 9])
     assert table.index.tolist() == [0, 1, 2]
-    assert as_table(data).equals(as_table(FRAMES[kind]()))
+    assert as_source(data).table.equals(as_source(FRAMES[kind]()).table)
     assert rows.fingerprint() == select_rows(pandas_frame(), every_column=True).fingerprint()
 
 

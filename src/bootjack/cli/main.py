@@ -1,6 +1,7 @@
 """The process: its streams, its signals, its messages and its exit status."""
 
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import click
 from bootjack.cli import terminal
 from bootjack.cli.commands import bootjack
 from bootjack.cli.wording import for_command
+from bootjack.data.limits import machine_memory, memory_limit
 from bootjack.errors import BootjackError, BootjackWarning
 
 USER_ERROR = 2
@@ -20,6 +22,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def main() -> NoReturn:
     """Run the command on the process's arguments, and exit."""
     terminal.take_over()
+    if memory_limit() < machine_memory():  # Arrow's own allocator would reserve 1 GB of the cap
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # The imports make few cycles but very many objects, and searching those takes a fifth of a
     # short run. So the collector runs seldom, and not at all on the way out.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -70,6 +70,8 @@ def read_table(
             raise BootjackError("it has a header but no rows of data. Check the file.")
     except BootjackError as error:
         raise BootjackError(f"Cannot read {name}: {error}") from None
+    except MemoryError:
+        raise
     except Exception as error:  # each reader and decompressor has its own for a damaged file
         reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
         raise BootjackError(

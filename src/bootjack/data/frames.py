@@ -16,11 +16,6 @@ from bootjack.errors import BootjackError, unknown
 UNNAMED = "x"  # the name of a lone column that has none
 
 
-def as_table(data: Any) -> pd.DataFrame:
-    """Any frame as a pandas frame with text column names, safe from later changes to `data`."""
-    return as_source(data).table
-
-
 def as_source(data: Any) -> "Source":
     """Take a snapshot of a frame, a dict of arrays, a Series, an array or a list."""
     if isinstance(data, np.ndarray | list | tuple | range):

@@ -51,6 +51,6 @@ def require_room(n_rows: int, n_columns: int, what: str) -> None:
     if needed > limit / 2:
         raise BootjackError(
             f"{what} needs {needed / 1e9:,.1f} GB for {n_rows:,} rows by {n_columns:,} columns, "
-            f"over the limit of half the memory ({limit / 1e9:,.1f} GB). Use fewer terms or "
+            f"over the limit of half the memory ({limit / 2e9:,.1f} GB). Use fewer terms or "
             "factor levels, or merge equal rows and pass their number as frequency=."
         )

@@ -261,7 +261,7 @@ class ImpliedLikelihood(_Implied):
         self.prior = prior
         sample, grid = density.sample, self._quotient.grid
         centre = sample.quantile([0.5])[0]
-        sd = float(np.ptp(sample.span)) / 3.92
+        sd = float(np.ptp(sample.span) / 3.92 if density.outlying else sample.values.std())
         # Precisions are the curvatures of parabolas fitted where the replicates are dense.
         root_mass = np.exp((self._columns["log_density"] - self._columns["log_density"].max()) / 2)
         design = np.vander((grid - centre) / sd, 3) * root_mass[:, None]

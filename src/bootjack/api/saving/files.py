@@ -48,7 +48,8 @@ def require_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
                 )
         if target.is_file() and _DATA.search(os.path.realpath(target)):
             raise BootjackError(
-                f"Writing {str(path)!r} would overwrite a data file. Choose another name."
+                f"Writing {str(path)!r} would overwrite a data file, which may be the input. "
+                "Choose another name."
             )
     return target
 
