@@ -47,7 +47,7 @@ def test_limits_set_the_digits_where_the_standard_error_cannot():
 
 
 def test_a_p_value_is_never_zero():
-    assert [p_value(p) for p in (0.0, 3.2e-7, 0.1, 1.0)] == ["<1e-15", "3.2e-07", "0.10", "1.0"]
+    assert [p_value(p) for p in (0.0, 3.2e-7, 0.1, 1.0)] == ["<1e-15", "3.20e-07", "0.100", "1.00"]
 
 
 def test_labels_cannot_drive_the_terminal():

@@ -38,7 +38,7 @@ def _require_drawable(source: Source, total: int) -> None:
     needed, limit = 8 * total * len(source.estimate), memory_limit() / 4
     if needed > limit:
         raise BootjackError(
-            f"{total:,} replicates of {len(source.estimate):,} terms need {needed / 1e9:,.1f} GB, "
+            f"{total:,} replicates of every term need {needed / 1e9:,.1f} GB, "
             f"over the limit of a quarter of the memory ({limit / 1e9:,.1f} GB). Ask for fewer."
         )
 

@@ -59,7 +59,8 @@ def read_delimited(
     options = _column_options(texts) | {"names": range(len(header)), "decimal": decimal or "."}
     frame = None
     if path and body is content and _is_regular(body, separator, header):
-        frame = _parse_in_chunks(path, separator, options)
+        spaces = {"skipinitialspace": body.find(b" ", 0) >= 0}  # it adds a quarter to the time
+        frame = _parse_in_chunks(path, separator, options | spaces)
     if frame is None:
         frame = _parse(body, separator, first_row, **options)
         _require_full_rows(frame, body, separator, header, first_row)
@@ -115,6 +116,7 @@ def _separator(body: Content, decimal: str | None) -> str:
 
 def _parse(body: Content | Path, separator: str, first_row: int, **options: Any) -> pd.DataFrame:
     options = {"header": 0, "na_values": [""], "low_memory": False} | options
+    options.setdefault("skipinitialspace", True)
     options.setdefault("skip_blank_lines", False)  # so that rows keep their numbers
     if isinstance(body, mmap.mmap):
         body.seek(0)
@@ -125,7 +127,6 @@ def _parse(body: Content | Path, separator: str, first_row: int, **options: Any)
                 io.BytesIO(body) if isinstance(body, bytes) else body,
                 sep=r"\s+" if separator == " " else separator,
                 index_col=False,
-                skipinitialspace=True,
                 keep_default_na=False,
                 **options,
             )

@@ -19,6 +19,7 @@ class Units:
     stratum_labels: pd.Index | None = None  # named after the strata column
     weights: Array | None = None  # by row: positive sampling or precision weights, as given
     frequency: Array | None = None  # by row: the positive whole number of rows it stands for
+    noun: str = "rows"  # what to call them
 
     @property
     def n_rows(self) -> int:

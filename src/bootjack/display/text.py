@@ -62,10 +62,10 @@ def accuracy(std_error: float, low: float, high: float) -> float:
 
 
 def p_value(value: float) -> str:
-    """Two digits. A p-value is never shown as 0, which is only underflow."""
+    """Three digits. A p-value is never shown as 0, which is only underflow."""
     if math.isnan(value):
         return "NaN"
-    return "<1e-15" if value < 1e-15 else f"{value:#.2g}"
+    return "<1e-15" if value < 1e-15 else f"{value:#.3g}"
 
 
 def as_text(view: View) -> str:

@@ -56,17 +56,21 @@ def maximise(
     active = np.ones(theta[:, 0].shape, bool)
     step, before = np.zeros_like(theta), np.full(active.shape, np.inf)
     with np.errstate(all="ignore"):
-        for _ in range(300):
+        for passes in range(300):
             interrupt.poll()
             gradient = objective.gradient(theta, active, active, np.ones(len(theta), bool))
             newton = objective.solve(gradient, active)
             decrement = _dot(gradient, newton)
-            ratio, converged = decrement / before, decrement <= tolerance
+            # Rows that are barely separated leave the ridge in charge, and progress is then slow.
+            enough = min(tolerance * 1.2 ** max(passes - 60, 0), 1e-7)
+            ratio, converged = decrement / before, decrement <= enough
             # Back up if the last step passed the top of its line, unless it clearly gained.
             back = ~((_dot(gradient, step) >= 0) | (ratio < 0.25) | converged)
             # Towards infinity each step gains only a factor e, so take several at once.
             stride = np.where((abs(ratio - 0.37) < 0.1) & (decrement < 0.05) & ~converged, 5, 1)
-            longest = (radius + 2 * np.sqrt(_dot(theta, theta))) / np.sqrt(_dot(newton, newton))
+            # Nothing checks the last step, and in a flat direction it can be wild: keep it short.
+            reach = np.where(converged, radius / 20, radius + 2 * np.sqrt(_dot(theta, theta)))
+            longest = reach / np.sqrt(_dot(newton, newton))
             step = np.where(_along(back), step / 2, newton * _along(np.fmin(stride, longest)))
             theta = np.where(_along(active), np.where(_along(back), -step, step) + theta, theta)
             before = np.where(back, before, decrement)

@@ -175,7 +175,7 @@ def members(units: Units) -> list[Codes]:
 
 def describe(units: Units) -> str:
     """Such as '48 clusters within 4 strata'."""
-    text = f"{units.size:,} {'rows' if units.cluster is None else 'clusters'}"
+    text = f"{units.size:,} {units.noun if units.cluster is None else 'clusters'}"
     return text if units.strata is None else f"{text} within {units.strata.max() + 1:,} strata"
 
 

@@ -40,8 +40,6 @@ class Coefficients(Source):
         self.model, units, rows = fitting.model, fitting.units, fitting.design.rows
         _require_suitable(fitting, scheme)
         sampler = scheme.bind(Setting(units, seed, self._influences, self._numbers, self._fitted))
-        if fitting.sets is not None:
-            sampler = replace(sampler, description=sampler.description.replace("rows", "sets"))
         self.run = Run(rows, units, scheme, sampler, seed, execution)
         self.estimate = self.model.coef
         self.refits = Refits.of(self.model, units, exchangeable=sampler.exchangeable)

@@ -168,6 +168,7 @@ def _by_set(design: Design, sets: ChoiceSets) -> Units:
         cluster_labels=units.cluster_labels if design.clustered else None,
         weights=sets.by_set(units.weights),
         frequency=sets.by_set(units.frequency),
+        noun="choice sets",
     )
 
 
