@@ -12,16 +12,18 @@ from benchmarks import models, simple
 from benchmarks.timing import best, duration, once
 from bootjack.models.sweeps import Sweeps
 
-_MEMORY = """
-import resource, sys, numpy as np, pandas as pd, bootjack as bj
+_MEMORY = r"""
+import re, sys, numpy as np, pandas as pd, bootjack as bj
+def status(field):
+    return 1024 * int(re.search(field + r":\s*(\d+)", open("/proc/self/status").read())[1])
 rng, n = np.random.default_rng(0), 10**7
 data = pd.DataFrame({f"x{j}": rng.normal(size=n) for j in range(9)}, copy=False)
 data["y"] = rng.random(n) < 0.4
 formula = "y ~ " + " + ".join(data.columns[:-1])
 bj.logit(formula, data[:50_000]).bootstrap(n_resamples=64).summary()
-before = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+before = status("VmRSS")
 bj.logit(formula, data).bootstrap(n_resamples=int(sys.argv[1])).summary()
-print((1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / (80 * n))
+print((status("VmHWM") - before) / (80 * n))
 """
 
 
@@ -77,8 +79,8 @@ def dask():
         Client(pool) as client,
     ):
         job(999, executor=client)()  # the workers import and load the kernels
-        remote = once(job(170_000, executor=client))
-    local = once(job(170_000, workers=2))
+        remote = once(job(180_000, executor=client))
+    local = once(job(180_000, workers=2))
     name = f"Dask, two workers against two threads, a run of {duration(local)}"
     yield name, f"{100 * (remote / local - 1):+.0f}%", "under 15%"
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -66,7 +67,9 @@ def on_executor(work: Work, start: int, stop: int, step: int, executor: Any) -> 
     if distributed and isinstance(executor, distributed.Client):
         # As the result of a task, the data go to each worker once, and the scheduler can make
         # them again if every holder dies. Scattered data would be lost.
-        sent = executor.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent = executor.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
         workers = max(sum(executor.nthreads().values()), 1)
     elif isinstance(executor, Executor):
         sent = work if isinstance(executor, ThreadPoolExecutor) else _Pickled(work)

@@ -15,6 +15,7 @@ from bootjack.models.solver import RIDGE
 
 _TILE_BYTES = 2**14
 _RUN = 2**15  # rows in one call of a kernel, between which Ctrl-C is noticed
+_SERIAL = np.arange(_RUN)
 
 
 def runs(batch: Any, n: int, cluster: Codes | None) -> Iterator[tuple[slice, Codes, Any]]:
@@ -23,7 +24,9 @@ def runs(batch: Any, n: int, cluster: Codes | None) -> Iterator[tuple[slice, Cod
         yield slice(0, n), np.zeros(n, np.intp), None
     elif cluster is None:
         for start, weights in batch.slabs():
-            yield slice(start, start + weights.shape[1]), np.arange(weights.shape[1]), weights
+            count = weights.shape[1]
+            places = _SERIAL[:count] if count <= _RUN else np.arange(count)
+            yield slice(start, start + count), places, weights
     else:
         weights = batch.weights()
         for start in range(0, n, _RUN):

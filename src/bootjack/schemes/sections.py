@@ -99,14 +99,20 @@ class Sections:
     def _draw(self, first: int, totals: AnyArray, *, reuse: bool = False) -> Iterator[Slab]:
         words, *scratch = kernels.scratch()
         dtype = self._dtype
-        most = len(totals) * min(_SLAB, int(self.edges[-1])) * lanes.LANES
-        room = lanes.empty((most,), dtype) if reuse else None
+        # Slabs share large allocations, which get large pages: Dask's workers hand every freed
+        # array back to the system, and would spend a fifth of their time on page faults.
+        row, room = len(totals) * lanes.LANES, np.empty(0, dtype)
         for slab, (start, stop) in enumerate(zip(self.slabs, self.slabs[1:], strict=False)):
             at = int(self.edges[start])
             edges = self.edges[start : stop + 1] - at
             part = np.ascontiguousarray(totals[:, start:stop])
             shape = (len(totals), int(edges[-1]), lanes.LANES)
-            out = lanes.empty(shape, dtype) if room is None else np.ndarray(shape, dtype, room)
+            if len(room) < row * shape[1]:
+                room = lanes.empty(
+                    (row * min(_SLAB * (1 if reuse else 4), int(self.edges[-1]) - at),), dtype
+                )
+            out = np.ndarray(shape, dtype, room)
+            room = room if reuse else room[out.size :]
             if self.dirichlet:
                 kernels.dirichlet(self.key, first, slab, edges, part, out, words)
             else:
