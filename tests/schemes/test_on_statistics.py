@@ -178,3 +178,14 @@ def test_the_studentized_normal_mean_is_students_interval():
     errors = boot.source.errors(1999)[1][:, 0]
     ratios = (boot.replicates["mean"] - Y[:6].mean()) / errors
     assert stats.kstest(ratios, stats.t(5).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("scheme", ["smoothed", "parametric", "residual", "wild"])
+def test_new_values_are_drawn_for_each_repeat(scheme):
+    data = pd.DataFrame({"y": np.r_[np.nan, Y[1:]], "f": np.arange(len(Y)) % 3 + 1})
+    data["arm"] = np.arange(len(Y)) % 2
+    options = {"scheme": scheme, "compare": "arm", "n_resamples": 99, "rng": 1}
+    short = bj.bootstrap(data, bj.stats.mean("y"), frequency="f", **options)
+    long = bj.bootstrap(data.loc[data.index.repeat(data["f"])], bj.stats.mean("y"), **options)
+    assert short.summary().equals(long.summary())
+    assert (short.resample(0)["f"] == 1).all()

@@ -1,15 +1,16 @@
 """A replicate's weights as rows of data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bootjack.api.source import Run
 from bootjack.arrays import Codes
-from bootjack.data.limits import MAX_COLUMNS, require_room
+from bootjack.data.limits import MAX_COLUMNS, memory_limit, require_room
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
 
 
 def require_whole_weights(run: Run) -> None:
@@ -66,3 +67,20 @@ def repeated_rows(units: Units) -> Codes:
     """Each row, as many times as its frequency says."""
     rows = np.arange(units.n_rows)
     return rows if units.frequency is None else rows.repeat(units.frequency.astype(np.intp))
+
+
+def written_out(units: Units) -> Units:
+    """The units with every repeat a row of its own, for a scheme that draws a value for each."""
+    if 8 * units.n_obs * 4 * LANES > memory_limit() / 2:
+        raise BootjackError(
+            f"This scheme draws {LANES} values at a time for each of {units.n_obs:,} rows, "
+            "which would take over half the memory. Use scheme='case'."
+        )
+    if units.frequency is None:
+        return units
+    rows, by_row = (
+        repeated_rows(units),
+        ("weights", "strata" if units.cluster is None else "cluster"),
+    )
+    spread = {name: each[rows] for name in by_row if (each := getattr(units, name)) is not None}
+    return replace(units, index=units.index[rows], frequency=None, **spread)

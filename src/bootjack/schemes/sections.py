@@ -101,7 +101,8 @@ class Sections:
         dtype = self._dtype
         # Slabs share large allocations, which get large pages: Dask's workers hand every freed
         # array back to the system, and would spend a fifth of their time on page faults.
-        row, room = len(totals) * lanes.LANES, np.empty(0, dtype)
+        row = len(totals) * lanes.LANES
+        room: AnyArray = np.empty(0, dtype)
         for slab, (start, stop) in enumerate(zip(self.slabs, self.slabs[1:], strict=False)):
             at = int(self.edges[start])
             edges = self.edges[start : stop + 1] - at

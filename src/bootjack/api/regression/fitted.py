@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.api.resamples import repeated_rows
+from bootjack.api.resamples import repeated_rows, written_out
 from bootjack.api.source import Jackknife, without_each
 from bootjack.arrays import Array
 from bootjack.data.design import Design, Response
-from bootjack.data.limits import memory_limit
 from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
-from bootjack.errors import BootjackError, listing
-from bootjack.lanes import LANES
+from bootjack.errors import listing
 from bootjack.models import families
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.influence import per_unit
@@ -131,20 +129,12 @@ class Fitting:
 
     def written_out(self) -> "Fitting":
         """The same fit with each row repeated as its frequency says."""
-        units, problem = self.units, self.model.problem
-        if 8 * units.n_obs * (4 * LANES + problem.z[0].size) > memory_limit() / 2:
-            raise BootjackError(
-                f"This scheme draws {LANES} responses at a time for each of {units.n_obs:,} rows, "
-                "which would take over half the memory. Use scheme='case'."
-            )
-        if units.frequency is None:
+        units, problem = written_out(self.units), self.model.problem
+        if (frequency := self.units.frequency) is None:
             return self
-        rows = repeated_rows(units)
-        by_row = ("weights", "strata" if units.cluster is None else "cluster")
-        spread = {name: each[rows] for name in by_row if (each := getattr(units, name)) is not None}
-        problem = replace(problem, weights=problem.weights / units.frequency).rows(rows)
-        units = replace(units, index=units.index[rows], frequency=None, **spread)
-        return replace(self, model=replace(self.model, problem=problem), units=units)
+        problem = replace(problem, weights=problem.weights / frequency)
+        model = replace(self.model, problem=problem.rows(repeated_rows(self.units)))
+        return replace(self, model=model, units=units)
 
     def lone_units(self, units: Units) -> Any:
         """The units that may alone determine some quantity: those with a leverage of 1 or more."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bootjack.api.resamples import repeated_rows, written_out
 from bootjack.api.statistics.request import Request
 from bootjack.api.statistics.stack import Stack
 from bootjack.arrays import Array, Codes
@@ -68,14 +69,14 @@ def samples_in(data: Any) -> tuple[Any, ...]:
     return data if several else (data,)
 
 
-def read_sample(data: Any, request: Request, *, stratify: bool, every: bool = False) -> Sample:
-    """`stratify` makes strata of the groups; `every` puts all the free columns in the table."""
+def read_sample(data: Any, request: Request, *, stratify: bool, new_values: bool = False) -> Sample:
+    """`stratify` makes strata of the groups. `new_values` will be drawn for each row."""
     given = samples_in(data)
     if len(given) > 1 and request.compare is not None:
         raise BootjackError("The samples of a tuple are the groups already. Leave out compare=.")
     requests = [_for_sample(request, k, len(given)) for k in range(len(given))]
     readers = [
-        _Reader(as_source(each), own, every) for each, own in zip(given, requests, strict=True)
+        _Reader(as_source(each), own, new_values) for each, own in zip(given, requests, strict=True)
     ]
     first = readers[0]
     rows, columns = first.rows, first.columns
@@ -111,7 +112,7 @@ def _for_sample(request: Request, k: int, count: int) -> Request:
 class _Reader:
     """One sample's kept rows, and each distinct column that the built-in statistics read."""
 
-    def __init__(self, source: Source, request: Request, every: bool) -> None:
+    def __init__(self, source: Source, request: Request, new_values: bool) -> None:
         self.columns: list[Array] = []
         self.variables: list[Variable] = []
         self._places: dict[object, int] = {}
@@ -122,7 +123,7 @@ class _Reader:
             ]
             for each in request.built_in
         ]
-        free = request.free_columns(source.names) if every else ()
+        free = request.free_columns(source.names) if new_values and request.has_functions else ()
         own = [resolve(name, source, "number") for name in free]
         used = [*own, *(quantity for each in wanted for quantity in each)]
         if request.has_functions:
@@ -130,7 +131,11 @@ class _Reader:
         if request.compare is not None:
             used.append(resolve(request.compare, source, "label", "compare"))
         options = resolve_options(source, request.options)
-        self.rows = keep_rows(source, used, options, request.missing)
+        self.rows = rows = keep_rows(source, used, options, request.missing)
+        if new_values and (units := written_out(rows.units)) is not rows.units:
+            again = repeated_rows(rows.units)
+            kept = again if rows.kept is None else rows.kept[again]
+            self.rows = replace(rows, kept=kept, units=units)
         for quantity in own:
             self._place(quantity, False, None)
         self.uses = tuple(

@@ -60,9 +60,11 @@ class Statistics(Source):
             request = request.recognised(given[0])
         if scheme.name == "jackknife":
             require_smooth("quantile" if any(each.q for each in request.built_in) else "smooth")
-        every = scheme.draws_responses and request.has_functions and not gives_datasets(scheme)
+        new_values = scheme.draws_responses and not gives_datasets(scheme)
         self.request = request
-        self.sample = sample = read_sample(data, request, stratify=scheme.stratifies, every=every)
+        self.sample = sample = read_sample(
+            data, request, stratify=scheme.stratifies, new_values=new_values
+        )
         self.plan = plan = plan_for(sample, scheme, seed)
         own_code = request.has_functions or gives_datasets(scheme)
         if own_code and execution.workers is None and execution.executor is None:

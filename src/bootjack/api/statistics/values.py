@@ -27,7 +27,6 @@ def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
     values = _Values(sample)
     if gives_datasets(scheme):
         return Fitted(values.normal, values.code, values.data, columns=values.columns)
-    scheme.refuse(sample.units, frequency="each copy of a row needs its own draw; repeat the rows")
     if sample.request.has_functions:
         require_own_columns(sample, scheme.name)
     if scheme.name in ("residual", "wild"):
