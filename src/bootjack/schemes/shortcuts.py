@@ -51,18 +51,29 @@ def tied_cells(keys: Sequence[AnyArray]) -> Codes | None:
     cells, count = _codes(keys[0])
     for key in keys[1:]:
         codes, levels = _codes(key)
-        cells, count = _codes(cells * levels + codes)
+        cells, count = _codes(cells * np.intp(levels) + codes)
         if count > most:
             break
     return cells if count <= most else None
 
 
-def _codes(key: AnyArray) -> tuple[Codes, int]:
+def tally(cell: AnyArray, copies: Array | None) -> tuple[Codes, Array]:
+    """A row of each of the `tied_cells`, and its size."""
+    if cell.dtype == np.uint8 and copies is None:
+        seconds = np.count_nonzero(cell)
+        return np.array([0, cell.argmax()]), np.array([len(cell) - seconds, seconds], float)
+    sizes = np.bincount(cell, copies).astype(float)
+    one = np.empty(len(sizes), np.intp)
+    one[cell] = np.arange(len(cell))
+    return one, sizes
+
+
+def _codes(key: AnyArray) -> tuple[AnyArray, int]:
     """Codes in order of first appearance, and their number. Two values need no hashing."""
     if len(pd.unique(key[:64])) <= 2:
         other = key != key[0]
         if np.count_nonzero(key == key[other.argmax()]) == np.count_nonzero(other):
-            return other.astype(np.intp), 2
+            return other.view(np.uint8), 2
     codes, levels = pd.factorize(key)
     return codes, len(levels)
 

@@ -105,7 +105,7 @@ def _ranked(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
 class _OnCells(Evaluator):
     @property
     def blocks(self) -> int:
-        return shortcuts.RUN
+        return shortcuts.RUN * max(16 // self.sample.units.count, 1)
 
 
 def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
@@ -114,9 +114,7 @@ def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     keys = [key for key in (*table.columns, units.weights, units.strata) if key is not None]
     if (cell := shortcuts.tied_cells(keys)) is None:
         return None
-    sizes = np.bincount(cell, units.copies).astype(float)
-    one = np.empty(len(sizes), np.intp)
-    one[cell] = np.arange(len(cell))
+    one, sizes = shortcuts.tally(cell, units.copies)
 
     def pick(values: Any) -> Any:
         return None if values is None else values[one]
