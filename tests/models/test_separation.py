@@ -92,6 +92,36 @@ def test_a_factor_with_many_small_levels(model):
         )
 
 
+@pytest.mark.parametrize("option", [{}, {"cluster": "site"}, {"frequency": "copies"}])
+def test_multinomial_with_rare_categories_in_small_levels(option):
+    data = simulated.frame("multinomial", 300, 2).assign(g="a", site=np.arange(300) % 100, copies=2)
+    data.loc[:11, "g"], data.loc[:11, "y"] = list("bbbbbbcccccd"), [0, 0, 0, 1, 1, 2, *[0, 1] * 3]
+    with pytest.warns(bj.BootjackWarning, match="Separation"):
+        fit = bj.multinomial("y ~ x1 + g", data, **option)
+    boot = fit.bootstrap(n_resamples=3000, rng=1, workers=2)
+    assert boot.replicates[:70].equals(fit.bootstrap(n_resamples=70, rng=1, workers=1).replicates)
+    x, y = formulaic.model_matrix("x1 + g", data).to_numpy(float), data["y"].to_numpy()
+    for i in range(10):
+        coef, w = boot.replicates.iloc[i].to_numpy(), boot.weights(i).to_numpy()
+        expected = verdicts(margins("multinomial", x[w > 0], y[w > 0], 3))
+        assert_array_equal(np.where(np.isfinite(coef), 0, coef), expected)
+        rows = np.arange(300).repeat(w.astype(int))
+        theirs, beta = sm.MNLogit((y[rows] + 1) % 3, x[rows]), np.zeros(10)
+        for _ in range(25):  # the finite coefficients settle while the others run off
+            beta -= np.linalg.pinv(theirs.hessian(beta)) @ theirs.score(beta)
+        assert_allclose(coef[expected == 0], beta[expected == 0], atol=2e-6)
+
+
+@pytest.mark.parametrize("seed", [342, 361, 1257, 1274, 1734])
+def test_complete_separation_whose_hessian_is_lost_in_rounding(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(15, 3))
+    x[:, 2] = x[:, 2] > 0
+    data = pd.DataFrame(x, columns=list("abc")).assign(y=(x @ rng.normal(size=(3, 5))).argmax(1))
+    with pytest.warns(bj.BootjackWarning, match="Separation"):
+        assert bj.multinomial("y ~ a + b + c", data).loglik == pytest.approx(0, abs=1e-5)
+
+
 def test_finite_coefficients_of_a_separated_replicate_are_right():
     rng = np.random.default_rng(1)
     data = pd.DataFrame({"x": rng.normal(size=300), "d": np.arange(300) < 8})

@@ -4,7 +4,6 @@ The levels' part of the Hessian is diagonal, so they are eliminated from each Ne
 that a replicate lacks, or whose outcomes all pull one way, is settled before the solver starts.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from bootjack.models.solver import RIDGE
 from bootjack.models.sweeps import Sweeps
 
 _FAR = 1e6  # a predictor that stands for infinity
-_ENOUGH = 50.0  # a predictor this far out leaves a separated row no pull
 _LONGEST = 2.0  # a level's own step, which could otherwise overshoot when it has few rows
 
 
@@ -89,21 +87,12 @@ class LevelSweeps(Sweeps):
     def limited(self) -> Mask:
         return np.asarray(~self.live.all(axis=1))
 
-    @cached_property
-    def _offsets(self) -> float:
-        return float(np.abs(self.problem.offset).max())
-
-    @cached_property
-    def _longest(self) -> float:
-        return float(np.sqrt(self.problem.lengths.max()))
-
     def limit(self, theta: Array, replicate: int) -> Limit:
         block, lane = divmod(replicate, LANES)
         levels = np.flatnonzero(~self.live[block, :, lane])
         ends, axes, theta = self.ends[block, levels, lane], self.q + levels, theta.copy()
-        others = self._offsets + np.linalg.norm(theta[: self.q]) * self._longest
-        theta[axes] += ends * (_ENOUGH + others) / self.scale[levels, 0]
+        theta[axes] += ends * self.beyond(theta[: self.q]) / self.scale[levels, 0]
         free = np.zeros((len(theta), len(axes)))
         free[axes, np.arange(len(axes))] = 1
         cone = np.diag(ends)[ends != 0]
-        return Limit(theta, free, cone, np.zeros(len(cone), np.intp), square=True)
+        return Limit(theta, free, cone, np.zeros(len(cone), np.intp), dual=cone)

@@ -15,6 +15,7 @@ from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.models import solver
 from bootjack.models.basis import NEGLIGIBLE
+from bootjack.models.cell_sweeps import Cells, CellSweeps
 from bootjack.models.influence import per_unit, standard_errors, unit_leverage
 from bootjack.models.level_sweeps import LevelSweeps
 from bootjack.models.model import IRREGULAR, Model, estimate
@@ -39,6 +40,7 @@ class Refits:
     centred: Problem  # the fit is at theta = 0, and weights are those of one copy of a row
     scale: float  # of a numeric response, which is held in units of its residuals
     units: Units
+    cells: Cells | None
     plan: solver.Plan | None  # None if the fit is too delicate for undamped steps
 
     @classmethod
@@ -51,7 +53,8 @@ class Refits:
             scale = math.sqrt(model.rss / model.n_obs) or 1.0
             residuals = (problem.y - model.eta[:, 0]) / scale
             centred = replace(centred, y=residuals, offset=np.zeros(model.eta.shape))
-        return cls(model, centred, scale, units, _plan(model, units, exchangeable))
+        cells = None if model.sparse is None else Cells.of(problem, model.sparse)
+        return cls(model, centred, scale, units, cells, _plan(model, units, cells, exchangeable))
 
     @property
     def width(self) -> int:
@@ -75,7 +78,7 @@ class Refits:
     def solve(self, batch: Any, wanted: range) -> Solved:
         batch = self.prepare(batch)
         sweeps = self._sweeps(batch)
-        change, done = np.zeros(sweeps.shape), np.zeros((batch.blocks, LANES), bool)
+        change, done = sweeps.start(), np.zeros((batch.blocks, LANES), bool)
         if batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
@@ -97,6 +100,8 @@ class Refits:
 
     def _sweeps(self, batch: Any) -> Sweeps:
         known = self.centred, self.units.cluster, batch, self.model.bread
+        if self.cells is not None:
+            return CellSweeps(*known, self.cells)
         return Sweeps(*known) if self.centred.groups is None else LevelSweeps(*known, self._dense)
 
     @cached_property
@@ -126,7 +131,7 @@ class Refits:
         """Solve the stalled replicates with every safeguard, into `change`."""
         batch = batch.select(stalled).kept(self.units.count)
         sweeps = self._sweeps(batch)
-        found, converged = solver.maximise(sweeps, np.zeros(sweeps.shape), self.centred)
+        found, converged = solver.maximise(sweeps, sweeps.start(), self.centred)
         worst = np.maximum(sweeps.condition, sweeps.variance * self.centred.lengths.max())
         doubtful = (~converged | ~(worst < IRREGULAR)).ravel()[: len(stalled)]
         thetas = lanes.to_rows(found)[: len(stalled)]
@@ -165,16 +170,20 @@ def _afresh(problem: Problem) -> Limit:
     return Limit(basis.coefficients @ limit.theta, free, cone, rows[limit.separated])
 
 
-def _plan(model: Model, units: Units, exchangeable: bool) -> solver.Plan | None:
+def _plan(
+    model: Model, units: Units, cells: Cells | None, exchangeable: bool
+) -> solver.Plan | None:
     problem, variance = model.problem, model.bread.diagonal().max()
     condition = variance * model.information.diagonal().max()
     dense = problem.size - len(problem.groups or ())
     separated = (np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any()  # and not by levels alone
+    if cells is not None:
+        separated = model.limit.free.shape[1] > (cells.totals == 0).sum()
     if separated or condition > solver.WELL_CONDITIONED / 4:
         return None
     if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence
         return None
-    cheap, steady = dense <= 12, exchangeable and problem.groups is None
+    cheap, steady = dense <= 12, exchangeable and problem.groups is None and cells is None
     steady = steady and model.rank < units.size / (150 if cheap else 30)
     steady = steady and _keeps_rank(problem, units)
     leverage = unit_leverage(model, units).max() if steady else 0.0

@@ -28,7 +28,7 @@ class Limit:
     cone: Array  # (k, q): the separated margins, as unit vectors in those coordinates
     separated: Codes  # by row of the cone, its row of the data
     faint: bool = False  # whether some other direction is too weakly determined to trust
-    square: bool = False  # whether the margins are known to be at right angles to each other
+    dual: Array | None = None  # if the margins are independent, `dual @ cone.T` is the identity
 
     @classmethod
     def regular(cls, theta: Array) -> "Limit":
@@ -47,11 +47,12 @@ class Limit:
         """By Farkas' lemma, a quantity never falls if it is a positive sum of the margins."""
         if not len(self.cone) or not len(parts):
             return np.full(len(parts), np.nan)
-        cosines = parts @ self.cone.T
-        if self.square:
-            rises, falls = (cosines > NEGLIGIBLE).any(axis=1), (cosines < -NEGLIGIBLE).any(axis=1)
-            aliased = _lengths(parts - cosines @ self.cone) > NEGLIGIBLE
+        if self.dual is not None:
+            amounts = parts @ self.dual.T
+            rises, falls = (amounts > NEGLIGIBLE).any(axis=1), (amounts < -NEGLIGIBLE).any(axis=1)
+            aliased = _lengths(parts - amounts @ self.cone) > NEGLIGIBLE
             return np.where(aliased | (rises == falls), np.nan, np.where(rises, np.inf, -np.inf))
+        cosines = parts @ self.cone.T
         nearest = cosines[np.arange(len(parts)), np.abs(cosines).argmax(axis=1)]
         limits = np.copysign(np.inf, nearest)
         for j in np.flatnonzero(np.abs(nearest) < 1 - 1e-14):

@@ -18,6 +18,7 @@ from bootjack.models.problem import Problem
 RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat directions
 ACCURACY = 5e-6  # standard errors
 WELL_CONDITIONED = 1e4  # up to here, a Hessian summed in single precision shows full rank
+_TOLERANCE = 1e-12  # under separation, its root is the error in a replicate's own standard errors
 _MOST_PASSES = 18
 
 
@@ -44,9 +45,7 @@ def _along(lanewise: Array | Mask) -> Array:
     return lanewise[:, None]  # type: ignore[return-value]
 
 
-def maximise(
-    objective: Objective, theta: Array, problem: Problem, tolerance: float = 1e-10
-) -> tuple[Array, Mask]:
+def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Array, Mask]:
     """Safeguarded Newton steps, until the squared Newton decrement is under the tolerance.
 
     Under separation that is far out along the direction in which the likelihood keeps rising.
@@ -60,9 +59,10 @@ def maximise(
             interrupt.poll()
             gradient = objective.gradient(theta, active, active, np.ones(len(theta), bool))
             newton = objective.solve(gradient, active)
-            decrement = _dot(gradient, newton)
+            gain = _dot(gradient, newton)  # negative, if the Hessian is little more than rounding
+            newton, decrement = newton * _along(np.sign(gain)), np.abs(gain)
             # Rows that are barely separated leave the ridge in charge, and progress is then slow.
-            enough = min(tolerance * 1.2 ** max(passes - 60, 0), 1e-7)
+            enough = min(_TOLERANCE * 1.2 ** max(passes - 60, 0), 1e-7)
             ratio, converged = decrement / before, decrement <= enough
             # Back up if the last step passed the top of its line, unless it clearly gained.
             back = ~((_dot(gradient, step) >= 0) | (ratio < 0.25) | converged)
@@ -181,7 +181,7 @@ class Single:
         return step.reshape(gradient.shape)
 
     def maximise(self, start: Array) -> tuple[Array, bool]:
-        theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem, 1e-12)
+        theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem)
         return theta.ravel(), bool(converged.item())
 
 

@@ -1,6 +1,7 @@
 """A batch of replicates' likelihoods, as the solver sees them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bootjack.models.solver import RIDGE
 _TILE_BYTES = 2**14
 _RUN = 2**15  # rows in one call of a kernel, between which Ctrl-C is noticed
 _SERIAL = np.arange(_RUN)
+_ENOUGH = 50.0  # a margin this wide leaves a separated row no pull
 
 
 def runs(batch: Any, n: int, cluster: Codes | None) -> Iterator[tuple[slice, Codes, Any]]:
@@ -44,6 +46,10 @@ class Sweeps:
         self._own = np.zeros((batch.blocks, LANES), bool)
         self._factor: Array | None = None
 
+    def start(self) -> Array:
+        """Where the lanes set out from."""
+        return np.zeros(self.shape)
+
     def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
         gradient, hessian = self._sums(theta, active, refresh, precise)
         if len(hessian):
@@ -66,6 +72,15 @@ class Sweeps:
     def limited(self) -> Mask:
         """By (block, lane), whether that is other than a single finite maximum."""
         return np.zeros(self._own.shape, bool)
+
+    def beyond(self, theta: Array, axis: int = 0) -> Array:
+        """A change of predictor that settles any row's outcome, whatever theta has added to it."""
+        offsets, longest = self._extremes
+        return _ENOUGH + 2 * (offsets + longest * np.linalg.norm(theta, axis=axis))
+
+    @cached_property
+    def _extremes(self) -> tuple[float, float]:
+        return np.abs(self.problem.offset).max(), np.sqrt(self.problem.lengths.max())
 
     def _sums(
         self, theta: Array, active: Mask, refresh: Mask, precise: Mask, edge: Array | None = None

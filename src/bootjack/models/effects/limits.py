@@ -58,12 +58,11 @@ class Verdicts:
     @cached_property
     def _within(self) -> Limit:
         """The limit in the coordinates of its free directions, with each margin once."""
-        q, cone = self.limit.free.shape[1], self.limit.cone
-        kept = _distinct(cone)[0]
-        separated = self.limit.separated[kept]
-        return replace(
-            self.limit, theta=np.zeros(q), free=np.eye(q), cone=cone[kept], separated=separated
-        )
+        limit, q = self.limit, self.limit.free.shape[1]
+        if limit.dual is None:
+            kept = _distinct(limit.cone)[0]
+            limit = replace(limit, cone=limit.cone[kept], separated=limit.separated[kept])
+        return replace(limit, theta=np.zeros(q), free=np.eye(q))
 
     def _ends(self, directions: Array) -> Array:
         if not len(self.limit.cone):
