@@ -93,13 +93,18 @@ def _with(model, n, p, **columns):
 
 REAL = [
     ("poisson", EXAMPLES / "randhie.csv", "mdvis ~ lncoins + idp + physlm + disea"),
-    ("multinomial", EXAMPLES / "anes96.csv", "PID ~ age + C(educ) + selfLR"),  # it is separated
     ("linear", REFERENCE / "cps1985.csv", "wage ~ education + gender * union + occupation"),
     ("logit", REFERENCE / "birthwt.csv", "low ~ age + lwt + race + smoke + ht"),
     ("probit", REFERENCE / "titanic.csv", "survived ~ age + sex * passengerClass"),
     ("poisson", REFERENCE / "warpbreaks.csv", "breaks ~ wool * tension"),
     ("poisson", REFERENCE / "epil.csv", "y ~ period + C(subject)"),
     ("multinomial", REFERENCE / "chile.csv", "vote ~ statusquo * sex + age + education"),
+]
+SPARSE = [  # on anes96, whose small levels are lost or separated in most resamples
+    ("multinomial", "one factor", "PID ~ age + C(educ) + selfLR"),
+    ("multinomial", "two factors", "PID ~ age + C(educ) + C(selfLR)"),
+    ("logit", "three factors", "vote ~ age + C(educ) + C(income) + C(PID)"),
+    ("linear", "a 7 × 7 interaction", "TVnews ~ age + C(educ) * C(PID)"),
 ]
 SIMULATED = [  # the model, a name, the arguments of `simulate`, and those of `race`
     ("logit", "strong effects", {"n": 2000, "p": 10, "strength": 6}, {}),
@@ -108,6 +113,7 @@ SIMULATED = [  # the model, a name, the arguments of `simulate`, and those of `r
     ("linear", "200 levels, 20,000 rows", {"n": 20_000, "p": 4, "levels": 200}, {}),
     ("logit", "200 levels, 20,000 rows", {"n": 20_000, "p": 4, "levels": 200}, {}),
     ("logit", "200 levels, 4,000 rows", {"n": 4000, "p": 4, "levels": 200}, {}),
+    ("multinomial", "100 levels, 3,000 rows", {"n": 3000, "p": 3, "levels": 100}, {"count": 1999}),
     ("logit", "heavy ties", {"n": 20_000, "p": 5, "coarse": True}, {}),
     ("linear", "n = 30, B = 10⁶", {"n": 30, "p": 3}, {"count": 10**6}),
     ("logit", "n = 30, B = 10⁶", {"n": 30, "p": 3}, {"count": 10**6}),
@@ -133,6 +139,8 @@ def shapes(wanted):
     for model, name, make, options in jobs:
         if wanted(f"{model}, {name}"):
             yield race(name, model, *make(), **options)
-    for model, path, formula in REAL:
-        if path.exists() and wanted(f"{model}, {path.stem}"):
-            yield race(path.stem, model, formula, pd.read_csv(path))
+    files = [(model, path.stem, path, formula) for model, path, formula in REAL]
+    files += [(model, f"anes96, {it}", EXAMPLES / "anes96.csv", f) for model, it, f in SPARSE]
+    for model, name, path, formula in files:
+        if path.exists() and wanted(f"{model}, {name}"):
+            yield race(name, model, formula, pd.read_csv(path))

@@ -54,7 +54,6 @@ def sparse_data(model, seed, n=16):
     return data
 
 
-# A lone factor is set apart and its levels are settled directly; a second one is not.
 @pytest.mark.parametrize(
     ("seed", "terms", "scheme"),
     [(0, "u + v + g", "case"), (1, "u + v + g", "case"), (2, "u + v", "case"),
@@ -110,6 +109,33 @@ def test_multinomial_with_rare_categories_in_small_levels(option):
         for _ in range(25):  # the finite coefficients settle while the others run off
             beta -= np.linalg.pinv(theirs.hessian(beta)) @ theirs.score(beta)
         assert_allclose(coef[expected == 0], beta[expected == 0], atol=2e-6)
+
+
+@pytest.mark.parametrize("terms", ["x1 + g + h", "x1 + g * h"])
+@pytest.mark.parametrize("model", ["linear", "logit", "probit", "poisson"])
+def test_two_factors_with_small_levels(model, terms):
+    data, rng = simulated.frame(model, 150, 2), np.random.default_rng(3)
+    data["g"] = rng.choice(list("abc"), 150, p=[0.04, 0.08, 0.88])
+    data["h"] = rng.choice(list("xyz"), 150, p=[0.015, 0.3, 0.685])
+    with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):
+        boot = getattr(bj, model)(f"y ~ {terms}", data).bootstrap(n_resamples=64, rng=1)
+    assert boot.source.refits.cells is not None
+    x, y = formulaic.model_matrix(terms, data).to_numpy(float), data["y"].to_numpy()
+    families = sm.families
+    family = {
+        "linear": families.Gaussian(),
+        "logit": families.Binomial(),
+        "probit": families.Binomial(families.links.Probit()),
+        "poisson": families.Poisson(),
+    }[model]
+    for i in np.flatnonzero(~np.isfinite(boot.replicates).all(axis=1))[:5]:
+        coef, w = boot.replicates.iloc[i].to_numpy(), boot.weights(i).to_numpy()
+        expected = verdicts(margins(model, x[w > 0], y[w > 0], 2))
+        assert_array_equal(np.where(np.isfinite(coef), 0, coef), expected)
+        with warnings.catch_warnings(action="ignore"):
+            glm = sm.GLM(y[w > 0], x[w > 0], family, var_weights=w[w > 0])
+            theirs = glm.fit(tol=1e-10, wls_method="pinv").params
+        assert_allclose(coef[expected == 0], theirs[expected == 0], atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", [342, 361, 1257, 1274, 1734])

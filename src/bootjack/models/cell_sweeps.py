@@ -1,121 +1,89 @@
-"""A batch of multinomial likelihoods, in which some level of a factor may lack a category.
+"""A batch of likelihoods in which some cells may be empty.
 
-A cell is a category within a level. An empty cell's predictor goes to minus infinity, so it is put
-there before the solver starts, and the flat direction that this leaves is given a curvature.
+An empty cell's predictor goes to minus infinity, so it is put there before the solver starts, and
+the flat direction that this leaves is given a curvature.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bootjack import lanes
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
-from bootjack.models.groups import Groups
+from bootjack.models.cells import Cells, kinds_of
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
 from bootjack.models.sweeps import Sweeps, runs
 
-_ROUGH = 30.0  # how far off an empty cell is put in single precision, whose rounding grows with it
-_CURVATURE = 0.25  # the most that a share can have
-
-
-@dataclass(frozen=True)
-class Cells:
-    """The cells of one factor, by (level, category)."""
-
-    level: Codes  # by row
-    totals: Array  # the weight of each in the full data
-    raises: Array  # by cell, the change of theta that adds 1 to its predictor and to no other
-
-    @classmethod
-    def of(cls, problem: Problem, factor: Groups) -> "Cells":
-        m, weights = problem.m, problem.weights
-        levels = factor.sums(weights[:, None] * problem.z[:, 0])  # z is orthonormal
-        categories = np.vstack([np.eye(m), np.full(m, -1.0)])  # the base rises as the rest fall
-        raises = np.einsum("ck,gj->gckj", categories, levels).reshape(len(factor), m + 1, -1)
-        totals = factor.sums(weights[:, None] * (problem.y[:, None] == np.arange(m + 1)))
-        return cls(factor.codes, totals, raises)
-
-    @cached_property
-    def units(self) -> Array:
-        """`raises` at length 1."""
-        return self.raises / np.linalg.norm(self.raises, axis=2, keepdims=True)
-
-    def cone(self, empty: Mask) -> tuple[Array, Array, Array]:
-        """A limit's `free`, `cone` and `dual`, if these cells are empty and nothing else is amiss.
-
-        A level that was drawn has a margin for each of its empty cells. One that was not has none.
-        """
-        drawn, spanning = ~np.asarray(empty.all(axis=1)), empty.copy()
-        spanning[:, -1] &= drawn
-        free = np.linalg.qr(self.units[spanning].T)[0]
-        dual = -self.units[empty & drawn[:, None]] @ free
-        cone = np.linalg.solve(dual @ dual.T, dual)
-        lengths = np.linalg.norm(cone, axis=1, keepdims=True)
-        return free, cone / lengths, dual * lengths
+_ROUGH = 30.0  # how far a cell is sunk in single precision, whose rounding grows with the depth
 
 
 class CellSweeps(Sweeps):
-    """Lanes need their own Hessians."""
+    """Lanes need their own Hessians, which are dense."""
 
     def __init__(
         self, problem: Problem, cluster: Codes | None, batch: Any, bread: Array, cells: Cells
     ) -> None:
-        super().__init__(problem, cluster, batch, bread)
+        super().__init__(replace(problem, groups=None), cluster, batch, bread)
         self.cells = cells
-        self._totals = self._count()
-        self._empty = self._totals == 0
-        self._away = -self._raised(self._empty)
-        units = cells.units.reshape(-1, problem.size)
-        held = lanes.to_rows(self._empty)[:, None] * (_CURVATURE * units.T) @ units
-        self._held = lanes.from_rows(held.reshape(len(held), -1))
+        by_class = self._totals()
+        totals = np.einsum("cs,bckl->bskl", cells.members, by_class)
+        self._drawn = by_class.sum(axis=2) > 0
+        whole = totals.sum(axis=2, keepdims=True)
+        self._shares = totals / np.where(whole > 0, whole, 1)
+        self._empty = (totals == 0) & cells.needed[:, :, None]
+        self._sunk = self._empty & (whole > 0)
+        self._down = -self._raised(self._sunk)
+        self._holds = cells.directions / np.sqrt(bread.diagonal().min())
 
-    def _count(self) -> Array:
-        """Each cell's weight, by (block, cell, lane)."""
-        problem, batch = self.problem, self.batch
-        shape = batch.blocks, self.cells.totals.size, LANES
-        totals = np.zeros(shape)
+    def _totals(self) -> Array:
+        """The weight of the rows that are in any set, by (block, class, kind, lane)."""
+        problem, batch, kinds = self.problem, self.batch, self.cells.shares.shape[1]
+        totals = np.zeros((batch.blocks, len(self.cells.members), kinds, LANES))
+        in_a_set = self.cells.members.sum(axis=1) > 0
         for run, unit, weights in runs(batch, len(problem.y), self.cluster):
-            for block in range(batch.blocks):
-                y = problem.y[run, None] if batch.responses is None else batch.responses[block]
-                cell = self.cells.level[run, None] * (problem.m + 1) + y.astype(np.intp)
-                drawn = np.ones(LANES) if weights is None else weights[block, unit]
-                totals[block] += np.bincount(
-                    (cell * LANES + np.arange(LANES)).ravel(),
-                    (problem.weights[run, None] * drawn).ravel(),
-                    totals[block].size,
-                ).reshape(-1, LANES)
+            inside = np.flatnonzero(in_a_set[self.cells.classes[run]])
+            rows = run.start + inside
+            for block, own in enumerate(totals):
+                y = problem.y[rows, None] if weights is not None else batch.responses[block, rows]
+                place = self.cells.classes[rows, None] * kinds + kinds_of(problem.family.outcome, y)
+                drawn = np.ones(LANES) if weights is None else weights[block, unit[inside]]
+                own += np.bincount(
+                    (place * LANES + np.arange(LANES)).ravel(),
+                    (problem.weights[rows, None] * drawn).ravel(),
+                    own.size,
+                ).reshape(own.shape)
         return totals
 
     def _raised(self, amounts: Array | Mask) -> Array:
-        """The change of theta that adds amounts by (block, cell, lane) to the cells' predictors."""
-        return np.einsum("cs,bcl->bsl", self.cells.raises.reshape(amounts.shape[1], -1), amounts)
+        """The change of theta that adds amounts by (block, set, kind, lane) to the predictors."""
+        return np.einsum("skj,bskl->bjl", self.cells.raises, amounts)
 
     def start(self) -> Array:
-        """The maximum if the factor were the whole model."""
-        before = self.cells.totals.reshape(-1, 1)
-        both = ~self._empty & (before > 0)
-        growth = np.divide(self._totals, before, out=np.ones(both.shape), where=both)
-        return self._raised(np.log(growth))
+        """Each cell moves by the log of its share's growth. From 0, Newton's step overshoots."""
+        before = self.cells.shares[:, :, None]
+        both = (self._shares > 0) & (before > 0)
+        return self._raised(
+            np.log(np.divide(self._shares, before, np.ones(both.shape), where=both))
+        )
 
     def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
-        far = np.where(precise[:, None], self.beyond(theta, axis=1), _ROUGH)
-        gradient, hessian = self._sums(theta + far[:, None] * self._away, active, refresh, precise)
+        depth = np.where(precise[:, None], self.beyond(theta, axis=1), _ROUGH)[:, None]
+        gradient, hessian = self._sums(theta + depth * self._down, active, refresh, precise)
         if len(hessian):
-            hessian += self._held.reshape(hessian.shape)
+            for block, lane in np.argwhere(refresh & self.limited).tolist():
+                holds = self._holds[self._empty[block, :, :, lane]]
+                hessian[block, :, :, lane] += holds.T @ holds
             self._adopt(hessian, refresh)
         return gradient
 
     @property
     def limited(self) -> Mask:
-        return np.asarray(self._empty.any(axis=1))
+        return np.asarray(self._empty.any(axis=(1, 2)))
 
     def limit(self, theta: Array, replicate: int) -> Limit:
-        block, lane = divmod(replicate, LANES)
-        empty = self._empty[block, :, lane].reshape(self.cells.totals.shape)
-        free, cone, dual = self.cells.cone(empty)
-        theta = theta + self.beyond(theta) * self._away[block, :, lane]
+        at = replicate // LANES, ..., replicate % LANES
+        free, cone, dual = self.cells.cone(self._empty[at], self._sunk[at], self._drawn[at])
+        theta = theta + self.beyond(theta) * self._down[at]
         return Limit(theta, free, cone, np.zeros(len(cone), np.intp), dual=dual)

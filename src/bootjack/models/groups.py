@@ -4,7 +4,7 @@ With the other columns centred within its levels, the factor's columns are ortho
 each row has just one that is not zero. They come last in z, and in theta.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,55 +41,45 @@ def constant_column(x: Array) -> int | None:
     return next((int(j) for j in candidates if (x[:, j] == x[0, j]).all()), None)
 
 
-def find_groups(x: Array, weights: Array, kinds: Sequence[AnyArray]) -> Groups | None:
-    """The design's widest factor that has many levels, or one that resamples could empty.
+@dataclass(frozen=True)
+class Factor:
+    """A run of a design's 0/1 columns that share no row."""
 
-    `kinds` holds, by row, counts of the outcomes that a level needs for a finite coefficient.
-    """
-    found = (it for it in _factors(x, weights) if len(it) >= _MANY or _thin(it, kinds))
-    return max(found, key=len, default=None)
-
-
-def find_sparse_factor(x: Array, weights: Array, kinds: Sequence[AnyArray]) -> Groups | None:
-    """The factor in whose levels resamples would most often lack one of the kinds, if any would."""
-    found = (it for it in _factors(x, weights) if _thin(it, kinds))
-    return max(found, key=lambda it: np.exp(-_counts(it, kinds)).sum(), default=None)
+    columns: list[int]
+    codes: AnyArray  # by row, the place from 1 up of the column that it is in, or else 0
 
 
-def _counts(factor: Groups, kinds: Sequence[AnyArray]) -> Array:
-    return np.array([np.bincount(factor.codes, kind) for kind in kinds])
-
-
-def _thin(factor: Groups, kinds: Sequence[AnyArray]) -> bool:
-    return bool(_counts(factor, kinds).min() < _FEW)
-
-
-def _factors(x: Array, weights: Array) -> Iterator[Groups]:
-    """Each run of 0/1 columns that share no row, if the design also spans the other rows."""
-    constant = constant_column(x)
-    for run, codes in _exclusive_runs(x, constant):
-        based = not codes.all()
-        if run and not (based and constant is None):
-            columns, codes = ([constant, *run], codes) if based else (run, codes - 1)
-            scale = np.bincount(codes, weights).astype(float) ** -0.5
-            yield Groups(codes, scale, np.array(columns), based)
-
-
-def _exclusive_runs(x: Array, constant: int | None) -> Iterator[tuple[list[int], Codes]]:
-    """The columns of each run, and by row the place from 1 up of the one that it is in, or 0."""
+def find_factors(x: Array) -> list[Factor]:
     sample = x[:: max(len(x) // 64, 1)]
     candidates = np.flatnonzero(((sample == 0) | (sample == 1)).all(axis=0))
-    candidates = candidates[candidates != constant]
+    candidates = candidates[candidates != constant_column(x)]
     filled = np.ascontiguousarray((x != 0)[:, candidates].T if candidates.size else [])
-    run: list[int] = []
-    codes = np.zeros(len(x), np.intp)
+    found: list[Factor] = []
     for j, column in zip(candidates, filled, strict=True):
         rows = np.flatnonzero(column)
         if not rows.size or (x[rows, j] != 1).any():
             continue
-        if codes[rows].any():
-            yield run, codes
-            run, codes = [], np.zeros(len(x), np.intp)
-        run.append(int(j))
-        codes[rows] = len(run)
-    yield run, codes
+        if not found or found[-1].codes[rows].any():
+            found.append(Factor([], np.zeros(len(x), np.uint16)))
+        found[-1].columns.append(int(j))
+        found[-1].codes[rows] = len(found[-1].columns)
+    return found
+
+
+def find_groups(
+    x: Array, factors: Sequence[Factor], weights: Array, kinds: Sequence[AnyArray]
+) -> Groups | None:
+    """The widest of the factors that have many levels, or one that resamples could empty.
+
+    `kinds` holds, by row, counts of the outcomes that a level needs for a finite coefficient.
+    """
+    constant = constant_column(x) if factors else None
+    for factor in sorted(factors, key=lambda each: -len(each.columns)):
+        based = not factor.codes.all()
+        if based and constant is None:
+            continue
+        codes = factor.codes.astype(np.intp) - (not based)
+        columns = np.array([constant, *factor.columns] if based else factor.columns)
+        if len(columns) >= _MANY or min(np.bincount(codes, kind).min() for kind in kinds) < _FEW:
+            return Groups(codes, np.bincount(codes, weights).astype(float) ** -0.5, columns, based)
+    return None

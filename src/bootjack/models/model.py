@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bootjack.arrays import Array
+from bootjack.arrays import AnyArray, Array
 from bootjack.errors import BootjackError
 from bootjack.models.basis import Basis, orthonormalise
 from bootjack.models.families import Family
-from bootjack.models.groups import Groups, find_groups, find_sparse_factor
+from bootjack.models.groups import find_factors, find_groups
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
 from bootjack.models.solver import Single
@@ -27,7 +27,7 @@ class Model:
     limit: Limit
     information: Array  # minus the Hessian in theta at the maximum; for numbers, at unit variance
     n_obs: float  # rows, counting repeats
-    sparse: Groups | None = None  # for categories, a factor with a level in which one is rare
+    factors: tuple[AnyArray, ...]  # the codes of each factor among the design's columns
 
     @cached_property
     def functionals(self) -> Array:
@@ -87,12 +87,11 @@ def estimate(
 ) -> Model:
     """Maximise the likelihood. The design x is shaped as `Problem.z`, and is overwritten."""
     n, shared, p = x.shape
-    x, groups, sparse = x.reshape(-1, p), None, None
+    x, groups = x.reshape(-1, p), None
+    factors = find_factors(x) if shared == 1 else []
     if family.outcome != "category":
         needed = {"number": [np.ones(n)], "count": [np.sign(y)], "binary": [y, 1 - y]}
-        groups = find_groups(x, weights, needed[family.outcome])
-    elif shared == 1:
-        sparse = find_sparse_factor(x, weights, [y == c for c in range(offset.shape[1] + 1)])
+        groups = find_groups(x, factors, weights, needed[family.outcome])
     z, basis = orthonormalise(x, weights.repeat(shared) if shared > 1 else weights, groups)
     if not z.shape[1]:
         raise BootjackError("Every term is zero in every row, so there is nothing to estimate.")
@@ -108,7 +107,8 @@ def estimate(
     spectrum = np.linalg.eigvalsh(information)
     if spectrum[0] * IRREGULAR < max(spectrum[-1], problem.lengths.max()):
         limit = examine(problem, theta, basis.rounding)
-    return Model(problem, basis.repeated(problem.parts), limit, information, n_obs, sparse)
+    codes = tuple(factor.codes for factor in factors)
+    return Model(problem, basis.repeated(problem.parts), limit, information, n_obs, codes)
 
 
 def _maximum(problem: Problem) -> tuple[Array, bool]:

@@ -15,7 +15,8 @@ from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.models import solver
 from bootjack.models.basis import NEGLIGIBLE
-from bootjack.models.cell_sweeps import Cells, CellSweeps
+from bootjack.models.cell_sweeps import CellSweeps
+from bootjack.models.cells import Cells
 from bootjack.models.influence import per_unit, standard_errors, unit_leverage
 from bootjack.models.level_sweeps import LevelSweeps
 from bootjack.models.model import IRREGULAR, Model, estimate
@@ -53,7 +54,7 @@ class Refits:
             scale = math.sqrt(model.rss / model.n_obs) or 1.0
             residuals = (problem.y - model.eta[:, 0]) / scale
             centred = replace(centred, y=residuals, offset=np.zeros(model.eta.shape))
-        cells = None if model.sparse is None else Cells.of(problem, model.sparse)
+        cells = Cells.of(problem, model.factors, units)
         return cls(model, centred, scale, units, cells, _plan(model, units, cells, exchangeable))
 
     @property
@@ -62,7 +63,7 @@ class Refits:
 
     @cached_property
     def blocks(self) -> int:
-        size, levels = self.centred.size, len(self.centred.groups or ())
+        size, levels = self.centred.size, len(self.centred.groups or ()) * (self.cells is None)
         return blocks_holding(len(self.centred.y) // 2 + 4 * size * (size - levels + 1))
 
     def __call__(self, batch: Any, wanted: range) -> Array:
@@ -84,6 +85,7 @@ class Refits:
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.plan is not None:
             change, done = solver.hurry(sweeps, change, self.centred, self.plan)
+            change = np.where(done[:, None], change, 0)  # the others may have overflowed
 
         def among_wanted(mask: Mask) -> Codes:
             return wanted.start + np.flatnonzero(mask.ravel()[wanted.start : wanted.stop])
@@ -100,7 +102,7 @@ class Refits:
 
     def _sweeps(self, batch: Any) -> Sweeps:
         known = self.centred, self.units.cluster, batch, self.model.bread
-        if self.cells is not None:
+        if self.cells is not None and (batch.responses is None or not self.centred.quadratic):
             return CellSweeps(*known, self.cells)
         return Sweeps(*known) if self.centred.groups is None else LevelSweeps(*known, self._dense)
 
@@ -175,10 +177,10 @@ def _plan(
 ) -> solver.Plan | None:
     problem, variance = model.problem, model.bread.diagonal().max()
     condition = variance * model.information.diagonal().max()
-    dense = problem.size - len(problem.groups or ())
+    dense = problem.size - (len(problem.groups or ()) if cells is None else 0)
     separated = (np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any()  # and not by levels alone
     if cells is not None:
-        separated = model.limit.free.shape[1] > (cells.totals == 0).sum()
+        separated = model.limit.free.shape[1] > cells.n_free
     if separated or condition > solver.WELL_CONDITIONED / 4:
         return None
     if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence

@@ -133,7 +133,9 @@ class Fitting:
         if (frequency := self.units.frequency) is None:
             return self
         problem = replace(problem, weights=problem.weights / frequency)
-        model = replace(self.model, problem=problem.rows(repeated_rows(self.units)))
+        again = repeated_rows(self.units)
+        factors = tuple(codes[again] for codes in self.model.factors)
+        model = replace(self.model, problem=problem.rows(again), factors=factors)
         return replace(self, model=model, units=units)
 
     def lone_units(self, units: Units) -> Any:

@@ -1,0 +1,150 @@
+"""Small sets of rows that a model can move on their own, such as the levels of its factors.
+
+A cell is one kind of outcome within such a set. If a resample leaves it empty, the likelihood
+rises for ever as that outcome is made less likely there. If it leaves the whole set out, the
+likelihood does not care. Neither takes a search to find.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.data.units import Units
+from bootjack.models.basis import NEGLIGIBLE
+from bootjack.models.problem import Problem
+
+_THIN = 64  # units in a cell: with fewer, its share varies enough to slow the solver
+_RISK = 0.01  # empty cells in a resample, on average, from which it pays to follow cells
+_RISK_FOR_CATEGORIES = 1e-5  # their Hessians are dear, so a good start is worth more
+_MOST_LEVELS = 64  # a factor with more gains more by being set apart
+_MOST_CLASSES = 2**14
+
+
+def kinds_of(outcome: str, y: Array) -> Codes:
+    """What matters of each outcome: its category, whether a count is positive, or nothing."""
+    return (np.sign(y) if outcome == "count" else y * (outcome != "number")).astype(np.intp)
+
+
+def _favouring(outcome: str, m: int) -> Array:
+    """By kind, the change of predictors that favours it. Counts of zero are never needed."""
+    if outcome == "category":
+        return np.vstack([np.eye(m), np.full(m, -1.0)])
+    return np.array({"number": [1.0], "count": [0.0, 1.0], "binary": [-1.0, 1.0]}[outcome])[:, None]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays of cells are by (set, kind). Rows that are in the same sets form a class."""
+
+    classes: Codes  # by row
+    members: Mask  # by (class, set)
+    raises: Array  # by cell, the change of theta that adds 1 to its predictor and to no other
+    shares: Array  # by cell, its share of its set's weight in the full data
+
+    @classmethod
+    def of(cls, problem: Problem, factors: Sequence[AnyArray], units: Units) -> "Cells | None":
+        """None if few resamples would have an empty cell, outside any factor that is set apart."""
+        outcome, groups = problem.family.outcome, problem.groups
+        if not factors or len(groups or ()) > _MOST_LEVELS:
+            return None
+        favouring, kinds = _favouring(outcome, problem.m), kinds_of(outcome, problem.y)
+        enough = _RISK_FOR_CATEGORIES if outcome == "category" else _RISK
+        thin = list(_thin_levels(factors, kinds, np.abs(favouring).sum(axis=1) > 0, units))
+        if sum(risk for *_, risk in thin) < enough:
+            return None
+        found: dict[bytes, tuple[Mask, Array, AnyArray]] = {}
+        at_stake = 0.0
+        for codes, level, risk in thin:
+            rows = codes == level
+            weights, key = problem.weights * rows, np.packbits(rows).tobytes()
+            axis = weights @ problem.z[:, 0]  # z is orthonormal, so this is a projection
+            if key not in found and abs(axis @ axis / weights.sum() - 1) < 1e-11:
+                found[key] = rows, axis, np.bincount(kinds, weights, len(favouring))
+                dense = axis[: len(axis) - len(groups or ())]
+                at_stake += risk * (dense @ dense > NEGLIGIBLE * weights.sum())
+        if at_stake < enough:
+            return None
+        sets, axes, totals = map(np.array, zip(*found.values(), strict=True))
+        patterns = np.ascontiguousarray(np.packbits(sets, axis=0).T)
+        keys = patterns.view(f"V{patterns.shape[1]}").ravel()
+        _, first, classes = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first) > _MOST_CLASSES:
+            return None
+        raises = np.einsum("ck,sj->sckj", favouring, axes).reshape(*totals.shape, -1)
+        return cls(classes, sets[:, first].T, raises, totals / totals.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def needed(self) -> Mask:
+        """The cells whose emptiness matters."""
+        return np.asarray(self.raises.any(axis=2))
+
+    @cached_property
+    def directions(self) -> Array:
+        """`raises` at length 1."""
+        return self.raises / np.linalg.norm(self.raises, axis=2, keepdims=True).clip(1e-300)
+
+    @property
+    def n_free(self) -> int:
+        """The number of directions that the cells leave free in the full data."""
+        moves = self.directions[self.needed & (self.shares == 0)]
+        return int((np.linalg.svd(moves, compute_uv=False) > NEGLIGIBLE).sum())
+
+    def cone(self, empty: Mask, sunk: Mask, drawn: Mask) -> tuple[Array, Array, Array | None]:
+        """A limit's `free`, `cone` and `dual`, if all that is amiss is that some cells are empty.
+
+        The `sunk` ones are those in sets that have a row, and `drawn` is by class. A row's margin
+        over a kind is the sum of the depths to which that kind is sunk in the row's sets.
+        """
+        moves = self.directions[empty]
+        left, values, right = np.linalg.svd(moves, full_matrices=False)
+        rank = np.count_nonzero(values > NEGLIGIBLE)
+        free, among = right[:rank].T, sunk[empty]
+        depths = -left[among, :rank] / values[:rank]  # of each sunk cell, as functions on `free`
+        sets, kinds = np.nonzero(sunk)
+        within = self.members[drawn][:, sets]
+        overlaps = within @ np.equal.outer(kinds, kinds).astype(float)
+        if (within & (overlaps == 1)).any(axis=0).all():  # each depth is itself a margin
+            lengths = np.linalg.norm(depths, axis=1, keepdims=True)
+            return free, depths / lengths, -moves[among] @ free * lengths
+        sums = np.vstack([within & (kinds == kind) for kind in np.unique(kinds)])
+        sums = np.unique(sums[sums.any(axis=1)], axis=0)
+        cone = sums / np.linalg.norm(self.raises[sunk], axis=1) @ depths
+        return free, cone / np.linalg.norm(cone, axis=1, keepdims=True), None
+
+
+def _thin_levels(
+    factors: Sequence[AnyArray], kinds: Codes, needed: Mask, units: Units
+) -> Iterator[tuple[AnyArray, int, float]]:
+    """Each level that has a thin cell, with how many of its cells a resample empties on average."""
+    for codes in _with_crossings(factors):
+        counts = _units_in(codes, kinds, len(needed), units)
+        risks = np.exp(-counts[:, needed]).sum(axis=1)
+        for level in np.flatnonzero((counts[:, needed].min(axis=1) < _THIN) & counts.any(axis=1)):
+            yield codes, int(level), float(risks[level])
+
+
+def _with_crossings(factors: Sequence[AnyArray]) -> Iterator[AnyArray]:
+    """The factors, and the crossing of any that a later one is nested in: its interaction."""
+    for k, codes in enumerate(factors):
+        yield codes
+        rows = np.flatnonzero(codes == 1)
+        parents = [it for it in factors[:k] if it[rows[0]] and (it[rows] == it[rows[0]]).all()]
+        if len(parents) > 1:
+            crossed = np.zeros(len(codes), np.intp)
+            for parent in parents:
+                crossed = pd.factorize(crossed << 16 | parent)[0]
+            if crossed.max() < (len(parents) + 1) * (int(codes.max()) + 1):
+                yield crossed
+
+
+def _units_in(codes: AnyArray, kinds: Codes, count: int, units: Units) -> Array:
+    """By (level, kind), the number of independent units that have such a row."""
+    cells = codes.astype(np.intp) * count + kinds
+    size = (int(codes.max()) + 1) * count
+    if units.cluster is not None:
+        cells = pd.unique(units.cluster * size + cells) % size
+    return np.bincount(cells, units.copies, size).reshape(-1, count).astype(float)
