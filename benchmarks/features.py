@@ -186,6 +186,19 @@ def readers(model, n, p):
             yield Race(f"{name}, {where}", partial(afresh, call, term, prior=prior), peer)
 
 
+def separated_effect():
+    model, _, formula = models.SPARSE[0]
+    draw = partial(
+        run_model, model, formula, pd.read_csv(models.EXAMPLES / "anes96.csv"), count=999
+    )
+    boot = draw()
+    yield Race(
+        "effect, separated multinomial, anes96, B = 999",
+        lambda: boot.effect("age").summary(method="percentile"),
+        {"its bootstrap": lambda _: draw()},
+    )
+
+
 _R_EXAMPLE = """
 suppressMessages(library(mgcv)); y <- log1p(rexp(5804, 0.1)); n <- length(y)
 run <- function() {
@@ -220,6 +233,7 @@ def features(wanted):
             partial(readers, model, 2000, 10)
             for model in ("linear", "probit", "multinomial", "poisson")
         ),
+        separated_effect,
         wild_tests,
         choice,
         coverage,

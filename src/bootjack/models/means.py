@@ -1,6 +1,6 @@
 """Expected responses at any rows, and their slopes, which can be finite where coefficients are not.
 
-This is the careful way, for one vector of coefficients. `effect_kernels` is the fast way for many
+This is the careful way, for one vector of coefficients. `effects.kernels` is the fast way for many
 finite ones.
 """
 
