@@ -9,7 +9,7 @@ from scipy.linalg import blas
 
 import bootjack as bj
 from benchmarks import models, simple
-from benchmarks.timing import best, duration, once
+from benchmarks.timing import best, duration, in_turn, once
 from bootjack.models.sweeps import Sweeps
 
 _MEMORY = r"""
@@ -46,7 +46,7 @@ def threads():
         "mean, n = 10⁶, B = 19,999": partial(mean_run, 10**6, 19_999),
     }
     for name, job in jobs.items():
-        one, two = (best(job(workers=workers)) for workers in (1, 2))
+        one, two = in_turn(job(workers=1), job(workers=2))
         yield f"Two threads against one: {name}", f"{one / two:.2f}× as fast", "at least 1.7"
 
 
@@ -54,13 +54,9 @@ def growth():
     jobs = {"logit with 10 terms": lambda n, b: model_run("logit", n, 10, b, workers=1)}
     jobs["mean"] = lambda n, b: mean_run(10 * n, b, workers=1)
     for name, job in jobs.items():
-        base = best(job(100_000, 999))
-        for what, longer in (("rows", job(10**6, 999)), ("replicates", job(100_000, 9990))):
-            yield (
-                f"Ten times the {what}: {name}",
-                f"{best(longer) / base:.1f}× the time",
-                "at most 12",
-            )
+        base, *longer = in_turn(job(100_000, 999), job(10**6, 999), job(100_000, 9990))
+        for what, seconds in zip(("rows", "replicates"), longer, strict=True):
+            yield f"Ten times the {what}: {name}", f"{seconds / base:.1f}× the time", "at most 12"
 
 
 def memory():

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 PATIENCE = 0.25  # seconds spent on each side, unless one call takes longer
+ROUNDS = 3  # the sides take turns, so that a busy spell on the machine does not fall on just one
 
 
 @dataclass
@@ -58,6 +59,12 @@ def best(call, *args):
     return min(times)
 
 
+def in_turn(*calls):
+    """The shortest time of each call."""
+    rounds = [[once(call) for call in calls] for _ in range(ROUNDS + 1)]
+    return map(min, zip(*rounds, strict=True))
+
+
 def scaled(peer, size):
     """A peer's time for `size` steps, from a run long enough that its set-up does not count."""
     if size == 1:
@@ -79,6 +86,10 @@ def run(race):
             {name: scaled(peer, race.size) for name, peer in side.items()}
             for side in (race.peers, race.baselines)
         )
+        fastest = min(peers, key=peers.get)
+        for _ in range(ROUNDS - 1 if seconds < 5 else 0):
+            seconds = min(seconds, best(race.ours) if seconds < PATIENCE else once(race.ours))
+            peers[fastest] = min(peers[fastest], scaled(race.peers[fastest], race.size))
     return Result(race.name, race.group, race.target, seconds, peers, baselines)
 
 
