@@ -14,6 +14,8 @@ from bootjack.schemes.base import Sampler, Scheme, Setting, describe, members
 from bootjack.schemes.normals import standard_normal
 from bootjack.schemes.responses import responses_by_block
 
+_ROWS = 1024  # drawn at a time, to stay in cache
+
 
 @dataclass(frozen=True)
 class Smoothed(Scheme):
@@ -75,7 +77,8 @@ def normal_law(columns: Array, ddof: int) -> tuple[Array, Array]:
 def normal_noise(root: Array, rows: int, count: int, rng: np.random.Generator) -> Array:
     """Draws by (column, row, replicate) with covariance root · rootᵀ."""
     noise = standard_normal(rng, len(root) * rows * count).reshape(len(root), -1)
-    return (root * noise if len(root) == 1 else root @ noise).reshape(len(root), rows, count)
+    scaled = np.multiply(root, noise, out=noise) if len(root) == 1 else root @ noise
+    return scaled.reshape(len(root), rows, count)
 
 
 def _block(
@@ -86,7 +89,9 @@ def _block(
         centred = columns[:, rows] - mean[:, None]
         shrink = 1 / math.sqrt(1 + h * h)
         centres = mean[:, None] + shrink * centred
-        drawn = centres.take(rng.integers(len(rows), size=(len(rows), LANES)), axis=1)
-        drawn += normal_noise(shrink * h * root, len(rows), LANES, rng)
-        out[:, rows] = drawn
+        for start in range(0, len(rows), _ROWS):
+            some = rows[start : start + _ROWS]
+            drawn = centres.take(rng.integers(len(rows), size=(len(some), LANES)), axis=1)
+            drawn += normal_noise(shrink * h * root, len(some), LANES, rng)
+            out[:, some] = drawn
     return out.reshape(-1, LANES)

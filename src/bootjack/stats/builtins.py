@@ -1,6 +1,6 @@
 """All the built-in statistics of a call, on one batch. Values are by (term, group, replicate)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +13,8 @@ from bootjack.stats.moments import Moment
 from bootjack.stats.ranks import Concordance, Window
 from bootjack.stats.statistic import Statistic
 from bootjack.stats.table import Table
+
+_PIECE = 2**16  # values
 
 Use: TypeAlias = tuple[Statistic, tuple[int, ...]]  # a statistic, and its columns in the table
 Part: TypeAlias = Moment | Window | Concordance
@@ -53,9 +55,20 @@ def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Ar
 
 def _on_values(parts: Sequence[Part], responses: Array) -> list[Array]:
     """The responses hold each column's new values in turn."""
-    table = parts[0].table
-    columns = lanes.to_rows(responses).reshape(-1, len(table.columns), table.units.n_rows)
-    columns = columns.transpose(1, 0, 2)
-    if table.group is not None:
-        columns = np.take(columns, table.order, axis=2)
-    return [part.on_values(columns) for part in parts if not isinstance(part, Concordance)]
+    table, found = parts[0].table, []
+    for rows in _in_pieces(responses):
+        columns = rows.reshape(-1, len(table.columns), table.units.n_rows).transpose(1, 0, 2)
+        if table.group is not None:
+            columns = np.take(columns, table.order, axis=2)
+        found.append([it.on_values(columns) for it in parts if not isinstance(it, Concordance)])
+    return [np.concatenate(values, axis=2) for values in zip(*found, strict=True)]
+
+
+def _in_pieces(responses: Array) -> Iterator[Array]:
+    """By (replicate, item), a few replicates at a time, so that temporaries stay in cache."""
+    count = max(_PIECE // responses.shape[1], 8)  # fewer would waste part of each cache line
+    blocks = max(count // lanes.LANES, 1)
+    for block in range(0, len(responses), blocks):
+        for lane in range(0, lanes.LANES, count):
+            piece = responses[block : block + blocks, :, lane : lane + count]
+            yield np.ascontiguousarray(lanes.to_rows(piece))
