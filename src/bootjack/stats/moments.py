@@ -10,6 +10,7 @@ from bootjack.stats import kernels
 from bootjack.stats.formulas import FORMULAS
 from bootjack.stats.table import Table
 
+_PIECE = 2**15  # units at a time, so that temporaries stay in cache
 _STEP = 1e-40  # of the complex-step derivative, which has no subtraction to lose digits in
 
 
@@ -110,14 +111,19 @@ class Moment:
         """A group's statistic without each of its units."""
         span, groups = slice(*self.edges[group : group + 2]), slice(group, group + 1)
         features, totals = self.features[:, span], self.totals[:, group]
-        left = totals - features
-        for entry in set(np.abs(features).argmax(axis=1).tolist()):
-            # Taking a dominant unit from the total would cancel: add up the others instead.
-            copies = self.table.units.copies
-            kept = np.ones(left.shape[1]) if copies is None else copies[self.units[span]]
+        copies, out = self.table.units.copies, np.empty(features.shape[1])
+        for start in range(0, len(out), _PIECE):
+            left = totals - features[:, start : start + _PIECE]
+            out[start : start + _PIECE] = self.finish(left[:, None], groups)[0]
+        # Taking a dominant unit from the total would cancel: add up the others instead.
+        kept = np.ones(len(out)) if copies is None else copies[self.units[span]]
+        for entry in {
+            row.argmax() if row.max() >= -row.min() else row.argmin() for row in features
+        }:
             kept[entry] -= 1
-            left[:, entry] = features @ kept
-        return self.finish(left[:, None], groups)[0]
+            out[entry] = self.finish((features @ kept)[:, None, None], groups).item()
+            kept[entry] += 1
+        return out
 
     def unit_totals(self, group: int) -> Array:
         """For a sum, what one copy of each of a group's units adds to it."""
