@@ -8,6 +8,12 @@ from scipy import special
 import bootjack as bj
 
 MODELS = ["linear", "linear_probability", "logit", "probit", "multinomial", "poisson"]
+FAMILIES = {
+    "linear": sm.families.Gaussian(),
+    "logit": sm.families.Binomial(),
+    "probit": sm.families.Binomial(sm.families.links.Probit()),
+    "poisson": sm.families.Poisson(),
+}
 
 
 def frame(model, n, p, seed=0, strength=0.5):
@@ -41,13 +47,8 @@ def oracle(model, data, weights=None):
         rows = np.arange(len(y)).repeat(w.astype(int))
         last_first = (y[rows] + 1) % 3
         return sm.MNLogit(last_first, x[rows]).fit(disp=0, tol=1e-12).params.T.ravel()
-    family = {
-        "logit": sm.families.Binomial(),
-        "probit": sm.families.Binomial(sm.families.links.Probit()),
-        "poisson": sm.families.Poisson(),
-    }[model]
     kept = w > 0
-    glm = sm.GLM(y[kept], x[kept], family, var_weights=w[kept])
+    glm = sm.GLM(y[kept], x[kept], FAMILIES[model], var_weights=w[kept])
     return glm.fit(tol=1e-12, tol_criterion="params").params
 
 

@@ -121,19 +121,14 @@ def test_two_factors_with_small_levels(model, terms):
         boot = getattr(bj, model)(f"y ~ {terms}", data).bootstrap(n_resamples=64, rng=1)
     assert boot.source.refits.cells is not None
     x, y = formulaic.model_matrix(terms, data).to_numpy(float), data["y"].to_numpy()
-    families = sm.families
-    family = {
-        "linear": families.Gaussian(),
-        "logit": families.Binomial(),
-        "probit": families.Binomial(families.links.Probit()),
-        "poisson": families.Poisson(),
-    }[model]
-    for i in np.flatnonzero(~np.isfinite(boot.replicates).all(axis=1))[:5]:
+    limited = np.flatnonzero(~np.isfinite(boot.replicates).all(axis=1))
+    assert limited.size
+    for i in limited[:5]:
         coef, w = boot.replicates.iloc[i].to_numpy(), boot.weights(i).to_numpy()
         expected = verdicts(margins(model, x[w > 0], y[w > 0], 2))
         assert_array_equal(np.where(np.isfinite(coef), 0, coef), expected)
         with warnings.catch_warnings(action="ignore"):
-            glm = sm.GLM(y[w > 0], x[w > 0], family, var_weights=w[w > 0])
+            glm = sm.GLM(y[w > 0], x[w > 0], simulated.FAMILIES[model], var_weights=w[w > 0])
             theirs = glm.fit(tol=1e-10, wls_method="pinv").params
         assert_allclose(coef[expected == 0], theirs[expected == 0], atol=1e-5)
 

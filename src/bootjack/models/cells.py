@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.arrays import AnyArray, Array, Codes, Mask, distinct_rows
 from bootjack.data.units import Units
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.problem import Problem
@@ -36,6 +36,11 @@ def _favouring(outcome: str, m: int) -> Array:
     return np.array({"number": [1.0], "count": [0.0, 1.0], "binary": [-1.0, 1.0]}[outcome])[:, None]
 
 
+def needed_kinds(outcome: str, m: int) -> Mask:
+    """By kind, whether a set of rows must have one for its coefficient to be finite."""
+    return np.asarray(_favouring(outcome, m).any(axis=1))
+
+
 @dataclass(frozen=True)
 class Cells:
     """Arrays of cells are by (set, kind). Rows that are in the same sets form a class."""
@@ -53,7 +58,7 @@ class Cells:
             return None
         favouring, kinds = _favouring(outcome, problem.m), kinds_of(outcome, problem.y)
         enough = _RISK_FOR_CATEGORIES if outcome == "category" else _RISK
-        thin = list(_thin_levels(factors, kinds, np.abs(favouring).sum(axis=1) > 0, units))
+        thin = list(_thin_levels(factors, kinds, needed_kinds(outcome, problem.m), units))
         if sum(risk for *_, risk in thin) < enough:
             return None
         found: dict[bytes, tuple[Mask, Array, AnyArray]] = {}
@@ -69,9 +74,7 @@ class Cells:
         if at_stake < enough:
             return None
         sets, axes, totals = map(np.array, zip(*found.values(), strict=True))
-        patterns = np.ascontiguousarray(np.packbits(sets, axis=0).T)
-        keys = patterns.view(f"V{patterns.shape[1]}").ravel()
-        _, first, classes = np.unique(keys, return_index=True, return_inverse=True)
+        first, classes = distinct_rows(np.packbits(sets, axis=0).T)
         if len(first) > _MOST_CLASSES:
             return None
         raises = np.einsum("ck,sj->sckj", favouring, axes).reshape(*totals.shape, -1)

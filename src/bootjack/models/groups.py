@@ -73,7 +73,7 @@ def find_groups(
 
     `kinds` holds, by row, counts of the outcomes that a level needs for a finite coefficient.
     """
-    constant = constant_column(x) if factors else None
+    constant = constant_column(x)
     for factor in sorted(factors, key=lambda each: -len(each.columns)):
         based = not factor.codes.all()
         if based and constant is None:

@@ -9,6 +9,7 @@ import numpy as np
 from bootjack.arrays import AnyArray, Array
 from bootjack.errors import BootjackError
 from bootjack.models.basis import Basis, orthonormalise
+from bootjack.models.cells import kinds_of, needed_kinds
 from bootjack.models.families import Family
 from bootjack.models.groups import find_factors, find_groups
 from bootjack.models.problem import Problem
@@ -89,9 +90,9 @@ def estimate(
     n, shared, p = x.shape
     x, groups = x.reshape(-1, p), None
     factors = find_factors(x) if shared == 1 else []
-    if family.outcome != "category":
-        needed = {"number": [np.ones(n)], "count": [np.sign(y)], "binary": [y, 1 - y]}
-        groups = find_groups(x, factors, weights, needed[family.outcome])
+    if factors and family.outcome != "category":
+        kinds, needed = kinds_of(family.outcome, y), needed_kinds(family.outcome, 1)
+        groups = find_groups(x, factors, weights, [kinds == k for k in np.flatnonzero(needed)])
     z, basis = orthonormalise(x, weights.repeat(shared) if shared > 1 else weights, groups)
     if not z.shape[1]:
         raise BootjackError("Every term is zero in every row, so there is nothing to estimate.")

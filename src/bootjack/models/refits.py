@@ -177,10 +177,11 @@ def _plan(
 ) -> solver.Plan | None:
     problem, variance = model.problem, model.bread.diagonal().max()
     condition = variance * model.information.diagonal().max()
-    dense = problem.size - (len(problem.groups or ()) if cells is None else 0)
-    separated = (np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any()  # and not by levels alone
-    if cells is not None:
-        separated = model.limit.free.shape[1] > cells.n_free
+    if cells is None:  # separation counts only if levels or cells do not account for it
+        dense = problem.size - len(problem.groups or ())
+        separated = bool((np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any())
+    else:
+        dense, separated = problem.size, model.limit.free.shape[1] > cells.n_free
     if separated or condition > solver.WELL_CONDITIONED / 4:
         return None
     if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bootjack import interrupt
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, distinct_rows
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.separation import Limit
 
@@ -77,7 +77,4 @@ class Verdicts:
 
 def _distinct(directions: Array) -> tuple[Codes, Codes]:
     """The first of each kind among some unit vectors, and each one's kind."""
-    rounded = np.ascontiguousarray(np.rint(directions * 2.0**30), np.int32)
-    keys = rounded.view(f"V{4 * rounded.shape[1]}" if rounded.shape[1] > 1 else np.int32)
-    _, first, which = np.unique(keys.ravel(), return_index=True, return_inverse=True)
-    return first, which
+    return distinct_rows(np.rint(directions * 2.0**30).astype(np.int32))
