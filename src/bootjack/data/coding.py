@@ -26,6 +26,7 @@ from bootjack.data.limits import MAX_COLUMNS, MAX_CROSSED, require_room
 from bootjack.data.specs import as_vector, require_defined
 from bootjack.data.text import FEW_LEVELS
 from bootjack.errors import BootjackError, listing
+from bootjack.memo import cached_property
 
 _BLOCK = 2**16  # numbers of the matrix that are filled together, to stay in the cache
 
@@ -71,7 +72,7 @@ class Categorical:
     def width(self) -> int:
         return len(self.levels)
 
-    @functools.cached_property
+    @cached_property
     def matrices(self) -> dict[bool, Array]:
         """The row of each level, in full and in reduced coding."""
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,6 +17,7 @@ from bootjack.data.responses import binary, categories, require_counts
 from bootjack.data.rows import Missing, Rows, by_group, keep_rows, resolve_options
 from bootjack.data.specs import Quantity, Spec, as_vector, bind, require_defined, resolve
 from bootjack.errors import BootjackError, listing
+from bootjack.memo import cached_property
 
 Response: TypeAlias = Literal["number", "count", "binary", "category", "choice"]
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 
 from bootjack.arrays import AnyArray, Seed
 from bootjack.errors import BootjackError, unknown
+from bootjack.memo import cached_property
 from bootjack.probability import checks
 from bootjack.probability.counts import Counts
 from bootjack.probability.lattice import Lattice, exact

@@ -1,7 +1,6 @@
 """Uniform distributions on boxes, and on regions given by a test."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +8,7 @@ from scipy import stats
 
 from bootjack.arrays import Array, Mask, Seed
 from bootjack.errors import BootjackError
+from bootjack.memo import cached_property
 from bootjack.probability import checks
 from bootjack.probability.rejection import accept
 
@@ -108,7 +108,7 @@ class UniformRegion(_Uniform):
     @cached_property
     def volume(self) -> float:  # type: ignore[override]
         """The volume, estimated from a fixed set of Sobol points unless it was given."""
-        sobol = stats.qmc.Sobol(self._low.size, rng=0)
+        sobol = stats.qmc.Sobol(self._low.size, seed=0)  # SciPy 1.14 has no rng=
         batches = (self._low + (self._high - self._low) * sobol.random(2**16) for _ in range(16))
         hits = sum(int(self._passes(points).sum()) for points in batches)
         if hits < 1000:
