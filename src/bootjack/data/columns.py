@@ -1,5 +1,6 @@
 """One column, checked: its values as numbers or labels, and which of them are missing."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -12,7 +13,9 @@ from bootjack.data.text import FEW_LEVELS, Text, row_name
 from bootjack.errors import BootjackError
 
 # What the user of a column needs: numbers, labels, either as the values suggest, or no reading.
-Role: TypeAlias = Literal["number", "label", "either", "untouched"]
+# An id is a label whose case matters. An operand is "either" for an expression to compute with.
+Role: TypeAlias = Literal["number", "label", "id", "either", "operand", "untouched"]
+READ_AS: dict[Role, Role] = {"id": "label", "operand": "either"}
 Values: TypeAlias = AnyArray | pd.api.extensions.ExtensionArray
 
 
@@ -39,12 +42,21 @@ class Column:
             )
 
 
+def find_column(name: str, names: Collection[str]) -> str | None:
+    """The column of this name, or else the only one that has it in another case."""
+    if name in names:
+        return name
+    found = [each for each in names if each.casefold() == name.casefold()]
+    return found[0] if len(found) == 1 else None
+
+
 def is_numbers(values: Values) -> bool:
     return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
 
 
 def read_column(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Index) -> Column:
     """Check a column of any type; `index` names its rows in messages."""
+    role = READ_AS.get(role, role)
     if isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
         return _plain(name, raw if isinstance(raw, np.ndarray) else raw.values, index)
     series = pd.Series(raw, copy=False)

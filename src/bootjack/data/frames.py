@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import AnyArray, Codes
-from bootjack.data.columns import Column, Role, read_column
+from bootjack.data.columns import READ_AS, Column, Role, read_column
 from bootjack.errors import BootjackError, unknown
 
 UNNAMED = "x"  # the name of a lone column that has none
+_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
 def as_source(data: Any) -> "Source":
@@ -21,7 +22,7 @@ def as_source(data: Any) -> "Source":
     if isinstance(data, np.ndarray | list | tuple | range):
         return ArraySource(_array(data))
     if isinstance(data, pd.DataFrame | pd.Series):
-        return PandasSource(data.copy(deep=False))  # pandas copies when either side writes
+        return PandasSource(data.copy(deep=not _COPIES_ON_WRITE))
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         return PandasSource(pd.Series(data, copy=True))
     if isinstance(data, Mapping):
@@ -79,6 +80,7 @@ class Source:
         return self.labels[self._positions[name]] if name in self else name
 
     def column(self, name: str, role: Role) -> Column:
+        role = READ_AS.get(role, role)
         if (name, role) not in self._columns:
             if name not in self:
                 raise unknown("column", name, self.names)
