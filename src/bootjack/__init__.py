@@ -5,4 +5,12 @@ The public names are listed in ``__init__.pyi``; each is imported when it is fir
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from bootjack.interrupt import uninterrupted as _uninterrupted
+
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    with _uninterrupted():
+        globals()[name] = found = _load(name)
+    return found

@@ -16,14 +16,13 @@ import pandas as pd
 from formulaic import SimpleFormula
 from formulaic.parser import types
 from formulaic.transforms.contrasts import Contrasts, CustomContrasts, TreatmentContrasts
-from formulaic.utils.cast import as_columns
 
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.columns import as_labels, as_numbers, is_numbers
 from bootjack.data.expressions import Categories
 from bootjack.data.formulas import Term
 from bootjack.data.limits import MAX_COLUMNS, MAX_CROSSED, require_room
-from bootjack.data.specs import as_vector, require_defined
+from bootjack.data.specs import as_rows, as_vector, basis_of, require_defined
 from bootjack.data.text import FEW_LEVELS
 from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
@@ -51,7 +50,7 @@ class Numeric:
     def prepare(self, result: Any, n_rows: int) -> AnyArray:
         """The values with a row for each row; whole numbers are converted only block by block."""
         if self.fields is not None:
-            return np.column_stack(list(as_columns(result).values())).astype(float, copy=False)
+            return as_rows(self.name, result, n_rows)
         values = as_vector(self.name, result, n_rows)
         return (values if is_numbers(values) else as_numbers(self.name, values))[:, None]
 
@@ -113,7 +112,7 @@ Coding = Numeric | Categorical
 def learn_coding(name: str, result: Any, index: pd.Index, n_obs: int) -> tuple[Coding, AnyArray]:
     """Decide a factor's coding from its value on the fitted rows, and prepare that value."""
     marked = isinstance(result, Categories)
-    if not (marked or np.ndim(result) == 1) and isinstance(basis := as_columns(result), dict):
+    if (basis := basis_of(result)) is not None:
         metadata = getattr(result, "__formulaic_metadata__", None)
         coding = Numeric(name, tuple(basis), bool(metadata and metadata.spans_intercept))
         return coding, coding.prepare(result, len(index))
@@ -127,12 +126,7 @@ def learn_coding(name: str, result: Any, index: pd.Index, n_obs: int) -> tuple[C
     contrasts = _contrasts(name, options.contrasts)
     if options.levels is None:
         return Categorical(name, levels, contrasts), codes
-    if not pd.api.types.is_list_like(options.levels):
-        raise BootjackError(f"In {name!r}, levels= takes a list, such as ['low', 'high'].")
-    if extra := [level for level in levels if level not in options.levels]:
-        raise BootjackError(f"{name!r} leaves out {listing(extra)}. Add that to levels=.")
-    ordered = [level for level in dict.fromkeys(options.levels) if level in levels]
-    factor = Categorical(name, ordered, contrasts)
+    factor = Categorical(name, options.ordered(name, levels), contrasts)
     return factor, factor.prepare(values, len(index))
 
 

@@ -2,20 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.coding import Categorical, Coding, Layout, lay_out, learn_coding
 from bootjack.data.columns import Column, Role, as_labels, as_numbers, is_numbers, require
+from bootjack.data.expressions import Categories
 from bootjack.data.formulas import parse_formula
 from bootjack.data.frames import Source, as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room, too_many_columns
 from bootjack.data.responses import binary, categories, require_counts
 from bootjack.data.rows import Missing, Rows, by_group, keep_rows, resolve_options
-from bootjack.data.specs import Quantity, Spec, as_vector, bind, require_defined, resolve
+from bootjack.data.specs import (
+    Quantity,
+    Spec,
+    as_vector,
+    bind,
+    complete_rows,
+    require_defined,
+    resolve,
+)
 from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 
@@ -84,30 +94,33 @@ class Design:
     def _new_matrix(self, source: Source) -> Array:
         n_rows = len(source.index)
         inputs = [_inputs(factor, source) for factor in self.factors]
-        complete = _complete(n_rows, [column for columns in inputs for column in columns])
+        complete = complete_rows(n_rows, [column for columns in inputs for column in columns])
         if not complete.any():
             return np.full((n_rows, len(self.terms)), np.nan)
         kept, n_kept = None if complete.all() else np.flatnonzero(complete), int(complete.sum())
         triples = zip(self.factors, self.layout.codings, inputs, strict=True)
-        values = [coding.prepare(_replay(f, new, kept), n_kept) for f, coding, new in triples]
+        values = [
+            factor.replay([column.at(kept) for column in new], self.rows.kept, coding.prepare)
+            for factor, coding, new in triples
+        ]
         matrix = self.layout.matrix(values, n_kept)
         return matrix if kept is None else _spread(matrix, kept, n_rows)
 
     def _new_offset(self, source: Source, specs: Mapping[str, Spec]) -> Array | None:
-        parts = {}
+        parts, kept = {}, self.rows.kept
         for option, spec in specs.items():
             fitted = self.offsets.get(option)
             if spec is not None:
                 quantity = resolve(spec, source, "number", option)
-                parts[option] = _with_gaps(quantity, quantity.columns, source.index)
+                parts[option] = _with_gaps(quantity, None, quantity.columns, source.index)
             elif fitted is None:
                 continue
             elif not fitted.given:
-                parts[option] = _with_gaps(fitted, _inputs(fitted, source), source.index)
+                parts[option] = _with_gaps(fitted, kept, _inputs(fitted, source), source.index)
             elif source.index.is_(self.rows.frame.index):
-                parts[option] = fitted.numbers(self.rows.kept)
+                parts[option] = fitted.numbers(kept)
             elif source.index.is_(fitted.index):
-                parts[option] = _with_gaps(fitted, fitted.columns, source.index)
+                parts[option] = _with_gaps(fitted, kept, fitted.columns, source.index)
             else:
                 raise BootjackError(
                     f"The fit's {option} was an array, so new data do not have it. "
@@ -204,6 +217,9 @@ def _code_response(
             "is nothing to model. It needs at least two different outcomes."
         )
     if response == "category":
+        coded = outcome.evaluate(rows.kept) if base is None else None
+        if isinstance(coded, Categories) and coded.contrasts is not None:
+            base = values.categories[0]
         return categories(values, base, name=name)
     return binary(values, event, name=name)
 
@@ -279,19 +295,6 @@ def _inputs(fitted: Quantity, source: Source) -> list[Column]:
     ]
 
 
-def _complete(n_rows: int, columns: Sequence[Column]) -> Mask:
-    complete = np.ones(n_rows, dtype=bool)
-    for column in columns:
-        if column.missing is not None:
-            complete &= ~column.missing
-    return complete
-
-
-def _replay(fitted: Quantity, columns: Sequence[Column], kept: Codes | None) -> Any:
-    inputs = [column.at(kept) for column in columns]
-    return fitted.expression.evaluate(inputs, fitted.state, learn=False)
-
-
 def _row_sums(matrix: AnyArray) -> Array:
     """One number a row, which is finite only if the whole row is."""
     with np.errstate(all="ignore"):
@@ -304,9 +307,12 @@ def _spread(values: Array, kept: Codes, n_rows: int) -> Array:
     return out
 
 
-def _with_gaps(quantity: Quantity, columns: Sequence[Column], index: pd.Index) -> Array:
-    """A number for each row, or NaN where there is none."""
-    kept = np.flatnonzero(_complete(len(index), columns))
-    values = as_vector(quantity.name, _replay(quantity, columns, kept), len(kept))
+def _with_gaps(
+    quantity: Quantity, fitted: Codes | None, columns: Sequence[Column], index: pd.Index
+) -> Array:
+    """A number for each row, or NaN where there is none. `fitted` are the quantity's own rows."""
+    kept = np.flatnonzero(complete_rows(len(index), columns))
+    inputs = [column.at(kept) for column in columns]
+    values = quantity.replay(inputs, fitted, partial(as_vector, quantity.name))
     numbers = _spread(as_numbers(quantity.name, values), kept, len(index))
     return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -23,12 +23,17 @@ import pandas as pd
 from bootjack.data.columns import Role, Values, is_numbers
 from bootjack.data.limits import MAX_DEGREE, require_room
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.interrupt import uninterrupted
 
 State = dict[int, Any]  # what each call in an expression learnt from the fitted data
 
 _QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]+)`""")
 _HIDDEN = re.compile(r"_column_((?:[0-9a-f]{2})*)_")
 _LOGICAL = (ast.BitAnd, ast.BitOr, ast.Invert)
+_ABOUT_GAPS = {
+    *("isna", "isnull", "notna", "notnull", "isnan", "isnat", "isfinite"),
+    *("fillna", "ffill", "bfill", "interpolate", "combine_first", "nan_to_num", "fmax", "fmin"),
+}
 
 
 def hide(name: str) -> str:
@@ -58,11 +63,39 @@ class Categories:
     contrasts: Any = None
     levels: Sequence[Any] | None = None
 
+    def ordered(self, name: str, found: list[Any]) -> list[Any]:
+        """The levels that occur, in the order of levels=."""
+        if self.levels is None:
+            return found
+        if not pd.api.types.is_list_like(self.levels):
+            raise BootjackError(f"In {name!r}, levels= takes a list, such as ['low', 'high'].")
+        if extra := [level for level in found if level not in self.levels]:
+            raise BootjackError(f"{name!r} leaves out {listing(extra)}. Add that to levels=.")
+        return [level for level in dict.fromkeys(self.levels) if level in found]
+
+    def base_first(self, name: str, found: list[Any]) -> list[Any]:
+        """The same for labels that are no term of a model, where a coding can only set the base."""
+        levels = self.ordered(name, found)
+        if self.contrasts is None:
+            return levels
+        coding = self.contrasts() if isinstance(self.contrasts, type) else self.contrasts
+        if not isinstance(coding, functions()["contr"].treatment):
+            raise BootjackError(
+                f"{name!r} has contrasts that apply only to a model's terms. Leave them out, or "
+                "name a base with Treatment('level')."
+            )
+        try:
+            others = list(coding.get_coding_column_names(levels, reduced_rank=True))
+        except ValueError:
+            raise unknown(f"base of {name!r}:", coding.base, levels) from None
+        return [level for level in levels if level not in others] + others
+
 
 @functools.cache
 def functions() -> dict[str, Any]:
     """What an expression sees besides the columns."""
-    from formulaic.transforms import TRANSFORMS
+    with uninterrupted():
+        from formulaic.transforms import TRANSFORMS
 
     numeric = ["sqrt", "abs", "log1p", "expm1", "sin", "cos", "tan", "floor", "ceil", "round"]
     plain = ["bool", "float", "int", "len", "list", "max", "min", "range", "str"]
@@ -88,6 +121,9 @@ class Expression:
     name: str
     inputs: tuple[Input, ...]
     code: str | None = None  # None for a bare column
+    rowwise: bool = True  # whether its form alone shows that, summaries apart, no row sees another
+    about_gaps: bool = False  # whether it tests for missing values or fills them
+    combines: bool = False  # whether it ends in an operator with columns on both sides
 
     def evaluate(self, columns: Sequence[Values], state: State, *, learn: bool) -> Any:
         """The value, given those of the inputs. With `learn`, knots and means go into `state`."""
@@ -182,10 +218,31 @@ def parse_code(text: str, names: tuple[str, ...], role: Role = "either") -> Expr
     rewriter = _Rewriter(names)
     if (column := rewriter.column_of(tree.body)) is not None:
         return column_expression(column, names, role)
-    code = ast.unparse(rewriter.visit(tree))
+    sides = (tree.body.left, tree.body.right) if isinstance(tree.body, ast.BinOp) else ()
+    combines = bool(sides) and all(any(map(rewriter.column_of, ast.walk(s))) for s in sides)
+    tree = rewriter.visit(tree)
     if not rewriter.inputs:
         raise unknown("column", reveal(text), names)
-    return Expression(name, tuple(rewriter.inputs), code)
+    nodes = list(ast.walk(tree))
+    return Expression(
+        name,
+        tuple(rewriter.inputs),
+        ast.unparse(tree),
+        rowwise=all(map(_stays_in_its_row, nodes)),
+        about_gaps=any(isinstance(n, ast.Attribute) and n.attr in _ABOUT_GAPS for n in nodes),
+        combines=combines,
+    )
+
+
+def _stays_in_its_row(node: ast.AST) -> bool:
+    match node:
+        case ast.Attribute(ast.Name("np"), name):
+            return isinstance(each := getattr(np, name, None), np.ufunc) and not each.signature
+        case ast.Attribute(ast.Name("contr")) | ast.Subscript(ast.Name("_slots")):
+            return True
+        case ast.Attribute() | ast.Subscript() | ast.MatMult() | ast.Name("range"):
+            return False
+    return True
 
 
 class _Rewriter(ast.NodeTransformer):

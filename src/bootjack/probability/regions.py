@@ -108,7 +108,7 @@ class UniformRegion(_Uniform):
     @cached_property
     def volume(self) -> float:  # type: ignore[override]
         """The volume, estimated from a fixed set of Sobol points unless it was given."""
-        sobol = stats.qmc.Sobol(self._low.size, seed=0)  # SciPy 1.14 has no rng=
+        sobol = stats.qmc.Sobol(self._low.size, seed=np.random.default_rng(0))
         batches = (self._low + (self._high - self._low) * sobol.random(2**16) for _ in range(16))
         hits = sum(int(self._passes(points).sum()) for points in batches)
         if hits < 1000:
