@@ -47,10 +47,11 @@ class About:
         scheme: How the replicates were drawn.
         seed: The `rng` that repeats the run.
         notes: Sentences about the data and the fit.
-        nulls: By term, the value that a p-value tests, where that is not 0.
+        nulls: By term, the value that a p-value tests, or NaN if it has none. None if all are 0.
         spread: The factor by which each replicate's distance from the estimate was multiplied.
         step: The method of a model's bootstrap that gave these terms, or those they derive from.
         loaded: For a run that came from a file without its data, how it was made.
+        no_effect: By term, its values in some cases of no effect. None if they are the nulls.
     """
 
     title: str
@@ -62,3 +63,4 @@ class About:
     spread: float = 1.0
     step: Call | None = None
     loaded: Loaded | None = None
+    no_effect: tuple[tuple[float, ...], ...] | None = None

@@ -11,29 +11,15 @@ import pandas as pd
 from bootjack.api.source import Jackknife, Source
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.boundary import Boundary, Profile, Tabulated, limits_at_scores
+from bootjack.inference.boundary import (
+    NO_LIMITS,
+    Boundary,
+    MappedProfile,
+    Profile,
+    Tabulated,
+    limits_at_scores,
+)
 from bootjack.inference.calibration import Calibration, Span
-
-
-@dataclass(frozen=True)
-class MappedProfile(Profile):
-    """The profile of a monotone function of an infinite coefficient, which ends at `edge`."""
-
-    edge: float = math.nan
-
-    @property
-    def method(self) -> str:  # type: ignore[override]
-        return "none" if math.isnan(self.edge) else "profile"
-
-    def limit(self, tail: float, side: int) -> float:
-        if math.isnan(self.edge):
-            return math.nan
-        value = super().limit(tail, side)
-        return self.edge if math.isinf(value) else value
-
-
-NO_LIMITS = MappedProfile((math.nan, math.nan), (0.0, 1.0))
-"""For a quantity that an estimate on an edge holds in place, so its replicates tell nothing."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +73,7 @@ class Derivation:
                     rests_on=next((e.rests_on for e in used if e.rests_on is not None), None),
                     boundary=self._boundary(name, np.flatnonzero(uses), estimate, parents),
                     span=self._span(name, estimate),
-                    stretch=widest.stretch if widest.scheme == "residual" else None,
+                    widening=widest.widening,
                 )
             )
         return made

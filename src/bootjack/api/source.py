@@ -53,7 +53,7 @@ class Run:
         strata = 1 if self.units.strata is None else int(self.units.strata.max()) + 1
         known = {"n_units": self.sampler.n_units, "n_strata": strata, "scheme": self.sampler.kind}
         if getattr(self.scheme, "leverage", False):  # the residuals are at full size already
-            known["stretch"] = 1.0
+            known["widening"] = 1.0
         return Calibration(**(known | fields))
 
 

@@ -66,7 +66,7 @@ def automatic(estimate: float, law: Distribution, calibration: Calibration) -> R
             return _student(estimate, law, stretch, df, calibration.jackknife_se)
         case "residual":
             df = min(max(n - calibration.n_parameters, 1), df)
-            return _student(estimate, law, calibration.stretch or math.sqrt(n / df), df, None)
+            return _student(estimate, law, calibration.widening or math.sqrt(n / df), df, None)
         case "parametric":
             corrected = Quantiles("bc", law, law.share_below(estimate))
             return Expanded(corrected, max(n - calibration.n_parameters, FEW_DF), 1.0)

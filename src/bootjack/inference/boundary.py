@@ -1,4 +1,4 @@
-"""Limits for estimates at or near the edge of their range, where replicates hardly vary.
+"""Limits from theory, for estimates whose uncertainty the replicates cannot show.
 
 Each record holds plain numbers and gives `limit(tail, side)`: the lower (side −1) or upper
 (side +1) limit that leaves the probability `tail` beyond it. Its `rarer` counts the
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri
+from scipy.special import betaincinv, gammainccinv, gammaincinv, ndtr, ndtri, stdtrit
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,38 @@ class Proportion:
 
 
 @dataclass(frozen=True)
-class Difference:
-    """One proportion minus another, from independent samples."""
+class Rate:
+    """Independent events in some exposure. Under weights, give the effective count and exposure."""
 
-    first: Proportion
-    second: Proportion
+    events: float
+    exposure: float
+
+    @property
+    def share(self) -> float:
+        return self.events / self.exposure
+
+    @property
+    def rarer(self) -> float:
+        return self.events
+
+    @property
+    def method(self) -> str:
+        return "poisson"
+
+    def limit(self, tail: float, side: int) -> float:
+        """Garwood's exact limit with no events, and Jeffreys' otherwise."""
+        if self.events <= 0:
+            return -math.log(tail) / self.exposure if side > 0 else 0.0
+        quantile = gammainccinv if side > 0 else gammaincinv
+        return float(quantile(self.events + 0.5, tail)) / self.exposure
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One proportion or rate minus another, from independent samples."""
+
+    first: Proportion | Rate
+    second: Proportion | Rate
     method = "newcombe"
 
     @property
@@ -96,6 +123,45 @@ class Profile:
         return float(theta[-1] + (z - root[-1]) * (theta[-1] - theta[-2]) / (root[-1] - root[-2]))
 
 
+@dataclass(frozen=True)
+class MappedProfile(Profile):
+    """The profile of a monotone function of an infinite coefficient, which ends at `edge`."""
+
+    edge: float = math.nan
+
+    def limit(self, tail: float, side: int) -> float:
+        value = super().limit(tail, side)
+        return self.edge if math.isinf(value) else value
+
+
+@dataclass(frozen=True)
+class Student:
+    """A t interval, as from the design's own standard error and degrees of freedom."""
+
+    estimate: float
+    std_error: float
+    df: float
+
+    method = "design t"
+    rarer = math.inf
+
+    def limit(self, tail: float, side: int) -> float:
+        return self.estimate - side * self.std_error * float(stdtrit(self.df, tail))
+
+
+@dataclass(frozen=True)
+class NoLimits:
+    """For a quantity whose replicates tell nothing, where theory gives no limits either."""
+
+    method = "none"
+    rarer = 0.0
+
+    def limit(self, tail: float, side: int) -> float:
+        return math.nan
+
+
+NO_LIMITS = NoLimits()
+
 SCORES = np.linspace(-8, 8, 321)
 
 
@@ -113,10 +179,14 @@ class Tabulated:
         return cls(tuple((estimate + std_error * SCORES).tolist()), "wald", math.inf)
 
     def limit(self, tail: float, side: int) -> float:
-        return float(np.interp(-side * ndtri(tail), SCORES, self.values))
+        place = float(np.interp(-side * ndtri(tail), SCORES, np.arange(len(SCORES))))
+        below, above = self.values[math.floor(place)], self.values[math.ceil(place)]
+        if math.isinf(below) or math.isinf(above):
+            return below if side < 0 else above
+        return below + place % 1 * (above - below)
 
 
-Boundary: TypeAlias = Proportion | Difference | Profile | Tabulated
+Boundary: TypeAlias = Proportion | Rate | Difference | Profile | Student | Tabulated | NoLimits
 
 
 def limits_at_scores(boundary: Boundary) -> list[float]:

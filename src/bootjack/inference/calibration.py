@@ -44,6 +44,12 @@ class Calibration:
         n_parameters: The coefficients of the model.
         rests_on: The label of a unit without which the quantity is undefined.
         boundary: What gives limits at the edge of the quantity's range.
+        floor: On each side, the default interval reaches at least as far as this.
+        reach: For the lower and the upper limit, the least tail probability that the data can
+            vouch for. Under it the default interval is unbounded on that side.
+        lost: The shares of the undefined replicates that left a function's domain by its lower
+            and its upper end.
+        widening: The factor by which the replicates' spread falls short, if the scheme knows it.
         span: The values that the quantity can take by its construction: any, only positive
             ones, or only those from 0 to 1.
         n_jackknife: How many jackknife values `calibrate` saw; 0 until it is called.
@@ -54,7 +60,6 @@ class Calibration:
             the values and the balance of the strata.
         stretch: What undoes the narrowness of resampling n from n: the root of n / (n − 1),
             averaged over the strata by their shares of the variance. None from groups of units.
-            Under the residual scheme, 1 if the residuals were adjusted for leverage.
         stepwise: Whether the jackknife takes at most three values a stratum, as that of a
             quantile or of a proportion does.
     """
@@ -66,6 +71,10 @@ class Calibration:
     n_parameters: int = 1
     rests_on: str | None = None
     boundary: Boundary | None = None
+    floor: Boundary | None = None
+    reach: tuple[float, float] = (0.0, 0.0)
+    lost: tuple[float, float] = (0.0, 0.0)
+    widening: float | None = None
     span: Span = "line"
     n_jackknife: int = 0
     jackknife_se: float | None = None

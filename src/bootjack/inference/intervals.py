@@ -116,6 +116,8 @@ def p_value(
     It is never 0: a tail that rests on B replicates is at least 1 / (B + 1). If they are all
     equal, it is also at least 2⁻ⁿ, the chance that a sample's n units all fall on one side.
     """
+    if isinstance(null, float) and math.isnan(null):
+        return math.nan
     require_null(null)
     sides = sides_of(alternative)
     law, rule = _prepare(float(estimate), draws, calibration, method, errors)

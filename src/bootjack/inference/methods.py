@@ -10,7 +10,7 @@ from bootjack.errors import BootjackError, listing, unknown
 from bootjack.inference.auto import automatic, edge_rule, uses_jackknife, within_span
 from bootjack.inference.calibration import Calibration, Kind, Profile
 from bootjack.inference.distribution import Distribution
-from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown
+from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown, Wider
 
 Errors: TypeAlias = tuple[float, Array]
 
@@ -85,7 +85,8 @@ def rule_for(
         rule = _from_spread(method, estimate, law, calibration)
         return within_span(rule, estimate, law, calibration) if method == "auto" else rule
     if method == "auto":
-        return within_span(automatic(estimate, law, calibration), estimate, law, calibration)
+        rule = within_span(automatic(estimate, law, calibration), estimate, law, calibration)
+        return rule if calibration.floor is None else Wider(rule, calibration.floor)
     infinite = math.isinf(estimate) or isinstance(calibration.boundary, Profile)
     if law.size < 2 or (infinite and method != "percentile"):
         return Unknown(estimate)

@@ -1,16 +1,35 @@
 """What each term's interval needs to know: its units, and a proportion's effective counts."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from bootjack.api import nulls
 from bootjack.api.source import Run
 from bootjack.api.statistics.terms import Term
 from bootjack.arrays import Array, Codes
 from bootjack.inference.auto import FEW_EVENTS
 from bootjack.inference.calibration import Boundary, Calibration, Difference, Proportion
 from bootjack.stats.table import Table
+
+
+_NULLS = {"ratio": 1.0, "auc": 0.5}
+_ASSOCIATIONS = ("auc", "correlation", "covariance")  # each has a null within a group too
+
+
+def nulls_of(terms: Sequence[Term]) -> tuple[tuple[float, ...], tuple[nulls.NoEffect, ...]]:
+    """Each term's default null, and its values under no effect."""
+    found, no_effect, family = [], [], 0
+    for term in terms:
+        family += term.group == 0 and not term.difference  # a statistic's groups come together
+        null = 0.0 if term.difference else _NULLS.get(term.statistic or "", 0.0)
+        own = term.group is not None and not term.difference
+        found.append(math.nan if own and term.statistic not in _ASSOCIATIONS else null)
+        no_effect.append(nulls.fixed_value(0.0) if term.difference else nulls.common_value(family))
+    return tuple(found), tuple(no_effect)
 
 
 def calibration_for(term: Term, estimate: float, table: Table, run: Run) -> Calibration:
