@@ -137,7 +137,7 @@ def test_the_effective_size_follows_the_normal_formula():
     expected = np.sqrt(2 * ratio - 1) / ratio * np.exp(-(shift**2) / (2 * ratio - 1))
     assert posterior.ess / len(Z) == pytest.approx(expected, abs=0.005)
     assert posterior.weights.sum() == pytest.approx(1)
-    assert posterior.notes == ()
+    assert not posterior.integrated
 
 
 @pytest.mark.parametrize(("mean", "sd"), [(6, 1), (20, 0.1), (1, 0.001)])

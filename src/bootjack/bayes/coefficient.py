@@ -23,6 +23,7 @@ METHODS = {
 }
 REACH = 9.0  # standard errors on each side; a normal log likelihood has then fallen by 40
 DRAWS, DF = 2048, 5
+SIMULATED = 100_000  # responses, which fix the variance ratio's noise to within a few percent
 
 
 def coefficient(model: Model, index: int, method: str, cover: Array) -> Likelihood | None:
@@ -43,6 +44,26 @@ def coefficient(model: Model, index: int, method: str, cover: Array) -> Likeliho
         max(estimate + reach, cover[1]),
     )
     return Likelihood(METHODS[method], "table", table, n=n) if len(table) else None
+
+
+def ratio_df(model: Model, index: int) -> float:
+    """The degrees of freedom of a coefficient's sandwich variance over its model-based one.
+
+    They are Satterthwaite's, from the squared influences of rows that follow the fitted model.
+    """
+    problem, n = model.problem, model.n_obs
+    pull, copies = problem.shifts(model.bread @ model.functionals[index]), problem.weights
+    if problem.quadratic:  # the residual variance shares the noise that equal rows would make
+        shares = pull[:, 0] ** 2 / (copies @ pull[:, 0] ** 2)
+        return 1 / max(float(copies @ shares**2) - 1 / n, 1 / n)
+    rng, eta = np.random.default_rng(0), problem.for_family(model.eta)
+    count, sums = min(max(SIMULATED // len(pull), 4), 200), np.zeros((2, len(pull)))
+    for _ in range(count):
+        score = problem.family.slopes(problem.family.draw(eta, rng, 1.0), eta)[0]
+        squares = (score.reshape(pull.shape) * pull).sum(axis=1) ** 2
+        sums += squares, squares**2
+    noise = float(copies @ (sums[1] - sums[0] ** 2 / count)) / (count - 1)
+    return min(2 * float(copies @ sums[0] / count) ** 2 / noise, n) if noise > 0 else n
 
 
 def _marginal(model: Model, functional: Array, method: str) -> Callable[[float], float]:
@@ -102,7 +123,7 @@ def _student_draws(size: int) -> tuple[Array, Array]:
     """
     from scipy.stats import qmc
 
-    uniform = qmc.Sobol(size + 1, rng=0).random(DRAWS // 2) + 2.0**-31
+    uniform = qmc.Sobol(size + 1, seed=np.random.default_rng(0)).random(DRAWS // 2) + 2.0**-31
     half = ndtri(uniform[:, 1:]) / np.sqrt(chdtri(DF, uniform[:, :1]) / DF)
     z = np.vstack([half, -half])
     return z, -(DF + size) / 2 * np.log1p((z**2).sum(axis=1) / DF)

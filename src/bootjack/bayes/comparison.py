@@ -1,6 +1,6 @@
 """How far the bootstrap is from the posterior under a flat prior, and in what way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -8,11 +8,15 @@ from scipy.special import ndtr
 from bootjack.arrays import Array
 from bootjack.bayes.quadrature import Normalised
 from bootjack.bayes.sample import Sample
+from bootjack.bayes.sampling import Sampling
 from bootjack.bayes.weights import moments
 
 CELLS = 20
 UNSTABLE_KURTOSIS = 25
-FLAT = "indistinguishable from flat"
+FLAT, CHANCE = "indistinguishable from flat", "within sampling error"
+NEGLIGIBLE, MODERATE = 0.05, 0.15  # distances, by convention
+# Between normal laws, the distance that a small log variance ratio, or a small shift, causes.
+PER_LOG_RATIO, PER_SHIFT = 0.242, 0.399
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Comparison:
     shape: str = "unknown"
     variance_ratio: float = np.nan
     variance_ratio_mc_error: float = np.nan
+    variance_ratio_low: float = np.nan
+    variance_ratio_high: float = np.nan
     prior_sample_size: float = np.nan
     shift: float = np.nan
     shift_mc_error: float = np.nan
@@ -34,8 +40,14 @@ class Comparison:
     likelihood_sd: float = np.nan
     from_quantiles: bool = False
 
+    @property
+    def beyond_sampling(self) -> bool:
+        """Whether the variance ratio is outside the range that a correct model would give it."""
+        ratio = self.variance_ratio
+        return bool(ratio < self.variance_ratio_low or ratio > self.variance_ratio_high)
 
-def compare(sample: Sample, flat: Normalised, n: float | None) -> Comparison:
+
+def compare(sample: Sample, flat: Normalised, n: float | None, sampling: Sampling) -> Comparison:
     """Compare by moments, or by the median and central 68% where tails make those unstable."""
     size = len(sample.finite)
     centre, sd, kurtosis = moments(sample.finite)
@@ -51,12 +63,13 @@ def compare(sample: Sample, flat: Normalised, n: float | None) -> Comparison:
         ratio_noise, shift_noise = 1.92, 1.25  # of these quantiles, in a normal sample
     ratio, shift = (sd / flat_sd) ** 2, (centre - flat_centre) / flat_sd
     distance, floor = _distance(sample, flat)
-    verdict = _verdict(distance, floor)
-    return Comparison(
-        verdict=verdict,
-        shape="flat" if verdict == FLAT else _shape(ratio, shift, distance),
+    least, most = sampling.ratio_range(ratio_noise**2 / size)
+    found = Comparison(
+        shape="flat" if distance <= floor else _shape(ratio, shift, distance),
         variance_ratio=ratio,
         variance_ratio_mc_error=ratio * ratio_noise / np.sqrt(size),
+        variance_ratio_low=least,
+        variance_ratio_high=most,
         prior_sample_size=np.nan if n is None else n * (1 / ratio - 1),
         shift=shift,
         shift_mc_error=shift_noise * np.sqrt(ratio / size),
@@ -68,6 +81,7 @@ def compare(sample: Sample, flat: Normalised, n: float | None) -> Comparison:
         likelihood_sd=flat_sd,
         from_quantiles=bool(robust),
     )
+    return replace(found, verdict=_verdict(found, sampling))
 
 
 def distance_to(values: Array, edges: Array, below: Array) -> float:
@@ -95,16 +109,30 @@ def _distance(sample: Sample, flat: Normalised) -> tuple[float, float]:
     return distance_to(sample.finite, edges, below), float(floor)
 
 
-def _verdict(distance: float, floor: float) -> str:
-    if distance <= floor:
+def _verdict(found: Comparison, sampling: Sampling) -> str:
+    if found.distance <= found.distance_floor:
         return FLAT
-    return "negligible" if distance < 0.05 else "moderate" if distance < 0.15 else "strong"
+    if found.distance < NEGLIGIBLE:
+        return "negligible"
+    if _by_chance(found, sampling):
+        return CHANCE
+    return "moderate" if found.distance < MODERATE else "strong"
+
+
+def _by_chance(found: Comparison, sampling: Sampling) -> bool:
+    """Whether a correct model would often give such a departure, in a sample of this size."""
+    if found.beyond_sampling:
+        return False
+    if found.shape in ("U-shaped", "peaked"):
+        return True
+    reach = sampling.shift_reach(found.shift_mc_error)
+    explained = PER_SHIFT * reach + PER_LOG_RATIO * abs(np.log(found.variance_ratio))
+    return bool(abs(found.shift) <= reach and found.distance <= explained + found.distance_floor)
 
 
 def _shape(ratio: float, shift: float, distance: float) -> str:
     """The shape of the log prior if both distributions were normal, when it is then a parabola."""
-    # For small departures these are the distances that the spread and the shift would cause.
-    if max(0.242 * abs(np.log(ratio)), 0.399 * abs(shift)) < 0.4 * distance:
+    if max(PER_LOG_RATIO * abs(np.log(ratio)), PER_SHIFT * abs(shift)) < 0.4 * distance:
         return "uneven"
     # The parabola turns this many bootstrap SDs from the centre: |shift|·√ratio / |ratio − 1|.
     if abs(shift) * np.sqrt(ratio) < 1.5 * abs(ratio - 1):

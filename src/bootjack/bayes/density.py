@@ -1,13 +1,14 @@
 """The density of the replicates, f*, with the Monte Carlo error of its logarithm."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
 
 from bootjack.arrays import Array, Codes
+from bootjack.bayes.bins import Bins, count, occupied, require_enough
 from bootjack.bayes.functions import LogDensity
 from bootjack.bayes.sample import Sample
 from bootjack.bayes.smoothing import Smooth, averaged_spline, deviance, thin_plate_spline
@@ -17,6 +18,7 @@ from bootjack.bayes.support import REAL, Support
 Noise: TypeAlias = Callable[[Array], tuple[Array, float]]
 
 BINS, PLAIN_BINS, FEWEST_ATOMS, GRID = 100, 50, 15, 201
+SPLINE_FEWEST, GAM_FEWEST = 4, 10  # bins: more than a parabola needs, and the GAM's rank
 BLOCK = 1 << 14
 
 
@@ -32,6 +34,7 @@ class Density:
     noise: Noise
     discrete: bool = False
     outlying: int = 0  # replicates left out for lying far from the rest
+    chosen_edges: Array | None = None  # the bins to draw, if not the plain ones
 
     def log(self, theta: Array) -> Array:
         """log f*; NaN where the replicates say nothing."""
@@ -52,51 +55,69 @@ class Density:
         return len(values) - int(kept)
 
 
-def spline(sample: Sample) -> Density:
+def spline(sample: Sample, bins: Bins = None) -> Density:
     """The default: a smooth on the free scale, aligned to a lattice, or else atoms."""
     scale = REAL if sample.step else sample.support
     low, high, outlying = window(sample, scale)
     inner = sample.atoms[np.searchsorted(sample.atoms, low + sample.tolerance) :]
     inner = inner[: np.searchsorted(inner, high - sample.tolerance)]
-    if len(inner) < FEWEST_ATOMS or (sample.tied and not sample.step):
+    if bins is None and (len(inner) < FEWEST_ATOMS or (sample.tied and not sample.step)):
         return atoms(sample)
-    if sample.step:
-        edges = lattice_edges(inner[0], inner[-1], sample.step, BINS)
+    if isinstance(bins, np.ndarray):
+        edges, outlying = occupied(sample, bins), 0
+        scale = scale if scale.inside(edges).all() else REAL
+    elif sample.step:
+        first, last = (inner if len(inner) >= FEWEST_ATOMS else sample.atoms)[[0, -1]]
+        edges = lattice_edges(first, last, sample.step, bins or BINS)
     else:
-        first, last = scale.free(np.array([low, high]))
-        edges = scale.bound(np.linspace(first, last, BINS + 1))
-        edges[[0, -1]] = np.nextafter(low, high), np.nextafter(high, low)
+        first, last = scale.free(np.array([low, high]) if low < high else sample.span)
+        edges = scale.bound(np.linspace(first, last, (bins or BINS) + 1))
+        edges[[0, -1]] = np.nextafter(edges[[0, -1]], edges[[-1, 0]])
+    require_enough(edges, SPLINE_FEWEST, "spline")
     density, misfit = _smoothed("smoothing spline", averaged_spline, sample, edges, scale, outlying)
+    if bins is not None:
+        return _chosen(density, edges)
     # Quantiles of rounded data fall on a lattice, yet their probabilities follow no smooth curve.
     return atoms(sample) if sample.tied and misfit > 4 else density
 
 
-def gam(sample: Sample) -> Density:
-    """Fifty equal bins over the whole range, smoothed as R's gam(counts ~ s(mids)) would."""
-    edges = np.linspace(sample.values[0], sample.values[-1], PLAIN_BINS + 1)
-    return _smoothed("Poisson GAM on 50 bins", thin_plate_spline, sample, edges, REAL, 0)[0]
+def gam(sample: Sample, bins: Bins = None) -> Density:
+    """Equal bins over the whole range, smoothed as R's gam(counts ~ s(mids)) would."""
+    if isinstance(bins, np.ndarray):
+        edges = occupied(sample, bins)
+    else:
+        edges = np.linspace(sample.values[0], sample.values[-1], (bins or PLAIN_BINS) + 1)
+    require_enough(edges, GAM_FEWEST, "GAM")
+    return _chosen(_smoothed("Poisson GAM", thin_plate_spline, sample, edges, REAL, 0)[0], edges)
 
 
-def histogram(sample: Sample) -> Density:
-    """Raw counts: of each value if there are few, and otherwise of fifty bins."""
-    if sample.tied and (not sample.step or len(sample.atoms) <= BINS):
+def histogram(sample: Sample, bins: Bins = None) -> Density:
+    """Raw counts: of each value if there are few, and otherwise of bins."""
+    if bins is None and sample.tied and (not sample.step or len(sample.atoms) <= BINS):
         return atoms(sample)
-    edges, counts = plain_bins(sample)
+    given = isinstance(bins, np.ndarray)
+    edges, counts = plain_bins(sample, bins)
     heights = np.where(counts > 0, counts, np.nan) / np.diff(edges) / sample.total
 
     def bin_of(theta: Array) -> Codes:
-        return np.searchsorted(edges[1:-1], theta, side="right")
+        return np.searchsorted(edges[1:-1], theta)
 
     shown = np.arange(*bin_of(sample.quantile([0.005, 0.995])) + np.array([0, 1]))
-    return Density(
+    density = Density(
         "raw histogram",
         sample,
         (edges[0], edges[-1]),
         ((edges[:-1] + edges[1:]) / 2)[shown[counts[shown] > 0]],
         lambda theta: np.log(heights)[bin_of(theta)],
         lambda theta: _count_noise(counts[bin_of(theta)]),
-        outlying=window(sample, REAL)[2],
+        outlying=0 if given else window(sample, REAL)[2],
     )
+    return _chosen(density, edges)
+
+
+def _chosen(density: Density, edges: Array) -> Density:
+    """The density, with its bins named and kept for the picture."""
+    return replace(density, name=f"{density.name} on {len(edges) - 1:,} bins", chosen_edges=edges)
 
 
 def atoms(sample: Sample) -> Density:
@@ -147,21 +168,19 @@ def lattice_edges(first: float, last: float, step: float, most: int) -> Array:
     return first + step * (np.append(np.arange(0, points, -(-points // most)), points) - 0.5)
 
 
-def plain_bins(sample: Sample) -> tuple[Array, Codes]:
-    """Edges and counts of about fifty equal bins, over all but far outliers."""
+def plain_bins(sample: Sample, bins: Bins = None) -> tuple[Array, Codes]:
+    """Edges and counts of bins: those given, or equal ones over all but far outliers."""
     low, high, _ = window(sample, REAL)
     if high - low <= sample.tolerance:
         low, high = sample.span
-    if sample.step:
+    if isinstance(bins, np.ndarray):
+        edges = occupied(sample, bins)
+    elif sample.step:
         first, last = sample.atoms[nearest_atom(sample, np.array([low, high]))]
-        edges = lattice_edges(first, last, sample.step, PLAIN_BINS)
+        edges = lattice_edges(first, last, sample.step, bins or PLAIN_BINS)
     else:
-        edges = np.linspace(low, high, PLAIN_BINS + 1)
-    return edges, _counts(sample, edges)
-
-
-def _counts(sample: Sample, edges: Array) -> Codes:
-    return np.diff(np.searchsorted(sample.values, [*edges[:-1], np.nextafter(edges[-1], np.inf)]))
+        edges = np.linspace(low, high, (bins or PLAIN_BINS) + 1)
+    return edges, count(sample, edges)
 
 
 def _count_noise(counts: Codes) -> tuple[Array, float]:
@@ -178,7 +197,7 @@ def _smoothed(
     outlying: int,
 ) -> tuple[Density, float]:
     """A smooth of the counts, and its deviance per bin. Widths are in θ, so it is θ's density."""
-    eta, counts = scale.free(edges), _counts(sample, edges).astype(float)
+    eta, counts = scale.free(edges), count(sample, edges).astype(float)
     length = edges[-1] - edges[0]
     offset = np.log(sample.total * np.maximum(np.diff(edges), np.spacing(edges[1:])) / length)
     centres = ((eta[:-1] + eta[1:]) / 2 - eta[0]) / (eta[-1] - eta[0])

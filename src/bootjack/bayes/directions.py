@@ -13,6 +13,7 @@ from bootjack.bayes.functions import LogDensity
 from bootjack.bayes.priors import Prior
 from bootjack.bayes.quadrature import Normalised, normalise
 from bootjack.bayes.sample import Sample, no_solution
+from bootjack.bayes.support import Support
 from bootjack.bayes.weights import moments
 from bootjack.errors import BootjackError
 
@@ -66,18 +67,20 @@ def divide(density: Density, known: LogDensity, name: str) -> Quotient:
     return Quotient(density, known, density.grid[usable], values[usable].mean(), vanishing)
 
 
-def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
-    """The posterior π·L, integrated over its own range."""
-    if sample.tied and _is_spiky(likelihood, sample):
+def target(
+    sample: Sample | None, support: Support, likelihood: Likelihood, prior: Prior
+) -> Normalised:
+    """The posterior π·L, integrated over its own range. Any replicates say where to look."""
+    if sample is not None and sample.tied and _is_spiky(likelihood, sample):
         raise BootjackError(
             "The likelihood is known only at the few values that the replicates take, as a "
             "median's implied likelihood is, so it cannot be integrated. Use scheme='smoothed', or "
-            "bj.likelihoods.normal(estimate, std_error)."
+            "log_likelihood='bootstrap'."
         )
-    support = prior.bounds.within(sample.support)
-    near = sample.span
-    if not support.inside(near).all():
-        near = support.bound(np.array([-2.0, 2.0]))
+    support = prior.bounds.within(support)
+    near = support.bound(np.array([-2.0, 2.0]))
+    if sample is not None and support.inside(sample.span).all():
+        near = sample.span
     result = normalise(lambda theta: likelihood.log(theta) + prior.log(theta), support, near)
     if result is None and likelihood.form == "table":
         raise BeyondTable(
@@ -89,7 +92,8 @@ def target(sample: Sample, likelihood: Likelihood, prior: Prior) -> Normalised:
             "prior × likelihood has no finite, positive integral, so the posterior is improper. "
             "Use a proper prior that covers the values the data support."
         )
-    _require_uncut(result, likelihood, sample)
+    if sample is not None:
+        _require_uncut(result, likelihood, sample)
     return result
 
 
@@ -102,7 +106,7 @@ def _require_uncut(posterior: Normalised, likelihood: Likelihood, sample: Sample
     if (piled & cut & sample.support.inside(beyond)).any():
         raise BootjackError(
             "The prior pulls the posterior to where the replicates end, and this likelihood ends "
-            "there too. Widen the prior, or use bj.likelihoods.normal(estimate, std_error)."
+            "there too. Widen the prior, or use log_likelihood='bootstrap'."
         )
 
 

@@ -70,6 +70,9 @@ class Likelihood:
         support: The parameter's range.
         n: The number of observations behind it, if known.
         notes: What a reader should know about it.
+        ignores: The parts of the design that it does not allow for: any of "clusters", "blocks",
+            "strata" and "weights".
+        ratio_df: The degrees of freedom of the variance ratio if this model is true, where known.
     """
 
     name: str
@@ -78,6 +81,8 @@ class Likelihood:
     support: tuple[float, float] = REAL
     n: float | None = None
     notes: tuple[str, ...] = ()
+    ignores: tuple[str, ...] = ()
+    ratio_df: float | None = None
 
     def __call__(self, theta: ArrayLike) -> Any:
         return like_input(self.log, theta)

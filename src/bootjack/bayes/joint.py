@@ -48,7 +48,7 @@ def kernel_density(draws: Array) -> Array:
     except np.linalg.LinAlgError:
         raise BootjackError(
             "The replicates have no joint density: some coefficients do not vary freely. "
-            "Weight one term at a time, without joint=True."
+            "Name one term."
         ) from None
     z = solve_triangular(root, centred.T, lower=True).T
     widths = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0)

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from bootjack.arrays import Array
+from bootjack.bayes.comparison import Comparison
 from bootjack.bayes.density import Density
 from bootjack.bayes.directions import Quotient
-from bootjack.bayes.sample import MOST_LOST, Sample
+from bootjack.bayes.sample import FEWEST, MOST_LOST, Sample
+from bootjack.bayes.weights import heavy_tailed
 from bootjack.errors import warn
 
 FEWEST_EFFECTIVE = 400
+FEW_MISSED = 0.003  # of a posterior's mass; more would visibly move its 2.5% point
+MOST_MISSED = 0.25  # a small sample's t tails stay under this, so more points to a conflict
 
 
 @dataclass
@@ -24,13 +26,16 @@ class Remarks:
         if serious:
             warn(note)
 
-    def on_sample(self, sample: Sample) -> None:
-        many = MOST_LOST * sample.total
+    def on_lost(self, sample: Sample) -> None:
         if sample.not_finite:
             self.add(
                 f"{sample.share(sample.not_finite)} are infinite or undefined, and are left out.",
-                serious=sample.not_finite > many,
+                serious=sample.not_finite > MOST_LOST * sample.total,
             )
+
+    def on_sample(self, sample: Sample) -> None:
+        many = MOST_LOST * sample.total
+        self.on_lost(sample)
         if sample.outside:
             self.add(
                 f"{sample.share(sample.outside)} lie outside the parameter's range "
@@ -77,34 +82,36 @@ class Remarks:
                 f"{FEWEST_EFFECTIVE}), so the limits are noisy. Draw more replicates.",
                 serious=True,
             )
-        # k has no scale: it can be large for weights that are all much the same, and harmless.
-        if k > 0.5 and weights.max() > 5 / np.count_nonzero(weights):
+        if heavy_tailed(weights, k):
             outcome = "unreliable" if k > 0.7 else "noisier than the effective size suggests"
             self.add(
                 f"A few replicates carry very large weights (Pareto k = {k:.2f}), so the tails "
-                f"are {outcome}. The posterior is wider than the bootstrap, or off to one side; "
-                "bj.implied_statistic needs no weights.",
+                f"are {outcome}. The posterior is wider than the bootstrap, or off to one side. "
+                "Name one term, whose posterior needs no weights.",
                 serious=True,
             )
 
-    def on_trust(self, ratio: float) -> None:
-        if ratio > 1.5:
+    def on_trust(self, found: Comparison) -> None:
+        """Say so if a likelihood that was asked for is narrower than the data bear out."""
+        if found.variance_ratio > found.variance_ratio_high:
             self.add(
-                f"The bootstrap's variance is {ratio:.2g} times what the likelihood claims. This "
-                "posterior takes the likelihood's word, so it may be too narrow: see "
+                f"The bootstrap's variance is {found.variance_ratio:.3g} times what the likelihood "
+                "claims. This posterior takes the likelihood's word, so it may be too narrow: see "
                 "bj.implied_prior."
             )
 
-    def on_reach(self, missed: float, ess: float) -> None:
-        """Say why a posterior is integrated, and not read from its weights."""
-        reason = (
+    def on_reach(self, missed: float, ess: float, coarse: str) -> None:
+        """Say why a posterior is integrated. One that is far from the bootstrap is a warning."""
+        far = not coarse and (missed > MOST_MISSED or ess < FEWEST)
+        reason = coarse or (
             f"{missed:.1%} of the posterior lies where no replicates fall, and weights cannot put "
             "it there"
-            if missed > MOST_LOST
-            else f"The weighted replicates are worth only {ess:,.0f} equal ones"
+            if missed > FEW_MISSED
+            else f"The weights are too few or uneven (worth {ess:,.0f} equal ones)"
         )
+        check = " They rest on those two alone: check that they suit the data." if far else ""
         self.add(
-            f"{reason}. So these numbers come from direct integration of prior × likelihood, and "
-            "rest on those two alone. Check that they suit the data.",
-            serious=True,
+            f"{reason}. So these numbers come from direct integration of prior × likelihood."
+            + check,
+            serious=far,
         )

@@ -62,8 +62,12 @@ class Sample:
             )
 
 
-def no_solution(reason: str) -> BootjackError:
-    return BootjackError(f"There is no solution: {reason}")
+class NoSpread(BootjackError):
+    """The replicates take one value, so they have no density."""
+
+
+def no_solution(reason: str, kind: type[BootjackError] = BootjackError) -> BootjackError:
+    return kind(f"There is no solution: {reason}")
 
 
 def screen(draws: Array, support: Support = REAL) -> Sample:
@@ -76,7 +80,8 @@ def screen(draws: Array, support: Support = REAL) -> Sample:
     if np.ptp(finite) <= 16 * np.spacing(abs(finite[0])):
         raise no_solution(
             f"the replicates have no spread (all are {finite[0]:g}), so they say nothing about "
-            "other values. Use data that vary, or a smoothed or parametric scheme."
+            "other values. Use data that vary, or a smoothed or parametric scheme.",
+            NoSpread,
         )
     trim = len(finite) // 100
     tolerance = 1e-9 * float(finite[-1 - trim] - finite[trim] or np.ptp(finite))
@@ -104,7 +109,8 @@ def screen(draws: Array, support: Support = REAL) -> Sample:
     if len(atoms) == 1:
         raise no_solution(
             f"inside the range {support} the replicates have no spread (all are {atoms[0]:g}). "
-            "Use a smoothed or parametric scheme."
+            "Use a smoothed or parametric scheme.",
+            NoSpread,
         )
     on_bound = int(last - first) - len(values)
     return Sample(

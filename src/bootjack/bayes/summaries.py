@@ -16,18 +16,22 @@ def of_statistic(
     """For n observations whose weights sum to n; None if there is no obvious or no usable one."""
     x = columns[0]
     if name in ("mean", "proportion") and ((x == 0) | (x == 1)).all():
-        return binomial(min(float(weights @ x), n), n)
+        events = min(float(weights @ x), n)
+        return replace(binomial(events, n), ratio_df=max(2 * min(events, n - events), 1))
     squares = [_products(column, column, weights) for column in columns]
     if n < 2 or not all(0 < each < np.inf for each in squares):
         return None
     variance = squares[0] / (n - 1)
     if name == "mean":
-        return student(float(weights @ x) / n, np.sqrt(variance / n), n - 1, n=n)
+        mean = student(float(weights @ x) / n, np.sqrt(variance / n), n - 1, n=n)
+        return replace(mean, ratio_df=n - 1)
     if name in ("var", "sd"):
-        return spread(variance, n, "variance" if name == "var" else "sd")
+        # The ratio is (kurtosis − 1)/2, whose variance in normal samples is 6/n.
+        return replace(spread(variance, n, "variance" if name == "var" else "sd"), ratio_df=n / 3)
     if name == "correlation":
         r = _products(x, columns[1], weights) / np.sqrt(squares).prod()
-        return correlation(r, n) if n >= 3 and abs(r) < 1 else None
+        # The ratio is a standardised mean of x²y², whose variance in normal samples is 4/n.
+        return replace(correlation(r, n), ratio_df=n / 2) if n >= 3 and abs(r) < 1 else None
     return None
 
 

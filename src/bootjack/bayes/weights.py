@@ -33,6 +33,11 @@ def pareto_k(weights: Array) -> float:
     return float((size * np.log1p(-slope * excess).mean() + 5) / (size + 10))
 
 
+def heavy_tailed(weights: Array, k: float) -> bool:
+    """Whether a few weights dominate. k has no scale, so alone it may flag harmless ones."""
+    return bool(k > 0.5 and weights.max() > 5 * weights.sum() / np.count_nonzero(weights))
+
+
 def moments(values: Array, weights: Array | None = None) -> tuple[float, float, float]:
     """Mean, standard deviation and kurtosis."""
     mean = np.average(values, weights=weights)

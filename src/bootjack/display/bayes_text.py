@@ -81,6 +81,13 @@ def prior_paragraphs(row: Mapping[str, Any]) -> list[str]:
             "purposes the bootstrap says what the likelihood alone says, so its interval can be "
             "read as a Bayesian one under a flat prior.",
         ]
+    if verdict == "within sampling error":
+        return [
+            question,
+            f"Verdict: within sampling error. The prior is {shape} for these data, but a correct "
+            "model often gives such a departure in a sample of this size, so it is no evidence "
+            "against the model.",
+        ]
     return [question, f"Verdict: {shape}, a {verdict} departure from flat. {_cause(row)}"]
 
 
@@ -134,6 +141,8 @@ def prior_facts(row: Mapping[str, Any], n: float | None) -> dict[str, str]:
     facts = {
         "Variance ratio": f"{row['variance_ratio']:.3g} ± {row['variance_ratio_mc_error']:.2g} "
         "(1 if flat; ± is Monte Carlo error)",
+        "Sampling range": f"{row['variance_ratio_low']:.3g} to {row['variance_ratio_high']:.3g} "
+        "(where a correct model would put the variance ratio, in 95% of samples or more)",
         "Shift": f"{row['shift']:+z.3f} ± {row['shift_mc_error']:.3f} standard errors (0 if flat)",
         "Distance": f"{row['distance']:.3f} on a scale of 0 to 1 (noise alone gives up to "
         f"{row['distance_floor']:.3f})",

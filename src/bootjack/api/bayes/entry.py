@@ -4,15 +4,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bootjack.api.bayes.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.api.bayes.likelihood import middle, resolve
 from bootjack.api.bayes.reruns import again, require_repeatable
 from bootjack.api.bayes.reweighted import ImpliedStatistic, Posterior
+from bootjack.api.bayes.spread import BOOTSTRAP, MODEL, sampling_of
 from bootjack.api.bayes.statistics import resampled_values, with_pseudo_observations
-from bootjack.api.bayes.weighting import aim, weigh_jointly, weigh_term
+from bootjack.api.bayes.target import aim
+from bootjack.api.bayes.weighting import weigh_jointly, weigh_term
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
+from bootjack.bayes.bins import Bins, as_bins
 from bootjack.bayes.density import ESTIMATORS, Density
 from bootjack.bayes.directions import Quotient, divide
 from bootjack.bayes.priors import PseudoObservations, as_prior
@@ -31,6 +35,7 @@ def implied_prior(
     *,
     log_likelihood: Any = None,
     density: str = "spline",
+    bins: int | ArrayLike | None = None,
     support: Bounds = None,
 ) -> ImpliedPrior:
     """The prior under which the bootstrap distribution of a term is its posterior.
@@ -45,16 +50,17 @@ def implied_prior(
             "laplace" is that default, "corrected" adds importance sampling to it, and "profile"
             maximises over the other coefficients.
         density: How the replicates' density is estimated: "spline"; "gam", a Poisson smooth of
-            50 bins; "histogram", the raw counts; or "saddlepoint", for a resampled mean.
+            the bins; "histogram", the raw counts; or "saddlepoint", for a resampled mean.
+        bins: The number of bins in which the replicates are counted, or their edges. The default
+            is 100 for the spline and 50 otherwise.
         support: The parameter's range, as (low, high), where the likelihood does not tell it.
     """
-    j = _position(boot, term)
+    j, cells = _position(boot, term), as_bins(bins)
     likelihood, sample = resolve(boot, j, log_likelihood, support)
-    rerun = partial(_rerun, boot, j, log_likelihood, density, support)
-    unit = boot.tables.calibrations()[j].rests_on
-    lone = f"This term rests on one unit, {unit!r}, so the bootstrap cannot show its uncertainty."
-    estimated = _density(boot, j, sample, density)
-    return ImpliedPrior(boot.terms[j], estimated, likelihood, rerun, (lone,) if unit else ())
+    rerun = partial(_rerun, boot, j, log_likelihood, density, cells, support)
+    estimated = _density(boot, j, sample, density, cells)
+    sampling = sampling_of(boot, j, likelihood.n, likelihood.ratio_df)
+    return ImpliedPrior(boot.terms[j], estimated, likelihood, sampling, rerun, _resting_on(boot, j))
 
 
 def implied_likelihood(
@@ -63,6 +69,7 @@ def implied_likelihood(
     *,
     prior: Any,
     density: str = "spline",
+    bins: int | ArrayLike | None = None,
     support: Bounds = None,
 ) -> ImpliedLikelihood:
     """The likelihood under which, with this prior, the bootstrap distribution is the posterior.
@@ -71,14 +78,15 @@ def implied_likelihood(
         boot: The replicates.
         term: The quantity; it may be left out if there is only one.
         prior: Any object with a `logpdf`, such as `bj.dist.normal(0, 1)` or one of `bj.priors`.
-        density: As for `implied_prior`.
+        density: As for `implied_prior`, and so is `bins`.
         support: The parameter's range, as (low, high); by default, the prior's.
     """
     j, given = _position(boot, term), as_prior(prior)
     draws = boot.tables.draws[:, j]
     bounds = given.support_near(middle(draws))
     sample = screen(draws, bounds if support is None else as_support(support).within(bounds))
-    return ImpliedLikelihood(boot.terms[j], _density(boot, j, sample, density), given)
+    estimated = _density(boot, j, sample, density, as_bins(bins))
+    return ImpliedLikelihood(boot.terms[j], estimated, given, _resting_on(boot, j))
 
 
 def posterior(
@@ -99,7 +107,11 @@ def posterior(
         prior: Any object with a `logpdf`. For a joint posterior, one on all the coefficients, or
             a dict of priors by term, flat on the rest. `bj.priors.pseudo_observations` adds
             observations to a Bayesian bootstrap instead of weighting it.
-        log_likelihood: As for `implied_prior`.
+        log_likelihood: "model" is the term's default likelihood. "bootstrap" is the one under
+            which a flat prior gives the bootstrap's default interval. Left out, it is the
+            bootstrap's if there are clusters, strata, blocks or weights, if the variance ratio is
+            outside its sampling range, or if the term has no default; the output says which. For
+            one term, anything that `implied_prior` takes will do too.
         method: "exact" uses Efron's conversion factor, for a parametric bootstrap whose density
             is known. "smooth" estimates the density. "auto" chooses, and the output says which.
         support: As for `implied_prior`.
@@ -107,16 +119,17 @@ def posterior(
     if method not in ("auto", "exact", "smooth"):
         raise unknown("method", method, ("auto", "exact", "smooth"))
     _require_bootstrap(boot)
-    for_one_term = log_likelihood is not None or support is not None
+    by_name = isinstance(log_likelihood, str) and log_likelihood in (MODEL, BOOTSTRAP)
+    for_one_term = support is not None or not (log_likelihood is None or by_name)
     if isinstance(prior, PseudoObservations):
-        if for_one_term or method != "auto":
+        if for_one_term or by_name or method != "auto":
             raise BootjackError(
                 "Pseudo-observations join the data, with no likelihood and no weights. Leave out "
                 "log_likelihood=, support= and method=."
             )
         return with_pseudo_observations(boot, boot.position(term), prior)
     if term is None and len(boot.terms) > 1 and not for_one_term:
-        return weigh_jointly(boot, prior, method)
+        return weigh_jointly(boot, prior, log_likelihood, method)
     return weigh_term(boot, boot.position(term), prior, log_likelihood, support, method)
 
 
@@ -135,14 +148,14 @@ def implied_statistic(
         boot: The replicates.
         term: The quantity; it may be left out if there is only one.
         prior: Any object with a `logpdf`.
-        log_likelihood: As for `implied_prior`.
+        log_likelihood: As for `posterior`.
         support: As for `implied_prior`.
         rng: The seed with which tied replicates are separated.
     """
     j, given = _position(boot, term), as_prior(prior)
-    likelihood, _, target, remarks = aim(boot, j, given, log_likelihood, support)
-    facts = {"Prior": given.name, "Likelihood": likelihood.name}
-    return ImpliedStatistic(boot.terms[j], boot.tables.draws[:, j], target, facts, remarks, rng)
+    found, draws = aim(boot, j, given, log_likelihood, support), boot.tables.draws[:, j]
+    facts = {"Prior": given.name, "Likelihood": found.likelihood.name, "Spread": str(found.choice)}
+    return ImpliedStatistic(boot.terms[j], draws, found.posterior, facts, found.remarks, rng)
 
 
 def _require_bootstrap(boot: Any) -> None:
@@ -163,12 +176,18 @@ def _position(boot: Bootstrap, term: str | None) -> int:
     return boot.position(term)
 
 
-def _density(boot: Bootstrap, j: int, sample: Sample, name: str) -> Density:
+def _resting_on(boot: Bootstrap, j: int) -> str | None:
+    return boot.tables.calibrations("normal")[j].rests_on
+
+
+def _density(boot: Bootstrap, j: int, sample: Sample, name: str, bins: Bins) -> Density:
     if name == "saddlepoint":
+        if bins is not None:
+            raise BootjackError("The saddlepoint counts no replicates. Leave out bins=.")
         return saddlepoint(sample, *resampled_values(boot, j))
     if name not in ESTIMATORS:
         raise unknown("density", name, [*ESTIMATORS, "saddlepoint"])
-    return ESTIMATORS[name](sample)
+    return ESTIMATORS[name](sample, bins)
 
 
 def _rerun(
@@ -176,6 +195,7 @@ def _rerun(
     j: int,
     given: Any,
     density: str,
+    bins: Bins,
     support: Bounds,
     rng: np.random.Generator,
     new_data: bool,
@@ -192,6 +212,6 @@ def _rerun(
         fresh, data = again(boot, rng, new_data)
         chosen = given if make_likelihood is None else make_likelihood(data())
         likelihood, sample = resolve(fresh, j, chosen, support)
-        return divide(_density(fresh, j, sample, density), likelihood.log, "likelihood")
+        return divide(_density(fresh, j, sample, density, bins), likelihood.log, "likelihood")
     except BootjackError:  # these data have no solution, which is no fault of the user's
         return None

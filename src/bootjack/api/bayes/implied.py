@@ -19,6 +19,7 @@ from bootjack.bayes.priors import Prior
 from bootjack.bayes.quadrature import normalise
 from bootjack.bayes.remarks import Remarks
 from bootjack.bayes.sample import MOST_LOST
+from bootjack.bayes.sampling import Sampling
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new, new_row
 from bootjack.display.bayes_text import Page
@@ -54,7 +55,7 @@ class _Implied(Explained):
     _known: ClassVar[str]
     _row: dict[str, Any]
 
-    def __init__(self, term: str, density: Density, known: LogDensity) -> None:
+    def __init__(self, term: str, density: Density, known: LogDensity, unit: str | None) -> None:
         self.term, self._density = term, density
         self._quotient = divide(density, known, self._known)
         self._columns = self._quotient.columns(f"log_{self._solved}")
@@ -62,6 +63,11 @@ class _Implied(Explained):
         self._columns[f"log_{self._known}"] = log_known - log_known.max()
         self._remarks = Remarks()
         self._remarks.on_quotient(self._quotient, self._known)
+        if unit is not None:
+            self._remarks.add(
+                f"This term rests on one unit, {unit!r}, so the bootstrap cannot show its "
+                "uncertainty, and the answer describes the replicates alone."
+            )
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -118,7 +124,7 @@ class _Implied(Explained):
             return draw(ax, self.curve, self._solved, self.term, discrete=self.discrete)
         if self.discrete:
             return bayes_plots.atoms(ax, sample.atoms, sample.counts / sample.total, self.term)
-        edges, counts = plain_bins(sample)
+        edges, counts = plain_bins(sample, self._density.chosen_edges)
         heights = counts / np.diff(edges) / sample.total
         return bayes_plots.replicates(ax, edges, heights, self.curve, self.term)
 
@@ -142,8 +148,8 @@ class ImpliedPrior(_Implied):
     Attributes:
         term: The quantity.
         likelihood: The likelihood that was used.
-        verdict: The departure from flat: "indistinguishable from flat", "negligible", "moderate"
-            or "strong"; or "none" if it cannot be judged.
+        verdict: The departure from flat: "indistinguishable from flat", "negligible", "within
+            sampling error", "moderate" or "strong"; or "none" if it cannot be judged.
         shape: "flat", "U-shaped", "peaked", "rising", "falling", "uneven" or "unknown".
     """
 
@@ -154,13 +160,15 @@ class ImpliedPrior(_Implied):
         term: str,
         density: Density,
         likelihood: Likelihood,
+        sampling: Sampling,
         rerun: Rerun,
-        notes: tuple[str, ...] = (),
+        rests_on: str | None,
     ) -> None:
-        super().__init__(term, density, likelihood.log)
+        super().__init__(term, density, likelihood.log, rests_on)
         self.likelihood, self._rerun = likelihood, rerun
-        self._remarks.notes.extend([*likelihood.notes, *notes])
-        comparison, improper = self._compare(), not self._falls_off()
+        self._remarks.notes.extend(likelihood.notes)
+        comparison = self._compare(sampling) if rests_on is None else Comparison()
+        improper = not self._falls_off()
         self.verdict, self.shape = comparison.verdict, comparison.shape
         self._row = asdict(comparison) | {
             "possibly_improper": improper,
@@ -213,7 +221,7 @@ class ImpliedPrior(_Implied):
         result = {"difference": difference, "noise": noise, "compared": compared}
         return pd.Series(result | {"depends_on_data": flagged}, name=self.term, dtype=object)
 
-    def _compare(self) -> Comparison:
+    def _compare(self, sampling: Sampling) -> Comparison:
         sample = self._density.sample
         if sample.not_finite > MOST_LOST * sample.total:
             self._remarks.add(
@@ -228,7 +236,7 @@ class ImpliedPrior(_Implied):
                 "posterior to compare the bootstrap with."
             )
             return Comparison()
-        return compare(sample, flat, self.likelihood.n)
+        return compare(sample, flat, self.likelihood.n, sampling)
 
     def _falls_off(self) -> bool:
         """Whether, beyond Monte Carlo error, both ends lie below the top."""
@@ -256,8 +264,8 @@ class ImpliedLikelihood(_Implied):
 
     _solved, _known = "likelihood", "prior"
 
-    def __init__(self, term: str, density: Density, prior: Prior) -> None:
-        super().__init__(term, density, prior.log)
+    def __init__(self, term: str, density: Density, prior: Prior, rests_on: str | None) -> None:
+        super().__init__(term, density, prior.log, rests_on)
         self.prior = prior
         sample, grid = density.sample, self._quotient.grid
         centre = sample.quantile([0.5])[0]

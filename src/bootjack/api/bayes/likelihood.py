@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from bootjack.api.bayes.spread import BOOTSTRAP, MODEL
 from bootjack.api.bayes.statistics import statistic_likelihood
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.regression.fitted import KINDS
 from bootjack.api.results import Bootstrap
 from bootjack.api.source import Run
 from bootjack.arrays import Array
-from bootjack.bayes.coefficient import METHODS, coefficient
+from bootjack.bayes.coefficient import METHODS, coefficient, ratio_df
 from bootjack.bayes.forms import Likelihood, Supplied
 from bootjack.bayes.likelihoods import from_log
 from bootjack.bayes.sample import FEWEST, Sample, no_solution, screen
@@ -20,12 +21,18 @@ from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
 
 _NOTHING = np.empty(0)
+_DESIGN_NOTES = {
+    "clusters": "Clusters do not enter the likelihood, which treats the rows as independent.",
+    "blocks": "The likelihood treats the rows as independent, as the scheme does not.",
+    "strata": "Strata do not enter the likelihood.",
+    "weights": "The weights enter the likelihood scaled to a mean of 1.",
+}
 
 
 def default_likelihood(boot: Bootstrap, term: str | None = None) -> Likelihood | None:
     """A term's default likelihood, or None if it has none. It is kept in `boot.likelihoods`.
 
-    The record holds no data: only a name, a form, an array of parameters, a support, n and notes.
+    The record holds no data: only words, the parameters of a curve and a few constants.
     """
     j = boot.position(term)
     term, cover = boot.terms[j], _cover(boot.tables.draws[:, j])
@@ -37,40 +44,53 @@ def default_likelihood(boot: Bootstrap, term: str | None = None) -> Likelihood |
     else:
         found = statistic_likelihood(boot.source, j)
         if found is not None:
-            found = replace(found, notes=(*found.notes, *_design_notes(boot.source.run)))
+            stratified = boot.tables.calibrations("normal")[j].n_strata > 1
+            found = _under_design(found, ignored(boot.source.run, stratified))
     if found is not None:
         boot.likelihoods[term] = found
     return found
 
 
-def resolve(
-    boot: Bootstrap, j: int, given: Any, support: Any, also: Array = _NOTHING
-) -> tuple[Likelihood, Sample]:
-    """The likelihood that `log_likelihood=` asks for, and the replicates screened by its range.
+def resolve(boot: Bootstrap, j: int, given: Any, support: Any) -> tuple[Likelihood, Sample]:
+    """The likelihood that `log_likelihood=` asks for, and the replicates screened by its range."""
+    likelihood, draws = asked_for(boot, j, given), boot.tables.draws[:, j]
+    sample = screen(draws, range_of(likelihood, support, draws))
+    return ready(likelihood, sample, draws), sample
 
-    A tabulated likelihood is made to reach the points in `also`, if the data are at hand.
+
+def asked_for(boot: Bootstrap, j: int, given: Any, also: Array = _NOTHING) -> Likelihood:
+    """A model's likelihood, or the user's.
+
+    A tabulated one is made to reach the points in `also`, if the data are at hand.
     """
-    draws, live = boot.tables.draws[:, j], isinstance(boot.source, Coefficients)
-    if isinstance(given, str) and given not in METHODS:
-        raise unknown("likelihood", given, METHODS)
-    if isinstance(given, str) and not live:
+    source, draws = boot.source, boot.tables.draws[:, j]
+    if not (given is None or isinstance(given, str)):
+        return given if isinstance(given, Likelihood) else from_log(given)
+    if given == BOOTSTRAP:
+        raise BootjackError(
+            "log_likelihood='bootstrap' is for a posterior: it is made to agree with the "
+            "bootstrap, so its implied prior would say nothing. Leave it out."
+        )
+    if given not in (None, MODEL, *METHODS):
+        raise unknown("likelihood", given, [MODEL, BOOTSTRAP, *METHODS])
+    if isinstance(source, Coefficients) and (given in METHODS or len(also)):
+        method = given if given in METHODS else "laplace"
+        found = _of_coefficient(source, j, method, _cover(draws, also))
+    elif given in METHODS:
         raise BootjackError(
             f"log_likelihood={given!r} is for the coefficients of a model, with its data at hand. "
             "Leave it out, or pass a function or one of bj.likelihoods."
         )
-    likelihood: Likelihood | None
-    if isinstance(boot.source, Coefficients) and (
-        isinstance(given, str) or (given is None and len(also))
-    ):
-        likelihood = _of_coefficient(boot.source, j, given or "laplace", _cover(draws, also))
-    elif given is None:
-        likelihood = default_likelihood(boot, boot.terms[j])
     else:
-        likelihood = given if isinstance(given, Likelihood) else from_log(given)
-    if likelihood is None:
+        found = default_likelihood(boot, boot.terms[j])
+    if found is None:
         raise absent(boot, j)
-    sample = screen(draws, _range(likelihood, support, draws))
-    return likelihood.prepared(sample, _cover(draws, also)), sample
+    return found
+
+
+def ready(likelihood: Likelihood, sample: Sample, draws: Array) -> Likelihood:
+    """The likelihood, in a form that is cheap to evaluate where the replicates fall."""
+    return likelihood.prepared(sample, _cover(draws))
 
 
 def middle(draws: Array) -> float:
@@ -79,7 +99,8 @@ def middle(draws: Array) -> float:
     return float(np.quantile(finite, [0.25, 0.5, 0.75]).mean()) if len(finite) else 0.5
 
 
-def _range(likelihood: Likelihood, support: Any, draws: Array) -> Support:
+def range_of(likelihood: Likelihood, support: Any, draws: Array) -> Support:
+    """The parameter's range, from the likelihood and any `support=`."""
     own = Support(*likelihood.support)
     if support is not None:
         return as_support(support).within(own)
@@ -102,36 +123,47 @@ def _cover(draws: Array, also: Array = _NOTHING) -> Array:
 def _of_coefficient(source: Coefficients, j: int, method: str, cover: Array) -> Likelihood | None:
     with blas.one_thread():
         found = coefficient(source.model, j, method, cover)
-    if found is None:
-        return None
-    name, notes = model_description(source)
-    return replace(found, name=f"{name}, {found.name}", notes=notes)
+        if found is None:
+            return None
+        name, notes = model_description(source)
+        df = ratio_df(source.model, j)
+    found = replace(found, name=f"{name}, {found.name}", notes=notes, ratio_df=df)
+    return _under_design(found, ignored(source.run))
 
 
 def model_description(source: Coefficients) -> tuple[str, tuple[str, ...]]:
     """The name of a model's likelihood, and the notes that go with it."""
-    kind, notes = source.fitting.kind, _design_notes(source.run)
+    kind = source.fitting.kind
     if kind != "linear_probability":
-        return KINDS[kind][2] + (" with normal errors" if kind == "linear" else ""), notes
+        return KINDS[kind][2] + (" with normal errors" if kind == "linear" else ""), ()
     working = "The response is 0 or 1, so the normal likelihood is only a working likelihood."
-    return "normal working likelihood", (working, *notes)
+    return "normal working likelihood", (working,)
 
 
-def _design_notes(run: Run) -> tuple[str, ...]:
-    """What the scheme knows about the rows and the likelihood does not."""
-    notes, units = [], run.units
-    if units.cluster is not None:
-        notes.append(
-            "Clusters do not enter the likelihood, which treats the rows as independent. Any "
-            "dependence within clusters shows up in the implied prior."
-        )
-    if run.sampler.kind == "dependent":
-        notes.append("The likelihood treats the rows as independent, as the scheme does not.")
-    if units.strata is not None:
-        notes.append("Strata do not enter the likelihood.")
-    if units.weights is not None:
-        notes.append("The weights enter the likelihood scaled to a mean of 1.")
-    return tuple(notes)
+def ignored(run: Run, stratified: bool = True) -> tuple[str, ...]:
+    """What the scheme knows about the rows and a likelihood does not.
+
+    A term that lies within one stratum is not `stratified`.
+    """
+    present = {
+        "clusters": run.units.cluster is not None,
+        "blocks": run.sampler.kind == "dependent",
+        "strata": stratified and run.units.strata is not None,
+        "weights": run.units.weights is not None,
+    }
+    return tuple(feature for feature, found in present.items() if found)
+
+
+def design_notes(features: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(_DESIGN_NOTES[feature] for feature in features)
+
+
+def _under_design(found: Likelihood, features: tuple[str, ...]) -> Likelihood:
+    """The likelihood with what it ignores. Its `ratio_df` holds for plain rows only."""
+    if not features:
+        return found
+    notes = (*found.notes, *design_notes(features))
+    return replace(found, notes=notes, ignores=features, ratio_df=None)
 
 
 def absent(boot: Bootstrap, j: int) -> BootjackError:

@@ -1,6 +1,7 @@
 """The scheme, and the statistic, that turn a bootstrap into a chosen posterior."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from bootjack.bayes.directions import normalised_weights, quantile_map
 from bootjack.bayes.functions import like_input, require
 from bootjack.bayes.priors import describe
 from bootjack.bayes.quadrature import Normalised
-from bootjack.bayes.remarks import Remarks
-from bootjack.bayes.sample import FEWEST, MOST_LOST, screen
-from bootjack.bayes.weights import pareto_k, summarise
+from bootjack.bayes.remarks import FEW_MISSED, FEWEST_EFFECTIVE, Remarks
+from bootjack.bayes.sample import FEWEST, screen
+from bootjack.bayes.weights import heavy_tailed, pareto_k, summarise
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new
 from bootjack.display.bayes_text import Page
@@ -25,6 +26,18 @@ from bootjack.inference.intervals import require_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+POINTS = 10_000  # the fewest quantiles that stand for an integrated posterior
+
+
+@dataclass(frozen=True)
+class Direct:
+    """A posterior by direct integration, and what keeps weights from reaching it."""
+
+    law: Normalised
+    missed: float  # its mass where no replicates fall
+    coarse: str  # why the replicates' values are too few to stand for it, if they are
 
 
 def _unweighted(draws: Array, level: float = 0.95) -> dict[str, float]:
@@ -41,8 +54,8 @@ class Posterior(Explained):
         ess: The effective sample size, (Σw)²/Σw². Under 400 is too few.
         pareto_k: How heavy the tail of the weights is. Over 0.7 is unreliable. It is NaN if
             they are tied or all but equal.
-        integrated: Whether the weights failed, so that summaries, probabilities, plots and exports
-            come from direct integration instead.
+        integrated: Whether the weights fall short, so that summaries, probabilities, plots and
+            exports come from direct integration instead.
         notes: What a reader should know about this answer.
     """
 
@@ -55,33 +68,41 @@ class Posterior(Explained):
         under: Callable[[Any], "Posterior"],
         original: pd.DataFrame | None = None,
         *,
-        direct: Normalised | None = None,
-        missed: float = 0.0,
+        direct: Direct | None = None,
     ) -> None:
         self.replicates, self._facts, self._under = replicates, facts, under
         self._original = replicates if original is None else original
-        self.weights = normalised_weights(log_weights)
+        if direct is not None and not np.isfinite(log_weights).any():
+            self.weights, self.ess, self.pareto_k = np.zeros(len(replicates)), 0.0, np.nan
+        else:
+            self.weights = normalised_weights(log_weights)
+            self.ess, self.pareto_k = float(1 / (self.weights**2).sum()), pareto_k(self.weights)
         self.weights.flags.writeable = False
-        self.ess = float(1 / (self.weights**2).sum())
-        self.pareto_k = pareto_k(self.weights)
-        self.integrated = bool(missed > MOST_LOST or self.ess < min(FEWEST, len(replicates) / 2))
-        self._draws, self._mass = replicates, self.weights
-        if not self.integrated:
+        self._draws, self._mass, self.integrated = replicates, self.weights, False
+        if direct is None:
+            self._require_enough()
             remarks.on_weights(self.weights, self.ess, self.pareto_k)
-        elif direct is None:
+        elif direct.coarse or not self._serves(direct):
+            remarks.on_reach(direct.missed, self.ess, direct.coarse)
+            count = max(len(replicates), POINTS)
+            ranks = np.random.default_rng(0).permutation(count)
+            quantiles = direct.law.quantile((ranks + 0.5) / count)
+            self._draws = pd.DataFrame(quantiles, columns=replicates.columns)
+            self._mass, self.integrated = np.full(count, 1 / count), True
+        self.notes = tuple(remarks.notes)
+
+    def _serves(self, direct: Direct) -> bool:
+        """Whether the weighted replicates stand for the posterior well enough."""
+        enough = direct.missed <= FEW_MISSED and self.ess >= FEWEST_EFFECTIVE
+        return enough and not heavy_tailed(self.weights, self.pareto_k)
+
+    def _require_enough(self) -> None:
+        if self.ess < min(FEWEST, len(self.weights) / 2):
             raise BootjackError(
                 f"There is no joint posterior: the weighted replicates are worth only "
                 f"{self.ess:,.0f} equal ones, under the {FEWEST} that a summary needs. Name one "
                 "term, whose posterior can be integrated directly, or widen the prior."
             )
-        else:
-            remarks.on_reach(missed, self.ess)
-            count = len(replicates)
-            ranks = np.random.default_rng(0).permutation(count)
-            quantiles = direct.quantile((ranks + 0.5) / count)
-            self._draws = pd.DataFrame(quantiles, columns=replicates.columns)
-            self._mass = np.full(count, 1 / count)
-        self.notes = tuple(remarks.notes)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """One row for each term.
@@ -108,7 +129,7 @@ class Posterior(Explained):
         require(callable(statement), "A statement", "a function like lambda t: t > 0", statement)
         draws = self._draws.copy()
         holds = np.asarray(statement(draws if draws.shape[1] > 1 else draws.iloc[:, 0].to_numpy()))
-        if holds.dtype != bool or holds.shape != self.weights.shape:
+        if holds.dtype != bool or holds.shape != self._mass.shape:
             raise BootjackError(
                 "A statement must give True or False for each replicate, as lambda t: t > 0 does."
             )
@@ -143,7 +164,7 @@ class Posterior(Explained):
         before, after = self._original[term].to_numpy(), self._draws[term].to_numpy()
         edges = plain_bins(screen(after))[0]
         if self.integrated:  # the two may lie far apart
-            ends = np.append(edges, screen(before).quantile([0.001, 0.999]))
+            ends = np.append(edges, np.quantile(before[np.isfinite(before)], [0.001, 0.999]))
             edges = np.linspace(ends.min(), ends.max(), 81)
         ax = axes_or_new(ax, bayes_plots.SIZE)
         return bayes_plots.reweighted(ax, before, after, self._mass, edges, term)
@@ -164,6 +185,7 @@ class Posterior(Explained):
             before = _unweighted(self._original[subject].to_numpy(), level)
             rows = {"bootstrap": before, "posterior": row}
         tail = "" if np.isnan(self.pareto_k) else f"; Pareto k = {self.pareto_k:.2f}"
+        worth = f", worth {self.ess:,.0f} equal ones{tail}" if "Weights" in self._facts else ""
         return Page(
             f"Posterior for {subject}",
             [
@@ -172,8 +194,7 @@ class Posterior(Explained):
                 "between the posterior's two limits."
             ],
             bayes_text.estimates_table(rows, level),
-            self._facts
-            | {"Replicates": f"{len(self.weights):,}, worth {self.ess:,.0f} equal ones{tail}"},
+            self._facts | {"Replicates": f"{len(self.weights):,}{worth}"},
             self.notes,
         )
 

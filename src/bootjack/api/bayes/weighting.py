@@ -4,24 +4,36 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bootjack.api.bayes.likelihood import model_description, resolve
-from bootjack.api.bayes.reweighted import Posterior
+from bootjack.api.bayes.likelihood import design_notes, ignored, model_description
+from bootjack.api.bayes.reweighted import Direct, Posterior
+from bootjack.api.bayes.spread import (
+    MODEL,
+    OWN_NAME,
+    Choice,
+    by_design,
+    by_ratio,
+    confidence_laws,
+    sampling_of,
+)
+from bootjack.api.bayes.target import Target, aim
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Mask
 from bootjack.bayes import joint
-from bootjack.bayes.comparison import compare
+from bootjack.bayes.coefficient import ratio_df
+from bootjack.bayes.comparison import Comparison
 from bootjack.bayes.density import spline
-from bootjack.bayes.directions import BeyondTable, follows, log_proposal, target
+from bootjack.bayes.directions import follows, log_proposal
 from bootjack.bayes.forms import Likelihood
 from bootjack.bayes.functions import LogDensity, on_points
 from bootjack.bayes.likelihoods import normal
 from bootjack.bayes.priors import Prior, as_prior, describe
-from bootjack.bayes.quadrature import Normalised, normalise
 from bootjack.bayes.remarks import Remarks
 from bootjack.bayes.sample import MOST_LOST, Sample, screen
 from bootjack.bayes.support import REAL
+from bootjack.bayes.weights import moments
 from bootjack.engine import blas
 from bootjack.errors import BootjackError
 from bootjack.models.families import PROBIT
@@ -30,66 +42,68 @@ EFRON = "Efron's conversion factor, from the known density of the parametric boo
 _AFFORDABLE = 2e7  # replicates × rows; with more rows, Laplace's method has little left to miss
 
 
-def aim(
-    boot: Bootstrap, j: int, prior: Prior, given: Any, support: Any
-) -> tuple[Likelihood, Sample, Normalised, Remarks]:
-    """A term's likelihood and replicates, and the posterior by direct integration."""
-    likelihood, sample = resolve(boot, j, given, support)
-    sample.require_finite("posterior")
-    try:
-        posterior = target(sample, likelihood, prior)
-    except BeyondTable:
-        alone = normalise(prior.log, prior.bounds, prior.bounds.bound(np.array([-2.0, 2.0])))
-        if alone is None:
-            raise
-        likelihood, _ = resolve(boot, j, given, support, alone.quantile(np.array([1e-7, 1 - 1e-7])))
-        posterior = target(sample, likelihood, prior)
-    remarks = Remarks(list(likelihood.notes))
-    flat = normalise(likelihood.log, sample.support, sample.span)
-    if flat is not None:
-        remarks.on_trust(compare(sample, flat, None).variance_ratio)
-    return likelihood, sample, posterior, remarks
-
-
 def weigh_term(
     boot: Bootstrap, j: int, prior: Any, given: Any, support: Any, method: str
 ) -> Posterior:
     """One term's posterior."""
     prior, draws = as_prior(prior), boot.tables.draws[:, j]
-    likelihood, sample, posterior, remarks = aim(boot, j, prior, given, support)
+    found = aim(boot, j, prior, given, support)
+    facts = {"Prior": prior.name, "Likelihood": found.likelihood.name, "Spread": str(found.choice)}
+    log_weights, missed, rough = np.zeros(len(draws)), 1.0, "The replicates do not vary"
+    if (sample := found.sample) is not None:
+        default = given is None or (isinstance(given, str) and given == MODEL)
+        log_weights, window, how = _log_factors(boot, j, found, sample, default, method)
+        facts |= how
+        found.remarks.on_lost(sample)
+        usable = np.isfinite(log_weights)
+        log_weights[usable] += prior.log(draws[usable])
+        missed = 1 - float(np.ptp(found.posterior.cdf(window)))
+        rough = f"The replicates take only {len(sample.atoms):,} values" if sample.tied else ""
+    elif method == "exact":
+        raise _not_exact()
+    return Posterior(
+        boot.replicates.iloc[:, [j]],
+        log_weights,
+        facts,
+        found.remarks,
+        lambda other: weigh_term(boot, j, other, given, support, method),
+        direct=Direct(found.posterior, missed, rough),
+    )
+
+
+def _log_factors(
+    boot: Bootstrap,
+    j: int,
+    found: Target,
+    sample: Sample,
+    default: bool,
+    method: str,
+) -> tuple[Array, Array, dict[str, str]]:
+    """By replicate, log likelihood less log density; the range that they cover; how it was got."""
+    draws, likelihood, facts = boot.tables.draws[:, j], found.likelihood, {}
     usable = np.flatnonzero((draws >= sample.values[0]) & (draws <= sample.values[-1]))
-    theta, window, name = draws[usable], sample.values[[0, -1]], likelihood.name
+    theta, window = draws[usable], sample.values[[0, -1]]
     if law := _known_law(boot, likelihood, sample, method):
-        remarks.on_sample(sample)
-        factor, how = likelihood.log(theta) - law(theta), EFRON
-    elif given is None and (source := _efron_model(boot, method)):
-        factor, how = _joint_factor(boot, source, "exact", remarks)
-        factor, name = factor[usable], f"{model_description(source)[0]}, all coefficients at once"
+        factor, facts["Weights"] = likelihood.log(theta) - law(theta), EFRON
+    elif default and found.choice.whose == MODEL and (source := _efron_model(boot, method)):
+        factor, facts["Weights"] = _joint_factor(boot, source, "exact")
+        factor = factor[usable]
+        facts["Likelihood"] = f"{model_description(source)[0]}, all coefficients at once"
     elif method == "exact":
         raise _not_exact()
     else:
         density = spline(sample)
-        remarks.on_density(density)
         factor = likelihood.log(theta) - log_proposal(density, theta)
-        how = f"from the density of the replicates ({density.name})"
+        facts["Weights"] = f"from the density of the replicates ({density.name})"
         window = window if density.discrete else np.array(density.window)
     if sample.step and window[0] == sample.values[0]:  # a point stands for the values around it
         window = window + np.array([-0.5, 0.5]) * sample.step
-    log_weights = np.full(len(draws), -np.inf)
-    with np.errstate(invalid="ignore"):
-        log_weights[usable] = prior.log(theta) + factor
-    return Posterior(
-        boot.replicates.iloc[:, [j]],
-        log_weights,
-        {"Prior": prior.name, "Likelihood": name, "Weights": how},
-        remarks,
-        lambda other: weigh_term(boot, j, other, given, support, method),
-        direct=posterior,
-        missed=1 - np.ptp(posterior.cdf(window)),
-    )
+    factors = np.full(len(draws), -np.inf)
+    factors[usable] = factor
+    return factors, window, facts
 
 
-def weigh_jointly(boot: Bootstrap, prior: Any, method: str) -> Posterior:
+def weigh_jointly(boot: Bootstrap, prior: Any, given: str | None, method: str) -> Posterior:
     """The joint posterior of a model's coefficients."""
     source = boot.source
     if not isinstance(source, Coefficients):
@@ -98,19 +112,71 @@ def weigh_jointly(boot: Bootstrap, prior: Any, method: str) -> Posterior:
             "coefficients of a model, with its data at hand."
         )
     _joint_prior(boot, prior, boot.tables.estimate[None])  # refuse a bad one before the work
-    name, notes = model_description(source)
-    shared = Remarks(list(notes))
-    factor, how = _joint_factor(boot, source, method, shared)
+    finite, features = _finite_rows(boot), ignored(source.run)
+    choice = Choice(given) if given else by_design(boot, features) or _by_ratios(boot, source)
+    if choice.whose == MODEL:
+        name, notes = model_description(source)
+        shared, table = Remarks([*notes, *design_notes(features)]), boot.replicates
+        factor, how = _joint_factor(boot, source, method)
+    elif method == "exact":
+        raise _not_exact()
+    else:
+        name, shared, table = OWN_NAME, Remarks(), _calibrated(boot)
+        factor = np.where(finite, 0.0, -np.inf)
+        how = "the prior, on replicates moved to match each term's interval"
+    if lost := int((~finite).sum()):
+        shared.add(f"{lost:,} replicates have a coefficient that is not finite, and weigh nothing.")
     usable = np.isfinite(factor)
 
     def under(chosen: Any) -> Posterior:
         log_weights = factor.copy()
-        log_prior, label = _joint_prior(boot, chosen, boot.tables.draws[usable])
+        log_prior, label = _joint_prior(boot, chosen, table.to_numpy()[usable])
         log_weights[usable] += log_prior
-        facts = {"Prior": label, "Likelihood": name, "Weights": how}
-        return Posterior(boot.replicates, log_weights, facts, Remarks(list(shared.notes)), under)
+        facts = {"Prior": label, "Likelihood": name, "Spread": str(choice), "Weights": how}
+        remarks = Remarks(list(shared.notes))
+        return Posterior(table, log_weights, facts, remarks, under, boot.replicates)
 
     return under(prior)
+
+
+def _by_ratios(boot: Bootstrap, source: Coefficients) -> Choice:
+    """The model's spread, unless some coefficient's variance ratio is outside its range.
+
+    Bonferroni's rule widens the ranges, so that a correct model is kept as often as for one term.
+    """
+    model, count = source.model, len(boot.terms)
+    claimed = model.dispersion * ((model.functionals @ model.bread) * model.functionals).sum(axis=1)
+    for j, draws in enumerate(boot.tables.draws[_finite_rows(boot)].T):
+        _, sd, kurtosis = moments(draws)
+        sampling = sampling_of(boot, j, model.n_obs, ratio_df(model, j))
+        low, high = sampling.ratio_range((kurtosis - 1) / len(draws), 0.025 / count)
+        found = Comparison(
+            variance_ratio=sd**2 / claimed[j], variance_ratio_low=low, variance_ratio_high=high
+        )
+        if found.beyond_sampling:
+            return by_ratio(found, f"the variance ratio of {boot.terms[j]}")
+    return Choice(MODEL, "because every variance ratio is inside its sampling range")
+
+
+def _calibrated(boot: Bootstrap) -> pd.DataFrame:
+    """The replicates, each term's moved in order onto the law of its default interval."""
+    table = boot.replicates
+    shares = ((table.rank(method="first") - 0.5) / table.count()).to_numpy().T
+    laws = confidence_laws(boot, range(len(boot.terms)))
+    moved = [law.quantile(share) for law, share in zip(laws, shares, strict=True)]
+    return pd.DataFrame(np.column_stack(moved), columns=table.columns)
+
+
+def _finite_rows(boot: Bootstrap) -> Mask:
+    """The replicates whose coefficients are all finite, which must be nearly all."""
+    finite = np.isfinite(boot.tables.draws).all(axis=1)
+    if (lost := int((~finite).sum())) > MOST_LOST * len(finite):
+        raise BootjackError(
+            f"There is no joint posterior: in {lost:,} of the {len(finite):,} replicates some "
+            "coefficient is infinite or undefined. Name one term, or try scheme='bayesian'."
+        )
+    screen(boot.tables.draws[:, -1])
+    return np.asarray(finite)
 
 
 def _known_law(
@@ -159,9 +225,7 @@ def _not_exact() -> BootjackError:
     )
 
 
-def _joint_factor(
-    boot: Bootstrap, source: Coefficients, method: str, remarks: Remarks
-) -> tuple[Array, str]:
+def _joint_factor(boot: Bootstrap, source: Coefficients, method: str) -> tuple[Array, str]:
     """By replicate, log likelihood less log density; and how the density was got."""
     exact, model, draws = (
         method != "smooth" and _is_parametric(source),
@@ -170,18 +234,7 @@ def _joint_factor(
     )
     if method == "exact" and not exact:
         raise _not_exact()
-    finite = np.isfinite(draws).all(axis=1)
-    lost = len(draws) - int(finite.sum())
-    if lost > MOST_LOST * len(draws):
-        raise BootjackError(
-            f"There is no joint posterior: in {lost:,} of the {len(draws):,} replicates some "
-            "coefficient is infinite or undefined. Name one term, or try scheme='bayesian'."
-        )
-    if lost:
-        remarks.add(
-            f"{lost:,} replicates have a coefficient that is not finite, and weigh nothing."
-        )
-    screen(draws[:, -1])
+    finite = _finite_rows(boot)
     factor = np.full(len(draws), -np.inf)
     with blas.one_thread():
         thetas = draws[finite] @ model.basis.coordinates.T

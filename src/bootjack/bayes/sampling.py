@@ -1,0 +1,45 @@
+"""How far a bootstrap may differ from a correct model's likelihood, by chance and sample size."""
+
+import math
+from dataclasses import dataclass
+
+from scipy.special import chdtri, ndtri
+
+# Each parameter inflates a resampled fit's variance by a share of order 1/n. This multiple of
+# parameters/n covers logits, the worst of the families in benchmarks/bayes_calibration.py.
+INFLATION = 5.0
+# Skewness parts the two centres by a multiple of 1/√df standard errors: 2 for a normal variance
+# and 1.4 for a rare event, each with noise of its own.
+SKEW = 3.0
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What is known of the noise in a bootstrap's variance. The defaults stand for none.
+
+    Attributes:
+        df: Satterthwaite's degrees of freedom for the variance ratio.
+        crowding: The model's parameters per observation.
+        shift: The largest shift, in standard errors, that the sample's size would explain.
+    """
+
+    df: float = math.inf
+    crowding: float = 0.0
+    shift: float = 0.0
+
+    @classmethod
+    def of(cls, df: float, crowding: float) -> "Sampling":
+        return cls(df, crowding, min(SKEW / math.sqrt(df), 1.0))
+
+    def ratio_range(self, mc_variance: float, tail: float = 0.025) -> tuple[float, float]:
+        """Limits for the variance ratio, given its relative Monte Carlo variance.
+
+        The two sources of noise add, in a scaled χ² law.
+        """
+        df = 2 / (2 / self.df + mc_variance)
+        low, high = (float(chdtri(df, p) / df) for p in (1 - tail, tail))
+        return low * (1 - min(self.crowding, 0.5)), high * math.exp(INFLATION * self.crowding)
+
+    def shift_reach(self, mc_error: float) -> float:
+        """The largest shift that skewness and Monte Carlo error would explain together."""
+        return self.shift + float(ndtri(0.975)) * mc_error
