@@ -110,6 +110,14 @@ def test_dot_leaves_out_the_columns_of_options(frame):
     assert design.terms == ("Intercept", "x")
 
 
+def test_a_name_in_another_case_finds_its_column(frame):
+    data = frame[["y", "x", "p", "g"]].rename(columns=str.upper)
+    design, matrix = build("y ~ . - p + log(p)", data, cluster="g")
+    assert design.terms == ("Intercept", "X", "log(p)")
+    assert design.rows.units.labels.name == "G"
+    assert_array_equal(design.encode(frame)[0], matrix)
+
+
 def test_unseen_level_is_an_error(frame):
     design, _ = build("y ~ g", frame)
     with pytest.raises(BootjackError, match=r"not seen: 'd'.*'a', 'b', 'c'"):
@@ -213,7 +221,9 @@ def test_variables_say_how_columns_are_treated(frame):
         ("y ~ x**2", r"write I\(x\*\*2\)"),
         ("y ~ x**0.5", "whole number"),
         ("y ~ I(x^2)", r"Write \*\* instead"),
-        ("y ~ X", "Unknown column 'X'. Did you mean 'x'"),
+        ("y ~ xx", "Unknown column 'xx'. Did you mean 'x'"),
+        ("y ~ x - X", "are one column"),
+        ("y ~ Y + x", "both sides"),
         ("y ~ log(pp)", "Did you mean 'p'"),
         ("y ~ . - zz", "Did you mean 'z'"),
         ("yy ~ x", "Did you mean 'y'"),

@@ -28,6 +28,7 @@ from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 
 _BLOCK = 2**16  # numbers of the matrix that are filled together, to stay in the cache
+_WORKING_COPIES = 4.5  # the matrix, the units' scores and deletions, and the batches beside them
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,7 +228,7 @@ def _require_room_for(terms: tuple[Term, ...], codings: Sequence[Coding], n_rows
                 spanned[rest] = math.prod(codings[i].width - (i in optional) for i in rest)
         if len(spanned) > MAX_COLUMNS:
             break
-    require_room(n_rows, sum(spanned.values()), "The design")
+    require_room(n_rows, sum(spanned.values()), "The design", copies=_WORKING_COPIES)
 
 
 @functools.lru_cache(maxsize=256)

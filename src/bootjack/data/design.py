@@ -10,8 +10,16 @@ import pandas as pd
 
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.coding import Categorical, Coding, Layout, lay_out, learn_coding
-from bootjack.data.columns import Column, Role, as_labels, as_numbers, is_numbers, require
-from bootjack.data.expressions import Categories
+from bootjack.data.columns import (
+    Column,
+    Role,
+    as_labels,
+    as_numbers,
+    find_column,
+    is_numbers,
+    require,
+)
+from bootjack.data.expressions import Categories, Input
 from bootjack.data.formulas import parse_formula
 from bootjack.data.frames import Source, as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room, too_many_columns
@@ -69,7 +77,7 @@ class Design:
         found: dict[str, Variable] = {}
         for factor, coding in zip(self.factors, self.layout.codings, strict=True):
             for use, column in zip(factor.expression.inputs, factor.columns, strict=True):
-                whole = use.role == "label" or factor.expression.code is None
+                whole = use.role == "id" or factor.expression.code is None
                 if whole and isinstance(coding, Categorical):
                     found[column.name] = Variable(column.name, "factor", tuple(coding.levels))
                 elif column.name not in found:
@@ -289,9 +297,15 @@ def _variable(name: str, values: Any) -> Variable:
 
 def _inputs(fitted: Quantity, source: Source) -> list[Column]:
     """A fitted quantity's columns in other data, read as they were for the fit."""
+
+    def role(use: Input, column: Column) -> Role:
+        if is_numbers(column.values):
+            return "number"
+        return use.role if use.role == "id" or column.values.dtype.kind in "mM" else "label"
+
+    uses = zip(fitted.expression.inputs, fitted.columns, strict=True)
     return [
-        source.column(column.name, "number" if is_numbers(column.values) else "label")
-        for column in fitted.columns
+        source.column(find_column(c.name, source.names) or c.name, role(use, c)) for use, c in uses
     ]
 
 

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootjack.data.columns import Role, Values, is_numbers
+from bootjack.data.columns import Role, Values, find_column, is_numbers
 from bootjack.data.limits import MAX_DEGREE, require_room
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.interrupt import uninterrupted
@@ -195,14 +195,14 @@ def _require_modest_basis(function: Any, given: dict[str, Any], x: Any) -> None:
 
 
 def column_expression(name: str, names: Sequence[str], role: Role = "either") -> Expression:
-    if name not in names:
+    if (column := find_column(name, names)) is None:
         raise unknown("column", name, names)
-    return Expression(name, (Input(name, role),))
+    return Expression(name, (Input(column, role),))
 
 
 def parse_spec(text: str, names: tuple[str, ...], role: Role) -> Expression:
     """Read a column's name, or else an expression. `role` is what a bare column is needed as."""
-    if text in names:
+    if find_column(text, names) is not None:
         return column_expression(text, names, role)
     return parse_code(hide_quoted(text).strip(), names, role)
 
@@ -245,6 +245,13 @@ def _stays_in_its_row(node: ast.AST) -> bool:
     return True
 
 
+def _is_text(node: ast.AST | None) -> bool:
+    """Whether this is text as written, or a collection or dict of it."""
+    if isinstance(node, ast.Constant):
+        return isinstance(node.value, str)
+    return any(map(_is_text, getattr(node, "elts", getattr(node, "keys", ()))))
+
+
 class _Rewriter(ast.NodeTransformer):
     """Turns columns into slots, and sends every call through `_call`."""
 
@@ -259,10 +266,13 @@ class _Rewriter(ast.NodeTransformer):
 
     def column_of(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Name | ast.Attribute):
-            return self.columns.get(ast.unparse(node))
+            text = ast.unparse(node)
+            if text in self.columns or text in functions():
+                return self.columns.get(text)
+            return find_column(reveal(text), self.names)
         return None
 
-    def slot(self, column: str, role: Role = "either", *, exact: bool = False) -> ast.expr:
+    def slot(self, column: str, role: Role = "operand", *, exact: bool = False) -> ast.expr:
         self.inputs.append(Input(column, role, exact or self.in_factor))
         return ast.parse(f"_slots[{len(self.inputs) - 1}]", mode="eval").body
 
@@ -286,7 +296,20 @@ class _Rewriter(ast.NodeTransformer):
             return self.slot(column)
         if isinstance(node.value, ast.Name) and node.value.id in ("np", "contr"):
             return node
+        if node.attr in ("str", "cat"):
+            return ast.Attribute(self.read_as(node.value, "id"), node.attr, ast.Load())
         return self.generic_visit(node)
+
+    def read_as(self, node: ast.expr, role: Role) -> ast.expr:
+        column = self.column_of(node)
+        return self.visit(node) if column is None else self.slot(column, role)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        """A column that is matched against text shows its labels, not the codes behind them."""
+        sides = [node.left, *node.comparators]
+        labels = isinstance(node.ops[0], ast.Eq | ast.NotEq) and any(map(_is_text, sides))
+        left, *others = (self.read_as(side, "either" if labels else "operand") for side in sides)
+        return ast.Compare(left, node.ops, others)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         if isinstance(node.op, ast.BitXor):
@@ -300,12 +323,19 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         name = node.func.id if isinstance(node.func, ast.Name) else None
         if name == "Q" and node.args and isinstance(node.args[0], ast.Constant):
-            return self.slot(column_expression(str(node.args[0].value), self.names).name)
+            return self.slot(
+                column_expression(str(node.args[0].value), self.names).inputs[0].column
+            )
         if name == "offset":
             raise BootjackError("An offset is not a term. Pass it as offset= or exposure=.")
         if name is not None and name not in functions():
             raise unknown("function", reveal(name), functions())
-        function = node.func if name else self.visit(node.func)
+        function: ast.expr
+        match node.func:
+            case ast.Attribute(labels, "isin" | "map") if any(map(_is_text, node.args)):
+                function = ast.Attribute(self.read_as(labels, "either"), node.func.attr, ast.Load())
+            case _:
+                function = node.func if name else self.visit(node.func)
         first = [self.factor(each) if name == "C" else self.visit(each) for each in node.args[:1]]
         args = [*first, *map(self.visit, node.args[1:])]
         self.calls += 1
@@ -314,7 +344,6 @@ class _Rewriter(ast.NodeTransformer):
 
     def factor(self, node: ast.expr) -> ast.expr:
         outer, self.in_factor = self.in_factor, True
-        column = self.column_of(node)
-        node = self.visit(node) if column is None else self.slot(column, "label")
+        node = self.read_as(node, "id")
         self.in_factor = outer
         return node

@@ -51,11 +51,15 @@ def parse_formula(
         factors = tuple(_expression(factor, names) for factor in found)
     except BootjackError as error:
         raise BootjackError(f"{error}{_quoting_hint(formula, names)}") from None
-    if any(factor.name == response.name for factor in factors):
+    if any(_meaning(factor) == _meaning(response) for factor in factors):
         raise BootjackError(f"{response.name!r} is on both sides of the formula. Remove one.")
     position = {factor: i for i, factor in enumerate(found)}
     products = (tuple(position.get(f, f.expr) for f in term.factors) for term in terms)
     return ParsedFormula(response, factors, tuple(products))
+
+
+def _meaning(expression: Expression) -> tuple[Any, ...]:
+    return expression.code, *(each.column for each in expression.inputs)
 
 
 def dot_without(formula: str, columns: Sequence[str]) -> str:
@@ -80,11 +84,16 @@ def _terms(text: str, names: tuple[str, ...], others: list[str]) -> SimpleFormul
         return name if bare and hide(name) not in text else hide(name)
 
     parser = DefaultFormulaParser(operator_resolver=_LimitedOperators())
-    context = {"__formulaic_variables_available__": [as_written(name) for name in others]}
+    typed: dict[str, str] = {}  # each column as the formula spells it
     try:
         for token in parser.get_tokens(text):  # a mistyped name is wrong even after a minus
             if token.kind is Token.Kind.NAME:
-                column_expression(reveal(token.token), names)
+                name = reveal(token.token)
+                column = column_expression(name, names).inputs[0].column
+                if typed.setdefault(column, name) != name:
+                    raise BootjackError(f"{typed[column]!r} and {name!r} are one column. Use one.")
+        dot = [as_written(typed.get(name, name)) for name in others]
+        context = {"__formulaic_variables_available__": dot}
         terms = Formula(text, _parser=parser, _context=context)
     except BootjackError:
         raise

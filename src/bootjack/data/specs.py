@@ -16,6 +16,7 @@ from bootjack.data.columns import (
     Values,
     as_labels,
     as_numbers,
+    find_column,
     is_numbers,
     read_column,
     require,
@@ -145,8 +146,10 @@ def resolve(spec: Spec, source: Source, role: Role, option: str = "values") -> Q
             raise BootjackError(f"Name a column: the data have {listing(source.names)}.")
         spec = source.names[0]
     if isinstance(spec, str):
+        named = option != "values"  # its column goes by the data's name, in whichever case
+        spec = (find_column(spec, source.names) or spec) if named else spec
         quantity = bind(parse_spec(spec, source.names, role), source)
-        grouping = role == "label" and option != "values" and quantity.expression.code is not None
+        grouping = named and role in ("label", "id") and quantity.expression.code is not None
         return _as_groups(quantity, option) if grouping else quantity
     if np.isscalar(spec) or (isinstance(spec, tuple) and str(spec) in source):
         return bind(column_expression(str(spec), source.names, role), source)

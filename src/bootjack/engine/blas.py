@@ -16,6 +16,8 @@ from typing import Any
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
+from bootjack.interrupt import uninterrupted
+
 
 class _Holders:
     def __init__(self) -> None:
@@ -39,21 +41,24 @@ if hasattr(os, "register_at_fork"):
 
 @functools.cache
 def _libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+    with uninterrupted():  # it holds the dynamic loader's lock
+        return ThreadpoolController().select(user_api="blas")
 
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     holders, libraries = _holders, _libraries()
-    with holders.lock:
-        if not holders.count and any(each.num_threads > 1 for each in libraries.lib_controllers):
-            holders.limit = holders.keeper.submit(libraries.limit, limits=1).result()
-        holders.count += 1
     try:
+        with holders.lock:
+            holders.count += 1
+            if holders.count == 1 and any(e.num_threads > 1 for e in libraries.lib_controllers):
+                with uninterrupted():
+                    holders.limit = holders.keeper.submit(libraries.limit, limits=1).result()
         yield
     finally:
         with holders.lock:
             holders.count -= 1
             if not holders.count and holders.limit is not None:
-                limit, holders.limit = holders.limit, None
-                holders.keeper.submit(limit.restore_original_limits).result()
+                with uninterrupted():
+                    limit, holders.limit = holders.limit, None
+                    holders.keeper.submit(limit.restore_original_limits).result()

@@ -10,6 +10,7 @@ from typing import Any
 
 from bootjack.engine import blas, pools
 from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
 
 _PATIENCE = 0.5  # seconds before a progress bar appears unasked
 
@@ -53,7 +54,8 @@ class Execution:
                 if wanted and bar is None and time.monotonic() >= due:
                     bar = stack.enter_context(_bar(low - start, stop - start, unit))
                 if bar is not None:
-                    bar.update(high - low)
+                    with uninterrupted():  # all bars share a lock
+                        bar.update(high - low)
                 yield result
 
 
@@ -62,6 +64,7 @@ def _watched() -> bool:
 
 
 def _bar(done: int, total: int, unit: str) -> Any:
-    from tqdm import tqdm
+    with uninterrupted():
+        from tqdm import tqdm
 
-    return tqdm(initial=done, total=total, unit=f" {unit}", leave=False)
+        return tqdm(initial=done, total=total, unit=f" {unit}", leave=False)

@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import sys
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -13,7 +11,7 @@ from typing import Any
 import cloudpickle
 
 from bootjack import interrupt
-from bootjack.engine import blas
+from bootjack.engine import blas, build, clusters
 from bootjack.errors import BootjackError
 
 Work = Callable[[int, int], Any]
@@ -63,24 +61,25 @@ def on_threads(work: Work, start: int, stop: int, step: int, workers: int) -> Pi
 
 def on_executor(work: Work, start: int, stop: int, step: int, executor: Any) -> Pieces:
     """As `on_threads`. Each task is several steps, and its result a list with one for each."""
-    distributed = sys.modules.get("distributed")
-    if distributed and isinstance(executor, distributed.Client):
-        # As the result of a task, the data go to each worker once, and the scheduler can make
-        # them again if every holder dies. Scattered data would be lost.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            sent = executor.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
-        workers = max(sum(executor.nthreads().values()), 1)
+    if clusters.is_client(executor):
+        with clusters.watched(executor):
+            sent = clusters.send(work, executor)
+            workers = max(sum(executor.nthreads().values()), 1)
+            yield from _in_tasks(sent, start, stop, step, executor, workers)
     elif isinstance(executor, Executor):
         sent = work if isinstance(executor, ThreadPoolExecutor) else _Pickled(work)
         workers = getattr(executor, "_max_workers", None) or cores()
+        yield from _in_tasks(sent, start, stop, step, executor, workers)
     else:
         raise BootjackError(
             f"executor= takes a Dask Client or a concurrent.futures executor, not {executor!r}."
         )
+
+
+def _in_tasks(sent: Any, start: int, stop: int, step: int, executor: Any, workers: int) -> Pieces:
     size = step * max(1, (stop - start) // (step * workers * _PIECES_A_WORKER))
     ahead = 4 * _PIECES_A_WORKER * workers
-    tasks = _in_order(executor, (_steps, sent, step), spans(start, stop, size), ahead)
+    tasks = _in_order(executor, (_steps, build.BUILD, sent, step), spans(start, stop, size), ahead)
     with contextlib.closing(tasks):
         for results in tasks:
             yield from results
@@ -96,7 +95,8 @@ class _Pickled:
         return cloudpickle.loads, (self.content,)
 
 
-def _steps(work: Work, step: int, start: int, stop: int) -> list[Any]:
+def _steps(caller: str, work: Work, step: int, start: int, stop: int) -> list[Any]:
+    build.require(caller)  # a worker may have joined since the run began
     with blas.one_thread():
         return [_as_worker(work, *span) for span in spans(start, stop, step)]
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import AnyArray, Seed
+from bootjack.data.limits import require_memory
 from bootjack.errors import BootjackError, unknown
 from bootjack.memo import cached_property
 from bootjack.probability import checks
@@ -20,6 +22,10 @@ from bootjack.probability.lattice import Lattice, exact
 from bootjack.probability.laws import FiniteLaw, WaitingLaw
 from bootjack.probability.regions import Size, shape_of
 from bootjack.probability.sums import MOST_VALUES, taken, too_large
+
+MOST_TICKETS = 10_000_000  # distinct ones; reading them takes some microseconds each
+_TICKET_BYTES = 300  # a distinct ticket, in the dicts that count it
+_CHUNK = 2**16  # tickets that are read between checks of the limits
 
 
 class Box:
@@ -132,8 +138,10 @@ class Box:
         if replace:
             draws = self.rvs((rows, n), generator)
         else:
-            places = [generator.choice(self._total, n, replace=False) for _ in range(rows)]
-            draws = self._at(np.array(places))
+            places = np.empty(shape_of((rows, n)), np.int64)
+            for row in places:
+                row[:] = generator.choice(self._total, n, replace=False)
+            draws = self._at(places)
         return draws[0] if runs is None else draws
 
     def rvs(self, size: Size = None, random_state: Seed = None) -> AnyArray:
@@ -198,6 +206,28 @@ def _meaning(ticket: Any) -> Hashable:
     return exact(ticket) if isinstance(ticket, float) and math.isfinite(ticket) else ticket
 
 
+def _require_room_to_hold(distinct: int) -> None:
+    remedy = "Give copies of fewer tickets, such as {0: 10**9, 1: 10**9}, or use a law from dist"
+    if distinct > MOST_TICKETS:
+        raise BootjackError(f"A box holds at most {MOST_TICKETS:,} distinct tickets. {remedy}.")
+    require_memory(_TICKET_BYTES * distinct, "The box", f"{distinct:,} distinct tickets", remedy)
+
+
+def _counted(tickets: Iterable[Any] | Mapping[Any, int]) -> Counter[Any]:
+    """`Counter(tickets)`, which stops as soon as they are known to be too many."""
+    if isinstance(tickets, Mapping | range):
+        _require_room_to_hold(
+            len(tickets[: MOST_TICKETS + 1] if isinstance(tickets, range) else tickets)
+        )
+        return Counter(tickets)
+    counts: Counter[Any] = Counter()
+    rest = iter(tickets)
+    while chunk := list(islice(rest, _CHUNK)):
+        counts.update(chunk)
+        _require_room_to_hold(len(counts))
+    return counts
+
+
 def _tally(tickets: Iterable[Any] | Mapping[Any, int]) -> Counter[Any]:
     """The number of copies of each ticket."""
     advice = (
@@ -207,7 +237,7 @@ def _tally(tickets: Iterable[Any] | Mapping[Any, int]) -> Counter[Any]:
         raise BootjackError(f"A box needs tickets one by one. {advice}")
     try:
         # Iterating over a Series would widen its narrow floats, and so change their digits.
-        given = Counter(tickets.to_numpy() if isinstance(tickets, pd.Series) else tickets)
+        given = _counted(tickets.to_numpy() if isinstance(tickets, pd.Series) else tickets)
     except TypeError:
         raise BootjackError(f"Cannot read these as tickets. {advice}") from None
     copies = checks.whole("The number of copies of a ticket", list(given.values())).tolist()

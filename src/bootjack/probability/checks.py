@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bootjack.arrays import Array, Mask
+from bootjack.data.limits import require_memory
 from bootjack.errors import BootjackError
 
 
@@ -49,6 +50,11 @@ def count(name: str, value: int, least: int = 1) -> int:
     if number.ndim:
         raise BootjackError(f"{name} must be one whole number, not {number.size} of them.")
     return int(number)
+
+
+def room_to_draw(count: int) -> None:
+    """Refuse a sample past the memory. A draw passes through three arrays of 8 bytes."""
+    require_memory(24 * count, "The sample", f"{count:,} draws", "Draw fewer at a time")
 
 
 def bounds(low: ArrayLike, high: ArrayLike) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Uniform distributions on boxes, and on regions given by a test."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,8 +18,10 @@ _TIGHTEN = "Check the test, and bring low and high closer around the region."
 
 
 def shape_of(size: Size) -> tuple[int, ...]:
-    """The shape that SciPy's `size` stands for."""
-    return () if size is None else tuple(np.atleast_1d(checks.whole("size", size)))
+    """The shape that SciPy's `size` stands for, if there is room for so many draws."""
+    shape = () if size is None else tuple(np.atleast_1d(checks.whole("size", size)).tolist())
+    checks.room_to_draw(math.prod(shape))
+    return shape
 
 
 class _Uniform:

@@ -168,6 +168,7 @@ class Schedule:
     ) -> list[pd.DataFrame]:
         """The same `n` selected units in each world."""
         n = checks.count("n", n)
+        checks.room_to_draw(n * len(names) * len(worlds))
 
         def propose(batch: int, size: int) -> tuple[list[pd.DataFrame], int]:
             key = (seed, batch)
