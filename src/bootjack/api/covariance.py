@@ -7,7 +7,7 @@ import pandas as pd
 
 from bootjack.arrays import Array
 from bootjack.inference.calibration import Calibration
-from bootjack.inference.methods import SPREAD_ONLY
+from bootjack.inference.spread import SPREAD_ONLY
 
 
 def covariance(estimate: Array, draws: Array, calibrations: Sequence[Calibration]) -> Array:

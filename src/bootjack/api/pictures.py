@@ -1,7 +1,5 @@
 """The plots of a bootstrap."""
 
-import math
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -40,15 +38,8 @@ def plot(
 def draw_intervals(boot: Bootstrap, rows: Sequence[Row], level: float, ax: "Axes") -> "Axes":
     """The intervals of the first terms: as many as there are rows."""
     table = as_frame(rows, pd.Index(boot.terms[: len(rows)]))
-    arms, usual = _arms(boot.terms), boot.about.nulls or [0.0] * len(boot.terms)
-    nulls = [math.nan if t in arms else null for t, null in zip(boot.terms, usual, strict=True)]
+    nulls = boot.about.nulls or [0.0] * len(boot.terms)
     return plot_intervals(ax, table, nulls[: len(rows)], interval_name(level))
-
-
-def _arms(terms: Sequence[str]) -> set[str]:
-    """The groups' own values, such as x[a] and x[b] beside x[b - a]. They are no effects."""
-    found = filter(None, (re.fullmatch(r"(.*)\[(.*) - (.*)\]", term) for term in terms))
-    return {f"{each[1]}[{level}]" for each in found for level in (each[2], each[3])}
 
 
 def draw_replicates(boot: Bootstrap, j: int, row: Row, level: float, ax: "Axes") -> "Axes":

@@ -70,12 +70,12 @@ class Bootstrap:
     @property
     def estimate(self) -> pd.Series:
         """Each term on the full data."""
-        return pd.Series(self.tables.estimate, self._index, name="estimate")
+        return pd.Series(self.tables.estimate, self._index, name="estimate", copy=True)
 
     @property
     def replicates(self) -> pd.DataFrame:
         """Replicates by terms: NaN where undefined, and ±inf where there is no finite maximum."""
-        return pd.DataFrame(self.tables.draws, columns=self._index)
+        return pd.DataFrame(self.tables.draws, columns=self._index, copy=True)
 
     @property
     def n_resamples(self) -> int:
@@ -102,6 +102,7 @@ class Bootstrap:
         *,
         alternative: str = "two-sided",
         simultaneous: bool = False,
+        p_values: bool = False,
     ) -> pd.DataFrame:
         """A row for each term, with its standard error and interval.
 
@@ -111,8 +112,13 @@ class Bootstrap:
                 "jackknife". The `method` column names the one that was used.
             alternative: "less" gives an upper limit alone, and "greater" a lower one.
             simultaneous: Widen the intervals so that all hold at once (sup-t).
+            p_values: Add each term's default `null` and its own `p_value`.
         """
-        return as_frame(self.tables.rows(level, method, alternative, simultaneous), self._index)
+        table = as_frame(self.tables.rows(level, method, alternative, simultaneous), self._index)
+        if not p_values:
+            return table
+        tested = self.p_value(method=method, alternative=alternative)
+        return table.assign(null=self._nulls, p_value=tested)
 
     def notes(self, rows: Sequence[Any] | None = None) -> list[str]:
         """What a reader should know: dropped rows, separation, undefined replicates and so on."""
@@ -133,8 +139,8 @@ class Bootstrap:
         """One minus the level at which each term's interval just reaches the null.
 
         Args:
-            null: One value, or one for some of the terms. The default is 0, but 1 for a ratio
-                and 0.5 for an AUC. A difference between groups is tested against 0.
+            null: One value, or one for some of the terms. The default is a term's value when
+                there is no effect. One that has none, such as a group's own mean, gets NaN.
             method: As for `summary`.
             alternative: As for `summary`.
         """
@@ -143,6 +149,7 @@ class Bootstrap:
             for term, value in null.items():
                 nulls[self.position(term)] = value
         elif null is not None:
+            intervals.require_null(null)
             nulls = [null] * len(nulls)
         values = self.tables.p_values(nulls, method, alternative)
         return pd.Series(values, self._index, name="p_value")
@@ -192,22 +199,27 @@ class Bootstrap:
         """New quantities, each a function of a frame of replicates by terms.
 
         For example, `boot.derive(odds=lambda c: np.exp(c["age"]))`. Names that are not Python
-        identifiers go in a dict. The default null is 1 for these odds or for a quotient of
-        terms, and 0 for a difference.
+        identifiers go in a dict. The default null is the function's value when there is no
+        effect: 1 for these odds, and 0 for a difference or a lift.
         """
         derivation = Derivation(self.terms, {**(named or {}), **functions})
         if not derivation.functions:
             raise BootjackError("Name a quantity to derive, such as odds=lambda c: np.exp(c['x']).")
         before, spread = self.tables.estimate, self.about.spread
         estimate = derivation(before[None])[0]
-        raw = derivation(drawing.rescaled(self.tables.draws, before, 1 / spread))
-        known = derivation.calibrations(before, self.tables.calibrations())
-        nulls = derivation.nulls(self._nulls, known)
+        unscaled = drawing.rescaled(self.tables.draws, before, 1 / spread)
+        raw, known = (
+            derivation.without_rounding(before, unscaled),
+            derivation.calibrations(self.tables),
+        )
+        nulls, no_effect = zip(
+            *derivation.nulls(before, self._nulls, self.about.no_effect), strict=True
+        )
         return Bootstrap(
             tuple(derivation.functions),
             estimate,
             drawing.rescaled(raw, estimate, spread),
-            replace(self.about, nulls=nulls if any(nulls) else None),
+            replace(self.about, nulls=nulls, no_effect=no_effect),
             source=self.source and DerivedSource(self.source, derivation, known),
             calibrations=known,
         )

@@ -156,7 +156,7 @@ class Source(ABC):
             weights = weights[units.cluster] * (1 if units.frequency is None else units.frequency)
         if units.weights is not None:
             weights *= units.weights
-        return pd.Series(weights, units.index, name="weight")
+        return pd.Series(weights, units.index, name="weight", copy=True)
 
     @abstractmethod
     def resample(self, i: int) -> Any:

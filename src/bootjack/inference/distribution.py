@@ -55,6 +55,11 @@ class Distribution:
             squares = float(np.einsum("i,i", centred, centred)) - self.size * shift * shift
             self.sd = scale * math.sqrt(max(squares, 0) / (self.size - 1))
 
+    def with_lost(self, lost: tuple[float, float]) -> "Distribution":
+        """The law with these shares of the undefined replicates at its lower and upper ends."""
+        ends = np.repeat(self.likely_range(), [round(each * self.n_undefined) for each in lost])
+        return Distribution(np.concatenate([self.values, ends]))
+
     def quantile(self, p: float) -> float:
         """NumPy's default quantile, except that a step toward an infinite value is infinite."""
         position = min(max(p, 0.0), 1.0) * (self.size - 1)

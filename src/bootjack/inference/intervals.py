@@ -13,16 +13,15 @@ from bootjack.inference.calibration import Calibration
 from bootjack.inference.distribution import Distribution, is_rounding
 from bootjack.inference.methods import (
     METHODS,
-    SPREAD_ONLY,
     Errors,
     needs_jackknife,
     rule_for,
-    spread,
     t_ratios,
 )
 from bootjack.inference.remarks import notes
 from bootjack.inference.row import COLUMNS, Row
-from bootjack.inference.rules import Edge, Rule
+from bootjack.inference.rules import Edge, Rule, tail_reaching
+from bootjack.inference.spread import SPREAD_ONLY, spread
 
 __all__ = [
     "COLUMNS",
@@ -93,7 +92,7 @@ def summarise(
         conf_low=limits[-1].value if -1 in limits else -math.inf,
         conf_high=limits[1].value if 1 in limits else math.inf,
         bias=bias,
-        method=rule.name,
+        method=next((limit.method for limit in limits.values() if limit.method), rule.name),
         mc_error=max(limit.mc_error for limit in limits.values()),
         n_infinite=law.n_infinite,
         n_undefined=law.n_undefined,
@@ -121,7 +120,7 @@ def p_value(
     require_null(null)
     sides = sides_of(alternative)
     law, rule = _prepare(float(estimate), draws, calibration, method, errors)
-    tails = [_tail_reaching(rule, null, side) for side in sides]
+    tails = [tail_reaching(rule, null, side) for side in sides]
     if any(map(math.isnan, tails)):
         return math.nan
     tail = min(tails)
@@ -168,25 +167,6 @@ def _prepare(
     law = Distribution(draws)
     ratios = t_ratios(estimate, draws, errors) if method == "studentized" else None
     return law, rule_for(method, estimate, law, calibration, ratios)
-
-
-def _tail_reaching(rule: Rule, null: float, side: int) -> float:
-    """The largest tail probability whose limit still covers the null, by bisection."""
-
-    def covers(tail: float) -> bool:
-        return side * rule.limit(tail, side).value >= side * null
-
-    low, high = rule.resolution, 1 - 1e-12
-    if math.isnan(rule.limit(low, side).value):
-        return math.nan
-    if covers(high):
-        return 1.0
-    if not covers(low):
-        return low
-    while high > low * (1 + 1e-12):
-        middle = math.sqrt(low) * math.sqrt(high)
-        low, high = (middle, high) if covers(middle) else (low, middle)
-    return high
 
 
 def _pointwise_level(

@@ -7,15 +7,15 @@ import numpy as np
 
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.auto import automatic, edge_rule, uses_jackknife, within_span
+from bootjack.inference.auto import default_rule, uses_jackknife
 from bootjack.inference.calibration import Calibration, Kind, Profile
 from bootjack.inference.distribution import Distribution
-from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown, Wider
+from bootjack.inference.rules import Pivot, Quantiles, Rule, Symmetric, Unknown
+from bootjack.inference.spread import SPREAD_ONLY, spread_rule
 
 Errors: TypeAlias = tuple[float, Array]
 
 METHODS = ("auto", "percentile", "basic", "normal", "bc", "bca", "studentized", "jackknife")
-SPREAD_ONLY = ("survey", "jackknife")
 
 _WITHOUT_DELETION = ("auto", "percentile", "basic", "normal", "bc", "studentized")
 _MODEL_BASED = (_WITHOUT_DELETION, "it rests on deleting units, which this scheme holds fixed")
@@ -55,21 +55,6 @@ def needs_jackknife(method: str, calibration: Calibration) -> bool:
     return uses_jackknife(calibration) if method == "auto" else method in ("bca", "jackknife")
 
 
-def spread(estimate: float, law: Distribution, calibration: Calibration) -> tuple[float, float]:
-    """The standard error and the bias that the replicates show."""
-    bias = law.mean - estimate if math.isfinite(estimate) else math.nan
-    if calibration.rests_on is not None:
-        return math.nan, bias
-    if calibration.scheme not in SPREAD_ONLY:
-        return law.sd, bias
-    if law.n_infinite or law.n_undefined or law.size < 2:  # each replicate is a part of the sum
-        return math.nan, math.nan
-    about_mean = law.sd * math.sqrt(1 - 1 / law.size)
-    if calibration.scheme == "survey":
-        return math.hypot(about_mean, bias), math.nan
-    return about_mean, bias * math.sqrt(law.size - 1)
-
-
 def rule_for(
     method: str, estimate: float, law: Distribution, calibration: Calibration, errors: Errors | None
 ) -> Rule:
@@ -81,12 +66,10 @@ def rule_for(
         )
     if calibration.rests_on is not None or math.isnan(estimate):
         return Unknown()
-    if calibration.scheme in SPREAD_ONLY:
-        rule = _from_spread(method, estimate, law, calibration)
-        return within_span(rule, estimate, law, calibration) if method == "auto" else rule
     if method == "auto":
-        rule = within_span(automatic(estimate, law, calibration), estimate, law, calibration)
-        return rule if calibration.floor is None else Wider(rule, calibration.floor)
+        return default_rule(estimate, law, calibration)
+    if calibration.scheme in SPREAD_ONLY:
+        return spread_rule(method, estimate, law, calibration)
     infinite = math.isinf(estimate) or isinstance(calibration.boundary, Profile)
     if law.size < 2 or (infinite and method != "percentile"):
         return Unknown(estimate)
@@ -135,18 +118,6 @@ def _jackknife_t(estimate: float, calibration: Calibration) -> Rule:
         return Unknown()
     df = min(calibration.df, max(calibration.n_jackknife - calibration.n_strata, 1))
     return Symmetric("jackknife", estimate, calibration.jackknife_se, df)
-
-
-def _from_spread(method: str, estimate: float, law: Distribution, calibration: Calibration) -> Rule:
-    std_error, _ = spread(estimate, law, calibration)
-    if method == "auto" and (edge := edge_rule(calibration)):
-        return edge
-    if math.isnan(std_error):
-        return Unknown(estimate)
-    if method == "normal":
-        return Symmetric(method, estimate, std_error)
-    name = "jackknife" if calibration.scheme == "jackknife" else "survey t"
-    return Symmetric(name, estimate, std_error, min(calibration.df, law.size - 1))
 
 
 def require_smooth(kind: Kind) -> None:

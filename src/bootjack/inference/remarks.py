@@ -15,10 +15,11 @@ _BY_METHOD = {
     "Clopper–Pearson limits.",
     "jeffreys": "With so few events or non-events, {} has Jeffreys' limits for a proportion.",
     "newcombe": "With so few events or non-events in a group, {} has Newcombe's limits.",
-    "percentile or wald": "The data are one unit from separation, where replicates understate how "
-    "small a coefficient may be, so {} has the wider of the percentile and the Wald limits.",
-    "profile": "The estimate is infinite, so {} has a profile-likelihood limit. In a very small "
-    "sample it can lie too far from 0.",
+    "poisson": "With so few events, {} has the limits of a Poisson count.",
+    "propagated": "A term with few events or none enters {}, so the limits carry that term's own.",
+    "profile": "The estimate is infinite, so {} has a profile-likelihood limit.",
+    "edge": "No replicate passes the estimate on one side, as with a maximum, so {} has no limit "
+    "there. scheme='subsample' can give one, if you know the rate of convergence.",
 }
 
 
@@ -55,14 +56,36 @@ def notes(
         and f"Infinite replicates: {infinite}. They count in the limits, and the standard error "
         "is half the central 68% range.",
         undefined and f"Undefined replicates: {undefined}. They are left out.",
+        sentence(
+            "The replicates of {} are undefined past one end of its range, so the default interval "
+            "counts them at that end.",
+            lambda row: row.n_undefined > 0,
+            {term for term, each in zip(terms, calibrations, strict=True) if any(each.lost)},
+        ),
         *_resting(resting),
         *(
             sentence(text, lambda row, name=name: row.method == name)  # type: ignore[misc]
             for name, text in _BY_METHOD.items()
         ),
         sentence(
-            "No variation: {} has the same value in every replicate, so the interval is a point "
-            "and says nothing of values that the sample missed.",
+            "Few units carry {}, so a limit comes from theory, which gives a wider one than the "
+            "replicates do.",
+            lambda row: " or " in row.method,
+        ),
+        sentence(
+            "Too few units lie beyond the quantile for the data to bound {} at this level.",
+            lambda row: row.method == "unbounded",
+            quantiles,
+        ),
+        sentence(
+            "The data do not bound {} at this level: it rests on a denominator that may be 0, or "
+            "on a term with no limit.",
+            lambda row: row.method == "unbounded",
+            by_term.keys() - quantiles,
+        ),
+        sentence(
+            "No variation: {} has the same value in every replicate, which says nothing of values "
+            "that the sample missed. So the default is to give no limits.",
             _constant,
             by_term.keys() - quantiles,
         ),
@@ -79,7 +102,7 @@ def notes(
         ),
         sentence(
             "Too few replicates or jackknife values are finite, so {} has no limits.",
-            lambda row: row.method == "none" and math.isfinite(row.estimate),
+            lambda row: row.method == "none" and math.isfinite(row.estimate) and not _constant(row),
         ),
         sentence(
             "A limit of {} lies at or past the most extreme replicate, so it is rough. "
@@ -92,7 +115,7 @@ def notes(
 
 def _constant(row: Row) -> bool:
     equal = is_rounding(row.std_error, row.estimate) and not row.n_infinite
-    return equal and row.method not in _BY_METHOD
+    return equal and row.method not in (*_BY_METHOD, "unbounded")
 
 
 def _subject(names: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ class Limit(NamedTuple):
     value: float
     mc_error: float = 0.0
     at_extreme: bool = False
+    method: str = ""  # what gave this limit, if not the rule's usual method
 
 
 class Rule(Protocol):
@@ -46,6 +47,25 @@ def density(z: float) -> float:
     return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
 
+def tail_reaching(rule: Rule, value: float, side: int) -> float:
+    """The largest tail probability whose limit still covers a value, by bisection."""
+
+    def covers(tail: float) -> bool:
+        return side * rule.limit(tail, side).value >= side * value
+
+    low, high = rule.resolution, 1 - 1e-12
+    if math.isnan(rule.limit(low, side).value):
+        return math.nan
+    if covers(high):
+        return 1.0
+    if not covers(low):
+        return low
+    while high > low * (1 + 1e-12):
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (middle, high) if covers(middle) else (low, middle)
+    return high
+
+
 @dataclass(slots=True)
 class Quantiles:
     """Quantiles of the replicates: the percentile, BC and BCa intervals.
@@ -57,6 +77,7 @@ class Quantiles:
     law: Distribution
     below: float | None = None  # Φ(z₀), if the bias is corrected
     acceleration: float = 0.0
+    slack: float = 0.0  # the part of z₀ that is left uncorrected
 
     @property
     def resolution(self) -> float:
@@ -72,8 +93,10 @@ class Quantiles:
             return z, 0.0
         edge = self.resolution / 2
         z0 = float(ndtri(min(max(self.below, edge), 1 - edge)))
+        pull = (abs(z0) >= self.slack) / density(z0)
+        z0 = math.copysign(max(abs(z0) - self.slack, 0), z0)
         room = max(1 - self.acceleration * (z0 + z), least)
-        return z0 + (z0 + z) / room, (1 + 1 / room**2) / density(z0)
+        return z0 + (z0 + z) / room, (1 + 1 / room**2) * pull
 
     def at(self, score: float, slope: float) -> Limit:
         """The quantile at a normal score, with the error that it and z₀ bring together."""
@@ -89,6 +112,7 @@ class Quantiles:
 class Expanded:
     """Quantiles whose normal scores are moved outward by stretch · t(df) − z.
 
+    On the side to which `skew` points they move a further |skew| · z.
     Past the outermost replicate the quantile function goes on as a straight line in the score,
     and stops at a value that may well bound the quantity.
     """
@@ -96,6 +120,7 @@ class Expanded:
     quantiles: Quantiles
     df: float
     stretch: float
+    skew: float = 0.0
 
     @property
     def name(self) -> str:
@@ -107,7 +132,10 @@ class Expanded:
 
     def limit(self, tail: float, side: int) -> Limit:
         score, slope = self.quantiles.score(tail, side, least=0.5)
-        score += side * (self.stretch * critical(tail, self.df) - critical(tail, math.inf))
+        z = critical(tail, math.inf)
+        score += side * (
+            self.stretch * critical(tail, self.df) + (max(side * self.skew, 0) - 1) * z
+        )
         inside = self.quantiles.at(score, slope)
         return self._beyond(score, inside) if inside.at_extreme else inside
 
@@ -189,7 +217,7 @@ class Linked:
         return self.inner.resolution
 
     def limit(self, tail: float, side: int) -> Limit:
-        value, error, at_extreme = self.inner.limit(tail, side)
+        value, error, at_extreme, _ = self.inner.limit(tail, side)
         low, high = self.inverse(value - error), self.inverse(value + error)
         return Limit(self.inverse(value), (high - low) / 2, at_extreme)
 
@@ -218,15 +246,40 @@ class Wider:
 
     @property
     def name(self) -> str:
-        return f"percentile or {self.boundary.method}"
+        return self.inner.name
 
     @property
     def resolution(self) -> float:
         return self.inner.resolution
 
     def limit(self, tail: float, side: int) -> Limit:
-        limits = self.inner.limit(tail, side), Limit(self.boundary.limit(tail, side))
-        return max(limits, key=lambda limit: side * limit.value)
+        own, floor = self.inner.limit(tail, side), self.boundary.limit(tail, side)
+        if side * floor > side * own.value:
+            return Limit(floor, method=f"{self.name} or {self.boundary.method}")
+        return own
+
+
+@dataclass(slots=True)
+class Unbounded:
+    """A rule that vouches for no tail under `reach`; the limit is then the end of the range."""
+
+    inner: Rule
+    reach: tuple[float, float]
+    bounds: tuple[float, float]
+    method: str = "unbounded"
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    @property
+    def resolution(self) -> float:
+        return self.inner.resolution
+
+    def limit(self, tail: float, side: int) -> Limit:
+        if tail < self.reach[side > 0]:
+            return Limit(self.bounds[side > 0], method=self.method)
+        return self.inner.limit(tail, side)
 
 
 @dataclass(slots=True)

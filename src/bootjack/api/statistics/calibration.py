@@ -15,7 +15,6 @@ from bootjack.inference.auto import FEW_EVENTS
 from bootjack.inference.calibration import Boundary, Calibration, Difference, Proportion
 from bootjack.stats.table import Table
 
-
 _NULLS = {"ratio": 1.0, "auc": 0.5}
 _ASSOCIATIONS = ("auc", "correlation", "covariance")  # each has a null within a group too
 
