@@ -7,9 +7,12 @@ from scipy.special import chdtri, ndtri
 
 # Each parameter inflates a resampled fit's variance by a share of order 1/n. This multiple of
 # parameters/n covers logits, the worst of the families in benchmarks/bayes_calibration.py.
-INFLATION = 5.0
+INFLATION = 3.0
+# A small sample's likelihood has t tails, whose variance is df/(df − 2) times the usual one, and
+# resampling divides by n. Together they lower the ratio by about this many parts in df.
+DEFLATION = 3.0
 # Skewness parts the two centres by a multiple of 1/√df standard errors: 2 for a normal variance
-# and 1.4 for a rare event, each with noise of its own.
+# and 1.4 for a rare event. This leaves room for their noise.
 SKEW = 3.0
 
 
@@ -38,7 +41,7 @@ class Sampling:
         """
         df = 2 / (2 / self.df + mc_variance)
         low, high = (float(chdtri(df, p) / df) for p in (1 - tail, tail))
-        return low * (1 - min(self.crowding, 0.5)), high * math.exp(INFLATION * self.crowding)
+        return low / (1 + DEFLATION / self.df), high * math.exp(INFLATION * self.crowding)
 
     def shift_reach(self, mc_error: float) -> float:
         """The largest shift that skewness and Monte Carlo error would explain together."""

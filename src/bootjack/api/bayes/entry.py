@@ -128,6 +128,8 @@ def posterior(
                 "log_likelihood=, support= and method=."
             )
         return with_pseudo_observations(boot, boot.position(term), prior)
+    if method == "exact" and log_likelihood is None:  # Efron's factor is the model's
+        log_likelihood = MODEL
     if term is None and len(boot.terms) > 1 and not for_one_term:
         return weigh_jointly(boot, prior, log_likelihood, method)
     return weigh_term(boot, boot.position(term), prior, log_likelihood, support, method)
