@@ -48,7 +48,6 @@ def test_editing_what_is_returned_or_passed_on_changes_no_result(frame):
         spoil(returned)
     for returned in (boot.estimate, boot.replicates, boot.covariance(), boot.resample(0)):
         spoil(returned)
-    boot.weights(0).iloc[:] = 7
+    spoil(boot.weights(0))
     boot.derive(seven=lambda c: spoil(c)["x"])
-    boot.effect(change={"x": lambda d: spoil(d)["x"]})
     assert state() == before

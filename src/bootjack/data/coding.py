@@ -28,7 +28,7 @@ from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 
 _BLOCK = 2**16  # numbers of the matrix that are filled together, to stay in the cache
-_WORKING_COPIES = 4.5  # the matrix, the units' scores and deletions, and the batches beside them
+_WORKING_COPIES = 4  # the matrix, and the scores, their product and the deletions of the jackknife
 
 
 @dataclass(frozen=True, eq=False)

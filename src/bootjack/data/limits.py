@@ -16,6 +16,7 @@ if sys.platform != "win32":
 MAX_COLUMNS = 2_000
 MAX_DEGREE = 50
 MAX_CROSSED = 8  # factors of labels in one term; coding takes eight times longer for each more
+_WORKSPACE = 150e6  # bytes that batches, compiled code and threads take, whatever the data
 
 
 @functools.cache
@@ -72,11 +73,12 @@ def require_memory(
 ) -> None:
     """Refuse to take over half of the memory, or more than fits `copies` times under a cap."""
     half, left = machine_memory() / 2, _left_under_caps()
-    if needed > min(half, left / copies):
+    room = (left - min(_WORKSPACE, left / 3)) / copies
+    if needed > min(half, room):
         limit = (
             f"half the memory ({half / 1e9:,.1f} GB)"
             if needed > half
-            else f"{left / copies / 1e9:,.2f} GB that the process's memory cap leaves for it"
+            else f"{room / 1e9:,.2f} GB that the process's memory cap leaves for it"
         )
         size = f"{needed / 1e9:,.{1 if needed > half else 2}f} GB"
         raise BootjackError(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bootjack.arrays import AnyArray, Array, Seed
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.interrupt import uninterrupted
 from bootjack.probability import dist
 from bootjack.probability.laws import FiniteLaw
 from bootjack.probability.regions import Size
@@ -100,7 +101,8 @@ class Counts:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Plot the law of each count, on new axes unless some are given."""
-        from bootjack.display.axes import name_axis
+        with uninterrupted():
+            from bootjack.display.axes import name_axis
 
         if len(self.categories) > _MOST_PLOTTED:
             raise BootjackError(

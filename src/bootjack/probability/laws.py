@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Array, Codes, Seed
+from bootjack.interrupt import uninterrupted
 from bootjack.probability import checks, dist
 from bootjack.probability.regions import Size, shape_of
 
@@ -115,7 +116,8 @@ class FiniteLaw:
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Plot the probabilities, on new axes unless some are given."""
-        from bootjack.display.laws import plot_law
+        with uninterrupted():
+            from bootjack.display.laws import plot_law
 
         low, high = self.ppf(_PLOT_TAIL), self.isf(_PLOT_TAIL)
         shown = (self.values >= low) & (self.values <= high)
@@ -146,7 +148,8 @@ class WaitingLaw:
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
         """Plot the probabilities, on new axes unless some are given."""
-        from bootjack.display.laws import plot_law
+        with uninterrupted():
+            from bootjack.display.laws import plot_law
 
         ends = self._frozen.ppf([_PLOT_TAIL, 0.999])
         values = np.unique(np.linspace(ends[0], ends[1], _PLOT_POINTS).round())

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
 from bootjack.probability import checks
 from bootjack.schedules.selection import numeric
 
@@ -46,7 +47,8 @@ class Comparison:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Plot both means against the cause, on new axes unless some are given."""
-        from bootjack.display.schedules import plot_comparison
+        with uninterrupted():
+            from bootjack.display.schedules import plot_comparison
 
         return plot_comparison(self._table, self.outcome, ax)
 
