@@ -144,7 +144,7 @@ def test_a_block_does_not_depend_on_its_batch(name):
 
 
 def test_direct_picks_are_independent_and_uniform():
-    picks = Picks.of(Units(pd.RangeIndex(5)), 1, mix=False)
+    picks = Picks.of(Units(pd.RangeIndex(5)), 1)
     drawn = np.vstack([units for _, units in picks.chunks(0, 100_000)])
     assert stats.chisquare(np.bincount(drawn @ 5 ** np.arange(5), minlength=5**5)).pvalue > LEVEL
     assert_array_equal(picks(9, 1).order(3), drawn[9 * 64 + 3])

@@ -41,8 +41,9 @@ class Members:
     sizes: Codes
 
     @classmethod
-    def of(cls, codes: Codes) -> "Members":
-        sizes = np.bincount(codes)
+    def of(cls, codes: Codes, count: int = 0) -> "Members":
+        """`count` includes any last groups that have no rows."""
+        sizes = np.bincount(codes, minlength=count)
         return cls(np.argsort(codes, kind="stable"), np.cumsum(sizes) - sizes, sizes)
 
     def rows_of(self, drawn: Codes) -> tuple[Codes, Codes]:
@@ -55,7 +56,7 @@ class Members:
 
 def rows_of(drawn: Codes, codes: Codes) -> tuple[Codes, Codes]:
     """As `Members.rows_of`, given each row's group."""
-    return Members.of(codes).rows_of(drawn)
+    return Members.of(codes, drawn.max(initial=0) + 1).rows_of(drawn)
 
 
 def own_column(run: Run, name: Any, values: Any) -> dict[str, Any]:

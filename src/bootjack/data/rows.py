@@ -1,16 +1,17 @@
-"""The rows that are kept: one mask for every column in use, and the units that they form."""
+"""The rows that are kept: those that can be used, and the units that they form."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.columns import Column, Role, as_labels, is_numbers, require
+from bootjack.data.copies import snapshot
 from bootjack.data.frames import Source, as_source
 from bootjack.data.responses import binary, require_counts
 from bootjack.data.specs import Quantity, Spec, resolve
@@ -19,7 +20,7 @@ from bootjack.errors import BootjackError, listing, unknown
 
 __all__ = ["Missing", "Rows", "Spec", "binary", "select_rows"]
 
-Missing: TypeAlias = Literal["drop", "raise"]
+Missing: TypeAlias = Literal["drop", "listwise", "raise"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Rows:
     used: tuple[Column, ...]
     units: Units
     notes: tuple[str, ...]
+    options: Mapping[str, Quantity]  # cluster=, weights= and their like
 
     @property
     def n_dropped(self) -> int:
@@ -41,7 +43,7 @@ class Rows:
     def frame(self) -> pd.DataFrame:
         """The kept rows, with every column and the user's index."""
         table = self.source.table
-        frame = table.copy(deep=False) if self.kept is None else table.take(self.kept)
+        frame = snapshot(table) if self.kept is None else table.take(self.kept)
         for column in filter(self.source.owns, self.used):
             if is_numbers(column.values) and frame[column.name].dtype.kind not in "biuf":
                 frame[column.name] = column.at(self.kept)  # numbers that were held as text
@@ -55,9 +57,9 @@ class Rows:
         """A new float64 array, with a finite value for each kept row."""
         return resolve(spec, self.source, "number").numbers(self.kept)
 
-    def labels(self, spec: Spec = None) -> tuple[Codes, pd.Index]:
+    def labels(self, spec: Spec = None, option: str = "values") -> tuple[Codes, pd.Index]:
         """A code for each kept row, and the sorted levels that the codes point to."""
-        return _labels(resolve(spec, self.source, "label"), self.kept)
+        return _labels(resolve(spec, self.source, "label", option), self.kept)
 
     def binary(self, spec: Spec = None, event: Any = None) -> tuple[Array, tuple]:
         """0 or 1 for each kept row, and the labels (non-event, event)."""
@@ -65,8 +67,34 @@ class Rows:
         return binary(quantity.values(self.kept), event, name=quantity.name)
 
     def stratified(self, strata: Spec) -> Units:
-        """The same units, within strata."""
-        return _stratify(self.units, resolve(strata, self.source, "label", "strata"), self.kept)
+        """The same units within strata, and then those of their strata that have no kept row.
+
+        How many of a stratum's units fall in a subpopulation varies from sample to sample.
+        """
+        quantity = resolve(strata, self.source, "label", "strata")
+        units, cluster = self.units, self.options.get("cluster")
+        by_row = units.weights is not None and units.frequency is None
+        if self.kept is None or "choice_set" in self.options or not (cluster or by_row):
+            return _stratify(units, quantity, self.kept)
+        own = quantity.values(self.kept)
+        design = [quantity, *filter(None, [cluster, self.options.get("frequency")])]
+        sampled = ~gaps_in([c for each in design for c in each.columns], len(self.source.index))
+        sampled[self.kept] = False
+        others = np.flatnonzero(sampled)
+        if "frequency" in self.options:
+            others = others[self.options["frequency"].numbers(others) > 0]
+        rows = np.append(self.kept, others)
+        rows = rows[pd.Index(quantity.values(rows)).isin(pd.unique(own))]
+        if len(rows) == len(self.kept):
+            return _stratify(units, quantity, self.kept)
+        if cluster is None:
+            codes, labels = np.arange(len(rows)), self.source.index[rows].rename(None)
+        else:
+            codes, labels = _labels(cluster, rows)
+        whole = Units(self.source.index[rows], codes, labels, rows_as_clusters=cluster is None)
+        whole = _stratify(whole, quantity, rows)
+        kept = {name: getattr(units, name) for name in ("index", "weights", "frequency")}
+        return replace(whole, cluster=codes[: len(self.kept)], **kept)
 
     def native(self, positions: Codes, replace: Mapping[str, Any] | None = None) -> Any:
         """Kept rows in the user's own type, with a fresh index and some columns replaced."""
@@ -119,7 +147,9 @@ def resolve_options(source: Source, specs: Mapping[str, Spec]) -> dict[str, Quan
     """Resolve those of cluster=, weights= and their like that were given."""
 
     def role(option: str) -> Role:
-        return "label" if option in ("cluster", "strata", "choice_set") else "number"
+        if option in ("cluster", "choice_set"):
+            return "id"
+        return "label" if option == "strata" else "number"
 
     given = {option: spec for option, spec in specs.items() if spec is not None}
     return {option: resolve(spec, source, role(option), option) for option, spec in given.items()}
@@ -130,17 +160,33 @@ def keep_rows(
     quantities: Sequence[Quantity],
     options: Mapping[str, Quantity],
     missing: Missing,
+    *,
+    required: Sequence[Quantity] | None = None,
+    among: Mask | None = None,
+    weightless: bool = False,
 ) -> Rows:
-    """Drop the incomplete and the weightless rows, and form the units."""
-    if missing not in ("drop", "raise"):
-        raise unknown("missing=", missing, ("drop", "raise"))
+    """Drop the incomplete rows, and form the units.
+
+    Args:
+        source: The data.
+        quantities: What is read from them.
+        options: From `resolve_options`. A kept row is complete in all of these.
+        missing: Whether a gap is an error.
+        required: The quantities that a kept row must have; by default all of them.
+        among: The only rows that may be kept.
+        weightless: Whether to keep the rows of weight 0.
+    """
+    if missing not in get_args(Missing):
+        raise unknown("missing=", missing, get_args(Missing))
     if not len(source.index):
         raise BootjackError("The data have no rows. Pass data with at least one row of values.")
-    everything = [*quantities, *options.values()]
-    columns = tuple(dict.fromkeys(column for each in everything for column in each.columns))
+    columns = columns_of([*quantities, *options.values()])
     notes = list(dict.fromkeys(note for column in columns for note in column.notes))
-    kept = _complete_rows(source.index, columns, options.get("choice_set"), missing, notes)
-    kept, sizes = _weighted_rows(kept, options, notes)
+    needed = columns if required is None else columns_of([*required, *options.values()])
+    kept = _complete_rows(source.index, needed, options.get("choice_set"), missing, notes)
+    if among is not None and not among.all():
+        kept = np.flatnonzero(among) if kept is None else kept[among[kept]]
+    kept, sizes = _weighted_rows(kept, options, notes, weightless)
     units = Units(source.index if kept is None else source.index[kept], **sizes)
     if group := options.get("cluster") or options.get("choice_set"):
         codes, levels = _labels(group, kept)
@@ -152,7 +198,27 @@ def keep_rows(
         units = replace(units, cluster=codes, cluster_labels=levels)
     if "strata" in options:
         units = _stratify(units, options["strata"], kept)
-    return Rows(source, kept, columns, units, tuple(notes))
+    return Rows(source, kept, columns, units, tuple(notes), options)
+
+
+def columns_of(quantities: Sequence[Quantity]) -> tuple[Column, ...]:
+    return tuple(dict.fromkeys(column for each in quantities for column in each.columns))
+
+
+def gaps_in(columns: Sequence[Column], n_rows: int) -> Mask:
+    """By row, whether it lacks a value in any of the columns."""
+    gaps = np.zeros(n_rows, dtype=bool)
+    for column in columns:
+        if column.missing is not None:
+            gaps |= column.missing
+    return gaps
+
+
+def gaps_by_column(columns: Sequence[Column]) -> str:
+    """Such as "'age' (3), 'income' (12)"; empty if there are no gaps."""
+    counts = {each.name: int(each.missing.sum()) for each in columns if each.missing is not None}
+    shown = [f"{name!r} ({count:,})" for name, count in counts.items()]
+    return ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
 
 
 def _labels(quantity: Quantity, kept: Codes | None) -> tuple[Codes, pd.Index]:
@@ -166,17 +232,12 @@ def _complete_rows(
     missing: Missing,
     notes: list[str],
 ) -> Codes | None:
-    gaps = [(column, column.missing) for column in columns if column.missing is not None]
+    gaps = [column for column in columns if column.missing is not None]
     if not gaps:
         return None
     if missing == "raise":
-        gaps[0][0].require_complete(None, index, "Fill it in, or pass missing='drop'")
-    dropped: Mask = np.zeros(len(index), dtype=bool)
-    for _, mask in gaps:
-        dropped |= mask
-    counts = {column.name: int(mask.sum()) for column, mask in gaps}
-    shown = [f"{name!r} ({count:,})" for name, count in counts.items()]
-    where = ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
+        gaps[0].require_complete(None, index, "Fill it in, or pass missing='drop'")
+    dropped, where = gaps_in(gaps, len(index)), gaps_by_column(gaps)
     reason = "with missing values"
     if sets is not None:  # a row of no known set could belong to any, so that is an error
         codes, _ = _labels(sets, None)
@@ -192,7 +253,7 @@ def _complete_rows(
 
 
 def _weighted_rows(
-    kept: Codes | None, options: Mapping[str, Quantity], notes: list[str]
+    kept: Codes | None, options: Mapping[str, Quantity], notes: list[str], weightless: bool
 ) -> tuple[Codes | None, dict[str, Any]]:
     """The rows that have weight, with their weights and frequencies."""
     sizes: dict[str, Array] = {}
@@ -211,6 +272,9 @@ def _weighted_rows(
         if not (positive := values > 0).all():
             if not positive.any():
                 raise BootjackError(f"No rows are left: {name!r} is zero in all. Correct it.")
+            if weightless and option == "weights":
+                notes.append(f"{name!r} is zero in {(~positive).sum():,} of the rows.")
+                continue
             notes.append(f"Dropped {(~positive).sum():,} of the rows, where {name!r} is zero.")
             kept = np.flatnonzero(positive) if kept is None else kept[positive]
             sizes = {key: each[positive] for key, each in sizes.items()}
@@ -235,7 +299,7 @@ def _stratify(units: Units, strata: Quantity, kept: Codes | None) -> Units:
     if units.cluster is not None:
         codes = by_group(codes, units.cluster, units.labels, strata.name, "cluster")
     if (lone := np.bincount(codes, units.copies) < 2).any():
-        unit = "row" if units.cluster is None else "cluster"
+        unit = "row" if units.cluster is None or units.rows_as_clusters else "cluster"
         raise BootjackError(
             f"Stratum {listing(levels[lone])} of {strata.name!r} has only one {unit}, so its "
             "variation cannot be resampled. Merge it with a similar stratum."

@@ -17,9 +17,10 @@ class Units:
     cluster_labels: pd.Index | None = None  # named after the cluster column
     strata: Codes | None = None  # by unit: its stratum, from 0
     stratum_labels: pd.Index | None = None  # named after the strata column
-    weights: Array | None = None  # by row: positive sampling or precision weights, as given
+    weights: Array | None = None  # by row: sampling or precision weights, as given
     frequency: Array | None = None  # by row: the positive whole number of rows it stands for
     noun: str = "rows"  # what to call them
+    rows_as_clusters: bool = False  # whether each cluster is just a row of the data, or a pair
 
     @property
     def n_rows(self) -> int:
@@ -34,6 +35,11 @@ class Units:
     def count(self) -> int:
         """The number of distinct units, which is the length of a replicate's weights."""
         return len(self.labels)
+
+    @property
+    def stratified(self) -> bool:
+        """Whether `strata=` was given. Groups that are resampled apart have no stratum labels."""
+        return self.stratum_labels is not None
 
     @property
     def n_obs(self) -> int:

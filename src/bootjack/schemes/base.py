@@ -102,6 +102,7 @@ class Sampler:
     scale: float = 1.0  # times the weights, gives them the total of the data
     fractional: bool = False  # whether weights can be other than whole numbers
     exchangeable: bool = False  # whether each unit's weight is its own draw, with variance near 1
+    widening: float | None = None  # the factor by which the replicates' SD falls short, if known
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,11 @@ class Scheme(ABC):
     name: ClassVar[str]
     draws_responses: ClassVar[bool] = False
     stratifies: ClassVar[bool] = False  # whether it can draw within strata
+
+    @property
+    def draws_units(self) -> bool:
+        """Whether it chooses among the units, so that one which adds nothing still counts."""
+        return not self.draws_responses
 
     @abstractmethod
     def bind(self, setting: Setting) -> Sampler:
@@ -175,7 +181,8 @@ def members(units: Units) -> list[Codes]:
 
 def describe(units: Units) -> str:
     """Such as '48 clusters within 4 strata'."""
-    text = f"{units.size:,} {units.noun if units.cluster is None else 'clusters'}"
+    plain = units.cluster is None or units.rows_as_clusters
+    text = f"{units.size:,} {units.noun if plain else 'clusters'}"
     return text if units.strata is None else f"{text} within {units.strata.max() + 1:,} strata"
 
 

@@ -21,6 +21,7 @@ from bootjack.schemes.base import (
     weights_by_block,
 )
 from bootjack.schemes.sections import Sections
+from bootjack.schemes.strata import less_one
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Case(Scheme):
         units = setting.units
         draw = with_replacement(units, setting.seed)
         text = f"case resampling of {describe(units)}"
-        return Sampler(draw, text, "case", units.size, exchangeable=True)
+        return Sampler(draw, text, "case", units.size, exchangeable=True, widening=_widening(units))
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,17 @@ class Bayesian(Scheme):
         if units.copies is None:
             draw = Sections.of(units, seed, dirichlet=True)
         else:
-            draw = partial(weights_by_block, partial(gammas, units.copies, members(units)), seed)
+            draw = partial(weights_by_block, partial(gammas, units, members(units)), seed)
         text = f"Bayesian (Dirichlet) weights on {describe(units)}"
-        return Sampler(draw, text, "posterior", units.size, fractional=True, exchangeable=True)
+        return Sampler(
+            draw,
+            text,
+            "posterior",
+            units.size,
+            fractional=True,
+            exchangeable=True,
+            widening=_widening(units),
+        )
 
 
 @dataclass(frozen=True)
@@ -96,36 +105,51 @@ class Weights(Scheme):
         return drawn.T
 
 
+def _widening(units: Units) -> float | None:
+    """Under `strata=` a unit is left out, which gives the design's variance."""
+    return 1.0 if units.stratified else None
+
+
 def with_replacement(
     units: Units, seed: int, draws: int | None = None
 ) -> Callable[[int, int], Batch]:
     """Multinomial weights. Without strata, `draws` may ask for fewer than there are units."""
     if units.copies is None:
         return Sections.of(units, seed, draws=draws)
-    block = partial(counts, units.copies, members(units), draws=draws)
+    block = partial(counts, units, members(units), draws=draws)
     return partial(weights_by_block, block, seed)
 
 
 def counts(
-    copies: Array,
+    units: Units,
     strata: list[Codes],
     rng: np.random.Generator,
     count: int = LANES,
     draws: int | None = None,
 ) -> Array:
     """Multinomial weights by (unit, replicate), for units that stand for several."""
-    out = np.empty((len(copies), count))
+    assert units.copies is not None
+    out = np.empty((units.count, count))
     for stratum in strata:
-        total = copies[stratum].sum()
-        out[stratum] = rng.multinomial(draws or int(total), copies[stratum] / total, count).T
+        copies = units.copies[stratum]
+        left = less_one(copies, rng, count) if units.stratified else copies
+        shares = left / left.sum(axis=-1, keepdims=True)
+        out[stratum] = rng.multinomial(draws or int(copies.sum()), shares, count).T
     return out
 
 
 def gammas(
-    copies: Array, strata: list[Codes], rng: np.random.Generator, count: int = LANES
+    units: Units, strata: list[Codes], rng: np.random.Generator, count: int = LANES
 ) -> Array:
     """Dirichlet weights by (unit, replicate), for units that stand for several."""
-    out = rng.standard_gamma(copies[:, None], (len(copies), count))
+    copies = units.copies
+    assert copies is not None
+    shapes = copies[:, None]
+    if units.stratified:
+        shapes = np.empty((len(copies), count))
+        for stratum in strata:
+            shapes[stratum] = less_one(copies[stratum], rng, count).T
+    out = rng.standard_gamma(shapes, (len(copies), count))
     for stratum in strata:
         out[stratum] *= copies[stratum].sum() / out[stratum].sum(axis=0)
     return out

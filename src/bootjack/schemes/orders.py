@@ -23,7 +23,7 @@ _PICKS, _SHUFFLES = -1, -2  # their streams are apart from those of the slabs
 
 
 @helper
-def _below(counter: Any, size: Any) -> tuple[Any, Any]:
+def below(counter: Any, size: Any) -> tuple[Any, Any]:
     """A uniform whole number under `size`, by Lemire's (2019) exact method on 32 bits."""
     while True:
         counter, word = next_word(counter)
@@ -41,7 +41,7 @@ def _pick(key: Any, first: int, edges: Codes, out: Codes) -> None:
         for span in range(edges.size - 1):
             start, drawn = edges[span], out[i, edges[span] : edges[span + 1]]
             for j in range(drawn.size):
-                counter, place = _below(counter, np.uint64(drawn.size))
+                counter, place = below(counter, np.uint64(drawn.size))
                 drawn[j] = start + place
 
 
@@ -49,7 +49,7 @@ def _pick(key: Any, first: int, edges: Codes, out: Codes) -> None:
 def _shuffle(key: Any, replicate: int, units: Codes) -> None:
     counter = start_counter(key, replicate, _SHUFFLES)
     for j in range(units.size - 1, 0, -1):
-        counter, other = _below(counter, np.uint64(j + 1))
+        counter, other = below(counter, np.uint64(j + 1))
         units[j], units[other] = units[other], units[j]
 
 
@@ -63,24 +63,23 @@ def listed(counts: AnyArray) -> Codes:
 
 @dataclass(frozen=True)
 class Picks:
-    """Case resampling that draws the units one by one."""
+    """Case resampling that draws the units one by one, and lists them group by group."""
 
     key: np.uint64
     edges: Codes  # between the strata
     units: Codes | None  # sorted by stratum, each as often as it has copies; None if in place
     count: int
-    mix: bool  # whether to shuffle the strata together
 
     @classmethod
-    def of(cls, units: Units, seed: int, *, mix: bool) -> "Picks":
+    def of(cls, units: Units, seed: int) -> "Picks":
         key = streams.key(seed)
         if units.strata is None and units.copies is None:
-            return cls(key, np.array([0, units.count]), None, units.count, False)
+            return cls(key, np.array([0, units.count]), None, units.count)
         strata = members(units)
         if units.copies is not None:
             strata = [each[listed(units.copies[each])] for each in strata]
         edges = np.cumsum([0, *map(len, strata)])
-        return cls(key, edges, np.concatenate(strata), units.count, mix)
+        return cls(key, edges, np.concatenate(strata), units.count)
 
     @property
     def step(self) -> int:
@@ -108,17 +107,12 @@ class Picks:
         def slabs() -> list[Slab]:
             return [(0, lanes.from_rows(np.array([counts(i) for i in range(blocks * LANES)])))]
 
-        chunks = None if self.mix else self.chunks
-        return Batch(blocks, slabs, order=order, expand=counts, first=first, chunks=chunks)
+        return Batch(blocks, slabs, order=order, expand=counts, first=first, chunks=self.chunks)
 
     def _draw(self, start: int, count: int) -> Codes:
         out = np.empty((count, self.edges[-1]), np.intp)
         _pick(self.key, start, self.edges, out)
-        if self.units is not None:
-            out = self.units.take(out)
-        for i in range(count if self.mix else 0):
-            _shuffle(self.key, start + i, out[i])
-        return out
+        return out if self.units is None else self.units.take(out)
 
 
 def with_orders(

@@ -12,7 +12,7 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Codes
 from bootjack.data.units import Units
-from bootjack.schemes import kernels, streams
+from bootjack.schemes import kernels, strata, streams
 from bootjack.schemes.base import Batch, Slab
 from bootjack.schemes.kernels import SECTION
 
@@ -32,6 +32,7 @@ class Sections:
     shared: list[slice]  # the sections of each stratum that has several
     slabs: list[int]  # the section at which each slab starts, and the end
     order: Codes | None  # the units, sorted by stratum; None if they already are
+    leave_out: bool  # whether one unit of each stratum is left out, as `schemes.strata` explains
 
     @classmethod
     def of(
@@ -57,7 +58,9 @@ class Sections:
                 totals.append(draws or size)
         slabs.append(len(totals))
         key, arrays = streams.key(seed), (np.array(edges), np.array(totals))
-        return cls(seed, key, dirichlet, draws is None, *arrays, shared, slabs, order)
+        return cls(
+            seed, key, dirichlet, draws is None, *arrays, shared, slabs, order, units.stratified
+        )
 
     def __call__(self, first: int, blocks: int) -> Batch:
         draw = partial(self._draw, first, self._share(first, blocks))
@@ -118,4 +121,10 @@ class Sections:
                 kernels.dirichlet(self.key, first, slab, edges, part, out, words)
             else:
                 kernels.multinomial(self.key, first, slab, edges, part, out, words, *scratch)
+            if self.leave_out:
+                # A stratum of several sections lacks under 1 / SECTION of its variance as it is.
+                sizes = np.diff(edges)
+                whole = np.flatnonzero((sizes == self.totals[start:stop]) & (sizes > 1))
+                leave = strata.rescale_without_one if self.dirichlet else strata.redraw_one
+                leave(self.key, first, slab, np.column_stack([edges[whole], edges[whole + 1]]), out)
             yield at, out

@@ -92,9 +92,8 @@ class Tied:
         return _in_runs(self._draw, self._expand, self.seed, first, blocks)
 
     def _draw(self, rng: np.random.Generator, count: int) -> Array:
-        assert self.cells.copies is not None
         draw = gammas if self.dirichlet else counts
-        return draw(self.cells.copies, members(self.cells), rng, count)
+        return draw(self.cells, members(self.cells), rng, count)
 
     def _expand(self, totals: Array, rng: np.random.Generator) -> Array:
         copies = np.ones(len(self.cell)) if self.copies is None else self.copies

@@ -36,6 +36,7 @@ class Survey(Scheme):
     fay: float = 0.0
     scale: float | None = None
     name = "survey"
+    draws_units = False
 
     def bind(self, setting: Setting) -> Sampler:
         units, reason = setting.units, "the replicate weights already carry the design"
@@ -45,12 +46,6 @@ class Survey(Scheme):
         count = len(self.columns)
         spread = math.sqrt(self._scale(count) * count)
         weights = np.stack([setting.numbers(column) for column in self.columns])
-        bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)).all(axis=1))
-        if bad.size:
-            raise BootjackError(
-                f"Replicate weight {self.columns[bad[0]]!r} has a missing or negative value. "
-                "Correct it; a row that a replicate leaves out has weight 0."
-            )
         factors = weights if units.weights is None else weights / units.weights
         if not 0.5 < np.median(factors.mean(axis=1)) < 2:
             raise BootjackError(
@@ -59,7 +54,9 @@ class Survey(Scheme):
             )
         text = f"{count:,} survey replicate weights"
         draw = partial(_columns, factors)
-        return Sampler(draw, text, "survey", count, count, spread=spread, fractional=True)
+        return Sampler(
+            draw, text, "survey", count, count, spread=spread, fractional=True, widening=1.0
+        )
 
     def _scale(self, count: int) -> float:
         if (self.design is None) == (self.scale is None):

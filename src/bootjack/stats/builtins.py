@@ -22,6 +22,7 @@ Part: TypeAlias = Moment | Window | Concordance
 
 def part_for(use: Use, table: Table, fractional: bool) -> Part:
     statistic, columns = use
+    table = table.of(columns)
     if statistic.name in FORMULAS:
         return Moment(statistic.name, columns, table, fractional)
     if statistic.name == "auc":
@@ -37,7 +38,7 @@ def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Ar
     by_entry = False
     if len(moments) < len(parts):
         batch = Batch.of(batch.weights())
-    elif batch.by_stratum is not None and parts[0].table.strata_are_groups:
+    elif batch.by_stratum is not None and all(part.table.strata_are_groups for part in parts):
         batch, by_entry = batch.by_stratum, True
     sums = {part: part.start(batch.blocks, balanced=balanced) for part in moments}
     for at, weights in batch.slabs(passing=True):

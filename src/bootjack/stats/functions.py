@@ -29,14 +29,35 @@ def parameter(function: Callable[..., Any], name: str) -> inspect.Parameter | No
     return found if named else None
 
 
+def accepts(function: Callable[..., Any], count: int) -> bool:
+    """Whether it may be called with that many arguments, besides any `weights`."""
+    named = {"weights": None} if parameter(function, "weights") else {}
+    try:
+        inspect.signature(function).bind(*[None] * count, **named)
+    except ValueError:  # no signature
+        return True
+    except TypeError:
+        return False
+    return True
+
+
+def values_of(result: Any) -> Array:
+    """The numbers in a function's result."""
+    return _numbers(_labelled(result)[1])
+
+
+def has_nan(result: Any) -> bool:
+    return bool(np.isnan(values_of(result)).any())
+
+
 def _labelled(result: Any) -> tuple[list[Any] | None, Any]:
     """A result's labels, if it has any, and its values."""
     if isinstance(result, pd.DataFrame):
         result = result.stack()
     if isinstance(result, pd.Series):
         return result.index.tolist(), result.to_numpy(float, na_value=np.nan)
-    if isinstance(result, tuple) and hasattr(result, "_asdict"):
-        result = result._asdict()
+    if isinstance(result, tuple) and hasattr(result, "_fields"):  # as SciPy's tests return
+        result = dict(zip(result._fields, result, strict=False))
     if isinstance(result, Mapping):
         return list(result), list(result.values())
     return None, result

@@ -8,7 +8,7 @@ from bootjack import lanes
 from bootjack.arrays import AnyArray, Array
 from bootjack.stats import kernels
 from bootjack.stats.formulas import FORMULAS
-from bootjack.stats.table import Table
+from bootjack.stats.table import Table, span_sums
 
 _PIECE = 2**15  # units at a time, so that temporaries stay in cache
 _STEP = 1e-40  # of the complex-step derivative, which has no subtraction to lose digits in
@@ -17,7 +17,7 @@ _STEP = 1e-40  # of the complex-step derivative, which has no subtraction to los
 def _middle(values: Array) -> float:
     """A value of the data near their median: outliers do not move it, and lattices stay exact."""
     some = np.sort(values[:: len(values) // 512 + 1])
-    return some.item(len(some) // 2)
+    return some.item(len(some) // 2) if len(some) else 0.0
 
 
 def _unit(values: Array) -> float:
@@ -47,7 +47,7 @@ class Moment:
         self.counted = self.formula.counts_rows and table.units.weights is not None
         self.features = table.by_entry(self._row_features(values))
         self.count, (self.units, self.edges, _) = table.units.count, table.entries
-        self.totals = np.add.reduceat(self._all_copies(), self.edges[:-1], axis=1)[:, :, None]
+        self.totals = span_sums(self._all_copies(), self.edges)[:, :, None]
 
     def _row_features(self, values: list[Array]) -> Array:
         """By (feature, ..., row), from columns by (..., row) that are in the table's order."""
@@ -82,7 +82,7 @@ class Moment:
 
     def start(self, blocks: int, *, balanced: bool = False) -> Array:
         """Room for `add`. Under `balanced` weights, plain rows need no sum of their mass."""
-        known = balanced and self.table.mass is None and self.table.units.cluster is None
+        known = balanced and self.table.mass is None and self.table.sizes_are_fixed
         return lanes.zeros((blocks, len(self.edges) - 1, len(self.features) - known, lanes.LANES))
 
     def add(self, sums: Array, at: int, weights: AnyArray, *, by_entry: bool = False) -> None:
@@ -115,6 +115,8 @@ class Moment:
         for start in range(0, len(out), _PIECE):
             left = totals - features[:, start : start + _PIECE]
             out[start : start + _PIECE] = self.finish(left[:, None], groups)[0]
+        if not len(out):
+            return out
         # Taking a dominant unit from the total would cancel: add up the others instead.
         kept = np.ones(len(out)) if copies is None else copies[self.units[span]]
         for entry in {
@@ -132,7 +134,7 @@ class Moment:
 
     def by_unit(self, group: int) -> Array:
         """A group's features by (feature, unit), with zeros for the units outside it."""
-        if self.table.group is None:
+        if self.table.in_place:
             return self.features
         span = slice(*self.edges[group : group + 2])
         features = np.zeros((len(self.features), self.table.units.count))

@@ -28,6 +28,11 @@ class Statistic:
         return len(self.q) or 1
 
     @property
+    def is_total(self) -> bool:
+        """Whether it grows with the number of rows."""
+        return self.name == "sum"
+
+    @property
     def has_event(self) -> bool:
         """Whether its first column holds two outcomes."""
         return self.name in ("proportion", "auc")

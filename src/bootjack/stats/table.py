@@ -1,12 +1,12 @@
 """The numbers that the built-in statistics read, arranged by group."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.units import Units
 
 
@@ -15,28 +15,57 @@ def is_binary(values: AnyArray) -> bool:
     return values.item(0) in (0, 1) and bool(((values == 0) | (values == 1)).all())
 
 
+def span_sums(values: Array, edges: Codes) -> Array:
+    """Sums between the edges, along the last axis. An empty span gives 0."""
+    sums, filled = np.zeros((*values.shape[:-1], len(edges) - 1)), edges[1:] > edges[:-1]
+    sums[..., filled] = np.add.reduceat(values, edges[:-1][filled], axis=-1)
+    return sums
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns over the kept rows. Without `compare=`, all the rows form one group."""
+    """Columns over the kept rows. Without `compare=`, the rows form one group.
+
+    A row that is not `present`, for a gap or a weight of 0, is in no group but is still resampled.
+    """
 
     columns: tuple[Array, ...]
     units: Units
     group: Codes | None = None  # by row, from 0
+    present: Mask | None = None  # by row; None if all are
+    masks: tuple[Mask | None, ...] = ()  # by column, the rows of the statistics that read it
     _ranked: dict[int, Codes] = field(default_factory=dict, init=False)
+    _views: dict[int, "Table"] = field(default_factory=dict, init=False)
+
+    def of(self, columns: tuple[int, ...]) -> "Table":
+        """The table of the statistic that reads these columns, which share their mask."""
+        column = columns[0]
+        if not self.masks or self.masks[column] is self.present:
+            return self
+        if column not in self._views:
+            self._views[column] = replace(self, present=self.masks[column])
+        return self._views[column]
+
+    @property
+    def in_place(self) -> bool:
+        """Whether `order` is every row, as they stand."""
+        return self.group is None and self.present is None
 
     @cached_property
     def order(self) -> Codes:
-        """The rows, group by group."""
+        """The present rows, group by group."""
         if self.group is None:
-            return np.arange(self.units.n_rows)
-        return np.argsort(self.group.astype(np.uint16), kind="stable")
+            every = self.present is None
+            return np.arange(self.units.n_rows) if every else np.flatnonzero(self.present)
+        order = np.argsort(self.group.astype(np.uint16), kind="stable")
+        return order if self.present is None else order[self.present[order]]
 
     @cached_property
     def edges(self) -> Codes:
         """Where each group starts in `order`, and the end."""
         if self.group is None:
-            return np.array([0, self.units.n_rows])
-        return np.append(0, np.bincount(self.group).cumsum())
+            return np.array([0, self.units.n_rows if self.in_place else len(self.order)])
+        return np.append(0, np.bincount(self.group, self.present).cumsum()).astype(np.intp)
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -45,7 +74,7 @@ class Table:
 
     def grouped(self, values: AnyArray) -> AnyArray:
         """Values by row, put in `order`."""
-        return values if self.group is None else values[self.order]
+        return values if self.in_place else values[self.order]
 
     def ranked(self, column: int) -> Codes:
         """The rows group by group, and within a group in increasing order of a column."""
@@ -79,7 +108,7 @@ class Table:
         """The rows of each group, counting repeats."""
         if self.units.frequency is None:
             return (self.edges[1:] - self.edges[:-1]).astype(float)
-        return np.add.reduceat(self.grouped(self.units.frequency), self.edges[:-1])
+        return span_sums(self.grouped(self.units.frequency), self.edges)
 
     @cached_property
     def entries(self) -> tuple[Codes, Codes, Codes | None]:
@@ -90,9 +119,10 @@ class Table:
         cluster, count = self.units.cluster, self.units.count
         if cluster is None:
             return self.order, self.edges, None
-        if self.group is None:
+        if self.in_place:
             return np.arange(count), np.array([0, count]), cluster
-        pairs, entry = np.unique(self.grouped(self.group * count + cluster), return_inverse=True)
+        cells = cluster if self.group is None else self.group * count + cluster
+        pairs, entry = np.unique(self.grouped(cells), return_inverse=True)
         return pairs % count, pairs.searchsorted(count * np.arange(len(self.edges))), entry
 
     def by_entry(self, values: Array) -> Array:
@@ -113,9 +143,21 @@ class Table:
     def strata_are_groups(self) -> bool:
         """Whether to sort the units by stratum puts them in the order of the entries."""
         strata, (units, edges, _) = self.units.strata, self.entries
-        if strata is None or self.group is None:
+        if strata is None or self.group is None or self.present is not None:
             return False
         return np.array_equal(strata[units], np.arange(len(edges) - 1).repeat(np.diff(edges)))
+
+    @cached_property
+    def sizes_are_fixed(self) -> bool:
+        """Whether to draw each stratum at its size does the same for each group of plain rows."""
+        strata = self.units.strata
+        if self.present is not None or self.units.cluster is not None:
+            return False
+        if self.group is None or strata is None:
+            return self.group is None
+        group_of = np.empty(strata.max() + 1, np.intp)
+        group_of[strata] = self.group
+        return np.array_equal(group_of[strata], self.group)
 
     @cached_property
     def binary(self) -> list[bool]:
@@ -125,4 +167,4 @@ class Table:
     @cached_property
     def disjoint(self) -> bool:
         """Whether every unit lies within one group."""
-        return len(self.entries[0]) == self.units.count
+        return self.units.cluster is None or np.bincount(self.entries[0]).max() == 1

@@ -29,17 +29,19 @@ class Arrays:
     def of(cls, function: Callable[..., Any], returns: Returns, sample: Sample) -> "Arrays | None":
         """None if the function needs something other than NumPy arrays."""
         parts = sample.rows.parts if isinstance(sample.rows, Stack) else (sample.rows,)
-        given = [_whole(part) for part in parts]
+        given, spans = [_whole(part) for part in parts], sample.table.spans
+        if isinstance(given[0], tuple):  # paired samples, which take the same rows
+            given, spans = list(given[0]), spans * len(given[0])
         if not all(type(each) in (np.ndarray, pd.Series) for each in given):
             return None
-        arrays, spans = [np.asarray(each) for each in given], sample.table.spans
+        arrays = [np.asarray(each) for each in given]
         stacked = cls(function, returns, arrays, spans, along_axis=True)
-        if all(each.ndim == 1 for each in arrays) and stacked._agrees(parts):
+        if all(each.ndim == 1 for each in arrays) and stacked._agrees(given):
             return stacked
         plain = all(type(each) is np.ndarray for each in given)
         return cls(function, returns, arrays, spans) if plain else None
 
-    def _agrees(self, parts: tuple[Rows, ...]) -> bool:
+    def _agrees(self, given: list[Any]) -> bool:
         """Whether `axis=-1` gives, on three made-up resamples, what separate calls give."""
         if self.returns.labels is not None or parameter(self.function, "axis") is None:
             return False
@@ -50,7 +52,8 @@ class Arrays:
                 [each[own] for each, own in zip(self.arrays, picks, strict=True)]
             )
             data = (
-                [p.native(own[i]) for p, own in zip(parts, picks, strict=True)] for i in range(3)
+                [_rows(each, own[i]) for each, own in zip(given, picks, strict=True)]
+                for i in range(3)
             )
             apart = np.array([self.returns.read(self.function(*each)) for each in data])
             return bool(np.allclose(together, apart, rtol=1e-12, atol=0, equal_nan=True))
@@ -69,6 +72,11 @@ class Arrays:
         if values.shape != (*self.returns.shape, len(stacks[0])):
             raise ValueError("The last axis of the result must run over the resamples.")
         return values.reshape(-1, len(stacks[0])).T if self.returns.shape else values
+
+
+def _rows(vector: Any, positions: Codes) -> Any:
+    rows = vector.take(positions)
+    return rows.reset_index(drop=True) if isinstance(rows, pd.Series) else rows
 
 
 def _whole(rows: Rows) -> Any:

@@ -12,14 +12,16 @@ import pandas as pd
 from bootjack import interrupt
 from bootjack.api.resamples import Members
 from bootjack.api.statistics.arrays import Arrays
+from bootjack.api.statistics.pairs import Pairs
 from bootjack.api.statistics.sample import Sample
 from bootjack.api.statistics.stack import Stack
 from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.data.rows import gaps_by_column
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import listed
-from bootjack.stats.functions import Returns, parameter
+from bootjack.stats.functions import Returns, accepts, has_nan, parameter
 
 # Kept rows, new values for some of their columns, and their weights if they have any.
 Selection: TypeAlias = tuple[Codes, dict[str, AnyArray], Array | None]
@@ -107,13 +109,14 @@ class Selector:
         return self._selection(np.arange(self.sample.units.n_rows), new)
 
     def split(self, selection: Selection, *, in_order: bool) -> list[Selection]:
-        """Each group's part. If `in_order`, the groups come in turn, at their own sizes."""
+        """Each group's present rows. If `in_order`, the groups come in turn, at their own sizes."""
         table, (rows, new, weights) = self.sample.table, selection
         parts: Iterable[Any] = table.spans
-        if table.group is None:
+        if table.in_place:
             return [selection]
         if not in_order:
-            group = table.group[rows]
+            group = 0 if table.group is None else table.group[rows]
+            group = group if table.present is None else np.where(table.present[rows], group, -1)
             parts = (np.flatnonzero(group == g) for g in range(len(table.spans)))
         return [
             (
@@ -140,6 +143,7 @@ class Calls:
     def __post_init__(self) -> None:
         sample, found = self.selector.sample, parameter(self.function, "weights")
         self.rows, self.joint = sample.rows, isinstance(sample.rows, Stack)
+        self.spread = isinstance(sample.rows.source, Pairs)  # each sample is an argument
         self.n_groups = 1 if self.joint else len(sample.table.spans)
         needed = self.selector.fractional or sample.units.weights is not None
         if needed and found is None:
@@ -162,19 +166,55 @@ class Calls:
                 return self.function(*data, weights=tuple(map(_weights, parts)))
             return self.function(*data)
         rows, new, _ = parts[group]
+        data = self.rows.native(rows, new)
+        data = data if self.spread else (data,)
         if self.weighted:
-            return self.function(self.rows.native(rows, new), weights=_weights(parts[group]))
-        return self.function(self.rows.native(rows, new))
+            return self.function(*data, weights=_weights(parts[group]))
+        return self.function(*data)
 
     @cached_property
     def results(self) -> list[Any]:
         """What it returns on the data, for each group. Its own errors pass through."""
         parts = self.selector.split(self.selector.whole(), in_order=False)
-        return [self._call(parts, group) for group in range(self.n_groups)]
+        try:
+            return [self._call(parts, group) for group in range(self.n_groups)]
+        except Exception as error:
+            self._explain(error)
+            raise
+
+    def _explain(self, error: Exception) -> None:
+        """Raise with the remedy, if the way that the data were passed may be at fault."""
+        said, source = f"{type(error).__name__}: {error!s:.300}", self.rows.source
+        count = len(source.parts) if isinstance(source, Pairs) else 1
+        count = len(self.rows.parts) if isinstance(self.rows, Stack) else count
+        if count > 1 and isinstance(error, TypeError):
+            raise BootjackError(
+                f"{self.name!r} was called with the {count} samples as its arguments, and failed "
+                f"({said}). Pass a function of them all, such as lambda a, b: f(b) - f(a), or a "
+                "built-in statistic."
+            ) from error
+        if isinstance(error, TypeError) and not accepts(self.function, count):
+            raise BootjackError(
+                f"{self.name!r} is called with the data as its one argument, and needs others "
+                f"({said}). Pass the columns as a tuple, (data['a'], data['b']), or wrap it, as in "
+                "lambda d: f(d['a'], d['b'])."
+            ) from error
+        self._refuse_gaps(f"failed ({said})", error)
+
+    def _refuse_gaps(self, outcome: str, error: Exception | None = None) -> None:
+        if where := gaps_by_column(self.selector.sample.gaps):
+            raise BootjackError(
+                f"{self.name!r} {outcome} on the data, which have missing values in {where}. Pass "
+                "missing='listwise' to leave out every row with a gap, or handle the gaps in the "
+                "function."
+            ) from error
 
     @cached_property
     def returns(self) -> Returns:
-        return Returns.of(self.results, self.name)
+        returns = Returns.of(self.results, self.name)
+        if self.selector.sample.gaps and any(map(has_nan, self.results)):
+            self._refuse_gaps("gave NaN")
+        return returns
 
     def estimate(self) -> Array:
         read = self.returns.read

@@ -23,6 +23,7 @@ def bootstrap(
     n_resamples: int | None = None,
     rng: Seed = None,
     compare: Any = None,
+    paired: bool | None = None,
     cluster: Any = None,
     strata: Any = None,
     weights: Any = None,
@@ -41,7 +42,7 @@ def bootstrap(
 
     Args:
         data: A list, an array or a Series; a pandas, polars or Arrow frame, or a dict of arrays;
-            or a tuple of independent samples.
+            or a tuple of samples.
         statistic: A name such as "mean" or "median"; one from `bj.stats`; a function of the data
             that returns a number, an array, a dict or a Series; or a dict or list of any of these,
             which share each resample.
@@ -50,11 +51,15 @@ def bootstrap(
         n_resamples: The number of replicates; 9,999 by default.
         rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
         compare: A column of groups. Each gets its own terms, and a difference from the first.
+        paired: Whether the samples of a tuple are resampled row by row together. By default they
+            are if a statistic's value changes when a sample is shuffled.
         cluster: A column whose rows are resampled together.
         strata: A column within whose levels to resample.
         weights: A column of sampling weights. A function then needs a `weights` parameter.
         frequency: A column that says how many rows each row stands for.
-        missing: "drop" leaves out incomplete rows and counts them; "raise" refuses them.
+        missing: With "drop" each built-in statistic leaves out its own incomplete rows, and a
+            function gets a frame whole; "listwise" leaves out every row with a gap in any column
+            in use; "raise" refuses gaps.
         std_error: A function, called as the statistic would be, that gives its standard error
             for `method="studentized"`.
         precision: Go on until the Monte Carlo error of every default limit is under this share
@@ -66,7 +71,7 @@ def bootstrap(
         checkpoint: A file that keeps the replicates so far, from which a killed run resumes.
     """
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
-    request = Request.of(statistic, compare, missing, std_error, **options)
+    request = Request.of(statistic, compare, missing, std_error, paired, **options)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)

@@ -46,7 +46,7 @@ def jackknife(evaluator: Evaluator, estimate: Array, seed: int, execution: Execu
 
 def _by_subtraction(moment: Moment) -> Array:
     table = moment.table
-    if table.group is None:
+    if table.in_place:
         return moment.deletions(0)[None, None]
     values = moment.estimate()[:, :, None].repeat(table.units.count, axis=2)
     for group, own in enumerate(values[0]):
@@ -63,7 +63,7 @@ def restore_strata(
     stratified jackknife asks for n_h / (n_h − d), and only within the stratum.
     """
     sample, table = evaluator.sample, evaluator.sample.table
-    if "strata" not in sample.request.options:
+    if not sample.units.stratified:
         return
     copies = np.ones(table.units.count) if copies is None else copies
     pooled = np.full(len(copies), copies.sum())
@@ -82,7 +82,7 @@ def _restore_totals(
     evaluator: Evaluator, values: Array, estimate: Array, left_out: Deletions, copies: Array | None
 ) -> None:
     """In a sum, let the rest of a stratum stand in for the units that were deleted from it."""
-    table, terms = evaluator.sample.table, evaluator.terms
+    terms = evaluator.terms
     for j in (j for j, term in enumerate(terms) if term.statistic == "sum"):
         term = terms[j]
         moment = next(
@@ -90,6 +90,7 @@ def _restore_totals(
             for part, use in zip(evaluator.parts, evaluator.sample.uses, strict=True)
             if use is term.use and isinstance(part, Moment)
         )
+        table = moment.table
         by_unit = np.zeros(table.units.count)
         by_unit[table.members(term.group or 0)] = moment.unit_totals(term.group or 0)
         if term.difference:

@@ -52,8 +52,8 @@ def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
     if exchangeable and not request.has_functions and units.cluster is None:
         if plan := _ranked(sample, sampler, seed) or _tied(sample, sampler, seed):
             return plan
-    elif type(scheme) is schemes.Case and not request.built_in:
-        sampler = replace(sampler, draw=Picks.of(units, seed, mix="strata" in request.options))
+    elif type(scheme) is schemes.Case and not (request.built_in or units.stratified):
+        sampler = replace(sampler, draw=Picks.of(units, seed))
     elif request.has_functions and not scheme.draws_responses:
         sampler = replace(sampler, draw=partial(with_orders, sampler.draw, streams.key(seed)))
     evaluator = Evaluator(sample, fractional=sampler.fractional, scale=sampler.scale)
@@ -111,7 +111,8 @@ class _OnCells(Evaluator):
 def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     """Rows that are equal in every respect are one unit with many copies."""
     table, units = sample.table, sample.units
-    keys = [key for key in (*table.columns, units.weights, units.strata) if key is not None]
+    kinds = (units.weights, units.strata, None if sample.by_group else table.group, *table.masks)
+    keys = [key for key in (*table.columns, *kinds) if key is not None]
     if (cell := shortcuts.tied_cells(keys)) is None:
         return None
     one, sizes = shortcuts.tally(cell, units.copies)
@@ -122,10 +123,12 @@ def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     cells = Units(
         pd.RangeIndex(len(sizes)),
         strata=pick(units.strata),
+        stratum_labels=units.stratum_labels,
         weights=pick(units.weights),
         frequency=sizes,
     )
-    merged = replace(sample, table=Table(tuple(map(pick, table.columns)), cells, pick(table.group)))
+    columns, masks = tuple(map(pick, table.columns)), tuple(map(pick, table.masks))
+    merged = replace(sample, table=Table(columns, cells, pick(table.group), masks=masks))
     evaluator = _OnCells(merged, fractional=sampler.fractional)
     sampler = replace(
         sampler, draw=shortcuts.Tied(cells, cell, units.copies, sampler.fractional, seed)
@@ -139,16 +142,17 @@ def _series(sample: Sample) -> Array:
     for use in sample.uses:
         part = part_for(use, table, False)
         if not isinstance(part, Moment):
-            columns += [table.columns[column] for column in use[1]]
+            absent = False if part.table.present is None else ~part.table.present
+            columns += [np.where(absent, np.nan, table.columns[column]) for column in use[1]]
             continue
         slopes = part.gradient(part.totals)[:, :, 0]
         series += [slopes[:, g] @ part.by_unit(g) for g in range(len(table.spans))]
     if sample.request.has_functions:
         numbers = sample.rows.frame.select_dtypes(["number", "bool"])
         columns += [  # a column that only rises is a time or a serial number
-            column.to_numpy(float)
+            column.to_numpy(float, na_value=np.nan)
             for _, column in numbers.items()
-            if numbers.shape[1] == 1 or not column.is_monotonic_increasing
+            if numbers.shape[1] == 1 or not column.dropna().is_monotonic_increasing
         ]
-    series += [units.totals(column - column.mean()) for column in columns]
+    series += [units.totals(np.nan_to_num(column - np.nanmean(column))) for column in columns]
     return np.nan_to_num(np.array(series).reshape(-1, units.count).T, posinf=0, neginf=0)

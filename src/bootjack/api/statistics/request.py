@@ -23,10 +23,17 @@ class Request:
     options: dict[str, Spec]  # those of cluster, strata, weights and frequency that were given
     missing: Missing
     std_error: Function | None = None
+    paired: bool | None = None  # of a tuple's samples; None leaves it to the statistics
 
     @classmethod
     def of(
-        cls, statistic: Any, compare: Spec, missing: Missing, std_error: Any, **options: Spec
+        cls,
+        statistic: Any,
+        compare: Spec,
+        missing: Missing,
+        std_error: Any,
+        paired: bool | None = None,
+        **options: Spec,
     ) -> "Request":
         named: list[tuple[str | None, Any]] = [(None, statistic)]
         if isinstance(statistic, Mapping):
@@ -40,9 +47,11 @@ class Request:
                 "std_error= is a function of the data that returns the standard errors of one "
                 "statistic. Pass one of each; both may return several values."
             )
+        if paired not in (None, True, False):
+            raise BootjackError(f"paired= is True or False, not {paired!r}.")
         given = {option: spec for option, spec in options.items() if spec is not None}
         statistics = tuple((name, _statistic(each)) for name, each in named)
-        return cls(statistics, compare, given, missing, std_error)
+        return cls(statistics, compare, given, missing, std_error, paired)
 
     @property
     def built_in(self) -> list[Statistic]:
@@ -53,12 +62,16 @@ class Request:
         """Whether any of the user's own code needs the rows of each resample."""
         return self.std_error is not None or len(self.built_in) < len(self.statistics)
 
+    @property
+    def has_totals(self) -> bool:
+        return any(each.is_total for each in self.built_in)
+
     def for_errors(self) -> "Request":
         assert self.std_error is not None
         return replace(self, statistics=(("std_error", self.std_error),), std_error=None)
 
-    def recognised(self, data: Any) -> "Request":
-        """The same, with NumPy's mean and median of a vector replaced by the built-in ones."""
+    def recognised(self, samples: tuple[Any, ...]) -> "Request":
+        """The same, with NumPy's mean and median of vectors replaced by the built-in ones."""
         known = {np.mean: "mean", np.median: "median"}
         found = [
             (name, next((BY_NAME[known[f]] for f in known if f is each), each))
@@ -66,10 +79,12 @@ class Request:
         ]
         if found == list(self.statistics) or "weights" in self.options:
             return self
-        vector = len(getattr(data, "shape", ())) == 1 or (
-            isinstance(data, list) and all(map(np.isscalar, data[:1]))
+        vectors = all(
+            len(getattr(data, "shape", ())) == 1
+            or (isinstance(data, list) and all(map(np.isscalar, data[:1])))
+            for data in samples
         )
-        return replace(self, statistics=tuple(found)) if vector else self
+        return replace(self, statistics=tuple(found)) if vectors else self
 
     def free_columns(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """The data's columns that no option names."""

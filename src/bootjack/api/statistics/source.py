@@ -56,14 +56,18 @@ class Statistics(Source):
         execution: Execution,
     ) -> None:
         scheme, given = schemes.resolve(scheme), samples_in(data)
-        if type(scheme) in (schemes.Case, schemes.Jackknife) and len(given) == 1:
-            request = request.recognised(given[0])
+        if type(scheme) in (schemes.Case, schemes.Jackknife) or len(given) > 1:
+            request = request.recognised(given)
         if scheme.name == "jackknife":
             require_smooth("quantile" if any(each.q for each in request.built_in) else "smooth")
         new_values = scheme.draws_responses and not gives_datasets(scheme)
         self.request = request
         self.sample = sample = read_sample(
-            data, request, stratify=scheme.stratifies, new_values=new_values
+            data,
+            request,
+            stratify=scheme.stratifies,
+            new_values=new_values,
+            draws_units=scheme.draws_units,
         )
         self.plan = plan = plan_for(sample, scheme, seed)
         own_code = request.has_functions or gives_datasets(scheme)
@@ -83,6 +87,7 @@ class Statistics(Source):
         term, table = self.terms[j], self.sample.table
         if term.use is None or term.difference:
             return None
+        table = table.of(term.use[1])
         rows, units = table.order[table.spans[term.group or 0]], table.units
         return TermData(
             term.use[0].name,
@@ -101,7 +106,10 @@ class Statistics(Source):
     def calibrations(self, draws: Array) -> list[Calibration]:
         table = self.plan.evaluator.sample.table
         pairs = zip(self.terms, self.estimate.tolist(), strict=True)
-        found = [calibration_for(term, value, table, self.run) for term, value in pairs]
+        found = [
+            calibration_for(term, value, table.of(term.use[1]) if term.use else table, self.run)
+            for term, value in pairs
+        ]
         if not self._may_rest(draws):
             return found
         resting = self.jackknife().resting(self.estimate)

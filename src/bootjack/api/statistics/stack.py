@@ -1,8 +1,8 @@
-"""Independent samples, stacked so that they can be resampled as the strata of one."""
+"""The samples of a tuple, stacked so that they can be resampled as the groups of one."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,10 @@ class Stack(Rows):
     starts: list[int]  # each sample's first row, and the end
     sample: Codes  # by row
     levels: pd.Index
+    paired: bool  # whether the samples' rows match one to one, and are drawn together
 
     @classmethod
-    def of(cls, parts: Sequence[Rows]) -> "Stack":
+    def of(cls, parts: Sequence[Rows], *, paired: bool) -> "Stack":
         names = [part.source.names[0] for part in parts if len(part.source.names) == 1]
         levels = pd.Index(names if len(set(names)) == len(parts) else range(len(parts)))
         sizes = [part.units.n_rows for part in parts]
@@ -34,8 +35,22 @@ class Stack(Rows):
             for note in part.notes
         )
         units = _stacked([part.units for part in parts], levels)
+        if paired:
+            units = _in_pairs(units, [part.units for part in parts])
         sample, starts = np.arange(len(parts)).repeat(sizes), np.cumsum([0, *sizes]).tolist()
-        return cls(parts[0].source, None, (), units, notes, tuple(parts), starts, sample, levels)
+        return cls(
+            parts[0].source,
+            None,
+            (),
+            units,
+            notes,
+            {},
+            tuple(parts),
+            starts,
+            sample,
+            levels,
+            paired,
+        )
 
     @property
     def n_dropped(self) -> int:
@@ -63,6 +78,30 @@ class Stack(Rows):
         return hashlib.sha256("".join(p.fingerprint() for p in self.parts).encode()).hexdigest()
 
 
+def _in_pairs(stacked: Units, parts: list[Units]) -> Units:
+    """Matching rows form a cluster, unless they are in one already."""
+    first = parts[0]
+    if first.copies is not None:
+        raise BootjackError(
+            "frequency= cannot repeat the pairs of a tuple. Put the samples in a frame, and name "
+            "the columns, as in bj.stats.mean('after - before')."
+        )
+    for name in ("n_rows", "cluster", "strata"):
+        own = [getattr(part, name) for part in parts]
+        if not all(np.array_equal(own[0], each) for each in own):
+            raise BootjackError("Paired samples must have the same rows, clusters and strata.")
+    codes = np.arange(first.n_rows) if first.cluster is None else first.cluster
+    return replace(
+        stacked,
+        cluster=np.tile(codes, len(parts)),
+        cluster_labels=first.labels,
+        strata=first.strata,
+        stratum_labels=first.stratum_labels,
+        noun="pairs",
+        rows_as_clusters=first.cluster is None,
+    )
+
+
 def _stacked(parts: list[Units], levels: pd.Index) -> Units:
     def labels(own: list[pd.Index]) -> pd.Index:
         samples = np.arange(len(own)).repeat([len(index) for index in own])
@@ -85,6 +124,8 @@ def _stacked(parts: list[Units], levels: pd.Index) -> Units:
             fields[option] = codes(own) if option in ("cluster", "strata") else np.concatenate(own)
         elif any(each is not None for each in own):
             raise BootjackError(f"{option}= must be given for every sample or for none.")
+    if "strata" in fields:
+        fields["stratum_labels"] = pd.RangeIndex(fields["strata"].max() + 1)
     if "cluster" in fields:
         fields["cluster_labels"] = labels([part.labels for part in parts])
     return Units(labels([part.index for part in parts]), **fields)

@@ -135,7 +135,7 @@ class Evaluator:
     def on(self, data: Any) -> "Evaluator":
         """The same statistics of other data, which must have the same groups and outcomes."""
         old = self.sample
-        new = read_sample(data, old.request, stratify=old.by_group)
+        new = read_sample(data, old.request, stratify=old.by_group, like=old)
         if not np.array_equal(np.array(new.levels, object), np.array(old.levels, object)):
             raise BootjackError("The sampler's data must have the same groups as the original.")
         other = Evaluator(new)
