@@ -232,11 +232,13 @@ def test_studentized_errors_are_those_of_the_resample():
     _, errors = (pd.DataFrame(np.atleast_2d(e), columns=boot.terms) for e in boot.source.errors(3))
     drawn = boot.resample(2)
     by_group, odd = drawn.groupby("side").x.sem(), drawn[drawn.side == "odd"]
+    sizes, n = drawn.groupby("side").size(), len(drawn)
+    by_group *= np.sqrt((1 - 1 / sizes) / (1 - 1 / n))  # beside a sum, the groups' sizes vary
     assert errors["mean[odd]"][2] == pytest.approx(by_group["odd"])
     assert errors["mean[odd - even]"][2] == pytest.approx(np.hypot(*by_group))
-    assert errors["sum[odd]"][2] == pytest.approx(odd.y.sem() * len(odd))
-    deleted = [stats.trim_mean(odd.x.drop(i), 0.2) for i in odd.index]
-    assert errors["trimmed[odd]"][2] == pytest.approx(np.std(deleted) * np.sqrt(len(odd) - 1))
+    assert errors["sum[odd]"][2] == pytest.approx((drawn.y * (drawn.side == "odd")).sem() * n)
+    deleted = [stats.trim_mean(odd.x.drop(i, errors="ignore"), 0.2) for i in drawn.index]
+    assert errors["trimmed[odd]"][2] == pytest.approx(np.std(deleted) * np.sqrt(n - 1))
     assert np.isnan(errors["median[odd]"][2])
 
 

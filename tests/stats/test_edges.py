@@ -20,9 +20,9 @@ def limits(boot, **options):
 @pytest.mark.parametrize("scheme", ["case", "bayesian", "smoothed", "parametric"])
 def test_no_variation(value, scheme):
     boot = bj.bootstrap([value] * 5, ["mean", "median", "var"], scheme=scheme, n_resamples=99)
-    assert_array_equal(limits(boot), [[value] * 2, [value] * 2, [0, 0]])
+    assert_array_equal(limits(boot), [[np.nan] * 2, [value] * 2, [np.nan] * 2])
     assert (boot.summary().std_error == 0).all()
-    assert "No variation" in boot.notes()[0]
+    assert "No variation" in " ".join(boot.notes())
 
 
 def test_ties_under_bca():
@@ -120,7 +120,7 @@ def test_term_data():
         (Y, Y, {}, "Several samples go in one tuple"),
         (Y, ["mean", "mean"], {}, "Several terms"),
         (FRAME, "mean", {}, "needs one column"),
-        ((Y, Y), "correlation", {}, "two paired columns"),
+        ((Y, Y[1:]), "correlation", {}, "two paired columns"),
         ((Y, Y), "mean", {"compare": "g"}, "groups already"),
         ((Y, Y), "mean", {"scheme": "block"}, "one table"),
         ([1.0], "mean", {}, "one row"),

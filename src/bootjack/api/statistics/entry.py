@@ -6,6 +6,7 @@ from typing import Any
 from bootjack.api.about import About
 from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
+from bootjack.api.statistics.calibration import nulls_of
 from bootjack.api.statistics.request import Request
 from bootjack.api.statistics.source import Statistics
 from bootjack.arrays import Seed
@@ -77,10 +78,11 @@ def bootstrap(
         source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)
         names, sample = source.plan.evaluator.names, source.sample
         title = f"Bootstrap of {', '.join(names[:4])}{' and more' * (len(names) > 4)}"
+        nulls, no_effect = nulls_of(source.terms)
         return launch(
             source,
             [term.name for term in source.terms],
-            About(title, sample.facts, notes=sample.rows.notes, nulls=source.nulls),
+            About(title, sample.facts, notes=sample.rows.notes, nulls=nulls, no_effect=no_effect),
             n_resamples=n_resamples,
             precision=precision,
             checkpoint=checkpoint,

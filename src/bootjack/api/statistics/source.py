@@ -27,7 +27,6 @@ from bootjack.schemes import streams
 from bootjack.schemes.orders import shuffled
 
 _THREADED = 2**24  # weights in a run, below which threads cost more than they save
-_NULLS = {"ratio": 1.0, "auc": 0.5}
 _REPLAYS = 100  # undefined replicates that are tried again here, to find an error raised elsewhere
 
 
@@ -76,11 +75,6 @@ class Statistics(Source):
         self.run = Run(sample.rows, sample.units, scheme, plan.sampler, seed, execution)
         self.terms, self.estimate = plan.evaluator.terms, np.array(plan.estimate)
         self._given = None if request.std_error is None else GivenErrors.like(plan.evaluator)
-
-    @property
-    def nulls(self) -> tuple[float, ...] | None:
-        nulls = [0.0 if t.difference else _NULLS.get(t.statistic or "", 0.0) for t in self.terms]
-        return tuple(nulls) if any(nulls) else None
 
     def term_data(self, j: int) -> TermData | None:
         """What a term was computed from; None for a difference or a user's function."""
