@@ -169,14 +169,14 @@ def _calibrated(boot: Bootstrap) -> pd.DataFrame:
 
 def _finite_rows(boot: Bootstrap) -> Mask:
     """The replicates whose coefficients are all finite, which must be nearly all."""
-    finite = np.isfinite(boot.tables.draws).all(axis=1)
+    finite = np.asarray(np.isfinite(boot.tables.draws).all(axis=1))
     if (lost := int((~finite).sum())) > MOST_LOST * len(finite):
         raise BootjackError(
             f"There is no joint posterior: in {lost:,} of the {len(finite):,} replicates some "
             "coefficient is infinite or undefined. Name one term, or try scheme='bayesian'."
         )
     screen(boot.tables.draws[:, -1])
-    return np.asarray(finite)
+    return finite
 
 
 def _known_law(
