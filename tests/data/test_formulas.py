@@ -228,6 +228,7 @@ def test_variables_say_how_columns_are_treated(frame):
         ("y ~ . - zz", "Did you mean 'z'"),
         ("yy ~ x", "Did you mean 'y'"),
         ("y ~ lg(p)", "Unknown function 'lg'. Did you mean 'log'"),
+        ("y ~ pd.qcut(x, 3)", "as a column"),
         ("y ~ my var", "'my var' in backticks"),
         ("y ~ log(my var)", "'my var' in backticks"),
         ("y ~ x +", "Cannot read the formula"),

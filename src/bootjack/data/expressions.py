@@ -287,6 +287,11 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if (column := self.column_of(node)) is not None:
             return self.slot(column)
+        if node.id == "pd":
+            raise BootjackError(
+                "An expression has np but not pd. Compute it as a column of the data first; for "
+                "bins that new data keep, write C(np.digitize(x, x.quantile([0.25, 0.5, 0.75])))."
+            )
         if node.id not in functions():
             raise unknown("column", reveal(node.id), self.names)
         return node

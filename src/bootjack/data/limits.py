@@ -38,7 +38,8 @@ def _cgroup_files(root: Path) -> list[Path]:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or "memory" in controllers.split(","):
-                groups |= {own := Path(path.lstrip("/")), *own.parents}
+                own = Path(path.lstrip("/"))
+                groups |= {own, *own.parents}
     top = root / "sys/fs/cgroup"
     version_1 = [top / "memory" / group / "memory.limit_in_bytes" for group in groups]
     return version_1 + [top / group / "memory.max" for group in groups]
