@@ -63,7 +63,7 @@ def compare(sample: Sample, flat: Normalised, n: float | None, sampling: Samplin
         ratio_noise, shift_noise = 1.92, 1.25  # of these quantiles, in a normal sample
     ratio, shift = (sd / flat_sd) ** 2, (centre - flat_centre) / flat_sd
     distance, floor = _distance(sample, flat)
-    least, most = sampling.ratio_range(ratio_noise**2 / size)
+    least, most = sampling.ratio_range(ratio_noise**2 / size, 3.0 if robust else kurtosis)
     found = Comparison(
         shape="flat" if distance <= floor else _shape(ratio, shift, distance),
         variance_ratio=ratio,

@@ -149,7 +149,7 @@ def _by_ratios(boot: Bootstrap, source: Coefficients) -> Choice:
     for j, draws in enumerate(boot.tables.draws[_finite_rows(boot)].T):
         _, sd, kurtosis = moments(draws)
         sampling = sampling_of(boot, j, model.n_obs, ratio_df(model, j))
-        low, high = sampling.ratio_range((kurtosis - 1) / len(draws), 0.025 / count)
+        low, high = sampling.ratio_range((kurtosis - 1) / len(draws), kurtosis, 0.025 / count)
         found = Comparison(
             variance_ratio=sd**2 / claimed[j], variance_ratio_low=low, variance_ratio_high=high
         )
