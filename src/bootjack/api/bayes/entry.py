@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bootjack.api.bayes.coefficients import weigh_jointly
 from bootjack.api.bayes.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.api.bayes.likelihood import middle, resolve
 from bootjack.api.bayes.reruns import again, require_repeatable
@@ -13,7 +14,7 @@ from bootjack.api.bayes.reweighted import ImpliedStatistic, Posterior
 from bootjack.api.bayes.spread import BOOTSTRAP, MODEL, sampling_of
 from bootjack.api.bayes.statistics import resampled_values, with_pseudo_observations
 from bootjack.api.bayes.target import aim
-from bootjack.api.bayes.weighting import weigh_jointly, weigh_term
+from bootjack.api.bayes.weighting import weigh_term
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.bayes.bins import Bins, as_bins
