@@ -159,7 +159,11 @@ def _shifts(x: Array, vectors: Array) -> Array:
 
 
 def _times(rate: Array, change: Array) -> Array:
-    """A rate that has fallen to 0 did so exponentially, and outweighs any change."""
+    """A rate that has fallen to 0 did so exponentially, and outweighs any change.
+
+    The exception is an unbounded change among rows of both outcomes. The response is then a step
+    somewhere between them, whose slope at the rows may be anything, and the callers make it NaN.
+    """
     return np.where(rate == 0, 0, rate * change)
 
 
@@ -173,7 +177,10 @@ def _one_predictor(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: T
         if family.outcome != "number":
             assert family.rate is not None
             eta = judge(base)
+            loose = ~np.isfinite(change)
+            steps = (loose & (eta == np.inf)).any(axis=0) & (loose & (eta == -np.inf)).any(axis=0)
             change = _times(np.where(np.isinf(eta), 0, family.rate(eta)[1]), change)
+            change[loose & steps] = np.nan
         out[:, slopes] = change
     return out
 
@@ -200,7 +207,10 @@ def _categories(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: Trac
         out[:, ~slopes] = shares(leads + gains(moved[:, ~slopes], scenarios.own))
     if slopes.any():  # the slope of p[k] is the sum over rivals j of p[k] p[j] (d[k] − d[j])
         p, change = shares(leads), judge(gains(moved[:, slopes], scenarios.own))
-        out[:, slopes] = _times(p, _times(p[:, :, rivals], change).sum(axis=-1))
+        loose = ~np.isfinite(change)
+        steps = (loose & (p[..., None] > 0)).any(axis=0) & (loose & (p[:, :, rivals] > 0)).any(axis=0)
+        slope = _times(p, _times(p[:, :, rivals], change).sum(axis=-1))
+        out[:, slopes] = np.where((loose & steps).any(axis=-1), np.nan, slope)
     return out
 
 

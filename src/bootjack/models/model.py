@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bootjack.arrays import AnyArray, Array
+from bootjack.arrays import AnyArray, Array, Mask
 from bootjack.errors import BootjackError
 from bootjack.models.basis import Basis, orthonormalise
 from bootjack.models.cells import kinds_of, needed_kinds
@@ -17,6 +17,7 @@ from bootjack.models.separation import Limit, examine
 from bootjack.models.solver import Single
 
 IRREGULAR = 1e7  # a condition number, or a predictor's variance, that calls for `examine`
+_EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,43 @@ class Model:
 
     @cached_property
     def coef(self) -> Array:
-        return self.limit.judge(self.functionals)
+        return self.without_rounding(self.limit.judge(self.functionals), self.functionals)
+
+    @cached_property
+    def _row_rounding(self) -> float:
+        """The error that arithmetic can leave in a row's predictor."""
+        problem = self.problem
+        if not problem.quadratic:
+            return 1e-12  # Newton's last step squares an error of at most 1e-6
+        size = max(np.abs(problem.y).max(), np.abs(problem.offset).max())
+        return float(8 * _EPSILON * size + 32 * self.basis.rounding * np.ptp(problem.y))
+
+    @cached_property
+    def exact_rows(self) -> Mask:
+        """The rows whose number or positive count is fitted to within rounding."""
+        problem, eta = self.problem, self.eta[:, 0]
+        if problem.family.outcome not in ("number", "count"):
+            return np.zeros(len(eta), bool)
+        with np.errstate(divide="ignore"):
+            target = problem.y if problem.quadratic else np.log(problem.y)
+        return np.abs(target - eta) <= self._row_rounding
+
+    def rests_on_exact_rows(self, gradients: Array) -> Mask:
+        """By quantity, whether no other row has any influence on it."""
+        if not self.exact_rows.any():
+            return np.zeros(len(gradients), bool)
+        problem, steps = self.problem, gradients @ self.bread
+        others = problem.gram((problem.weights * ~self.exact_rows)[:, None, None])
+        return np.einsum("ij,ij->i", steps @ others, steps) < 1e-14 * (steps**2).sum(axis=1)
+
+    def rounding(self, gradients: Array) -> Array:
+        """The error that arithmetic can leave in each of some quantities."""
+        return self._row_rounding * math.sqrt(self.n_obs) * np.linalg.norm(gradients, axis=1)
+
+    def without_rounding(self, values: Array, gradients: Array) -> Array:
+        """Estimates, with 0 for one that rests on exact rows and is nothing but rounding."""
+        small = np.abs(values) <= self.rounding(gradients)
+        return np.where(small & self.rests_on_exact_rows(gradients), 0, values) if small.any() else values
 
     @property
     def rank(self) -> int:
@@ -54,7 +91,9 @@ class Model:
 
     @cached_property
     def rss(self) -> float:
-        """For numbers, the weighted sum of squared residuals."""
+        """For numbers, the weighted sum of squared residuals; 0 if they are only rounding."""
+        if self.exact_rows.all():
+            return 0.0
         return float(self.problem.weights @ (self.problem.y - self.eta[:, 0]) ** 2)
 
     @property
@@ -97,7 +136,7 @@ def estimate(
     if not z.shape[1]:
         raise BootjackError("Every term is zero in every row, so there is nothing to estimate.")
     problem = Problem(family, z.reshape(n, shared, -1), y, offset, weights, groups)
-    theta, converged = _maximum(problem)
+    theta, converged = maximum(problem)
     if not converged:
         raise BootjackError(
             "The likelihood could not be maximised. Look for absurd values in the response, the "
@@ -112,7 +151,7 @@ def estimate(
     return Model(problem, basis.repeated(problem.parts), limit, information, n_obs, codes)
 
 
-def _maximum(problem: Problem) -> tuple[Array, bool]:
+def maximum(problem: Problem) -> tuple[Array, bool]:
     """Newton's method, from a least-squares guess where one helps."""
     outcome, offset = problem.family.outcome, problem.offset[:, 0]
     if outcome == "number":  # the tolerance is in standard errors, so scale the response

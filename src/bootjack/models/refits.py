@@ -17,6 +17,7 @@ from bootjack.models import solver
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.cell_sweeps import CellSweeps
 from bootjack.models.cells import Cells
+from bootjack.models.exact import Still
 from bootjack.models.influence import per_unit, standard_errors, unit_leverage
 from bootjack.models.level_sweeps import LevelSweeps
 from bootjack.models.model import IRREGULAR, Model, estimate
@@ -67,7 +68,11 @@ class Refits:
         return blocks_holding(len(self.centred.y) // 2 + 4 * size * (size - levels + 1))
 
     def __call__(self, batch: Any, wanted: range) -> Array:
-        return self.judge(self.solve(batch, wanted), self.model.functionals, wanted)
+        return self.still(self.judge(self.solve(batch, wanted), self.model.functionals, wanted))
+
+    @cached_property
+    def still(self) -> Still:
+        return Still.of(self.model, self.model.functionals, self.model.coef)
 
     def judge(self, solved: Solved, functionals: Array, wanted: range) -> Array:
         """Combinations of theta by (replicate, combination): finite, ±inf or NaN."""

@@ -149,6 +149,19 @@ class Averages:
             pieces = runs(batch, n, self.units.cluster)
         return self._sums.means(steps, pieces, self.slots, self.prior, self.counts)
 
+    def near(self, theta: Array, scale: float) -> tuple[Array, Array]:
+        """The averages at a finite theta, and their gradients there by (average, coefficient).
+
+        `scale` is about a standard error of theta.
+        """
+        model, h = self.scenarios.model, 1e-4 * scale
+        nudges = h * np.vstack([np.zeros(model.rank), np.eye(model.rank), -np.eye(model.rank)])
+        steps = (theta - model.limit.theta + nudges) @ model.basis.coefficients.T
+        values = self.of(None, steps, {})
+        up, down = np.split(values[1:], 2)
+        with np.errstate(invalid="ignore"):
+            return values[0], (up - down).T / (2 * h)
+
     def deletions(self, steps: Array, scale: float) -> Array:
         """By (unit, average), the averages without the unit, to first order in its step in theta.
 

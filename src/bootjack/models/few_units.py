@@ -1,0 +1,176 @@
+"""CR2 standard errors with Bell and McCaffrey's degrees of freedom, for what few units carry.
+
+Such units pull the fit towards themselves, so their residuals understate their errors, and a
+variance from them is noisy. Both effects follow from the design (Bell and McCaffrey 2002, Survey
+Methodology 28; Pustejovsky and Tipton 2018, JBES 36). Without clusters CR2 is HC2.
+
+Rows are whitened, so that the information is the identity and the hat matrix is `rows @ rows.T`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.data.units import Units
+from bootjack.models.influence import unit_leverage, unit_scores
+from bootjack.models.model import Model
+
+FEW_UNITS = 50  # with more in effect, the correction widens an interval by under about 4%
+_LIGHT = 1 / (4 * FEW_UNITS)  # a leverage, or a share of a variance, that needs no correction
+_ALONE = 1 - 1e-8  # a leverage this high is 1: the unit has no residual in that direction
+
+
+@dataclass(frozen=True, eq=False)
+class FewUnits:
+    """The units of a fit that have leverage. A unit's share of a variance is at most that."""
+
+    model: Model
+    units: Units
+
+    @cached_property
+    def _variances(self) -> Array:
+        """By unit, the working variance of its whitened errors. Weights are taken for sampling
+        weights, which leaves fewer degrees of freedom than precisions would."""
+        units, weights = self.units, self.model.problem.weights
+        each = weights if units.frequency is None else weights / units.frequency
+        return units.totals(weights * each) / units.totals(weights)
+
+    @cached_property
+    def _leverage(self) -> Array:
+        leverage = unit_leverage(self.model, self.units)
+        return leverage if self.units.weights is None else leverage * self._variances.clip(min=1)
+
+    @property
+    def possible(self) -> bool:
+        """Whether any quantity could be carried by few units."""
+        return bool(self._leverage.max() > 1 / FEW_UNITS)
+
+    def errors(self, gradients: Array) -> tuple[Array, Array]:
+        """Standard errors and degrees of freedom, by gradient in theta; NaN if units are many."""
+        errors, df = np.full((2, len(gradients)), np.nan)
+        if not self.possible:
+            return errors, df
+        heavy = _Heavy.of(self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self._root)
+        copies = np.ones(self.units.count) if self.units.copies is None else self.units.copies
+        variances, times = self._variances[heavy.units], copies[heavy.units]
+        for j, direction in enumerate(gradients @ self._root):
+            total = direction @ self._meat @ direction
+            if not 0 < total < np.inf:
+                continue
+            shares = variances * heavy.totals((heavy.rows @ direction) ** 2) / total
+            if times @ shares**2 * FEW_UNITS < 1:
+                continue
+            loads = heavy.adjusted @ direction
+            influences = self._scores @ (self._root @ direction)
+            influences[heavy.units] = heavy.totals(loads * heavy.residuals)
+            errors[j] = np.sqrt(_variance(influences, copies, self.units.strata))
+            pulls = heavy.totals(loads[:, None] * heavy.rows)
+            own = variances * heavy.totals(loads**2) / total
+            df[j] = _satterthwaite(shares, own, pulls / np.sqrt(total), variances, times, self._meat)
+        strata = 1 if self.units.strata is None else self.units.strata.max() + 1
+        return errors, df.clip(1, max(self.units.size - strata, 1))
+
+    @cached_property
+    def _root(self) -> Array:
+        spectrum, axes = np.linalg.eigh(self.model.bread)
+        return axes * np.sqrt(spectrum.clip(min=0))
+
+    @cached_property
+    def _scores(self) -> Array:
+        return unit_scores(self.model.problem, self.model.limit.theta, self.units)
+
+    @cached_property
+    def _meat(self) -> Array:
+        """The working covariance of the whitened score."""
+        problem, cluster = self.model.problem, self.units.cluster
+        if self.units.weights is None:
+            return np.eye(problem.size)
+        weights = problem.weights * (self._variances if cluster is None else self._variances[cluster])
+        curvature = problem.slopes(self.model.limit.theta)[1]
+        return self._root.T @ problem.gram(weights[:, None, None] * curvature) @ self._root
+
+
+@dataclass(frozen=True, eq=False)
+class _Heavy:
+    """One copy of some units: a whitened row for each of their predictors, in order of unit."""
+
+    units: Codes
+    starts: Codes  # by unit, its first row
+    rows: Array
+    residuals: Array
+
+    @classmethod
+    def of(cls, model: Model, units: Units, chosen: Codes, root: Array) -> "_Heavy":
+        rows, sizes = chosen, np.ones(len(chosen), np.intp)
+        if units.cluster is not None:
+            rows = np.flatnonzero(np.isin(units.cluster, chosen))
+            rows = rows[np.argsort(units.cluster[rows], kind="stable")]
+            sizes = np.bincount(units.cluster)[chosen]
+        part = model.problem.rows(rows)
+        weights = part.weights if units.copies is None else part.weights / units.copies[rows]
+        score, curvature = part.slopes(model.limit.theta)
+        spectrum, axes = _eigen(curvature)
+        spectrum = spectrum.clip(min=1e-16 * spectrum.max())  # the rest is rounding
+        residuals = np.einsum("ik,ikj->ij", score, axes) * np.sqrt(weights[:, None] / spectrum)
+        axes *= np.sqrt(weights[:, None] * spectrum)[:, None]
+        design = np.stack([part.pull_back(axes[:, :, k]) for k in range(part.m)], axis=1)
+        starts = (np.cumsum(sizes) - sizes) * part.m
+        return cls(chosen, starts, design.reshape(-1, part.size) @ root, residuals.ravel())
+
+    def totals(self, values: Array) -> Array:
+        return values if len(values) == len(self.starts) else np.add.reduceat(values, self.starts)
+
+    @cached_property
+    def adjusted(self) -> Array:
+        """Each unit's rows times (I − H)^(−1/2), where H is its block of the hat matrix."""
+        out, sizes = np.empty_like(self.rows), np.diff(self.starts, append=len(self.rows))
+        for size in np.unique(sizes):
+            places = self.starts[sizes == size, None] + np.arange(size)
+            block = self.rows[places]
+            if size <= block.shape[2]:
+                out[places] = _correction(block @ block.mT) @ block
+            else:  # the same product, from the smaller matrix
+                out[places] = block @ _correction(block.mT @ block)
+        return out
+
+
+def _eigen(matrices: Array) -> tuple[Array, Array]:
+    if matrices.shape[1] == 1:
+        return matrices[:, 0], np.ones_like(matrices)
+    return tuple(np.linalg.eigh(matrices))
+
+
+def _correction(hats: Array) -> Array:
+    """(I − H)^(−1/2) for each H, by the pseudo-inverse."""
+    leverage, axes = _eigen(hats)
+    factors = (leverage < _ALONE) / np.sqrt(1 - leverage.clip(max=_ALONE))
+    return (axes * factors[:, None]) @ axes.mT
+
+
+def _variance(influences: Array, copies: Array, strata: Codes | None) -> float:
+    """The sum of squares, less whatever strata take out of it."""
+    total = float(copies @ influences**2)
+    if strata is None:
+        return total
+    sizes = np.bincount(strata, copies)
+    centred = influences - (np.bincount(strata, copies * influences) / sizes)[strata]
+    return min(total, float((copies * (sizes / (sizes - 1).clip(min=1))[strata]) @ centred**2))
+
+
+def _satterthwaite(
+    shares: Array, own: Array, pulls: Array, variances: Array, copies: Array, meat: Array
+) -> float:
+    """(tr C)² / tr C², for the working covariance C of the units' adjusted influences.
+
+    Its diagonal is about `shares`, and that alone is counted for units with a small share.
+    """
+    large = shares > _LIGHT
+    rest = 1 - copies[large] @ shares[large], copies[~large] @ shares[~large] ** 2
+    each = np.flatnonzero(large).repeat(copies[large].astype(np.intp))
+    pulls = pulls[each]
+    crossed = (variances[each, None] * pulls) @ pulls.T
+    covariance = np.diag(own[each]) - crossed - crossed.T + pulls @ meat @ pulls.T
+    squares = np.einsum("ij,ij", covariance, covariance) + rest[1]
+    return float((np.trace(covariance) + rest[0]) ** 2 / max(squares, 1e-300))
