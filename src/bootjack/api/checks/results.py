@@ -158,7 +158,7 @@ def _performance(values: Array, truth: float, n_failed: int) -> dict[str, float]
         "coverage": _mean((low <= truth) & (truth <= high)),
         "bias": _mean(estimates[np.isfinite(estimates)] - truth),
         "width": _median(widths),
-        "power": _mean((null < low) | (high < null)),
+        "power": _mean(((null < low) | (high < null))[~np.isnan(null)]),
     }
     row = {"truth": truth}
     for name, (value, error) in measures.items():

@@ -1,5 +1,6 @@
 """What a model's replicates say beyond its coefficients: effects, ratios, predictions, shares."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,8 +23,12 @@ CAUSAL = (
     "model is a response schedule."
 )
 _SEPARATED = (
-    "Where the fit rules an outcome out, so do its replicates. The intervals leave out the "
-    "uncertainty in those rows, and a term that they alone fix gets no interval."
+    "Where the fit rules an outcome out, so do its replicates. The intervals add the uncertainty "
+    "in those rows from exact limits for a count of 0."
+)
+_STEP = (
+    "The outcomes are separated, so the response is a step that may lie anywhere between them. A "
+    "slope across it, or a prediction within it, is NaN."
 )
 _SCALES = ("difference", "ratio")
 _RATIOS = {"logit": "Odds", "multinomial": "Odds", "choice": "Odds", "poisson": "Rate"}
@@ -148,9 +153,16 @@ def _carried_out(
         plan = planned()
         source = EffectSource(parent, stored, plan.averages, plan.compare, ratios=null == 1)
         draws = drawing.draw(source, 0, drawing.count_for(source, boot.n_resamples))
-    notes = [_SEPARATED] if parent.model.limit.separated.size else []
+    notes = []
+    if parent.model.limit.separated.size:
+        undefined = np.isnan(source.estimate)
+        notes = [_SEPARATED] * (not undefined.all()) + [_STEP] * int(undefined.any())
     made = Bootstrap(plan.terms, source.estimate, draws, boot.about, source=source)
-    return _retitled(made, title, [*notes, *plan.notes], null)
+    made = _retitled(made, title, [*notes, *plan.notes], null)
+    if (cases := plan.no_effect) is not None:
+        nulls = tuple(each[0] if len(set(each)) == 1 else math.nan for each in cases)
+        made.about = replace(made.about, nulls=nulls, no_effect=tuple(cases))
+    return made
 
 
 def _retitled(made: Bootstrap, title: str, notes: list[str], null: float = 0.0) -> Bootstrap:

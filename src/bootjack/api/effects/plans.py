@@ -10,12 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from bootjack.api.effects.changes import Affected, inputs, reference_level
-from bootjack.api.effects.source import ALONE, Comparisons
+from bootjack.api.effects.terms import ALONE, Comparisons
+from bootjack.api.nulls import NoEffect, common_value, fixed_value, levels
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.regression.fitted import Fitting
-from bootjack.api.regression.prediction import arrange, new_rows
+from bootjack.api.regression.prediction import arrange, new_rows, row_weights
 from bootjack.api.resamples import repeated_rows
 from bootjack.arrays import Array, Codes
+from bootjack.data.copies import snapshot
 from bootjack.data.design import Variable
 from bootjack.data.frames import as_source, lone_column, require_same_order
 from bootjack.data.limits import require_room
@@ -32,6 +34,7 @@ class Plan:
     averages: Averages
     compare: Comparisons
     notes: Sequence[str] = ()
+    no_effect: Sequence[NoEffect] | None = None  # if some terms are levels: see `api.nulls`
 
 
 @dataclass
@@ -176,7 +179,7 @@ def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None)
     """Each alternative's share of the fit's choice sets, and the same after a change."""
     design, sets, built = source.original.design, source.original.sets, _Builder(source)
     assert sets is not None
-    codes, levels = design.rows.labels(by)
+    codes, names = design.rows.labels(by)
     slots = np.zeros((len(sets.last), sets.m + 1), np.intp)
     slots[sets.codes, sets.places] = codes
     new = {} if change is None else _new_values(source.original, change)
@@ -191,11 +194,15 @@ def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None)
             )
         after = built.add(part, moved)
         kinds += [("new", after, ALONE), ("change", after, built.unchanged)]
-    every = np.arange(len(levels))
-    first = np.concatenate([a * len(levels) + every for _, a, _ in kinds])
+    every = np.arange(len(names))
+    first = np.concatenate([a * len(names) + every for _, a, _ in kinds])
     second = np.concatenate([np.where(b == ALONE, ALONE, every) for _, _, b in kinds])
-    terms = [f"{kind}[{level}]" for kind, _, _ in kinds for level in levels]
-    return Plan(terms, built.averages(slots, np.ones(len(slots))), Comparisons(first, second))
+    terms = [f"{kind}[{level}]" for kind, _, _ in kinds for level in names]
+    no_effect = [
+        common_value() if b == ALONE else fixed_value(0.0) for _, _, b in kinds for _ in names
+    ]
+    averages = built.averages(slots, np.ones(len(slots)))
+    return Plan(terms, averages, Comparisons(first, second), no_effect=no_effect)
 
 
 def _new_values(fitting: Fitting, change: Any) -> dict[str, Any]:
@@ -206,7 +213,7 @@ def _new_values(fitting: Fitting, change: Any) -> dict[str, Any]:
     for name, given in change.items():
         if name not in known:
             raise unknown("variable", name, known)
-        values = given(frame.copy(deep=False)) if callable(given) else given
+        values = given(snapshot(frame)) if callable(given) else given
         if not pd.api.types.is_scalar(values):
             column = lone_column(values, f"The change in {name!r}")
             if len(column.index) != len(frame):
@@ -228,10 +235,13 @@ def prediction_plan(fitting: Fitting, data: Any, average: bool, offset: Any, exp
             "average=, or use shares(by=...)."
         )
     x, offsets, sets, index = new_rows(fitting, data, offset, exposure)
-    labels, notes = _outcomes(fitting), []
-    if average and (gaps := np.isnan(x).any(axis=(1, 2))).any():
-        x, offsets = x[~gaps], offsets[~gaps]
-        notes = [f"The average leaves out {gaps.sum():,} rows with missing or undefined values."]
+    labels = _outcomes(fitting)
+    weights, notes = row_weights(fitting, data) if average else (np.ones(len(x)), [])
+    if average:
+        if (gaps := np.isnan(x).any(axis=(1, 2)) | np.isnan(weights)).any():
+            notes += [f"The average leaves out {gaps.sum():,} rows with missing or undefined values."]
+        kept = ~gaps & (weights > 0)
+        x, offsets, weights = x[kept], offsets[kept], weights[kept]
     if not len(x):
         raise BootjackError("There is no complete row to predict. Pass data with at least one.")
     scenarios, n = Scenarios.at(fitting.model, x, offsets), len(x)
@@ -242,8 +252,9 @@ def prediction_plan(fitting: Fitting, data: Any, average: bool, offset: Any, exp
     else:
         slots = np.arange(n * scenarios.outcomes).reshape(n, -1)
         first = slots.T.ravel() if sets is None else slots[sets.codes, sets.places]
-    averages = Averages(scenarios, slots, np.ones(n), np.full(n, 1.0 if average else 1 / n), None)
-    return Plan(terms, averages, Comparisons(first, np.full(len(first), ALONE)), notes)
+    averages = Averages(scenarios, slots, weights, np.full(n, 1.0 if average else 1 / n), None)
+    compare = Comparisons(first, np.full(len(first), ALONE))
+    return Plan(terms, averages, compare, notes, levels(len(terms), len(labels))[1])
 
 
 def _row_names(index: pd.Index) -> list[str]:

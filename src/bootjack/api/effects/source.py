@@ -9,33 +9,20 @@ import numpy as np
 import pandas as pd
 
 from bootjack import lanes
-from bootjack.api.derived import NO_LIMITS
+from bootjack.api.effects.terms import Comparisons, terms_of
 from bootjack.api.regression.coefficients import Coefficients
+from bootjack.api.regression.floors import Term, varies, with_floor
 from bootjack.api.source import EXACT_JACKKNIFE, Jackknife, Source, without_each
 from bootjack.arrays import Array, Codes
 from bootjack.engine.replicates import Job, blocks_holding, replicate
+from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
 from bootjack.models.effects.averages import Averages
+from bootjack.models.exact import NONE_STILL, Still
 from bootjack.models.refits import Refits
 
-ALONE = -1  # in place of the average that a term is compared with
 _ROUNDING = 1e-6  # standard errors that a coefficient may lose by being stored
-
-
-@dataclass(frozen=True)
-class Comparisons:
-    """Each term is an average on its own, or one less or over another."""
-
-    first: Codes
-    second: Codes
-    ratio: bool = False
-
-    def __call__(self, averages: Array) -> Array:
-        first, second = averages[:, self.first], averages[:, self.second]
-        with np.errstate(all="ignore"):
-            compared = first / second if self.ratio else first - second
-        return np.where(self.second == ALONE, first, compared)
 
 
 @dataclass(frozen=True)
@@ -61,6 +48,7 @@ class Effects:
     refits: Refits
     averages: Averages
     compare: Comparisons
+    still: Still = NONE_STILL
 
     @property
     def width(self) -> int:
@@ -87,7 +75,7 @@ class Effects:
             steps[unsolved] = moves @ model.basis.coefficients.T
             limits = {int(unsolved[k - places.start]): limit for k, limit in solved.limits.items()}
         values = self.averages.of(batch, steps, limits)
-        return self.compare(values[wanted.start : wanted.stop])
+        return self.still(self.compare(values[wanted.start : wanted.stop]))
 
 
 class EffectSource(Source):
@@ -107,6 +95,15 @@ class EffectSource(Source):
         self.parent, self.stored, self.run = parent, stored, parent.run
         self.effects = Effects(parent.refits, averages, compare)
         self.estimate = compare(averages.estimate[None])[0]
+        if (model := parent.model).exact_rows.any():
+            gradients = np.array([term.gradient for term in self._terms])
+            self.estimate = model.without_rounding(self.estimate, gradients)
+            self.effects = replace(self.effects, still=Still.of(model, gradients, self.estimate))
+
+    @cached_property
+    def _terms(self) -> list[Term]:
+        parent, effects = self.parent, self.effects
+        return terms_of(parent.floors, effects.averages, effects.compare, parent.refits.scale)
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         run = self.run
@@ -133,13 +130,17 @@ class EffectSource(Source):
         positive = self.ratios and not self.parent.model.problem.quadratic
         span = "positive" if positive else "line"
         base = self.run.calibration(n_parameters=self.parent.model.rank, span=span)
-        pinned = np.zeros(len(self.estimate), bool)
-        if self.parent.model.limit.separated.size:  # a resample repeats it, and cannot confirm it
-            varies = np.isfinite(draws) & ~np.isclose(draws, self.estimate, rtol=1e-12, atol=0)
-            pinned = np.isfinite(self.estimate) & ((self.estimate == 0) | ~varies.any(axis=0))
+        known = [replace(base, rests_on=unit) for unit in self._resting]
+        if not self.parent.floors.possible:
+            return known
+        unstable = np.full(len(known), np.isinf(self.stored).any())
+        floors = self.parent.floors.of(self._terms, unstable)
+        separated = self.parent.model.limit.separated.size  # a resample cannot confirm that
         return [
-            replace(base, rests_on=unit, boundary=NO_LIMITS if flag else None)
-            for unit, flag in zip(self._resting, pinned, strict=True)
+            replace(each, boundary=NO_LIMITS)
+            if separated and floor is None and not varies(value, column)
+            else with_floor(each, floor, value, column)
+            for each, floor, value, column in zip(known, floors, self.estimate, draws.T, strict=True)
         ]
 
     @cached_property

@@ -10,16 +10,18 @@ import pandas as pd
 
 from bootjack import schemes
 from bootjack.api.regression.fitted import Fitting
+from bootjack.api.regression.floors import Floors, with_floor
 from bootjack.api.resamples import drawn_units, own_column, repeated_rows, rows_of
 from bootjack.api.source import EXACT_JACKKNIFE, Jackknife, Run, Source, without_each
 from bootjack.arrays import Array, Codes
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
-from bootjack.inference.boundary import Profile, Tabulated
+from bootjack.inference.boundary import Profile
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
 from bootjack.models import influence
 from bootjack.models.basis import chunks
+from bootjack.models.few_events import design_effect
 from bootjack.models.profile import profile_deviance
 from bootjack.models.refits import Refits
 from bootjack.models.studentized import ReplicateErrors
@@ -51,20 +53,20 @@ class Coefficients(Source):
         base = self.run.calibration(n_parameters=self.model.rank)
         resting = [None] * len(self.estimate) if self._model_based else self._resting
         known = [base if unit is None else replace(base, rests_on=unit) for unit in resting]
-        nearly_separated = np.flatnonzero(np.isfinite(self.estimate) & np.isinf(draws).any(axis=0))
-        if base.scheme == "case" and nearly_separated.size:
-            errors = influence.standard_errors(self.model.functionals, self.model.bread)
-            for j in nearly_separated:
-                known[j] = replace(known[j], boundary=Tabulated.wald(self.estimate[j], errors[j]))
-        return known
+        floors = self.floors.of_coefficients(np.isinf(draws).any(axis=0))
+        return list(map(with_floor, known, floors, self.estimate, draws.T))
+
+    @cached_property
+    def floors(self) -> Floors:
+        return Floors(self.model, self.run.units, self._model_based)
 
     def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
-        if self.run.units.cluster is not None or self.run.sampler.kind == "dependent":
+        if self.run.sampler.kind == "dependent":  # the likelihood says nothing of a series
             return known
-        known = known.copy()
+        known, effect = known.copy(), design_effect(self.model, self.run.units)
         for j in np.flatnonzero(np.isinf(self.estimate)).tolist():
             if known[j].boundary is None and known[j].rests_on is None:
-                table = (tuple(each.tolist()) for each in profile_deviance(self.model, j))
+                table = (tuple(each.tolist()) for each in profile_deviance(self.model, j, effect))
                 known[j] = replace(known[j], boundary=Profile(*table))
         return known
 

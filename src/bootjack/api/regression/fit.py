@@ -3,22 +3,23 @@
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from bootjack.api.about import About, ModelErrors
 from bootjack.api.launch import launch, seed_for
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.regression.fitted import Fitting
+from bootjack.api.regression.floors import Floors
+from bootjack.api.regression.wald import wald_table
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
-from bootjack.inference.intervals import require_level
 from bootjack.models import influence
 from bootjack.schemes import Scheme
 
@@ -46,7 +47,7 @@ class Fit:
     @property
     def coef(self) -> pd.Series:
         """The coefficients: NaN if aliased, and ±inf if there is no finite maximum."""
-        return pd.Series(self.fitting.model.coef, self._index, name="estimate")
+        return pd.Series(self.fitting.model.coef, self._index, name="estimate", copy=True)
 
     @property
     def n_obs(self) -> int:
@@ -144,21 +145,30 @@ class Fit:
             )
             known &= [unit is None for unit in resting]
         functionals = np.where(known[:, None], model.functionals, np.nan)
+        if vcov != "model":  # what rests on exact rows has no residuals but rounding
+            functionals[known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)] = 0
         return functionals @ middle @ functionals.T
 
     def model_errors(self, vcov: str | None = None) -> ModelErrors:
-        """The standard errors and degrees of freedom behind `summary`."""
-        vcov, model, df = vcov or self._default_vcov, self.fitting.model, None
-        errors = np.sqrt(np.maximum(self._covariance(vcov).diagonal(), 0))
-        if vcov == "cluster" or model.problem.quadratic:
-            df = self.fitting.units.count - 1 if vcov == "cluster" else model.residual_df
-        return ModelErrors(vcov, tuple(errors.tolist()), df)
+        """The standard errors, degrees of freedom and floors behind `summary`."""
+        kind, model, df = vcov or self._default_vcov, self.fitting.model, None
+        errors = np.sqrt(np.maximum(self._covariance(kind).diagonal(), 0))
+        if kind == "cluster" or model.problem.quadratic:
+            df = self.fitting.units.count - 1 if kind == "cluster" else model.residual_df
+        own = ModelErrors(kind, tuple(errors.tolist()), df)
+        if vcov is not None or kind == "model":
+            return own
+        with blas.one_thread():
+            floors = Floors(model, self.fitting.units).of_coefficients()
+        kept = [None if math.isnan(e) else f for e, f in zip(errors, floors, strict=True)]
+        return replace(own, floors=tuple(kept)) if any(kept) else own
 
     def summary(self, vcov: str | None = None, *, level: float = 0.95) -> pd.DataFrame:
         """The coefficients with Wald intervals and p-values.
 
         Linear models use the t law, as do all models under "cluster", with one degree of freedom
-        fewer than the clusters.
+        fewer than the clusters. Unless a `vcov` is named, a sandwich's interval is widened where
+        few units or few events carry the term.
 
         Args:
             vcov: "model", "hc0", "hc1", "hc3" or "cluster". The default is "cluster" with
@@ -272,16 +282,3 @@ class Fit:
         from bootjack.display.html import as_html
 
         return as_html(fit_view(self))
-
-
-def wald_table(estimate: pd.Series, model: ModelErrors, level: float) -> pd.DataFrame:
-    """Estimates with the intervals and p-values that their standard errors give."""
-    require_level(level)
-    values, errors = estimate.to_numpy(), np.array(model.errors, dtype=float)
-    df = math.inf if model.df is None else model.df
-    with np.errstate(all="ignore"):
-        margin = special.stdtrit(df, (1 + level) / 2) * errors
-        columns = {"estimate": values, "std_error": errors}
-        columns |= {"conf_low": values - margin, "conf_high": values + margin}
-        columns["p_value"] = 2 * special.stdtr(df, -np.abs(values / errors))
-    return pd.DataFrame(columns, estimate.index)

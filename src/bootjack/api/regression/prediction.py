@@ -8,7 +8,9 @@ import pandas as pd
 
 from bootjack.api.regression.fitted import Fitting
 from bootjack.arrays import Array
+from bootjack.data.columns import require
 from bootjack.data.frames import as_source
+from bootjack.data.specs import Quantity, resolve
 from bootjack.errors import BootjackError
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.means import means
@@ -36,6 +38,37 @@ def new_rows(
     data = fitting.design.rows.frame if data is None else data
     x, total = fitting.design.encode(data, offset=offset, exposure=exposure)
     return *arrange(fitting, x, total, sets), sets, as_source(data).index
+
+
+def row_weights(fitting: Fitting, data: Any) -> tuple[Array, list[str]]:
+    """The fit's weights times its frequencies at some data, with NaN for a gap, and any notes."""
+    rows = fitting.design.rows
+    source = as_source(rows.frame if data is None else data)
+    total, notes = np.ones(len(source.index)), []
+    for option in ("weights", "frequency"):
+        if (spec := fitting.options.get(option)) is None:
+            continue
+        fitted = resolve(spec, rows.source, "number", option)
+        if not fitted.given and all(column.name in source for column in fitted.columns):
+            total *= _sizes(resolve(spec, source, "number", option), option)
+        elif fitted.given and source.index.equals(rows.units.index):
+            total *= getattr(rows.units, option)
+        elif fitted.given and source.index.equals(fitted.index):
+            total *= _sizes(fitted, option)
+        else:
+            notes.append(f"These rows do not have the fit's {option}, so they count equally.")
+    return total, notes
+
+
+def _sizes(quantity: Quantity, option: str) -> Array:
+    values, complete = np.full(len(quantity.index), np.nan), np.ones(len(quantity.index), bool)
+    for column in quantity.columns:
+        if column.missing is not None:
+            complete &= ~column.missing
+    values[complete] = quantity.numbers(np.flatnonzero(complete))
+    problem = f"{option}= {quantity.name!r} is negative"
+    require(~(values < 0), values, quantity.index, problem, "Correct them")
+    return values
 
 
 def choice_sets(fitting: Fitting, data: Any) -> ChoiceSets | None:

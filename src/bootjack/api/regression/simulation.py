@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from bootjack.arrays import Array, Codes, Seed
 from bootjack.data.frames import as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room
 from bootjack.data.specs import resolve
+from bootjack.data.copies import snapshot
+from bootjack.data.specs import as_vector
 from bootjack.errors import BootjackError
 from bootjack.models.means import means
 from bootjack.probability import checks
@@ -74,7 +77,7 @@ class Simulator:
         y = y.astype(np.int64) if fitting.kind == "poisson" else y
         new[columns.response] = columns.values(y, columns.table[columns.response].array)
         table = columns.table
-        frame = table.copy(deep=False) if in_place else table.take(rows).reset_index(drop=True)
+        frame = snapshot(table) if in_place else table.take(rows).reset_index(drop=True)
         for name, values in new.items():
             frame[name] = values
         return frame
@@ -161,7 +164,7 @@ class _Response:
         if self.weights is None:
             return None
         inputs = [frame[column.name].values for column in self.weights.columns]
-        values = self.weights.expression.evaluate(inputs, self.weights.state, learn=False)
+        values = self.weights.replay(inputs, None, partial(as_vector, self.weights.name))
         return checks.positive(f"The weight {self.weights.name!r}", values)
 
     def _chosen(

@@ -60,14 +60,14 @@ class Verdicts:
         """The limit in the coordinates of its free directions, with each margin once."""
         limit, q = self.limit, self.limit.free.shape[1]
         if limit.dual is None:
-            kept = _distinct(limit.cone)[0]
+            kept = distinct_directions(limit.cone)[0]
             limit = replace(limit, cone=limit.cone[kept], separated=limit.separated[kept])
         return replace(limit, theta=np.zeros(q), free=np.eye(q))
 
     def _ends(self, directions: Array) -> Array:
         if not len(self.limit.cone):
             return np.full(len(directions), np.nan)
-        first, which = _distinct(directions)
+        first, which = distinct_directions(directions)
         step, ends = max(_COSINES // len(self._within.cone), 1), []
         for start in range(0, len(first), step):
             interrupt.poll()
@@ -75,6 +75,6 @@ class Verdicts:
         return np.concatenate(ends)[which]
 
 
-def _distinct(directions: Array) -> tuple[Codes, Codes]:
+def distinct_directions(directions: Array) -> tuple[Codes, Codes]:
     """The first of each kind among some unit vectors, and each one's kind."""
     return distinct_rows(np.rint(directions * 2.0**30).astype(np.int32))
