@@ -149,7 +149,10 @@ def test_an_alternative_that_is_never_chosen():
     shares = boot.shares("mode")
     chosen = (boot.weights(3) * data.chosen).groupby(data["mode"]).sum()
     assert_allclose(shares.replicates.iloc[3], chosen / chosen.sum(), atol=1e-6)
-    assert shares.summary().conf_high.isna().tolist() == [False, True, False, False]
+    offered = (data["mode"] == "bus").sum()
+    exact = (1 - 0.025 ** (1 / offered)) * offered / data.trip.nunique()
+    assert exact * 0.9 < shares.summary().conf_high["share[bus]"] < 2 * exact
+    assert shares.p_value().isna().all()
     assert np.isfinite(boot.effect("price").replicates).all(axis=None)
 
 

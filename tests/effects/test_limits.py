@@ -53,10 +53,22 @@ def test_a_separated_fit_has_finite_effects(cells, monkeypatch):
     assert_allclose(effect.source.jackknife().values - effect.estimate.to_numpy(), exact, atol=1e-3)
 
 
-def test_complete_separation_leaves_no_certain_slope():
-    data = pd.DataFrame({"x": range(8), "y": [0] * 4 + [1] * 4})
-    effect = bj.logit("y ~ x", data).bootstrap(n_resamples=50, rng=1).effect()
-    assert effect.summary()[LIMITS].isna().all(axis=None)
+@pytest.mark.parametrize("kind", ["logit", "probit", "multinomial"])
+def test_complete_separation_leaves_no_slope_and_no_certain_prediction(kind):
+    data = pd.DataFrame({"x": range(12), "y": [0] * 6 + [1] * 6, "z": [0.3, 1.2, 0.7] * 4})
+    for formula in ("y ~ x + z", "y ~ x"):
+        boot = getattr(bj, kind)(formula, data).bootstrap(n_resamples=30, rng=1)
+        assert boot.effect().summary()[["estimate", "std_error", *LIMITS]].isna().all(axis=None)
+    row = boot.predict({"x": [0]}).summary().iloc[-1]
+    assert row.estimate == row.conf_low == 0
+    assert 1 - 0.025 ** (1 / 6) < row.conf_high < 0.9  # at least that of six rows with no event
+
+
+def test_a_level_with_no_events_leaves_a_slope_that_interacts_with_it():
+    data = people().assign(ill=lambda d: d.ill * (d.g != "c"))
+    effect = bj.logit("ill ~ g * z", data).bootstrap(n_resamples=30, rng=1).effect("z")
+    rest = bj.logit("ill ~ g * z", data[data.g != "c"]).bootstrap(n_resamples=2).effect("z")
+    assert_allclose(effect.estimate, rest.estimate * (data.g != "c").mean(), rtol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["linear", "logit", "multinomial"])
@@ -100,7 +112,7 @@ def test_a_profile_limit_maps_through_exp(no_events):
     boot = no_events()
     row, high = boot.ratios().summary().loc["d"], boot.summary().conf_high["d"]
     assert (row.estimate, row.conf_low, row.method) == (0, 0, "profile")
-    assert_allclose([row.conf_high, np.exp(high)], np.expm1(3.841459 / 2 / 18), rtol=1e-3)
+    assert_allclose([row.conf_high, np.exp(high)], np.expm1(np.log(40) / 18), rtol=1e-3)
     assert_allclose(boot.ratios().p_value({"d": 0.1}).d, boot.p_value(np.log(0.1)).d, rtol=1e-2)
     saved = boot.ratios().derive(saved=lambda c: 1 - c["d"]).summary()
     assert_allclose(saved[LIMITS], [[1 - row.conf_high, 1]])
@@ -111,13 +123,19 @@ def test_an_infinite_estimate_never_gives_certainty(no_events):
     for result in (
         boot.derive(rate=lambda c: np.exp(c["Intercept"] + c["d"])),
         boot.derive(bump=lambda c: np.exp(-((c["d"] + 4) ** 2))),
-        boot.effect(scale="ratio"),
-        boot.effect(scale="ratio").derive(percent=lambda c: 100 * c.iloc[:, 0]),
-        boot.predict({"d": [1]}),
-        no_events(cluster="id").ratios(),
     ):
         assert result.summary()[LIMITS].iloc[-1].isna().all()
         assert np.isnan(result.p_value().iloc[-1])
+
+
+def test_a_group_with_no_counts_has_exact_limits(no_events):
+    boot, exact = no_events(), np.expm1(np.log(40) / 18)
+    assert_allclose(boot.predict({"d": [1]}).summary()[LIMITS], [[0, np.log(40) / 9]], rtol=1e-3)
+    ratio = boot.effect(scale="ratio")
+    assert_allclose(ratio.summary()[LIMITS], [[0, exact]], rtol=0.05)
+    percent = ratio.derive(percent=lambda c: 100 * c.iloc[:, 0])
+    assert_allclose(percent.summary()[LIMITS], 100 * ratio.summary()[LIMITS], rtol=1e-3)
+    assert exact < no_events(cluster="id").ratios().summary().conf_high["d"] < 1
 
 
 def test_a_saved_ratio_keeps_its_null_and_its_profile(no_events, tmp_path):

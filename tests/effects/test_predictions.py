@@ -79,3 +79,36 @@ def test_under_aliasing():
         fit = bj.probit("ill ~ z + twin", data)
     new = pd.DataFrame({"z": [1, 1], "twin": [2, 3]})
     assert_allclose(fit.predict(new), [bj.probit("ill ~ z", data).predict(new)[0], np.nan])
+
+
+SIZED = pd.DataFrame(
+    {"t": [0, 0, 1, 1] * 2, "z": [0] * 4 + [1] * 4, "y": [0, 2, 1, 3, 0, 2, 10, 12]}
+).assign(w=lambda d: 9 - 8 * d.z)
+
+
+@pytest.mark.parametrize("option", ["weights", "frequency"])
+@pytest.mark.parametrize("spec", ["w", "9 - 8 * z", SIZED.w.to_numpy()])
+def test_averages_count_the_weights_as_an_effect_does(option, spec):
+    boot = bj.linear("y ~ t * z", SIZED, **{option: spec}).bootstrap(n_resamples=20, rng=1)
+    at = [boot.predict(SIZED.assign(t=t), average=True).estimate.item() for t in (0, 1)]
+    assert_allclose([at[1] - at[0], boot.effect("t").estimate.item()], 1.9)
+
+
+def test_rows_without_the_weights_count_equally_and_say_so():
+    boot = bj.linear("y ~ t * z", SIZED, weights="w").bootstrap(n_resamples=20, rng=1)
+    new = pd.DataFrame({"t": 1, "z": [0, 1]})
+    average = boot.predict(new, average=True)
+    assert_allclose(average.estimate, 6.5)
+    assert "count equally" in " ".join(average.notes())
+    assert_allclose(boot.predict(new.assign(w=[np.nan, 2]), average=True).estimate, 11)
+    with pytest.raises(bj.BootjackError, match="'w' is negative"):
+        boot.predict(new.assign(w=[-1, 2]), average=True)
+
+
+def test_a_prediction_has_no_null_but_a_comparison_of_two_does():
+    boot = bj.logit("ill ~ z", people()).bootstrap(n_resamples=99, rng=1)
+    both = boot.predict({"z": [0, 1]})
+    assert both.p_value().isna().all()
+    assert both.p_value(0.5).notna().all()
+    compared = both.derive(gap=lambda c: c["1"] - c["0"], ratio=lambda c: c["1"] / c["0"])
+    assert_allclose(compared.p_value(), compared.p_value({"gap": 0, "ratio": 1}))

@@ -9,7 +9,7 @@ import pytest
 import simulated
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 import bootjack as bj
 from bootjack.models.separation import _separable
@@ -195,9 +195,9 @@ def test_poisson_level_with_no_events_gets_its_profile_limit():
         fit = bj.poisson("y ~ d", data)
     assert_allclose(fit.coef, [np.log(2), -np.inf])
     boot = fit.bootstrap(n_resamples=100, rng=1)
-    for level in (0.8, 0.95, 0.999):  # the deviance is 12 log(1 + exp(d))
+    for level in (0.8, 0.95, 0.999):  # all 6 events fall at d = 0 with chance (1 + exp(d))⁻⁶
         row = boot.summary(level).loc["d"]
-        expected = np.log(np.expm1(stats.chi2.ppf(level, 1) / 12))
+        expected = np.log(np.expm1(-np.log((1 - level) / 2) / 6))
         assert (row["conf_low"], row["conf_high"]) == (-np.inf, pytest.approx(expected, abs=1e-3))
 
 
@@ -207,7 +207,7 @@ def test_profile_limit_under_complete_separation():
         boot = bj.logit("y ~ x", {"x": x, "y": x > 4}).bootstrap(n_resamples=50, rng=1)
     slope = boot.summary().loc["x", "conf_low"]
     deviance = -2 * special.log_expit(slope * np.abs(x - 4.5)).sum()  # by symmetry
-    assert deviance == pytest.approx(stats.chi2.ppf(0.95, 1), abs=2e-3)
+    assert deviance == pytest.approx(-2 * np.log(0.025), abs=2e-3)
 
 
 @pytest.mark.parametrize("model", ["linear", "poisson"])

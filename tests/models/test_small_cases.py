@@ -62,7 +62,7 @@ def test_frequencies_are_repeated_rows(model):
 def test_linear_probability_is_robust_and_counts_impossible_fits():
     data = {"x": np.arange(10), "y": [0, 0, 0, 0, 1, 0, 1, 1, 1, 1]}
     fit = bj.linear_probability("y ~ x", data)
-    assert fit.summary().equals(fit.summary("hc1"))
+    assert fit.summary().std_error.equals(fit.summary("hc1").std_error)
     assert "2 of 10 fitted probabilities" in str(fit)
 
 

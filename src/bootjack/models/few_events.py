@@ -113,10 +113,14 @@ class Count:
 
 @dataclass(frozen=True, eq=False)
 class FewEvents:
-    """The events of a finite fit. A linear model has some if its responses are all 0 or 1."""
+    """The events of a finite fit. A linear model has some if its responses are all 0 or 1.
+
+    `together` is how many of the units may depend on each other, as in a block of a series.
+    """
 
     model: Model
     units: Units
+    together: float = 1.0
 
     @cached_property
     def applies(self) -> bool:
@@ -204,6 +208,7 @@ class FewEvents:
             load *= clumping(model, units, seen if rate or share < 0.5 else 1 - seen)
             if not rate and units.cluster is not None:
                 load = min(load, float((units.totals(weighted.sum(axis=1)) ** 2).sum()) / size)
+            load = load * self.together if rate else min(load * self.together, size)
         else:
             influences = units.totals((weighted * (y - share * exposure)).sum(axis=1))
             variance = (influences**2 / (1 if units.copies is None else units.copies)).sum()

@@ -35,7 +35,7 @@ class FewUnits:
         weights, which leaves fewer degrees of freedom than precisions would."""
         units, weights = self.units, self.model.problem.weights
         each = weights if units.frequency is None else weights / units.frequency
-        return units.totals(weights * each) / units.totals(weights)
+        return units.totals(weights * each) / units.totals(weights).clip(min=1e-300)
 
     @cached_property
     def _leverage(self) -> Array:
@@ -52,7 +52,9 @@ class FewUnits:
         errors, df = np.full((2, len(gradients)), np.nan)
         if not self.possible:
             return errors, df
-        heavy = _Heavy.of(self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self._root)
+        heavy = _Heavy.of(
+            self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self._root
+        )
         copies = np.ones(self.units.count) if self.units.copies is None else self.units.copies
         variances, times = self._variances[heavy.units], copies[heavy.units]
         for j, direction in enumerate(gradients @ self._root):
@@ -68,7 +70,9 @@ class FewUnits:
             errors[j] = np.sqrt(_variance(influences, copies, self.units.strata))
             pulls = heavy.totals(loads[:, None] * heavy.rows)
             own = variances * heavy.totals(loads**2) / total
-            df[j] = _satterthwaite(shares, own, pulls / np.sqrt(total), variances, times, self._meat)
+            df[j] = _satterthwaite(
+                shares, own, pulls / np.sqrt(total), variances, times, self._meat
+            )
         strata = 1 if self.units.strata is None else self.units.strata.max() + 1
         return errors, df.clip(1, max(self.units.size - strata, 1))
 
@@ -87,7 +91,9 @@ class FewUnits:
         problem, cluster = self.model.problem, self.units.cluster
         if self.units.weights is None:
             return np.eye(problem.size)
-        weights = problem.weights * (self._variances if cluster is None else self._variances[cluster])
+        weights = problem.weights * (
+            self._variances if cluster is None else self._variances[cluster]
+        )
         curvature = problem.slopes(self.model.limit.theta)[1]
         return self._root.T @ problem.gram(weights[:, None, None] * curvature) @ self._root
 

@@ -208,7 +208,9 @@ def _categories(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: Trac
     if slopes.any():  # the slope of p[k] is the sum over rivals j of p[k] p[j] (d[k] − d[j])
         p, change = shares(leads), judge(gains(moved[:, slopes], scenarios.own))
         loose = ~np.isfinite(change)
-        steps = (loose & (p[..., None] > 0)).any(axis=0) & (loose & (p[:, :, rivals] > 0)).any(axis=0)
+        steps = (loose & (p[..., None] > 0)).any(axis=0) & (loose & (p[:, :, rivals] > 0)).any(
+            axis=0
+        )
         slope = _times(p, _times(p[:, :, rivals], change).sum(axis=-1))
         out[:, slopes] = np.where((loose & steps).any(axis=-1), np.nan, slope)
     return out

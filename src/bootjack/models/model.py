@@ -74,7 +74,11 @@ class Model:
     def without_rounding(self, values: Array, gradients: Array) -> Array:
         """Estimates, with 0 for one that rests on exact rows and is nothing but rounding."""
         small = np.abs(values) <= self.rounding(gradients)
-        return np.where(small & self.rests_on_exact_rows(gradients), 0, values) if small.any() else values
+        return (
+            np.where(small & self.rests_on_exact_rows(gradients), 0, values)
+            if small.any()
+            else values
+        )
 
     @property
     def rank(self) -> int:

@@ -239,7 +239,9 @@ def prediction_plan(fitting: Fitting, data: Any, average: bool, offset: Any, exp
     weights, notes = row_weights(fitting, data) if average else (np.ones(len(x)), [])
     if average:
         if (gaps := np.isnan(x).any(axis=(1, 2)) | np.isnan(weights)).any():
-            notes += [f"The average leaves out {gaps.sum():,} rows with missing or undefined values."]
+            notes += [
+                f"The average leaves out {gaps.sum():,} rows with missing or undefined values."
+            ]
         kept = ~gaps & (weights > 0)
         x, offsets, weights = x[kept], offsets[kept], weights[kept]
     if not len(x):

@@ -140,7 +140,9 @@ class EffectSource(Source):
             replace(each, boundary=NO_LIMITS)
             if separated and floor is None and not varies(value, column)
             else with_floor(each, floor, value, column)
-            for each, floor, value, column in zip(known, floors, self.estimate, draws.T, strict=True)
+            for each, floor, value, column in zip(
+                known, floors, self.estimate, draws.T, strict=True
+            )
         ]
 
     @cached_property

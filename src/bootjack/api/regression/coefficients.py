@@ -58,12 +58,16 @@ class Coefficients(Source):
 
     @cached_property
     def floors(self) -> Floors:
-        return Floors(self.model, self.run.units, self._model_based)
+        units, sampler = self.run.units, self.run.sampler
+        hidden = sampler.kind in ("dependent", "survey")  # their own units hold several of these
+        together = max(units.size / (sampler.n_units or units.size), 1.0) if hidden else 1.0
+        return Floors(self.model, units, self._model_based, together)
 
     def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
-        if self.run.sampler.kind == "dependent":  # the likelihood says nothing of a series
-            return known
-        known, effect = known.copy(), design_effect(self.model, self.run.units)
+        known, effect = (
+            known.copy(),
+            design_effect(self.model, self.run.units) * self.floors.together,
+        )
         for j in np.flatnonzero(np.isinf(self.estimate)).tolist():
             if known[j].boundary is None and known[j].rests_on is None:
                 table = (tuple(each.tolist()) for each in profile_deviance(self.model, j, effect))

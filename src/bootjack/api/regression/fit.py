@@ -146,7 +146,9 @@ class Fit:
             known &= [unit is None for unit in resting]
         functionals = np.where(known[:, None], model.functionals, np.nan)
         if vcov != "model":  # what rests on exact rows has no residuals but rounding
-            functionals[known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)] = 0
+            functionals[
+                known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)
+            ] = 0
         return functionals @ middle @ functionals.T
 
     def model_errors(self, vcov: str | None = None) -> ModelErrors:

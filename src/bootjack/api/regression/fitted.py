@@ -124,6 +124,8 @@ class Fitting:
         if strata is None:
             return self
         found = self.design.rows.stratified(strata)
+        if self.sets is None:
+            return replace(self, units=found)
         units = replace(self.units, strata=found.strata, stratum_labels=found.stratum_labels)
         return replace(self, units=units)
 

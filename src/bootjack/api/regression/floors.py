@@ -51,11 +51,12 @@ def as_sum(floors: "Floors", term: Term) -> Array | None:
 
 @dataclass(frozen=True, eq=False)
 class Floors:
-    """Floors for the terms of one fit. `model_based` says that the model's variances are trusted."""
+    """Floors for the terms of one fit. If `model_based`, the model's variances are trusted."""
 
     model: Model
     units: Units
     model_based: bool = False
+    together: float = 1.0  # as for `FewEvents`
 
     @cached_property
     def anchor(self) -> Model:
@@ -64,7 +65,7 @@ class Floors:
 
     @cached_property
     def events(self) -> FewEvents:
-        return FewEvents(self.anchor, self.units)
+        return FewEvents(self.anchor, self.units, self.together)
 
     @cached_property
     def _few(self) -> FewUnits:
@@ -76,10 +77,10 @@ class Floors:
         return self.anchor is not self.model or self._few.possible or self.events.possible
 
     def of_coefficients(self, unstable: Mask | None = None) -> list[Boundary | None]:
-        model = self.model
-        if not self._few.possible and not (unstable is not None and unstable.any()):
-            if not (model.problem.quadratic and self.events.possible):
-                return [None] * len(model.coef)
+        """The floors of the coefficients, with `unstable` as for `of`."""
+        model, shaky = self.model, unstable is not None and unstable.any()
+        if not (shaky or self._few.possible or (model.problem.quadratic and self.events.possible)):
+            return [None] * len(model.coef)
         rule = as_sum if model.problem.quadratic else None
         pairs = zip(model.coef.tolist(), model.functionals, strict=True)
         return self.of([Term(value, value, row, by_events=rule) for value, row in pairs], unstable)
@@ -120,7 +121,9 @@ class Floors:
         return len(distinct_directions(cone)[0]) > cone.shape[1]
 
 
-def with_floor(known: Calibration, floor: Boundary | None, estimate: float, draws: Array) -> Calibration:
+def with_floor(
+    known: Calibration, floor: Boundary | None, estimate: float, draws: Array
+) -> Calibration:
     """A term's constants with its floor, which is all there is if the replicates do not vary."""
     if floor is None:
         return known
@@ -131,24 +134,23 @@ def with_floor(known: Calibration, floor: Boundary | None, estimate: float, draw
 
 def varies(estimate: float, draws: Array) -> bool:
     """Whether a finite estimate has replicates that differ from it."""
-    return math.isfinite(estimate) and bool((np.abs(draws - estimate) > 1e-12 * abs(estimate)).any())
+    return math.isfinite(estimate) and bool(
+        (np.abs(draws - estimate) > 1e-12 * abs(estimate)).any()
+    )
 
 
 def _widest(term: Term, counted: Array | None, laws: Sequence[Student]) -> Boundary | None:
     """On each side, the furthest of the limits by events and of those from standard errors."""
     if math.isnan(term.estimate) or (counted is None and not laws):
         return None
-    unbounded = term.span == "line" and term.bounds == (-math.inf, math.inf)
+    unbounded = term.bounds == (-math.inf, math.inf) and term.centre == term.estimate
     if counted is None and unbounded and laws[0].std_error >= laws[-1].std_error:
-        if laws[0].estimate == term.estimate and math.isfinite(laws[0].df):
-            return laws[0]
+        return laws[0]  # it has the fewer degrees of freedom too
     tables = [_on_scale(law, term.span) for law in laws] + [counted] * (counted is not None)
     stacked = np.vstack([*tables, np.full(len(SCORES), term.estimate)])  # type: ignore[list-item]
     values = np.where(SCORES < 0, np.fmin.reduce(stacked), np.fmax.reduce(stacked))
     values[len(values) // 2] = term.estimate
     method = "newcombe" if counted is not None else laws[0].method
-    if counted is None and math.isinf(laws[0].df):
-        method = "wald"
     return Tabulated(tuple(values.clip(*term.bounds).tolist()), method, math.inf)
 
 

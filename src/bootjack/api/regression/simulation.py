@@ -14,11 +14,10 @@ from bootjack.api.regression.prediction import arrange, choice_sets
 from bootjack.api.regression.simulated_columns import Columns
 from bootjack.api.resamples import repeated_rows, rows_of
 from bootjack.arrays import Array, Codes, Seed
+from bootjack.data.copies import snapshot
 from bootjack.data.frames import as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room
-from bootjack.data.specs import resolve
-from bootjack.data.copies import snapshot
-from bootjack.data.specs import as_vector
+from bootjack.data.specs import as_vector, resolve
 from bootjack.errors import BootjackError
 from bootjack.models.means import means
 from bootjack.probability import checks

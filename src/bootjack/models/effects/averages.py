@@ -119,7 +119,7 @@ class Averages:
     def _fixed(self) -> "Averages":
         """The same under the fit's weights. A linear model needs only its average row."""
         fixed = replace(self, prior=self._weights, units=None)
-        return fixed._pooled(np.zeros(len(self.prior), np.intp)) if self._linear else fixed
+        return fixed._pooled(np.zeros(len(self.prior), np.intp), 1) if self._linear else fixed
 
     @cached_property
     def _by_unit(self) -> "Averages":
@@ -127,11 +127,14 @@ class Averages:
         assert self.units is not None
         if self.units.cluster is None or not self._linear:
             return self
-        return replace(self._pooled(self.units.cluster), units=Units(self.units.labels))
+        return replace(
+            self._pooled(self.units.cluster, self.units.count), units=Units(self.units.labels)
+        )
 
-    def _pooled(self, groups: Codes) -> "Averages":
-        totals = np.asarray(np.bincount(groups, self.prior), dtype=float)
-        shares = sparse.csr_array((self.prior / totals[groups], (groups, np.arange(len(groups)))))
+    def _pooled(self, groups: Codes, count: int) -> "Averages":
+        totals = np.asarray(np.bincount(groups, self.prior, count), dtype=float)
+        places = groups, np.arange(len(groups))
+        shares = sparse.csr_array((self.prior / totals[groups], places), (count, len(groups)))
         slots = np.zeros((len(totals), 1), np.intp)
         return Averages(self.scenarios.pooled(shares), slots, totals, np.ones(len(totals)), None)
 
