@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bootjack.inference.boundary import Boundary
+
 
 @dataclass(frozen=True)
 class ModelErrors:
@@ -11,6 +13,7 @@ class ModelErrors:
     vcov: str
     errors: tuple[float, ...]
     df: float | None  # of the t law for its intervals; None for the normal law
+    floors: tuple[Boundary | None, ...] = ()
 
 
 @dataclass(frozen=True)
