@@ -144,3 +144,11 @@ def test_a_saved_ratio_keeps_its_null_and_its_profile(no_events, tmp_path):
     loaded = bj.load(tmp_path / "ratios")
     assert_allclose(loaded.p_value(), ratios.p_value())
     assert_allclose(loaded.summary(0.8)[LIMITS], ratios.summary(0.8)[LIMITS])
+
+
+@pytest.mark.parametrize(("mean", "bounded"), [(0.05, False), (5, True)])
+def test_a_ratio_is_unbounded_if_its_denominator_may_be_zero(mean, bounded):
+    data = pd.DataFrame({"d": [0, 1] * 20, "noise": np.linspace(-2, 2, 20).repeat(2)})
+    fit = bj.linear("y ~ d", data.assign(y=mean + data.d + data.noise))
+    row = fit.bootstrap(n_resamples=199, rng=1).effect(scale="ratio").summary()[LIMITS]
+    assert np.isfinite(row).to_numpy().tolist() == [[bounded] * 2]

@@ -13,7 +13,7 @@ class ModelErrors:
     vcov: str
     errors: tuple[float, ...]
     df: float | None  # of the t law for its intervals; None for the normal law
-    floors: tuple[Boundary | None, ...] = ()
+    floors: tuple[Boundary | None, ...] = ()  # by term, if any: the least that its interval spans
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bootjack.api.regression.fit import Fit, wald_table
+from bootjack.api.regression.fit import Fit
+from bootjack.api.regression.wald import wald_table, widened
 from bootjack.api.results import Bootstrap
 from bootjack.display.text import View, accuracy, interval, number, p_value
 from bootjack.inference.row import Row
@@ -27,7 +28,8 @@ def fit_view(fit: Fit, *, vcov: str | None = None, level: float = 0.95) -> View:
     ]
     facts = (*fit.fitting.facts, f"log likelihood {fit.loglik:.2f}", f"{errors.vcov} errors")
     header = ["term", "estimate", "std error", interval_name(level), "p-value"]
-    return View(fit.fitting.title, ["; ".join(facts)], header, rows, fit.notes())
+    notes = [*fit.notes(), *widened(fit.terms, errors)]
+    return View(fit.fitting.title, ["; ".join(facts)], header, rows, notes)
 
 
 def bootstrap_view(

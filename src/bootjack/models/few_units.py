@@ -145,7 +145,7 @@ class _Heavy:
 def _eigen(matrices: Array) -> tuple[Array, Array]:
     if matrices.shape[1] == 1:
         return matrices[:, 0], np.ones_like(matrices)
-    return tuple(np.linalg.eigh(matrices))
+    return np.linalg.eigh(matrices)
 
 
 def _correction(hats: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from bootjack import lanes
 from bootjack.api.effects.terms import Comparisons, terms_of
@@ -23,6 +24,7 @@ from bootjack.models.exact import NONE_STILL, Still
 from bootjack.models.refits import Refits
 
 _ROUNDING = 1e-6  # standard errors that a coefficient may lose by being stored
+_FAR = 1e-6  # a tail probability beyond any that an interval is asked for
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,10 @@ class EffectSource(Source):
         positive = self.ratios and not self.parent.model.problem.quadratic
         span = "positive" if positive else "line"
         base = self.run.calibration(n_parameters=self.parent.model.rank, span=span)
-        known = [replace(base, rests_on=unit) for unit in self._resting]
+        known = [
+            replace(base, rests_on=unit, reach=(tail, tail))
+            for unit, tail in zip(self._resting, self._poles(base.df), strict=True)
+        ]
         if not self.parent.floors.possible:
             return known
         unstable = np.full(len(known), np.isinf(self.stored).any())
@@ -144,6 +149,20 @@ class EffectSource(Source):
                 known, floors, self.estimate, draws.T, strict=True
             )
         ]
+
+    def _poles(self, df: float) -> list[float]:
+        """By term, the tail at which its denominator's jackknife interval reaches 0, if it can."""
+        parent, averages, units = self.parent, self.effects.averages, self.run.units
+        if not self.ratios or parent.floors.events.applies:  # shares and rates are not negative
+            return [0.0] * len(self.estimate)
+        steps = parent.one_step_deletions()[0]
+        shifts = averages.deletions(steps, parent.refits.scale) - averages.estimate
+        errors = np.sqrt(
+            (np.ones(units.count) if units.copies is None else units.copies) @ shifts**2
+        )
+        with np.errstate(all="ignore"):
+            tails = special.stdtr(df, -np.abs(averages.estimate / errors))
+        return np.where(tails > _FAR, tails, 0)[self.effects.compare.second].tolist()
 
     @cached_property
     def _resting(self) -> list[str | None]:

@@ -53,7 +53,7 @@ class Coefficients(Source):
         base = self.run.calibration(n_parameters=self.model.rank)
         resting = [None] * len(self.estimate) if self._model_based else self._resting
         known = [base if unit is None else replace(base, rests_on=unit) for unit in resting]
-        floors = self.floors.of_coefficients(np.isinf(draws).any(axis=0))
+        floors = self.floors.of_coefficients(np.asarray(np.isinf(draws).any(axis=0)))
         return list(map(with_floor, known, floors, self.estimate, draws.T))
 
     @cached_property

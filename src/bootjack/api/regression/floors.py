@@ -148,7 +148,7 @@ def _widest(term: Term, counted: Array | None, laws: Sequence[Student]) -> Bound
         return laws[0]  # it has the fewer degrees of freedom too
     tables = [_on_scale(law, term.span) for law in laws] + [counted] * (counted is not None)
     stacked = np.vstack([*tables, np.full(len(SCORES), term.estimate)])  # type: ignore[list-item]
-    values = np.where(SCORES < 0, np.fmin.reduce(stacked), np.fmax.reduce(stacked))
+    values = np.where(SCORES < 0, np.nanmin(stacked, axis=0), np.nanmax(stacked, axis=0))
     values[len(values) // 2] = term.estimate
     method = "newcombe" if counted is not None else laws[0].method
     return Tabulated(tuple(values.clip(*term.bounds).tolist()), method, math.inf)
