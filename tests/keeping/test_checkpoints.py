@@ -169,7 +169,7 @@ def test_an_edited_function_resumes_only_if_every_replicate_stays(data, path):
         (b"x,y\n1,2\n", "not a checkpoint"),
         (b"b", "not a checkpoint"),
         (SIGNATURE + b"{]\n", "damaged"),
-        (SIGNATURE + b'{"version": 2}\n', "Another version"),
+        (SIGNATURE + b'{"version": 3}\n', "Another version"),
     ],
 )
 def test_another_kind_of_file_is_never_overwritten(content, cause, data, path):

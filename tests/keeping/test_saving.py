@@ -4,10 +4,12 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import bootjack as bj
 from bootjack.api.saving import likelihoods as saving_likelihoods
+from bootjack.api.saving.concealment import in_order
 from bootjack.api.saving.recipes import made_by
 from bootjack.inference.intervals import METHODS
 
@@ -81,7 +83,7 @@ def test_a_loaded_run_gives_the_same_answers(name, data, path):
     boot.save(path)
     loaded = bj.load(path)
     assert repr(loaded) == repr(boot) == text
-    assert_frame_equal(loaded.replicates, boot.replicates, check_exact=True)
+    assert_array_equal(*(in_order(each.tables.draws) for each in (loaded, boot)))
     for method in set(METHODS) - {"studentized"}:
         assert outcome(loaded, method) == outcome(boot, method)
     loaded.save(again := path.with_name("again.bj"))
@@ -173,6 +175,7 @@ def test_an_error_of_the_users_function_is_saved_without_its_message(data, path)
     boot.save(path)
     assert "site 7" not in manifest_of(path)
     assert "KeyError (its message is not saved)" in " ".join(bj.load(path).notes())
+    assert "failed in replicate" not in manifest_of(path)
 
 
 def test_the_file_does_not_grow_with_the_data(data, path):
@@ -267,6 +270,18 @@ def test_derived_quantities_are_restored_by_their_step(data, path):
         bj.load(path, data=data, then=lambda boot: boot)
 
 
+def test_a_restored_derivation_keeps_what_all_its_replicates_showed(data, path):
+    def then(boot):
+        return boot.derive(root=lambda c: np.sqrt(c["mean"]))
+
+    values = data["y"] - data["y"].mean() + 0.1
+    boot = then(bj.bootstrap(values, "mean", n_resamples=500, rng=1))
+    boot.save(path)
+    for loaded in (bj.load(path), bj.load(path, data=values, then=then)):
+        assert_frame_equal(loaded.summary(), boot.summary())
+        assert loaded.summary()["conf_low"].item() == 0
+
+
 def test_an_effect_that_knows_its_call_is_restored_by_the_data_alone(data, path):
     effect = made_by(linear(data).effect("x"), "effect", variable="x", scale="difference")
     effect.save(path)
@@ -332,6 +347,10 @@ def test_a_formula_with_code_can_be_passed_again(data, path):
         lambda m: m.update(format="other"),
         lambda m: m.update(terms=m["terms"][:1]),
         lambda m: m.pop("title"),
+        lambda m: m.update(lock=None),
+        lambda m: m["lock"].update(salt="z"),
+        lambda m: m.update(version=1),
+        lambda m: m["terms"][0]["calibration"].update(boundary={"form": "rate", "events": 1}),
         lambda m: m["terms"][0]["calibration"].update(scheme="other"),
         lambda m: m["terms"][0]["likelihood"].update(form="other"),
         lambda m: m["terms"][0]["likelihood"].update(parameters=[[1.0]]),
@@ -351,8 +370,8 @@ def test_a_wrong_manifest_is_a_clear_error(change, data, path):
 
 def test_a_later_version_is_named(data, path):
     linear(data).save(path)
-    edit(path, lambda manifest: manifest.update(version=2, more=1))
-    with pytest.raises(bj.BootjackError, match=r"later bootjack, in version 2.*Upgrade"):
+    edit(path, lambda manifest: manifest.update(version=3, more=1))
+    with pytest.raises(bj.BootjackError, match=r"later bootjack, in version 3.*Upgrade"):
         bj.load(path)
 
 

@@ -1,27 +1,33 @@
 """A file that grows as replicates arrive, from which a killed run resumes.
 
-It is a signature, a line of JSON that identifies the run, and then records. A record is a CRC-32
-of the rest of it, the number of its first replicate, its count of replicates, and their values
-before any rescaling. Whatever follows the last sound record is dropped and drawn again.
+It is a signature, a line of JSON that identifies the run, and then records. A record is the number
+of its first replicate, its count of replicates, and their values before any rescaling. The values
+are encrypted, and the whole record is authenticated, by AES-SIV (RFC 5297) under a key that the
+data give. Whatever follows the last sound record is dropped and drawn again.
 """
 
 import copy
 import json
 import os
+import secrets
 import struct
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import BinaryIO
 
 import numpy as np
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from bootjack.api import drawing
-from bootjack.api.about import Recipe
+from bootjack.api.saving import schema
 from bootjack.api.saving.checks import reproduces, require_not_per_unit
 from bootjack.api.saving.files import FilePath, as_path, explained, replacing, require_output
-from bootjack.api.saving.recipes import differences, recipe_of_source
+from bootjack.api.saving.keys import key_for, new_lock, secret_of
+from bootjack.api.saving.recipes import recipe_of_source
 from bootjack.api.saving.records import read_record
+from bootjack.api.saving.translation import to_saved
 from bootjack.api.saving.values import parts
 from bootjack.api.source import Source
 from bootjack.arrays import Array
@@ -29,8 +35,10 @@ from bootjack.display.formats import strict_json
 from bootjack.errors import BootjackError, warn
 
 SIGNATURE = b"\x89bootjack checkpoint\n"
-VERSION = 1
+VERSION = 2
 _CRC, _SPAN = struct.Struct("<I"), struct.Struct("<QQ")
+_TAG = 16  # the bytes that AES-SIV adds
+_MOST_VALUES = 2**23  # in a record, since the cipher takes under 2 GB at a time
 _REMEDY = "Delete it to start afresh, or name another file."
 
 
@@ -39,7 +47,8 @@ class _Header:
     version: int
     seed: int
     terms: tuple[str, ...]
-    recipe: Recipe
+    calls: tuple[schema.Call, ...]
+    lock: schema.Lock  # in version 1, its check is the hash of the data itself
 
 
 def stored_seed(path: FilePath) -> int | None:
@@ -66,7 +75,13 @@ def _read_header(path: FilePath) -> tuple[_Header | None, int]:
         return None, 0
     try:
         fields = json.loads(line)
-        header = read_record(_Header, fields) if fields["version"] == VERSION else None
+        if fields["version"] == 1:
+            recipe = fields.pop("recipe")
+            lock = {"secret": "version 1", "salt": "", "check": recipe["fingerprint"]}
+            fields |= {"calls": recipe["calls"], "lock": lock}
+        header = read_record(_Header, fields) if fields["version"] in (1, VERSION) else None
+        if header is not None:
+            bytes.fromhex(header.lock.salt)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise BootjackError(f"The checkpoint {str(path)!r} is damaged. {_REMEDY}") from error
     if header is None:
@@ -80,20 +95,38 @@ class Checkpoint:
     def __init__(self, path: FilePath, source: Source, terms: Sequence[str]) -> None:
         require_not_per_unit(source.run.sampler.kind, "checkpoint")
         self.path, self.source = as_path(path), source
-        own = _Header(VERSION, source.run.seed, tuple(terms), recipe_of_source(source))
         stored, self.end = _read_header(path)  # `end` is where the sound records read so far stop
         self.raw = np.empty((0, len(terms)))
+        self.cipher: AESSIV | None = None  # none while a file of version 1 is read
+        calls = to_saved(recipe_of_source(source).calls)
         if stored is None:
-            self._begin(own)
-        elif _but_for_code(stored) != _but_for_code(own):
-            raise self._refusal(_difference(_but_for_code(stored), _but_for_code(own)))
-        elif stored != own:
+            self._begin(tuple(terms), calls)
+            return
+        self._unlock(stored, replace(stored, seed=source.run.seed, terms=tuple(terms), calls=calls))
+        if edited := stored.calls != calls:
             warn(
                 "A function of yours was edited since the checkpoint was begun, so every stored "
                 "replicate is drawn again to check it. To skip that, undo the edit."
             )
-            self._take(drawing.MOST_RESAMPLES, every=True)
-            self._begin(own)
+        if edited or stored.version != VERSION:
+            self._take(drawing.MOST_RESAMPLES, every=edited)
+            self._begin(tuple(terms), calls)
+
+    def _unlock(self, stored: _Header, own: _Header) -> None:
+        """Make the cipher, or refuse a checkpoint of another run."""
+        if changed := _differences(_but_for_code(stored.calls), _but_for_code(own.calls)):
+            raise self._refusal(f"it was made with another {', '.join(changed)}")
+        if stored.version == 1:
+            same = secret_of(self.source, "version 1").hex() == stored.lock.check
+        else:
+            key = key_for(stored.lock, self.source)
+            same, self.cipher = key is not None, None if key is None else AESSIV(key)
+        if not same:
+            raise self._refusal("it was made from other data")
+        if stored.seed != own.seed:
+            raise self._refusal(f"its seed is {stored.seed}, not {own.seed}")
+        if stored.terms != own.terms:
+            raise self._refusal("it has other terms")
 
     def first(self, count: int) -> Array:
         """The first replicates, as a result stores them."""
@@ -103,11 +136,22 @@ class Checkpoint:
         source = self.source
         return drawing.rescaled(self.raw[:count], source.estimate, source.run.sampler.spread)
 
-    def _begin(self, header: _Header) -> None:
+    def _begin(self, terms: tuple[str, ...], calls: tuple[schema.Call, ...]) -> None:
+        """Write the file afresh under a new key, with the replicates that are in hand."""
+        lock, key = new_lock(secret_of(self.source), "data", secrets.token_bytes(32))
+        header = _Header(VERSION, self.source.run.seed, terms, calls, lock)
+        self.cipher = AESSIV(key)
         with replacing(self.path) as file:
             self.end = file.write(SIGNATURE + strict_json(asdict(header)).encode() + b"\n")
-            if len(self.raw):
-                self.end += file.write(_record(0, self.raw))
+            self._write(file, 0, self.raw)
+
+    def _write(self, file: BinaryIO, first: int, values: Array) -> None:
+        assert self.cipher is not None
+        step = max(_MOST_VALUES // values.shape[1], 1)
+        for start in range(0, len(values), step):
+            piece = values[start : start + step].astype("<f8", copy=False)
+            span = _SPAN.pack(first + start, len(piece))
+            self.end += file.write(span + self.cipher.encrypt(piece.tobytes(), [span]))
 
     def _take(self, count: int, *, every: bool = False) -> None:
         """Read on to that many replicates, and check that this run draws the same ones."""
@@ -128,15 +172,24 @@ class Checkpoint:
     def _read(self, file: BinaryIO, start: int) -> Array | None:
         """The next record's values, if it is whole, undamaged and in its place."""
         file.seek(self.end)
-        crc, span = file.read(_CRC.size), file.read(_SPAN.size)
+        crc, span = file.read(0 if self.cipher else _CRC.size), file.read(_SPAN.size)
         if len(span) < _SPAN.size:
             return None
         (first, count), width = _SPAN.unpack(span), self.raw.shape[1]
-        if first != start or 8 * width * count > os.fstat(file.fileno()).st_size - file.tell():
+        left = os.fstat(file.fileno()).st_size - file.tell()
+        if first != start or not 0 < 8 * width * count <= left:
             return None
-        values = file.read(8 * width * count)
-        if crc != _CRC.pack(zlib.crc32(values, zlib.crc32(span))):
+        if self.cipher is None:
+            values = file.read(8 * width * count)
+            if crc != _CRC.pack(zlib.crc32(values, zlib.crc32(span))):
+                return None
+        elif count * width > max(_MOST_VALUES, width):
             return None
+        else:
+            try:
+                values = self.cipher.decrypt(file.read(_TAG + 8 * width * count), [span])
+            except InvalidTag:
+                return None
         self.end = file.tell()
         return np.frombuffer(values, "<f8").reshape(count, width)
 
@@ -146,7 +199,7 @@ class Checkpoint:
         def append(piece: Array) -> None:
             nonlocal done
             with explained("write", self.path):
-                self.end += file.write(_record(done, piece))
+                self._write(file, done, piece)
                 file.flush()  # the system then keeps it, whatever becomes of this process
             done += len(piece)
 
@@ -162,19 +215,26 @@ class Checkpoint:
         )
 
 
-def _record(first: int, values: Array) -> bytes:
-    rest = _SPAN.pack(first, len(values)) + values.astype("<f8", copy=False).tobytes()
-    return _CRC.pack(zlib.crc32(rest)) + rest
-
-
-def _but_for_code(header: _Header) -> _Header:
-    """The header without the hashes of the user's functions."""
-    bare = copy.deepcopy(header)
-    for call in bare.recipe.calls:
+def _but_for_code(calls: Sequence[schema.Call]) -> Sequence[schema.Call]:
+    """The calls without the hashes of the user's functions."""
+    bare = copy.deepcopy(calls)
+    for call in bare:
         for part in parts({"dict": call.arguments}):
             if isinstance(part, dict) and "omitted" in part:
                 part.pop("hash", None)
     return bare
+
+
+def _differences(one: Sequence[schema.Call], other: Sequence[schema.Call]) -> list[str]:
+    """The names of the arguments in which two runs differ."""
+    if [call.name for call in one] != [call.name for call in other]:
+        return ["model or statistic"]
+    return [
+        name
+        for first, second in zip(one, other, strict=True)
+        for name in first.arguments | second.arguments
+        if first.arguments.get(name) != second.arguments.get(name)
+    ]
 
 
 def _joined(pieces: Sequence[Array]) -> Array:
@@ -183,13 +243,3 @@ def _joined(pieces: Sequence[Array]) -> Array:
         return np.asfortranarray(filled[0])
     shape = sum(map(len, filled)), filled[0].shape[1]
     return np.concatenate(filled, out=np.empty(shape, order="F"))
-
-
-def _difference(stored: _Header, own: _Header) -> str:
-    if changed := differences(stored.recipe, own.recipe):
-        return f"it was made with another {', '.join(changed)}"
-    if stored.recipe.fingerprint != own.recipe.fingerprint:
-        return "it was made from other data"
-    if stored.seed != own.seed:
-        return f"its seed is {stored.seed}, not {own.seed}"
-    return "it has other terms"

@@ -2,33 +2,35 @@
 
 import json
 import math
+import operator
 import struct
 import tokenize
 import zipfile
 from dataclasses import asdict, dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from bootjack.api.about import ModelErrors, Recipe
+from bootjack.api.saving.faults import FAULTS
 from bootjack.api.saving.files import FilePath, as_path, explained
 from bootjack.api.saving.records import read_record
+from bootjack.api.saving.schema import FORMAT, VERSION, Manifest
+from bootjack.api.saving.version1 import migrated
 from bootjack.arrays import Array
 from bootjack.data.limits import memory_limit
 from bootjack.display.formats import strict_json
 from bootjack.errors import BootjackError
-from bootjack.inference.calibration import Calibration
 
-FORMAT, VERSION = "bootjack run", 1
 _MANIFEST, _REPLICATES = "manifest.json", "replicates.npy"
 _DAMAGE = (  # what zipfile, json and NumPy's header parser raise on bytes that they cannot read
     zipfile.BadZipFile,
     struct.error,
     tokenize.TokenError,
     ArithmeticError,
+    AttributeError,
     EOFError,
-    KeyError,
+    LookupError,
     OSError,
     RuntimeError,
     SyntaxError,
@@ -38,43 +40,12 @@ _DAMAGE = (  # what zipfile, json and NumPy's header parser raise on bytes that 
 
 
 @dataclass(frozen=True)
-class SavedLikelihood:
-    """The fields of a `bayes.forms.Likelihood`, with its parameters by row."""
+class Contents:
+    """What a file holds. One of version 1 has its replicates as drawn, and shows its `secret`."""
 
-    name: str
-    form: str
-    parameters: tuple[tuple[float, ...], ...]
-    support: tuple[float, float]
-    n: float | None
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class SavedTerm:
-    name: str
-    estimate: float
-    null: float
-    calibration: Calibration
-    likelihood: SavedLikelihood | None
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """Everything about a run but its replicates."""
-
-    format: str
-    version: int
-    written_by: dict[str, str]
-    title: str
-    facts: tuple[str, ...]
-    scheme: str
-    seed: int | None
-    spread: float
-    notes: tuple[str, ...]
-    n_resamples: int
-    recipe: Recipe | None
-    model_errors: ModelErrors | None
-    terms: tuple[SavedTerm, ...]
+    manifest: Manifest
+    draws: Array
+    secret: bytes | None
 
 
 def write_run(file: IO[bytes], manifest: Manifest, draws: Array) -> None:
@@ -91,7 +62,7 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-def read_run(path: FilePath) -> tuple[Manifest, Array]:
+def read_run(path: FilePath) -> Contents:
     with explained("read", path):
         file = as_path(path).open("rb")
     try:
@@ -99,8 +70,11 @@ def read_run(path: FilePath) -> tuple[Manifest, Array]:
             size = as_path(path).stat().st_size
             if any(e.compress_type or e.file_size > size for e in archive.infolist()):
                 raise ValueError("a member is compressed, or larger than the file")
-            manifest = _read_manifest(archive, path)
-            return manifest, _read_replicates(archive, (manifest.n_resamples, len(manifest.terms)))
+            fields, secret = _read_fields(archive, path), None
+            draws = _read_replicates(archive, (fields["n_resamples"], len(fields["terms"])))
+            if fields["version"] == 1:
+                fields, secret = migrated(fields, draws)
+            return Contents(_checked(read_record(Manifest, fields), secret), draws, secret)
     except BootjackError:
         raise
     except _DAMAGE as error:
@@ -114,7 +88,7 @@ def damaged(path: FilePath, reason: object) -> BootjackError:
     )
 
 
-def _read_manifest(archive: zipfile.ZipFile, path: FilePath) -> Manifest:
+def _read_fields(archive: zipfile.ZipFile, path: FilePath) -> dict[str, Any]:
     fields = json.loads(archive.read(_MANIFEST))
     if fields["format"] != FORMAT or fields["version"] < 1:
         raise ValueError("it is in another format")
@@ -123,17 +97,26 @@ def _read_manifest(archive: zipfile.ZipFile, path: FilePath) -> Manifest:
             f"{str(path)!r} was saved by a later bootjack, in version {fields['version']} of the "
             f"format; this one reads up to version {VERSION}. Upgrade bootjack to load it."
         )
-    manifest: Manifest = read_record(Manifest, fields)
+    return fields
+
+
+def _checked(manifest: Manifest, secret: bytes | None) -> Manifest:
     count, errors = len(manifest.terms), manifest.model_errors
     if not count or manifest.n_resamples < 2 or (errors and len(errors.errors) != count):
         raise ValueError("its counts of terms or replicates are wrong")
     if not 0 < manifest.spread < math.inf:
         raise ValueError("its spread is not a positive number")
+    if manifest.recipe is not None and secret is None:
+        if manifest.lock is None:
+            raise ValueError("it has no lock")
+        bytes.fromhex(manifest.lock.salt)
+    if not set(manifest.faults) <= set(FAULTS):
+        raise ValueError("it names an unknown fault")
     return manifest
 
 
 def _read_replicates(archive: zipfile.ZipFile, shape: tuple[int, int]) -> Array:
-    needed = 8 * math.prod(shape)
+    needed = 8 * math.prod(map(operator.index, shape))
     with archive.open(_REPLICATES) as member:
         npy.read_magic(member)
         stated, _, dtype = npy.read_array_header_1_0(member)

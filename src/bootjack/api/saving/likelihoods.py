@@ -1,13 +1,14 @@
 """The default likelihoods that go into a saved run, and their return from it."""
 
 import inspect
+from typing import Any, cast
 
 import numpy as np
 
 from bootjack.api.bayes.likelihood import default_likelihood
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
-from bootjack.api.saving.format import SavedLikelihood
+from bootjack.api.saving import schema
 from bootjack.bayes.forms import FORMS, Likelihood
 from bootjack.errors import listing, warn
 
@@ -15,7 +16,7 @@ _BUDGET = 5e9  # operations on all the tables of a model together: a few seconds
 _FEWEST = 12  # tables, which cost little beside the bootstrap itself however large the data
 
 
-def saved_likelihoods(boot: Bootstrap) -> list[SavedLikelihood | None]:
+def saved_likelihoods(boot: Bootstrap) -> list[schema.Likelihood | None]:
     """By term. A large model has those of its first terms, and those that were already used."""
     most = _affordable(boot)
     skipped = [term for term in boot.terms[most:] if term not in boot.likelihoods]
@@ -38,17 +39,35 @@ def _affordable(boot: Bootstrap) -> int:
     return max(int(_BUDGET / work), _FEWEST)
 
 
-def _saved(found: Likelihood) -> SavedLikelihood:
+def _saved(found: Likelihood) -> schema.Likelihood:
     rows = tuple(map(tuple, np.atleast_2d(found.parameters).tolist()))
     low, high = found.support
-    return SavedLikelihood(found.name, found.form, rows, (low, high), found.n, found.notes)
+    return schema.Likelihood(
+        name=found.name,
+        form=cast(Any, found.form),
+        parameters=rows,
+        support=(low, high),
+        n=found.n,
+        notes=found.notes,
+        ignores=cast(Any, found.ignores),
+        ratio_df=found.ratio_df,
+    )
 
 
-def restored_likelihood(saved: SavedLikelihood) -> Likelihood:
+def restored_likelihood(saved: schema.Likelihood) -> Likelihood:
     """The likelihood, or a ValueError if its parameters do not fit its form."""
     table = np.array(saved.parameters, float, ndmin=2)
     if saved.form in FORMS:
         table = table.reshape(len(inspect.signature(FORMS[saved.form]).parameters) - 1)
-    elif saved.form != "table" or table.shape[1] < 3:
-        raise ValueError("a likelihood has an unknown form")
-    return Likelihood(saved.name, saved.form, table, saved.support, saved.n, saved.notes)
+    elif table.shape[1] < 3:
+        raise ValueError("a likelihood has too few coefficients")
+    return Likelihood(
+        name=saved.name,
+        form=saved.form,
+        parameters=table,
+        support=saved.support,
+        n=saved.n,
+        notes=saved.notes,
+        ignores=saved.ignores,
+        ratio_df=saved.ratio_df,
+    )

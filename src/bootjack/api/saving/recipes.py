@@ -13,7 +13,7 @@ from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.regression.fitted import KINDS, Fitting
 from bootjack.api.results import Bootstrap
 from bootjack.api.saving.values import as_python, encode, encode_statistics, keywords
-from bootjack.api.source import Run, Source
+from bootjack.api.source import Source
 from bootjack.api.statistics.source import Statistics
 from bootjack.errors import BootjackError
 
@@ -33,6 +33,12 @@ def signature(boot: Bootstrap) -> bytes:
     return hashlib.sha256(ascii(boot.terms).encode() + boot.tables.estimate.tobytes()).digest()
 
 
+def lineage(source: Source) -> list[Source]:
+    """The source, and those that it derives from, back to the one that reads the data."""
+    parent = getattr(source, "parent", None)
+    return [source] if parent is None else [source, *lineage(parent)]
+
+
 def recipe_of(boot: Bootstrap) -> Recipe | None:
     """None for replicates that were made elsewhere."""
     source, loaded, steps = boot.source, boot.about.loaded, []
@@ -41,8 +47,8 @@ def recipe_of(boot: Bootstrap) -> Recipe | None:
             return None
         recipe, steps = loaded.recipe, [UNKNOWN_STEP] * (loaded.signature != signature(boot))
     else:
-        while (parent := getattr(source, "parent", None)) is not None:
-            source, steps = parent, [*steps, UNKNOWN_STEP]
+        *derived, source = lineage(source)
+        steps = [UNKNOWN_STEP] * len(derived)
         if steps and boot.about.step is not None:
             steps[0] = boot.about.step
         recipe = recipe_of_source(source)
@@ -55,18 +61,19 @@ def recipe_of_source(source: Source) -> Recipe:
     if isinstance(source, Statistics):
         request = source.request
         given = {"compare": request.compare, **request.options, "missing": request.missing}
+        given["paired"] = request.paired
         options = _call(
             "bootstrap", {"scheme": run.scheme, **given, "std_error": request.std_error}
         )
         arguments = {"statistic": encode_statistics(request.statistics), **options.arguments}
-        return Recipe((Call("bootstrap", arguments),), _fingerprint(run))
+        return Recipe((Call("bootstrap", arguments),), "")
     assert isinstance(source, Coefficients)
     fitting = source.original
     calls = (
         _call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
         _call("bootstrap", {"scheme": run.scheme, "strata": _strata(fitting)}),
     )
-    return Recipe(calls, _fingerprint(run))
+    return Recipe(calls, "")
 
 
 def _call(name: str, arguments: Mapping[str, Any]) -> Call:
@@ -86,15 +93,6 @@ def _strata(fitting: Fitting) -> Any:
     return codes
 
 
-def _fingerprint(run: Run) -> str:
-    digest = hashlib.sha256(run.rows.fingerprint().encode())
-    if run.units.strata is not None:
-        digest.update(run.units.strata.astype("<i8").tobytes())
-    for column in getattr(run.scheme, "columns", ()):  # a survey's replicate weights
-        digest.update(np.asarray(run.rows.numbers(column) + 0.0, "<f8").tobytes())
-    return digest.hexdigest()
-
-
 def first_step(recipe: Recipe) -> int:
     """Where the calls on the bootstrap itself begin; or a ValueError if the calls are not ours."""
     names = [call.name for call in recipe.calls]
@@ -103,18 +101,6 @@ def first_step(recipe: Recipe) -> int:
     if len(models) > 1 or not (set(models) <= set(KINDS) and set(names[start:]) <= set(_STEPS)):
         raise ValueError("its recipe has a call that bootjack does not make")
     return start
-
-
-def differences(one: Recipe, other: Recipe) -> list[str]:
-    """The names of the arguments in which two recipes differ."""
-    if [call.name for call in one.calls] != [call.name for call in other.calls]:
-        return ["model or statistic"]
-    return [
-        name
-        for first, second in zip(one.calls, other.calls, strict=True)
-        for name in first.arguments | second.arguments
-        if first.arguments.get(name) != second.arguments.get(name)
-    ]
 
 
 def python_lines(recipe: Recipe, n_resamples: int, seed: int | None) -> list[str]:

@@ -30,16 +30,10 @@ def read_record(kind: Any, value: Any) -> Any:
 
 
 def _record(kind: type, fields: dict[str, Any]) -> Any:
-    """A dataclass, or the variant of it that has these fields."""
-    for variant in (kind, *kind.__subclasses__()):
-        hints = _hints(variant)
-        if fields.keys() <= hints.keys():
-            values = {name: read_record(hints[name], each) for name, each in fields.items()}
-            try:
-                return variant(**values)
-            except TypeError:
-                break
-    raise ValueError(f"the fields of a {kind.__name__} are wrong")
+    hints = _hints(kind)
+    if fields.keys() != hints.keys():
+        raise ValueError(f"the fields of a {kind.__name__} are wrong")
+    return kind(**{name: read_record(hints[name], each) for name, each in fields.items()})
 
 
 def _one_of(kinds: tuple[Any, ...], value: Any) -> Any:

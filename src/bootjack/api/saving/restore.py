@@ -1,17 +1,26 @@
 """A saved run joined to its data again, by repeating its calls for a few replicates."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 import bootjack
-from bootjack.api.about import Call, Recipe
+from bootjack.api.about import Call, Loaded, Recipe
 from bootjack.api.regression.fitted import KINDS
 from bootjack.api.results import Bootstrap
+from bootjack.api.saving import concealment, schema
 from bootjack.api.saving.checks import reproduces
 from bootjack.api.saving.expressions import is_plain_formula, is_plain_spec
-from bootjack.api.saving.recipes import first_step, python_lines, recipe_of_source
+from bootjack.api.saving.faults import FAULTS
+from bootjack.api.saving.keys import key_for, secret_of
+from bootjack.api.saving.recipes import first_step, python_lines
 from bootjack.api.saving.values import decode, omits, parts
+from bootjack.api.source import Source
 from bootjack.api.statistics.sample import samples_in
+from bootjack.arrays import Array
 from bootjack.data.frames import as_source
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
@@ -20,15 +29,50 @@ Then = Callable[[Bootstrap], Bootstrap]
 _WHERE = ("workers", "executor", "progress")
 _RECORDED = {  # all that a file may set; `checkpoint`, for one, would let it write files
     *("formula", "statistic", "scheme", "strata", "compare", "cluster", "weights", "frequency"),
-    *("offset", "exposure", "event", "base", "choice_set", "missing"),
+    *("offset", "exposure", "event", "base", "choice_set", "missing", "paired"),
     *("variable", "scale", "price", "by", "average"),
 }
 
 
+@dataclass(frozen=True)
+class Origin(Loaded):
+    """What else a run keeps of its file, to be saved again or joined to its data.
+
+    Attributes:
+        secret: The hash of the data that a file of version 1 shows. Its replicates are as drawn.
+        faults: The wrong rules of 0.1.0 that may have drawn it, as keys of `FAULTS`.
+    """
+
+    order: schema.Order
+    lock: schema.Lock | None
+    secret: bytes | None
+    faults: tuple[str, ...]
+
+    @property
+    def is_old(self) -> bool:
+        """Whether its numbers are those of a version 1 file, saved again or not."""
+        return self.lock is None or self.lock.secret == "version 1"
+
+
+class _OtherData(BootjackError):
+    """The data's hash is not the run's."""
+
+
+class _Unrepeatable(Bootstrap):
+    """A run that was drawn by a wrong rule, which the library does not keep."""
+
+    def live(self, action: str) -> Source:
+        raise BootjackError(
+            f"{action} needs resamples like the saved ones, and bootjack 0.1.0 drew those by a "
+            "wrong rule, which the notes of this run name. Run the bootstrap again."
+        )
+
+
 def restore(
-    saved: Bootstrap, recipe: Recipe, data: Any, then: Then | None, again: Mapping[str, Any]
+    saved: Bootstrap, origin: Origin, data: Any, then: Then | None, again: Mapping[str, Any]
 ) -> Bootstrap:
-    """The saved replicates with a live source, once it is seen to give the same ones."""
+    """The saved replicates in their order, with a live source that is seen to give the same."""
+    recipe = origin.recipe
     start = first_step(recipe)
     own = {name for call in recipe.calls[:start] for name in call.arguments}
     for name in again.keys() - own - set(_WHERE):
@@ -36,18 +80,82 @@ def restore(
     columns = [as_source(each).names for each in samples_in(data)]
     _require_complete(saved, recipe, columns, then, again)
 
-    fresh = _repeat(recipe.calls[:start], saved, data, again)
-    if recipe_of_source(fresh.live("load")).fingerprint != recipe.fingerprint:
-        raise BootjackError(
-            "These are not the data of the saved run: the columns in use differ in their values, "
-            "rows or order. Pass the same data, or load the run without data=."
-        )
+    faults = _suspected(saved, origin, data)
+    try:
+        return _repeated(saved, origin, data, then, again)
+    except BootjackError as error:
+        moved = any(FAULTS[name].moves_rows for name in faults)
+        if not faults or (isinstance(error, _OtherData) and not moved):
+            raise
+    notes = [FAULTS[name].note for name in faults]
+    if old_rule := {key: each for name in faults for key, each in FAULTS[name].options.items()}:
+        try:
+            boot = _repeated(saved, origin, data, then, {**again, **old_rule})
+        except BootjackError as error:
+            moved = any(FAULTS[name].moves_rows and not FAULTS[name].options for name in faults)
+            if isinstance(error, _OtherData) and not moved:
+                raise
+        else:
+            boot.about = replace(boot.about, notes=(*boot.about.notes, *notes))
+            return boot
+    about = replace(saved.about, notes=tuple(dict.fromkeys((*saved.about.notes, *notes))))
+    boot = _Unrepeatable(
+        saved.terms,
+        saved.tables.estimate,
+        saved.tables.draws,
+        about,
+        calibrations=saved.tables.known,
+        model_errors=saved.model_errors,
+    )
+    boot.likelihoods = saved.likelihoods
+    return boot
+
+
+def _suspected(saved: Bootstrap, origin: Origin, data: Any) -> list[str]:
+    """The faults that could keep a run from being repeated, with one that only its data show."""
+    faults = [name for name in origin.faults if name != "derived null"]
+    index = getattr(data, "index", None)
+    shuffled = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and (
+        not index.is_monotonic_increasing
+    )
+    if origin.is_old and shuffled and saved.tables.calibrations()[0].scheme == "dependent":
+        faults.append("block order")
+    return faults
+
+
+def _repeated(
+    saved: Bootstrap, origin: Origin, data: Any, then: Then | None, again: Mapping[str, Any]
+) -> Bootstrap:
+    calls, start = origin.recipe.calls, first_step(origin.recipe)
+    # A derived term's constants read all of its parents' replicates. An old file lacks some.
+    count = saved.n_resamples if origin.is_old and calls[start:] else 2
+    fresh = _repeat(calls[:start], count, saved.seed, data, again)
+    draws = _as_drawn(saved.tables.draws, origin, fresh.live("load"))
     if then is not None:
         fresh = then(fresh)
     else:
-        for step in recipe.calls[start:]:
+        for step in calls[start:]:
             fresh = getattr(fresh, step.name)(**decode({"dict": step.arguments}))
-    return _joined(saved, fresh)
+    boot = _joined(saved, fresh, draws)
+    if not origin.is_old:
+        boot.likelihoods = saved.likelihoods
+        if calls[start:]:
+            pairs = zip(saved.tables.calibrations(), boot.tables.calibrations(), strict=True)
+            boot.tables.known = [replace(a, rests_on=b.rests_on or a.rests_on) for a, b in pairs]
+    return boot
+
+
+def _as_drawn(draws: Array, origin: Origin, source: Source) -> Array | None:
+    """The replicates in their first order; None if the file has only stand-ins for them."""
+    if origin.lock is None:
+        if secret_of(source, "version 1") == origin.secret:
+            return draws
+    elif (key := key_for(origin.lock, source)) is not None:
+        return None if origin.order == "stand-ins" else concealment.unshuffled(draws, key)
+    raise _OtherData(
+        "These are not the data of the saved run: the columns in use differ in their values, "
+        "rows or order. Pass the same data, or load the run without data=."
+    )
 
 
 def _require_complete(
@@ -87,16 +195,16 @@ def _lack(name: str, value: Any, columns: Sequence[tuple[str, ...]]) -> str | No
 
 
 def _repeat(
-    calls: Sequence[Call], saved: Bootstrap, data: Any, again: Mapping[str, Any]
+    calls: Sequence[Call], count: int, seed: int | None, data: Any, again: Mapping[str, Any]
 ) -> Bootstrap:
-    """The run, with as few replicates as its scheme allows."""
+    """The run, with that many replicates unless its scheme fixes their number."""
     *model, options = (
         {name: again[name] if name in again else decode(each) for name, each in c.arguments.items()}
         for c in calls
     )
-    options |= {name: again[name] for name in _WHERE if name in again}
+    options |= {name: again[name] for name in again.keys() - {*(model[0] if model else ())}}
     fixed = hasattr(options.get("scheme"), "columns")
-    options |= {"rng": saved.seed, "n_resamples": None if fixed else 2}
+    options |= {"rng": seed, "n_resamples": None if fixed else count}
     try:
         if calls[0].name in KINDS:
             return getattr(bootjack, calls[0].name)(data=data, **model[0]).bootstrap(**options)
@@ -105,22 +213,27 @@ def _repeat(
         raise BootjackError(f"The saved run cannot be repeated on these data. {error}") from error
 
 
-def _joined(saved: Bootstrap, fresh: Any) -> Bootstrap:
+def _joined(saved: Bootstrap, fresh: Any, draws: Array | None) -> Bootstrap:
     if not isinstance(fresh, Bootstrap) or fresh.terms != saved.terms:
         raise BootjackError(
             "Repeating the run gives other terms than the saved ones. Pass the same data, with "
             "their levels in the same order, and the same functions."
         )
-    source, draws = fresh.live("load"), saved.tables.draws
-    with blas.one_thread():
-        same = reproduces(source, draws, spread=fresh.about.spread)
+    source = fresh.live("load")
+    if draws is None:  # a survey's replicates are few, and all were drawn again
+        draws = fresh.tables.draws
+        errors = (each.summary(method="normal")["std_error"] for each in (saved, fresh))
+        same = np.allclose(*errors, rtol=1e-3, atol=0, equal_nan=True)
+    else:
+        with blas.one_thread():
+            same = reproduces(source, draws, spread=fresh.about.spread)
     if not same:
         raise BootjackError(
-            "The data are the same, but drawing the saved replicates again gives other values. A "
-            "function or scheme that you passed differs, or this version of bootjack or NumPy "
+            "Drawing the saved replicates again gives other values. The rows are in another order, "
+            "a function or scheme that you passed differs, or this version of bootjack or NumPy "
             "draws differently. Load the run without data=, or run the bootstrap again."
         )
-    boot = Bootstrap(
+    return Bootstrap(
         saved.terms,
         saved.tables.estimate,
         draws,
@@ -128,5 +241,3 @@ def _joined(saved: Bootstrap, fresh: Any) -> Bootstrap:
         source=source,
         model_errors=fresh.model_errors,
     )
-    boot.likelihoods = saved.likelihoods
-    return boot
