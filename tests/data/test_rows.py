@@ -161,7 +161,7 @@ def test_strata_are_by_unit():
         ([np.nan, np.nan], {}, "No rows are left"),
         ([1, np.inf], {}, r"infinite.*row 1"),
         ([1, np.nan], {"missing": "raise"}, r"row 1.*missing='drop'"),
-        ([1, 2], {"missing": "omit"}, "Choose from 'drop', 'raise'"),
+        ([1, 2], {"missing": "omit"}, "Choose from 'drop', 'listwise', 'raise'"),
         ([1j, 2], {}, "complex"),
         ([[1, 2], [3]], {}, "differ in length"),
         (np.ones((2, 2, 2)), {}, "3 dimensions"),

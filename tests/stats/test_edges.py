@@ -88,7 +88,7 @@ def test_terms_nulls_and_units():
     asked = {"r": bj.stats.ratio("x", "y"), "q": bj.stats.quantile("y", q=0.9)}
     boot = bj.bootstrap(FRAME.iloc[:-1], asked, compare="g", n_resamples=99, rng=1)
     assert boot.terms == ("r[a]", "r[b]", "r[b - a]", "q[a]", "q[b]", "q[b - a]")
-    assert boot.about.nulls == (1, 1, 0, 0, 0, 0)
+    assert_array_equal(boot.about.nulls, [np.nan, np.nan, 0] * 2)
     found = [(c.n_units, c.n_strata, c.kind) for c in boot.tables.calibrations()]
     assert found[1:4] == [(11, 1, "smooth"), (23, 2, "smooth"), (12, 1, "quantile")]
 

@@ -71,10 +71,18 @@ class _Responses(Scheme):
         return fitted.mean, fitted.residuals, fitted.leverage
 
     def _sampler(
-        self, setting: Setting, text: str, block: Callable[[np.random.Generator], Array]
+        self,
+        setting: Setting,
+        text: str,
+        block: Callable[[np.random.Generator], Array],
+        widening: float | None = None,
     ) -> Sampler:
         return Sampler(
-            partial(responses_by_block, block, setting.seed), text, self.name, setting.units.size
+            partial(responses_by_block, block, setting.seed),
+            text,
+            self.name,
+            setting.units.size,
+            widening=widening,
         )
 
 
@@ -111,7 +119,8 @@ class Residual(_Responses):
             pool[rows] -= pool[rows].mean()
         adjusted = "leverage-adjusted " if self.leverage else ""
         text = f"{adjusted}residual resampling of {describe(units)}"
-        return self._sampler(setting, text, partial(_moved, mean, pool, 1 / root, strata))
+        block = partial(_moved, mean, pool, 1 / root, strata)
+        return self._sampler(setting, text, block, widening=1.0 if self.leverage else None)
 
 
 def _moved(

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.jit import kernel
+from bootjack.compiled.packs import load, store, width, zero_for
+from bootjack.data.units import Units
 from bootjack.lanes import LANES
 from bootjack.schemes.orders import below
 from bootjack.schemes.streams import start_counter
@@ -36,22 +38,34 @@ def redraw_one(key: Any, first: int, slab: int, spans: Codes, counts: AnyArray) 
 @kernel
 def rescale_without_one(key: Any, first: int, slab: int, spans: Codes, weights: Array) -> None:
     """In each span of units, give one no weight, and scale the others to the span's size."""
-    scale = np.empty(LANES)
+    zero = zero_for(weights)
     for block in range(weights.shape[0]):
         counter = start_counter(key, first + block, _LEFT_OUT - slab)
         for span in range(spans.shape[0]):
             own = weights[block, spans[span, 0] : spans[span, 1]]
             for lane in range(LANES):
                 counter, out = below(counter, np.uint64(own.shape[0]))
-                own[out, lane] = scale[lane] = 0.0
-            for i in range(own.shape[0]):
-                for lane in range(LANES):
-                    scale[lane] += own[i, lane]
-            for lane in range(LANES):
-                scale[lane] = own.shape[0] / scale[lane]
-            for i in range(own.shape[0]):
-                for lane in range(LANES):
-                    own[i, lane] *= scale[lane]
+                own[out, lane] = 0.0
+            for lane in range(0, LANES, width(zero)):
+                total = zero
+                for i in range(own.shape[0]):
+                    total += load(own, (i, lane), zero)
+                scale = own.shape[0] / total
+                for i in range(own.shape[0]):
+                    store(own, (i, lane), load(own, (i, lane), zero) * scale)
+
+
+def for_variances(units: Units) -> tuple[Mask, Array]:
+    """By unit, what a replicate's own variance needs to make up for the one that was left out.
+
+    The n − 1 others show (n − 2) / (n − 1) of the stratum's variance, and the second array is the
+    root of its inverse. One of a pair shows none: the first marks the pairs, whose units must be
+    counted as in the data.
+    """
+    if units.strata is None or not units.stratified:
+        return np.zeros(units.count, bool), np.ones(units.count)
+    n = np.bincount(units.strata, units.copies)[units.strata]
+    return n == 2, np.sqrt(np.maximum(n - 1, 1) / np.maximum(n - 2, 1))
 
 
 def less_one(copies: Array, rng: np.random.Generator, count: int) -> Array:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,10 @@ def _labelled(result: Any) -> tuple[list[Any] | None, Any]:
 
 def _numbers(values: Any) -> Array:
     array = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values)
-    if values is None or array.dtype.kind not in "biufO":
-        raise TypeError(f"it returned {values!r:.60}, which is not a number")
+    duration = array.dtype.kind == "m" or isinstance(values, timedelta)
+    if values is None or duration or array.dtype.kind not in "biufO":
+        hint = " (divide a duration by its unit, such as pd.Timedelta(hours=1))" * duration
+        raise TypeError(f"it returned {values!r:.60}, which is not a number{hint}")
     return array.astype(float, copy=False)
 
 

@@ -124,6 +124,29 @@ def window_means(
 
 
 @kernel
+def window_widths(
+    weights: AnyArray, units: Codes, mass: Array, own: Array, last: AnyArray, out: Array
+) -> None:
+    """The least `own` weight among the rows drawn, and the most mass on one value.
+
+    Entries rise in value, and `last` marks the end of each tie. `out` is by (2, block, lane).
+    """
+    zero = zero_for(mass)
+    for block in range(weights.shape[0]):
+        for lane in range(0, LANES, width(zero)):
+            tied = most = zero
+            least = zero + 1
+            for j in range(units.size):
+                weight = load(weights, (block, item(units, (j,)), lane), zero)
+                least = where(weight > 0, min(least, item(own, (j,))), least)
+                tied += item(mass, (j,)) * weight
+                if last[j]:
+                    most, tied = max(most, tied), zero
+            store(out, (0, block, lane), least)
+            store(out, (1, block, lane), most)
+
+
+@kernel
 def concordance(weights: AnyArray, units: Codes, mass: Array, last: AnyArray, out: Array) -> None:
     """The weighted share of (non-event, event) pairs that are in order, with ties as half.
 

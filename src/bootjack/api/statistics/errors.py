@@ -13,6 +13,7 @@ from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch, members
 from bootjack.schemes.deletions import in_groups, one_by_one
+from bootjack.schemes.strata import for_variances
 from bootjack.stats import kernels
 from bootjack.stats.moments import Moment
 from bootjack.stats.table import Table
@@ -29,6 +30,7 @@ class Errors:
 
     evaluator: Evaluator
     seed: int
+    of_data: bool = False  # whether the weights are the data's own, with no unit left out
 
     def __post_init__(self) -> None:
         remedy = "Give bj.bootstrap a std_error= function, or use method='auto'."
@@ -58,7 +60,7 @@ class Errors:
     def of_estimate(self) -> Array:
         units = self.evaluator.sample.units
         weights = np.ones(units.count, np.uint8) if units.copies is None else units.copies
-        own = replace(self, evaluator=self.evaluator.unscaled())
+        own = replace(self, evaluator=self.evaluator.unscaled(), of_data=True)
         return own(Batch.of(lanes.from_rows(weights[None])), range(1))[0]
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
@@ -66,16 +68,21 @@ class Errors:
             others = (self._on_new_data(batch, place) for place in wanted)
             return np.array([replace(self, evaluator=other).of_estimate() for other in others])
         weights, terms = batch.weights(), self.evaluator.terms
+        units, factors, counted = self.evaluator.sample.units, None, weights
+        if units.stratified and not self.of_data:
+            pairs, factors = for_variances(units)
+            counted = weights.copy()
+            counted[:, pairs] = 1 if units.copies is None else units.copies[pairs, None]
         out = np.full((len(wanted), len(terms)), np.nan)
         for part, use in zip(self.evaluator.parts, self.evaluator.sample.uses, strict=True):
             if isinstance(part, Moment):
-                errors = _delta(part, weights)[wanted.start : wanted.stop]
+                errors = _delta(part, weights, counted, factors)[wanted.start : wanted.stop]
                 own = [j for j, term in enumerate(terms) if term.use is use]
                 out[:, own] = errors * (self.evaluator.scale if part.is_total else 1)
         if deleted := self._deleted:
             for row, place in zip(out, wanted, strict=True):
-                counts = weights[place // LANES, :, place % LANES].astype(float)
-                row[deleted] = self._jackknife(counts)[deleted]
+                counts = counted[place // LANES, :, place % LANES].astype(float)
+                row[deleted] = self._jackknife(counts, factors)[deleted]
         return out
 
     def _on_new_data(self, batch: Batch, place: int) -> Evaluator:
@@ -90,7 +97,7 @@ class Errors:
         columns = tuple(values.reshape(len(sample.variables), -1))
         return Evaluator(replace(sample, table=Table(columns, sample.units, sample.table.group)))
 
-    def _jackknife(self, counts: Array) -> Array:
+    def _jackknife(self, counts: Array, factors: Array | None) -> Array:
         """The jackknife standard errors of the data that have these counts of each unit."""
         strata = strata_of(self.evaluator.sample.units)
         if len(counts) <= _INNER:
@@ -106,12 +113,17 @@ class Errors:
             for stratum in np.unique(left_out.strata):
                 own = left_out.strata == stratum
                 n, shifts = copies[own].sum(), values[own] - values[own][0]
+                if factors is not None:
+                    shifts *= factors[left_out.of_unit == stratum].mean()
                 variance += (n - 1) / n * copies[own] @ (shifts - copies[own] @ shifts / n) ** 2
         return np.sqrt(variance)
 
 
-def _delta(moment: Moment, weights: AnyArray) -> Array:
-    """Errors by (replicate, term): each group's, and then those of the differences."""
+def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array | None) -> Array:
+    """Errors by (replicate, term): each group's, and then those of the differences.
+
+    The slopes are those at `weights`; the rest is as `for_variances` asks.
+    """
     sums, strata = moment.start(len(weights)), members(moment.table.units)
     moment.add(sums, 0, weights)
     slopes, groups = moment.gradient(moment.gathered(sums)), range(len(moment.table.spans))
@@ -120,8 +132,9 @@ def _delta(moment: Moment, weights: AnyArray) -> Array:
     terms = [*([(g, 1)] for g in groups), *([(g, 1), (0, -1)] for g in groups[1:])]
     for signs, variance in zip(terms, out, strict=True):
         features = np.concatenate([moment.by_unit(g) for g, _ in signs])
+        features = features if factors is None else features * factors
         signed = lanes.from_rows(np.concatenate([sign * slopes[:, g] for g, sign in signs]).T)
-        kernels.linear_variance(weights, units, edges, features, signed, variance)
+        kernels.linear_variance(counted, units, edges, features, signed, variance)
     return np.sqrt(out.reshape(len(out), -1).T)
 
 

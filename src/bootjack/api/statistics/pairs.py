@@ -15,7 +15,8 @@ from bootjack.errors import BootjackError
 from bootjack.stats.functions import parameter, values_of
 
 _SHUFFLES = 12  # a count, such as an accuracy, can survive one shuffle by chance
-_ROUNDING = 1e-3  # of a resample's change: above what the order of a single-precision sum does
+# What the order of a sum can do to it, as a share of what a resample does.
+_ROUNDING, _SINGLE_ROUNDING = 1e-7, 1e-3
 
 
 class Pairs(Source):
@@ -96,14 +97,18 @@ def _reads_pairs(function: Callable[..., Any], sources: Sequence[Source]) -> boo
     pairs = Pairs(sources)
     columns = [pairs.column(name, "untouched") for name in vector_names(pairs)]
     rows = np.flatnonzero(~gaps_in(columns, len(pairs.index)))
+    single = any(pairs.raw(j).dtype in (np.float32, np.float16) for j in range(len(pairs.names)))
+    changes = partial(_changes, sources, rows, _SINGLE_ROUNDING if single else _ROUNDING)
     if parameter(function, "weights") is None:
-        return _changes(function, sources, rows)
+        return changes(function)
     ones = np.ones(len(rows))
     forms = (ones, (ones,) * len(sources))
-    return any(_changes(partial(function, weights=each), sources, rows) for each in forms)
+    return any(changes(partial(function, weights=each)) for each in forms)
 
 
-def _changes(function: Callable[..., Any], sources: Sequence[Source], rows: Codes) -> bool:
+def _changes(
+    sources: Sequence[Source], rows: Codes, rounding: float, function: Callable[..., Any]
+) -> bool:
     rng = np.random.default_rng(0)
 
     def value(choose: Callable[[Codes], Codes]) -> Array | None:
@@ -123,6 +128,6 @@ def _changes(function: Callable[..., Any], sources: Sequence[Source], rows: Code
             return np.where(same, 0, np.nan_to_num(np.abs(other - base), nan=np.inf, posinf=np.inf))
 
     resampled = [change(value(lambda rows: rng.choice(rows, len(rows)))) for _ in range(3)]
-    noise = _ROUNDING * np.nan_to_num(resampled, posinf=0).max(axis=0)
+    noise = rounding * np.nan_to_num(resampled, posinf=0).max(axis=0)
     noise += 1e-12 * np.nan_to_num(np.abs(base), posinf=0)
     return any((change(value(rng.permutation)) > noise).any() for _ in range(_SHUFFLES))

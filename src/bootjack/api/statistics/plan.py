@@ -145,7 +145,7 @@ def _series(sample: Sample) -> Array:
             absent = False if part.table.present is None else ~part.table.present
             columns += [np.where(absent, np.nan, table.columns[column]) for column in use[1]]
             continue
-        slopes = part.gradient(part.totals)[:, :, 0]
+        slopes = np.nan_to_num(part.gradient(part.totals)[:, :, 0], posinf=0, neginf=0)
         series += [slopes[:, g] @ part.by_unit(g) for g in range(len(table.spans))]
     if sample.request.has_functions:
         numbers = sample.rows.frame.select_dtypes(["number", "bool"])

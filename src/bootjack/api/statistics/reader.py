@@ -13,9 +13,10 @@ from bootjack.api.statistics.request import Request, default_name
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.columns import Column, as_labels, as_numbers, is_numbers
 from bootjack.data.frames import Source
+from bootjack.data.reach import Reach, find_reach
 from bootjack.data.responses import binary
 from bootjack.data.rows import columns_of, gaps_by_column, gaps_in, keep_rows, resolve_options
-from bootjack.data.specs import Quantity, resolve
+from bootjack.data.specs import Quantity, as_vector, resolve
 from bootjack.errors import BootjackError
 from bootjack.stats.builtins import Use
 from bootjack.stats.statistic import Statistic
@@ -192,6 +193,7 @@ class Reader:
         """A column's number. A duration's unit will depend on the columns `beside` it."""
         name, outcomes, unit = quantity.name, None, None
         values = quantity.values(self._positions(mask))
+        _require_row_by_row(quantity, self._positions(mask))
         if events_of is not None:
             if not (events_of.event is None and is_numbers(values) and is_binary(values)):
                 values, outcomes = binary(values, events_of.event, name=name)
@@ -219,6 +221,23 @@ class Reader:
                 f"{len(levels):,}. Choose another column; repeated measures go in cluster=."
             )
         return _spread(group, mask), levels
+
+
+def _require_row_by_row(quantity: Quantity, rows: Codes | None) -> None:
+    """An expression is computed once, so whatever it estimates would not vary."""
+    expression = quantity.expression
+    if expression.rowwise and not quantity.state:
+        return
+
+    def afresh(inputs: list[Any]) -> Any:
+        return as_vector(quantity.name, expression.evaluate(inputs, {}, learn=True), len(inputs[0]))
+
+    if find_reach(afresh, [column.at(rows) for column in quantity.columns]) is Reach.SET:
+        raise BootjackError(
+            f"{quantity.name!r} depends on the other rows, and would keep its values in every "
+            "resample, which misstates the error. Compute it in a function of the data; or, to "
+            "hold it fixed, make it a column first."
+        )
 
 
 def _spread(values: Any, mask: Mask | None) -> Any:

@@ -1,8 +1,9 @@
 """Statistics as a source of replicates."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bootjack.api.statistics.calls import Selector, require_own_columns
 from bootjack.api.statistics.errors import Errors, GivenErrors
 from bootjack.api.statistics.jackknife import jackknife
 from bootjack.api.statistics.plan import plan_for
+from bootjack.api.statistics.repeats import once_each
 from bootjack.api.statistics.request import Request
 from bootjack.api.statistics.sample import read_sample, samples_in
 from bootjack.api.statistics.values import gives_datasets
@@ -25,6 +27,7 @@ from bootjack.inference.calibration import Calibration
 from bootjack.inference.methods import require_smooth
 from bootjack.schemes import streams
 from bootjack.schemes.orders import shuffled
+from bootjack.schemes.strata import for_variances
 
 _THREADED = 2**24  # weights in a run, below which threads cost more than they save
 _REPLAYS = 100  # undefined replicates that are tried again here, to find an error raised elsewhere
@@ -61,15 +64,17 @@ class Statistics(Source):
             require_smooth("quantile" if any(each.q for each in request.built_in) else "smooth")
         new_values = scheme.draws_responses and not gives_datasets(scheme)
         self.request = request
-        self.sample = sample = read_sample(
-            data,
-            request,
-            stratify=scheme.stratifies,
-            new_values=new_values,
-            draws_units=scheme.draws_units,
-        )
-        self.plan = plan = plan_for(sample, scheme, seed)
         own_code = request.has_functions or gives_datasets(scheme)
+        self._quiet = partial(once_each, set()) if own_code else nullcontext
+        with self._quiet():
+            self.sample = sample = read_sample(
+                data,
+                request,
+                stratify=scheme.stratifies,
+                new_values=new_values,
+                draws_units=scheme.draws_units,
+            )
+            self.plan = plan = plan_for(sample, scheme, seed)
         if own_code and execution.workers is None and execution.executor is None:
             execution = replace(execution, workers=1)  # it may not be safe in threads
         self.run = Run(sample.rows, sample.units, scheme, plan.sampler, seed, execution)
@@ -95,7 +100,8 @@ class Statistics(Source):
         unset = execution.workers is None and execution.executor is None
         if unset and (stop - start) * self.plan.cost < _THREADED:
             run = replace(run, execution=replace(execution, workers=1))
-        return run.through(self.plan.estimator, start, stop, keep)
+        with self._quiet():
+            return run.through(self.plan.estimator, start, stop, keep)
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         table = self.plan.evaluator.sample.table
@@ -126,7 +132,8 @@ class Statistics(Source):
     @cached_property
     def _jackknife(self) -> Jackknife:
         run, cell = self.run, self.plan.cell
-        left = jackknife(self.plan.evaluator, self.estimate, run.seed, run.execution)
+        with self._quiet():
+            left = jackknife(self.plan.evaluator, self.estimate, run.seed, run.execution)
         if cell is None or left.labels is None:
             return left
         values = left.values.T.take(cell, axis=1).T
@@ -135,14 +142,21 @@ class Statistics(Source):
     def errors(self, count: int) -> tuple[Array, Array]:
         spread = self.run.sampler.spread
         if self._given is not None:
-            return self._given.estimate(), self.run.through(self._given, 0, count) * spread
+            if self.run.sampler.exchangeable and for_variances(self.run.units)[0].any():
+                raise BootjackError(
+                    "A resample has only one unit of a stratum of two, so std_error= cannot see "
+                    "that stratum's variance. Leave out std_error=, or use method='auto'."
+                )
+            with self._quiet():
+                return self._given.estimate(), self.run.through(self._given, 0, count) * spread
         if self.run.sampler.kind == "dependent":
             raise BootjackError(
                 "Method 'studentized' has no standard error of its own for dependent rows. Give "
                 "bj.bootstrap a std_error= function, or use method='auto'."
             )
         errors = Errors(self.plan.evaluator, self.run.seed)
-        return errors.of_estimate(), self.run.through(errors, 0, count) * spread
+        with self._quiet():
+            return errors.of_estimate(), self.run.through(errors, 0, count) * spread
 
     def notes(self, draws: Array) -> list[str]:
         calls, finite = self.plan.evaluator.calls, ~np.isnan(self.estimate)
@@ -150,7 +164,8 @@ class Statistics(Source):
             own = finite & np.array([term.use is None for term in self.terms])
             for i in np.flatnonzero(np.isnan(draws[:, own]).any(axis=1))[:_REPLAYS].tolist():
                 batch, place = self.run.batch_of(i)
-                self.plan.evaluator(batch, range(place, place + 1))
+                with self._quiet():
+                    self.plan.evaluator(batch, range(place, place + 1))
                 if any(each.failure for each in calls):
                     break
         notes = [
