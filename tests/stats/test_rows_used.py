@@ -233,3 +233,25 @@ def test_weights_that_are_whole_multiples_of_the_least_act_as_repeats():
     y, w = rng.normal(size=40), rng.integers(1, 6, 40)
     boot = bj.bootstrap(y, S.quantile(q=q), weights=w * 0.3, n_resamples=9)
     assert_allclose(boot.estimate, np.quantile(y.repeat(w), q))
+
+
+def test_a_function_that_gives_a_total_is_treated_as_the_sum_is():
+    y, g = np.tile([9.0, 11.0], 20), np.repeat(["a", "b"], 20)
+    run = {"n_resamples": 1999, "rng": 1}
+    assert errors(bj.bootstrap(y, np.sum, compare=g, **run)).iloc[0] == pytest.approx(
+        31.9, rel=0.06
+    )
+    gaps = np.where(g == "a", y, NAN)
+    assert errors(bj.bootstrap(gaps, np.sum, **run)).item() == pytest.approx(31.9, rel=0.06)
+    both = bj.bootstrap(y, lambda y: [y.sum(), y.mean()], scheme="subsample", **run)
+    assert_allclose(
+        both.replicates, bj.bootstrap(y, ["sum", "mean"], scheme="subsample", **run).replicates
+    )
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_level_that_is_not_drawn_has_a_count_of_zero(normalize):
+    labels = pd.Series(list("a" * 28 + "bb"))
+    boot = bj.bootstrap(labels, lambda x: x.value_counts(normalize), n_resamples=99, rng=1)
+    assert boot.replicates["b"].min() == 0
+    assert boot.replicates.notna().all(axis=None)

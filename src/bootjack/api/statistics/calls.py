@@ -15,7 +15,7 @@ from bootjack.api.statistics.arrays import Arrays
 from bootjack.api.statistics.pairs import Pairs
 from bootjack.api.statistics.sample import Sample
 from bootjack.api.statistics.stack import Stack
-from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.rows import gaps_by_column
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
@@ -60,7 +60,9 @@ class Selector:
     @cached_property
     def plain(self) -> bool:
         """Whether a list of units is a list of rows that needs no changes."""
-        units = self.sample.units
+        units, table = self.sample.units, self.sample.table
+        if table.present is not None or not (table.group is None or self.sample.by_group):
+            return False
         return units.cluster is None and units.weights is None and units.frequency is None
 
     def whole(self) -> Selection:
@@ -172,10 +174,14 @@ class Calls:
             return self.function(*data, weights=_weights(parts[group]))
         return self.function(*data)
 
+    @property
+    def _parts(self) -> list[Selection]:
+        return self.selector.split(self.selector.whole(), in_order=False)
+
     @cached_property
     def results(self) -> list[Any]:
         """What it returns on the data, for each group. Its own errors pass through."""
-        parts = self.selector.split(self.selector.whole(), in_order=False)
+        parts = self._parts
         try:
             return [self._call(parts, group) for group in range(self.n_groups)]
         except Exception as error:
@@ -211,14 +217,36 @@ class Calls:
 
     @cached_property
     def returns(self) -> Returns:
-        returns = Returns.of(self.results, self.name)
+        sizes = [len(rows) for rows, _, _ in self._parts]
+        returns = Returns.of(self.results, self.name, sizes)
         if self.selector.sample.gaps and any(map(has_nan, self.results)):
             self._refuse_gaps("gave NaN")
         return returns
 
+    @cached_property
+    def totals(self) -> Mask:
+        """By value, whether it is a total: one that doubles when every row is there twice."""
+        once = self.estimate()
+        doubled = [
+            (
+                np.tile(rows, 2),
+                {k: np.tile(v, 2) for k, v in new.items()},
+                w if w is None else np.tile(w, 2),
+            )
+            for rows, new, w in self._parts
+        ]
+        try:
+            twice = self._read([self._call(doubled, group) for group in range(self.n_groups)])
+        except Exception:  # as if it had failed on a resample
+            return np.zeros(len(once), bool)
+        doubles = np.isclose(twice, 2 * once, rtol=1e-6, atol=0, equal_nan=True).all(axis=1)
+        return doubles & (np.isfinite(once) & (once != 0)).any(axis=1)
+
     def estimate(self) -> Array:
-        read = self.returns.read
-        return np.array([np.ravel(read(result)) for result in self.results]).T
+        return self._read(self.results)
+
+    def _read(self, results: list[Any]) -> Array:
+        return np.array([np.ravel(self.returns.read(result)) for result in results]).T
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
         returns, select, split = self.returns, self.selector, self.selector.split

@@ -24,6 +24,7 @@ class Request:
     missing: Missing
     std_error: Function | None = None
     paired: bool | None = None  # of a tuple's samples; None leaves it to the statistics
+    sums_rows: bool = False  # whether a function was found to give a total
 
     @classmethod
     def of(
@@ -64,7 +65,7 @@ class Request:
 
     @property
     def has_totals(self) -> bool:
-        return any(each.is_total for each in self.built_in)
+        return self.sums_rows or any(each.is_total for each in self.built_in)
 
     def for_errors(self) -> "Request":
         assert self.std_error is not None

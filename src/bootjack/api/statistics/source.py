@@ -15,10 +15,10 @@ from bootjack.api.statistics.calibration import calibration_for
 from bootjack.api.statistics.calls import Selector, require_own_columns
 from bootjack.api.statistics.errors import Errors, GivenErrors
 from bootjack.api.statistics.jackknife import jackknife
-from bootjack.api.statistics.plan import plan_for
+from bootjack.api.statistics.plan import Plan, plan_for
 from bootjack.api.statistics.repeats import once_each
 from bootjack.api.statistics.request import Request
-from bootjack.api.statistics.sample import read_sample, samples_in
+from bootjack.api.statistics.sample import Sample, read_sample, samples_in
 from bootjack.api.statistics.values import gives_datasets
 from bootjack.arrays import Array
 from bootjack.engine.execution import Execution
@@ -41,6 +41,16 @@ class TermData:
     columns: tuple[Array, ...]
     weights: Array | None
     frequency: Array | None
+
+
+def _fixes_a_count(sample: Sample) -> bool:
+    """Whether a number of rows is held fixed that would be part of a total's error."""
+    held = (sample.by_group and sample.request.compare is not None) or sample.rows.n_dropped > 0
+    return held and not sample.request.has_totals
+
+
+def _has_own_total(plan: Plan) -> bool:
+    return any(calls.totals.any() for calls in plan.evaluator.calls)
 
 
 class Statistics(Source):
@@ -66,15 +76,20 @@ class Statistics(Source):
         self.request = request
         own_code = request.has_functions or gives_datasets(scheme)
         self._quiet = partial(once_each, set()) if own_code else nullcontext
+        read = partial(
+            read_sample,
+            data,
+            stratify=scheme.stratifies,
+            new_values=new_values,
+            draws_units=scheme.draws_units,
+        )
         with self._quiet():
-            self.sample = sample = read_sample(
-                data,
-                request,
-                stratify=scheme.stratifies,
-                new_values=new_values,
-                draws_units=scheme.draws_units,
-            )
-            self.plan = plan = plan_for(sample, scheme, seed)
+            sample = read(request)
+            plan = plan_for(sample, scheme, seed)
+            if scheme.draws_units and _fixes_a_count(sample) and _has_own_total(plan):
+                sample = read(replace(request, sums_rows=True), like=sample)
+                plan = plan_for(sample, scheme, seed)
+        self.sample, self.plan = sample, plan
         if own_code and execution.workers is None and execution.executor is None:
             execution = replace(execution, workers=1)  # it may not be safe in threads
         self.run = Run(sample.rows, sample.units, scheme, plan.sampler, seed, execution)

@@ -130,6 +130,8 @@ class Evaluator:
             return self._on_datasets(batch, wanted)
         built_in = on_batch(self.parts, batch, self.scale) if self.parts else []
         own = [calls(batch, wanted) for calls in self.calls]
+        for calls, values in zip(self.calls, own, strict=True) if self.scale != 1 else ():
+            values[calls.totals] *= self.scale
         return self.arrange([values[:, :, wanted.start : wanted.stop] for values in built_in], own)
 
     def on(self, data: Any) -> "Evaluator":
