@@ -45,6 +45,15 @@ def test_default_likelihoods_are_used_and_named(statistic, options, expected):
     assert prior.likelihood.name in " ".join(str(prior).split())
 
 
+def test_each_statistics_likelihood_has_its_own_complete_rows():
+    data = DATA.assign(y=DATA["y"].where(DATA.index % 3 > 0))
+    both = {"x": bj.stats.mean("x"), "y": bj.stats.mean("y")}
+    boot = bj.bootstrap(data, both, n_resamples=500, rng=1)
+    for term in both:
+        expected = likelihoods.normal_mean(data[term])
+        assert_allclose(bj.implied_prior(boot, term).likelihood(THETA), expected(THETA), rtol=1e-9)
+
+
 @pytest.mark.parametrize("statistic", ["median", lambda y: y.max() - y.min()])
 def test_other_statistics_ask_for_a_likelihood(statistic):
     boot = bj.bootstrap(X, statistic, n_resamples=500, rng=1)

@@ -30,9 +30,11 @@ def statistic_likelihood(source: Source, j: int) -> Likelihood | None:
     """The obvious likelihood of a term, if it has one."""
     if not isinstance(source, Statistics) or (use := source.terms[j].use) is None:
         return None
-    term, table = source.terms[j], source.sample.table
+    term, table = source.terms[j], source.sample.table.of(use[1])
     groups = [0, term.group or 0] if term.difference else [term.group or 0]
     parts = [table.order[table.spans[group]] for group in groups]
+    if not all(map(len, parts)):
+        return None
     units, n = table.units, float(table.sizes[groups].sum())
     weights = np.ones(units.n_rows) if units.frequency is None else units.frequency
     if units.weights is not None:
@@ -45,7 +47,7 @@ def statistic_likelihood(source: Source, j: int) -> Likelihood | None:
         return None
     first, second = ((columns[0][rows], weights[rows]) for rows in parts)
     found = of_difference(first, second, n)
-    if found is None or not is_binary(columns[0]):
+    if found is None or not is_binary(np.append(first[0], second[0])):
         return found
     return replace(found, notes=("The data are 0 or 1, so this is only a working likelihood.",))
 
