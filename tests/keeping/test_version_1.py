@@ -95,11 +95,21 @@ def test_a_run_drawn_by_a_wrong_rule_opens_and_says_so(name, tmp_path):
             np.sort(bj.load(tmp_path / "again.bj", **{"data": D} | again).replicates, axis=0),
             np.sort(boot.replicates, axis=0),
         )
-    if name in ("gaps", "function", "tuple"):  # the old rule is still a choice
+    if name in ("gaps", "function", "tuple", "model-strata"):  # the old rule can be repeated
         assert live.extend(5).n_resamples == 104
     else:
         with pytest.raises(bj.BootjackError, match=r"wrong rule.*Run the bootstrap again"):
             live.extend(5)
+
+
+def test_a_stratified_model_keeps_its_weights_and_effects(tmp_path):
+    live = bj.load(KEPT / "model-strata.bj", data=D)
+    root = np.sqrt(live.weights(7))
+    assert_allclose(np.polyfit(D["x"], D["y"], 1, w=root)[::-1], live.replicates.iloc[7], rtol=1e-5)
+    live.effect("x").save(tmp_path / "effect.bj")
+    effect = bj.load(tmp_path / "effect.bj", data=D)
+    assert_allclose(effect.replicates["x"], live.replicates["x"], rtol=1e-5)
+    assert "each stratum" in faults(effect)
 
 
 def test_a_fault_does_not_excuse_other_data():

@@ -79,14 +79,13 @@ def stand_ins(draws: Array) -> Array:
 def needs_stand_ins(calls: Sequence[Call], n_units: int | None) -> bool:
     """Whether a survey's replicates may be deletions. Refuses subsamples that single out a unit."""
     scheme = next(call for call in calls if call.name == "bootstrap").arguments.get("scheme")
-    match scheme:
-        case {"object": "schemes.Survey", "arguments": dict(given)}:
-            return given.get("design") in ("jackknife", None)
-        case {"object": "schemes.Subsample", "arguments": {"m": int(m), **given}} if m == 1 or (
-            m + 1 == n_units and not given.get("replace")
-        ):
-            raise BootjackError(
-                f"Cannot save subsamples of {m:,}: each keeps or leaves out one unit, and so they "
-                "give the data away. Use another m."
-            )
-    return False
+    if not isinstance(scheme, dict):
+        return False
+    name, given = scheme.get("object"), scheme.get("arguments", {})
+    lone = [1] if given.get("replace") or n_units is None else [1, n_units - 1]
+    if name == "schemes.Subsample" and given.get("m") in lone:
+        raise BootjackError(
+            f"Cannot save subsamples of {given['m']:,}: each keeps or leaves out one unit, and so "
+            "they give the data away. Use another m."
+        )
+    return name == "schemes.Survey" and given.get("design") in ("jackknife", None)

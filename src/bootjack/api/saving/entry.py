@@ -18,8 +18,9 @@ from bootjack.api.saving.files import FilePath, replacing, require_output
 from bootjack.api.saving.format import Contents, damaged, read_run, write_run
 from bootjack.api.saving.keys import secret_of
 from bootjack.api.saving.likelihoods import restored_likelihood, saved_likelihoods
+from bootjack.api.saving.old_rules import restore_or_keep
 from bootjack.api.saving.recipes import lineage, python_lines, recipe_of, signature
-from bootjack.api.saving.restore import Origin, restore
+from bootjack.api.saving.restore import Origin, require_complete
 from bootjack.api.saving.translation import to_live, to_saved
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError
@@ -153,7 +154,8 @@ def load(
         raise BootjackError(
             "These replicates were made elsewhere, so data cannot restore them. Leave out data=."
         )
-    return restore(boot, boot.about.loaded, data, then, again)
+    require_complete(boot, boot.about.loaded.recipe, data, then, again)
+    return restore_or_keep(boot, boot.about.loaded, data, then, again)
 
 
 def _without_data(contents: Contents) -> Bootstrap:

@@ -104,6 +104,8 @@ def _checked(manifest: Manifest, secret: bytes | None) -> Manifest:
     count, errors = len(manifest.terms), manifest.model_errors
     if not count or manifest.n_resamples < 2 or (errors and len(errors.errors) != count):
         raise ValueError("its counts of terms or replicates are wrong")
+    if errors and len(errors.floors) not in (0, count):
+        raise ValueError("its count of floors is wrong")
     if not 0 < manifest.spread < math.inf:
         raise ValueError("its spread is not a positive number")
     if manifest.recipe is not None and secret is None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import bootjack
 from bootjack.api.about import Call, Loaded, Recipe
@@ -14,7 +13,6 @@ from bootjack.api.results import Bootstrap
 from bootjack.api.saving import concealment, schema
 from bootjack.api.saving.checks import reproduces
 from bootjack.api.saving.expressions import is_plain_formula, is_plain_spec
-from bootjack.api.saving.faults import FAULTS
 from bootjack.api.saving.keys import key_for, secret_of
 from bootjack.api.saving.recipes import first_step, python_lines
 from bootjack.api.saving.values import decode, omits, parts
@@ -54,83 +52,31 @@ class Origin(Loaded):
         return self.lock is None or self.lock.secret == "version 1"
 
 
-class _OtherData(BootjackError):
+class OtherData(BootjackError):
     """The data's hash is not the run's."""
 
 
-class _Unrepeatable(Bootstrap):
-    """A run that was drawn by a wrong rule, which the library does not keep."""
-
-    def live(self, action: str) -> Source:
-        raise BootjackError(
-            f"{action} needs resamples like the saved ones, and bootjack 0.1.0 drew those by a "
-            "wrong rule, which the notes of this run name. Run the bootstrap again."
-        )
-
-
 def restore(
-    saved: Bootstrap, origin: Origin, data: Any, then: Then | None, again: Mapping[str, Any]
+    saved: Bootstrap,
+    origin: Origin,
+    data: Any,
+    then: Then | None,
+    again: dict[str, Any],
+    redrawn: Then | None = None,
+    **options: Any,
 ) -> Bootstrap:
-    """The saved replicates in their order, with a live source that is seen to give the same."""
-    recipe = origin.recipe
-    start = first_step(recipe)
-    own = {name for call in recipe.calls[:start] for name in call.arguments}
-    for name in again.keys() - own - set(_WHERE):
-        raise unknown("argument of this run", name, [*sorted(own), *_WHERE])
-    columns = [as_source(each).names for each in samples_in(data)]
-    _require_complete(saved, recipe, columns, then, again)
+    """The saved replicates in their order, with a live source that is seen to give the same.
 
-    faults = _suspected(saved, origin, data)
-    try:
-        return _repeated(saved, origin, data, then, again)
-    except BootjackError as error:
-        moved = any(FAULTS[name].moves_rows for name in faults)
-        if not faults or (isinstance(error, _OtherData) and not moved):
-            raise
-    notes = [FAULTS[name].note for name in faults]
-    if old_rule := {key: each for name in faults for key, each in FAULTS[name].options.items()}:
-        try:
-            boot = _repeated(saved, origin, data, then, {**again, **old_rule})
-        except BootjackError as error:
-            moved = any(FAULTS[name].moves_rows and not FAULTS[name].options for name in faults)
-            if isinstance(error, _OtherData) and not moved:
-                raise
-        else:
-            boot.about = replace(boot.about, notes=(*boot.about.notes, *notes))
-            return boot
-    about = replace(saved.about, notes=tuple(dict.fromkeys((*saved.about.notes, *notes))))
-    boot = _Unrepeatable(
-        saved.terms,
-        saved.tables.estimate,
-        saved.tables.draws,
-        about,
-        calibrations=saved.tables.known,
-        model_errors=saved.model_errors,
-    )
-    boot.likelihoods = saved.likelihoods
-    return boot
-
-
-def _suspected(saved: Bootstrap, origin: Origin, data: Any) -> list[str]:
-    """The faults that could keep a run from being repeated, with one that only its data show."""
-    faults = [name for name in origin.faults if name != "derived null"]
-    index = getattr(data, "index", None)
-    shuffled = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and (
-        not index.is_monotonic_increasing
-    )
-    if origin.is_old and shuffled and saved.tables.calibrations()[0].scheme == "dependent":
-        faults.append("block order")
-    return faults
-
-
-def _repeated(
-    saved: Bootstrap, origin: Origin, data: Any, then: Then | None, again: Mapping[str, Any]
-) -> Bootstrap:
+    `options` are added to the saved ones, and `redrawn` replaces the bootstrap that they give.
+    """
     calls, start = origin.recipe.calls, first_step(origin.recipe)
     # A derived term's constants read all of its parents' replicates. An old file lacks some.
     count = saved.n_resamples if origin.is_old and calls[start:] else 2
-    fresh = _repeat(calls[:start], count, saved.seed, data, again)
+    fresh = _repeat(calls[:start], count, saved.seed, data, again | options)
     draws = _as_drawn(saved.tables.draws, origin, fresh.live("load"))
+    if redrawn is not None:
+        with blas.one_thread():
+            fresh = redrawn(fresh)
     if then is not None:
         fresh = then(fresh)
     else:
@@ -152,21 +98,21 @@ def _as_drawn(draws: Array, origin: Origin, source: Source) -> Array | None:
             return draws
     elif (key := key_for(origin.lock, source)) is not None:
         return None if origin.order == "stand-ins" else concealment.unshuffled(draws, key)
-    raise _OtherData(
+    raise OtherData(
         "These are not the data of the saved run: the columns in use differ in their values, "
         "rows or order. Pass the same data, or load the run without data=."
     )
 
 
-def _require_complete(
-    saved: Bootstrap,
-    recipe: Recipe,
-    columns: Sequence[tuple[str, ...]],
-    then: Then | None,
-    again: Mapping[str, Any],
+def require_complete(
+    saved: Bootstrap, recipe: Recipe, data: Any, then: Then | None, again: Mapping[str, Any]
 ) -> None:
     """Refuse, before anything is computed, unless the file and the caller give every argument."""
     start, needed = first_step(recipe), {}
+    own = {name for call in recipe.calls[:start] for name in call.arguments}
+    for name in again.keys() - own - set(_WHERE):
+        raise unknown("argument of this run", name, [*sorted(own), *_WHERE])
+    columns = [as_source(each).names for each in samples_in(data)]
     for i, call in enumerate(recipe.calls if then is None else recipe.calls[:start]):
         for name, value in call.arguments.items():
             if (i >= start or name not in again) and (reason := _lack(name, value, columns)):
@@ -222,8 +168,8 @@ def _joined(saved: Bootstrap, fresh: Any, draws: Array | None) -> Bootstrap:
     source = fresh.live("load")
     if draws is None:  # a survey's replicates are few, and all were drawn again
         draws = fresh.tables.draws
-        errors = (each.summary(method="normal")["std_error"] for each in (saved, fresh))
-        same = np.allclose(*errors, rtol=1e-3, atol=0, equal_nan=True)
+        old, new = (each.summary(method="normal")["std_error"] for each in (saved, fresh))
+        same = np.allclose(old, new, rtol=1e-3, atol=0, equal_nan=True)
     else:
         with blas.one_thread():
             same = reproduces(source, draws, spread=fresh.about.spread)

@@ -134,6 +134,7 @@ class ModelErrors:
     vcov: str
     errors: tuple[float, ...]
     df: float | None
+    floors: tuple[Boundary | None, ...]
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ def migrated(old: Fields, draws: Array) -> tuple[Fields, bytes | None]:
     """The fields of a present manifest, and the hash of the data that the old one held."""
     recipe, terms = old["recipe"], [_term(term) for term in old["terms"]]
     new = old | {"version": VERSION, "terms": terms, "lock": None, "faults": []}
+    new["model_errors"] = old["model_errors"] and old["model_errors"] | {"floors": []}
     if recipe is None:
         return new | {"order": "sorted"}, None
     calls = recipe["calls"]
@@ -76,7 +77,7 @@ def _boundary(old: Fields | None) -> Fields | None:
         return None
     if old.get("edge") == "NaN":
         return _NO_LIMITS
-    form = _FORMS[tuple(sorted(old))]  # type: ignore[index]
+    form = _FORMS[tuple(sorted(old))]
     parts = {key: _boundary(each) for key, each in old.items()} if form == "difference" else old
     return {"form": form, **parts}
 
@@ -87,15 +88,18 @@ def _mend_statistics(terms: list[Fields], arguments: Fields, facts: list[str]) -
     names = [term["name"] for term in terms]
     grouped = any(re.search("^compared by |independent samples$", fact) for fact in facts)
     size = _family_size(names) if grouped else 1
-    stems = [(name, q) for name, levels in statistics for q in levels or [None]]
+    stems: list[tuple[str | None, float | None]] = []
+    for name, levels in statistics:
+        stems += [(name, q) for q in levels] or [(name, None)]
     if len(stems) * size != len(terms):  # a function with several values
         stems = [(None, None)] * len(terms)
     groups, described = (size + 1) // 2, []
     for j, term in enumerate(terms):
         (name, q), place, known = stems[j // size], j % size, term["calibration"]
         difference = place >= groups
-        group = None if size == 1 else place - difference * (groups - 1)
-        described.append(SimpleNamespace(statistic=name, group=group, difference=difference))
+        group = place - difference * (groups - 1)
+        label = group if size > 1 else None
+        described.append(SimpleNamespace(statistic=name, group=label, difference=difference))
         if q is None or known["n_units"] is None:
             continue
         if difference:
@@ -124,12 +128,13 @@ def _is_quotient(term: Fields) -> bool:
 def _mend_derived(terms: list[Fields], step: str, notes: list[str], draws: Array) -> None:
     """Withdraw the nulls and the limits that the file cannot vouch for."""
     unbounded = _HELD in notes or any(note.startswith(_MAY_BE_FREE) for note in notes)
-    undefined = np.isnan(draws).any(axis=0)
-    for term, gaps in zip(terms, undefined.tolist(), strict=True):
+    for term, gaps in zip(terms, np.isnan(draws).T, strict=True):
         known = term["calibration"]
         if unbounded and known["boundary"] is None:
             known["boundary"] = _NO_LIMITS
-        if step == "derive" and gaps:  # by either end of the function's domain, for all we know
+        if (
+            step == "derive" and gaps.any()
+        ):  # by either end of the function's domain, for all we know
             known["lost"] = [1, 1]
         if step == "derive" and _is_quotient(term):
             term["null"] = math.nan

@@ -1,0 +1,92 @@
+"""Joining a run to its data, where a wrong rule of bootjack 0.1.0 may have drawn it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from bootjack.api import drawing
+from bootjack.api.regression.coefficients import Coefficients
+from bootjack.api.results import Bootstrap
+from bootjack.api.saving.faults import FAULTS, Fault
+from bootjack.api.saving.restore import Origin, OtherData, Then, restore
+from bootjack.api.source import Source
+from bootjack.errors import BootjackError
+
+
+class _Unrepeatable(Bootstrap):
+    """A run that was drawn by a wrong rule, which the library does not keep."""
+
+    def live(self, action: str) -> Source:
+        raise BootjackError(
+            f"{action} needs resamples like the saved ones, and bootjack 0.1.0 drew those by a "
+            "wrong rule, which the notes of this run name. Run the bootstrap again."
+        )
+
+
+def restore_or_keep(
+    saved: Bootstrap, origin: Origin, data: Any, then: Then | None, again: dict[str, Any]
+) -> Bootstrap:
+    """Restore it by the present rule, or else by the old one; failing both, keep it as it is."""
+    faults = _suspected(saved, origin, data)
+    repeated = partial(restore, saved, origin, data, then, again)
+    try:
+        return repeated()
+    except BootjackError as error:
+        if not faults or _tells(error, [FAULTS[name] for name in faults]):
+            raise
+    notes = [FAULTS[name].note for name in faults]
+    old_rule = {key: each for name in faults for key, each in FAULTS[name].options.items()}
+    try:
+        boot = repeated(_with_whole_strata if "strata" in faults else None, **old_rule)
+    except BootjackError as error:
+        if _tells(error, [FAULTS[name] for name in faults if not FAULTS[name].options]):
+            raise
+    else:
+        boot.about = replace(boot.about, notes=(*boot.about.notes, *notes), loaded=origin)
+        return boot
+    about = replace(saved.about, notes=tuple(dict.fromkeys((*saved.about.notes, *notes))))
+    boot = _Unrepeatable(
+        saved.terms,
+        saved.tables.estimate,
+        saved.tables.draws,
+        about,
+        calibrations=saved.tables.known,
+        model_errors=saved.model_errors,
+    )
+    boot.likelihoods = saved.likelihoods
+    return boot
+
+
+def _tells(error: BootjackError, faults: Sequence[Fault]) -> bool:
+    """Whether an error shows that these are other data, which none of the faults could mimic."""
+    return isinstance(error, OtherData) and not any(fault.moves_rows for fault in faults)
+
+
+def _with_whole_strata(fresh: Bootstrap) -> Bootstrap:
+    """A model's run with n drawn from each stratum of n, as groups without labels are."""
+    source = fresh.source
+    if not isinstance(source, Coefficients):
+        return fresh
+    run, fitting = source.run, source.original
+    plain = replace(fitting, units=replace(fitting.units, stratum_labels=None))
+    old = Coefficients(plain, run.scheme, run.seed, run.execution)
+    old.original = fitting
+    draws = drawing.draw(old, 0, fresh.n_resamples)
+    return Bootstrap(
+        fresh.terms, old.estimate, draws, fresh.about, source=old, model_errors=fresh.model_errors
+    )
+
+
+def _suspected(saved: Bootstrap, origin: Origin, data: Any) -> list[str]:
+    """The faults that could keep a run from being repeated, with one that only its data show."""
+    faults = [name for name in origin.faults if name != "derived null"]
+    index = getattr(data, "index", None)
+    shuffled = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and (
+        not index.is_monotonic_increasing
+    )
+    if origin.is_old and shuffled and saved.tables.calibrations()[0].scheme == "dependent":
+        faults.append("block order")
+    return faults
