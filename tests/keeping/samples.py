@@ -36,6 +36,10 @@ def mean_y(frame):
     return frame["y"].mean()
 
 
+def total(frame):
+    return frame["y"].sum()
+
+
 def product(a, b):
     return np.mean(a * b)
 
@@ -71,7 +75,11 @@ WRONG_RULES = {
         "weighted quantile",
         {},
     ),
-    "gaps": (lambda: bj.bootstrap(D, [S.mean("x"), S.mean("gap")], **K), "every statistic", {}),
+    "gaps": (
+        lambda **more: bj.bootstrap(D, [S.mean("x"), S.mean("gap")], **K | more),
+        "every statistic",
+        {},
+    ),
     "function": (lambda: bj.bootstrap(D, mean_y, **K), "never read", {"statistic": mean_y}),
     "tuple": (
         lambda: bj.bootstrap(PAIR, product, **K),
@@ -101,6 +109,8 @@ VERSION_1 = {
     "linear": lambda: bj.linear("y ~ x", D).bootstrap(**K),
     "quotient": lambda: quotient(bj.bootstrap(D, S.mean("y"), compare="arm", **K)),
     "far-quantile": lambda: bj.bootstrap(D, S.quantile("y", q=[0.5, 0.99]), compare="arm", **K),
+    "total": lambda: bj.bootstrap(D[["y", "arm"]], total, compare="arm", **K),
+    "clusters": lambda: bj.linear("y ~ x", D, cluster="firm").bootstrap(**K),
     "maximum": lambda: bj.bootstrap(D["y"], np.max, **K),
     "zeros": lambda: bj.bootstrap(D, S.sum("none"), **K),
     "held-effect": lambda: bj.poisson("y ~ d", SEPARATED).bootstrap(**K).effect("d"),
@@ -154,7 +164,8 @@ if __name__ == "__main__":
     for name, run in {"1": VERSION_1, "2": VERSION_2}[sys.argv[1]].items():
         run().save(folder / f"{name}.bj")
     if sys.argv[1] == "1":
-        VERSION_1["mean"](checkpoint=folder / "mean.checkpoint")
+        for name in ("mean", "gaps"):
+            VERSION_1[name](checkpoint=folder / f"{name}.checkpoint")
     else:
         answers = {name: readings(bj.load(folder / f"{name}.bj")) for name in VERSION_2}
         (folder / "readings.json").write_text(json.dumps(answers) + "\n")

@@ -112,6 +112,28 @@ def test_a_stratified_model_keeps_its_weights_and_effects(tmp_path):
     assert "each stratum" in faults(effect)
 
 
+def test_a_fault_that_only_the_data_show_is_named_then():
+    data = D[["y", "arm"]]
+    assert "was a total" in faults(bj.load(KEPT / "total.bj", data=data, statistic=samples.total))
+    with pytest.raises(bj.BootjackError):
+        bj.load(KEPT / "total.bj", data=data, statistic=samples.mean_y)
+
+
+def test_an_old_likelihood_knows_what_it_ignores():
+    assert bj.load(KEPT / "clusters.bj").likelihoods["x"].ignores == ("clusters",)
+    assert bj.load(KEPT / "linear.bj").likelihoods["x"].ignores == ()
+
+
+def test_an_old_checkpoint_resumes_by_its_old_rule(tmp_path):
+    path = shutil.copy(KEPT / "gaps.checkpoint", tmp_path / "run.checkpoint")
+    with pytest.raises(bj.BootjackError, match="another run"):
+        samples.VERSION_1["gaps"](checkpoint=path)
+    assert path.read_bytes() == (KEPT / "gaps.checkpoint").read_bytes()
+    for _ in range(2):
+        boot = samples.VERSION_1["gaps"](checkpoint=path, missing="listwise")
+        assert_array_equal(boot.replicates, np.load(KEPT / "gaps.bj")["replicates"])
+
+
 def test_a_fault_does_not_excuse_other_data():
     for name in ("strata", "gaps", "mean"):
         with pytest.raises(bj.BootjackError, match="not the data of the saved run"):

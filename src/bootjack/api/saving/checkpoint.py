@@ -39,6 +39,7 @@ VERSION = 2
 _CRC, _SPAN = struct.Struct("<I"), struct.Struct("<QQ")
 _TAG = 16  # the bytes that AES-SIV adds
 _MOST_VALUES = 2**23  # in a record, since the cipher takes under 2 GB at a time
+_OLD_RULES = ("missing", "paired")
 _REMEDY = "Delete it to start afresh, or name another file."
 
 
@@ -102,6 +103,9 @@ class Checkpoint:
         if stored is None:
             self._begin(tuple(terms), calls)
             return
+        if stored.version == 1:  # these ask for 0.1.0's rules, and drawing again checks them
+            given = calls[0].arguments
+            stored.calls[0].arguments.update({k: given[k] for k in _OLD_RULES if k in given})
         self._unlock(stored, replace(stored, seed=source.run.seed, terms=tuple(terms), calls=calls))
         if edited := stored.calls != calls:
             warn(

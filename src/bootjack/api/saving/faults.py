@@ -1,7 +1,7 @@
 """The rules of bootjack 0.1.0 that were wrong, and which of its saved runs they touched."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +56,10 @@ FAULTS = {
         "function never read, so an estimate can rest on the wrong rows.",
         moves_rows=True,
         options={"missing": "listwise"},
+    ),
+    "function": Fault(
+        "did not see that a function of yours was a total, or a count by label. If it is, its "
+        "replicates vary too little, have the wrong scale, or are undefined for an absent label."
     ),
     "tuple": Fault(
         "resampled the samples of a tuple independently, so if they were paired the replicates "
@@ -117,13 +121,9 @@ def _statistic(encoded: Any) -> tuple[str | None, list[float]]:
     return None, []
 
 
-def faults_of(
-    calls: Sequence[Mapping[str, Any]],
-    facts: Sequence[str],
-    notes: Sequence[str],
-    has_quotient: bool,
-) -> list[str]:
+def faults_of(manifest: Mapping[str, Any], has_quotient: bool) -> list[str]:
     """The faults that a version 1 run has, or may have as far as its file shows."""
+    calls, facts, notes = manifest["recipe"]["calls"], manifest["facts"], manifest["notes"]
     steps = [call["name"] for call in calls]
     start = steps.index("bootstrap") + 1
     given = {name: each for call in calls[:start] for name, each in call["arguments"].items()}
@@ -132,12 +132,13 @@ def faults_of(
         scheme = scheme.get("object", "").removeprefix("schemes.").lower()
     names, weighted = [name for name, _ in statistics], "weights" in given
     gaps, resamples = any(map(_GAPS.search, notes)), scheme in ("case", "bayesian")
+    totals = "sum" in names or any(term["name"].startswith("sum[") for term in manifest["terms"])
     zero = f"Dropped .* where (?!{re.escape(repr(given.get('frequency')))}).* is zero.$"
     zeros = [note for note in notes if re.search(zero, note)]
     labels = [given.get(option) for option in ("cluster", "strata", "compare")]
     found = {
         "strata": "strata" in given and resamples,
-        "group sizes": "compare" in given and (weighted or "sum" in names) and resamples,
+        "group sizes": "compare" in given and (weighted or totals) and resamples,
         "weighted quantile": weighted and any(levels for _, levels in statistics),
         "shared gaps": gaps and len(names) > 1,
         "sum with gaps": gaps and names == ["sum"],

@@ -11,7 +11,8 @@ from bootjack.api import drawing
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
 from bootjack.api.saving.faults import FAULTS, Fault
-from bootjack.api.saving.restore import Origin, OtherData, Then, restore
+from bootjack.api.saving.restore import Origin, OtherData, OtherDraws, Then, restore
+from bootjack.api.saving.values import omits
 from bootjack.api.source import Source
 from bootjack.errors import BootjackError
 
@@ -30,11 +31,11 @@ def restore_or_keep(
     saved: Bootstrap, origin: Origin, data: Any, then: Then | None, again: dict[str, Any]
 ) -> Bootstrap:
     """Restore it by the present rule, or else by the old one; failing both, keep it as it is."""
-    faults = _suspected(saved, origin, data)
     repeated = partial(restore, saved, origin, data, then, again)
     try:
         return repeated()
     except BootjackError as error:
+        faults = _suspected(saved, origin, data, error)
         if not faults or _tells(error, [FAULTS[name] for name in faults]):
             raise
     notes = [FAULTS[name].note for name in faults]
@@ -80,8 +81,8 @@ def _with_whole_strata(fresh: Bootstrap) -> Bootstrap:
     )
 
 
-def _suspected(saved: Bootstrap, origin: Origin, data: Any) -> list[str]:
-    """The faults that could keep a run from being repeated, with one that only its data show."""
+def _suspected(saved: Bootstrap, origin: Origin, data: Any, error: BootjackError) -> list[str]:
+    """The faults that could keep a run from being repeated, with those that only its data show."""
     faults = [name for name in origin.faults if name != "derived null"]
     index = getattr(data, "index", None)
     shuffled = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and (
@@ -89,4 +90,7 @@ def _suspected(saved: Bootstrap, origin: Origin, data: Any) -> list[str]:
     )
     if origin.is_old and shuffled and saved.tables.calibrations()[0].scheme == "dependent":
         faults.append("block order")
+    own_code = omits(origin.recipe.calls[0].arguments.get("statistic"))
+    if origin.is_old and own_code and isinstance(error, OtherDraws) and not faults:
+        faults.append("function")
     return faults

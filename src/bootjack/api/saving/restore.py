@@ -56,6 +56,10 @@ class OtherData(BootjackError):
     """The data's hash is not the run's."""
 
 
+class OtherDraws(BootjackError):
+    """The data and the estimates are the run's, but the replicates are not."""
+
+
 def restore(
     saved: Bootstrap,
     origin: Origin,
@@ -82,7 +86,7 @@ def restore(
     else:
         for step in calls[start:]:
             fresh = getattr(fresh, step.name)(**decode({"dict": step.arguments}))
-    boot = _joined(saved, fresh, draws)
+    boot = _joined(saved, fresh, draws, every=bool(origin.faults))
     if not origin.is_old:
         boot.likelihoods = saved.likelihoods
         if calls[start:]:
@@ -159,7 +163,7 @@ def _repeat(
         raise BootjackError(f"The saved run cannot be repeated on these data. {error}") from error
 
 
-def _joined(saved: Bootstrap, fresh: Any, draws: Array | None) -> Bootstrap:
+def _joined(saved: Bootstrap, fresh: Any, draws: Array | None, *, every: bool) -> Bootstrap:
     if not isinstance(fresh, Bootstrap) or fresh.terms != saved.terms:
         raise BootjackError(
             "Repeating the run gives other terms than the saved ones. Pass the same data, with "
@@ -172,9 +176,10 @@ def _joined(saved: Bootstrap, fresh: Any, draws: Array | None) -> Bootstrap:
         same = np.allclose(old, new, rtol=1e-3, atol=0, equal_nan=True)
     else:
         with blas.one_thread():
-            same = reproduces(source, draws, spread=fresh.about.spread)
+            same = reproduces(source, draws, spread=fresh.about.spread, every=every)
     if not same:
-        raise BootjackError(
+        close = np.allclose(fresh.estimate, saved.estimate, rtol=1e-6, atol=0, equal_nan=True)
+        raise (OtherDraws if close else BootjackError)(
             "Drawing the saved replicates again gives other values. The rows are in another order, "
             "a function or scheme that you passed differs, or this version of bootjack or NumPy "
             "draws differently. Load the run without data=, or run the bootstrap again."

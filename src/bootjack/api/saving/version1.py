@@ -47,7 +47,7 @@ def migrated(old: Fields, draws: Array) -> tuple[Fields, bytes | None]:
     if recipe is None:
         return new | {"order": "sorted"}, None
     calls = recipe["calls"]
-    faults = faults_of(calls, old["facts"], old["notes"], any(map(_is_quotient, terms)))
+    faults = faults_of(old, any(map(_is_quotient, terms)))
     notes = [_HELD if note.startswith(_SEPARATED) else note for note in old["notes"]]
     if calls[-1]["name"] != "bootstrap":
         _mend_derived(terms, calls[-1]["name"], notes, draws)
@@ -132,9 +132,7 @@ def _mend_derived(terms: list[Fields], step: str, notes: list[str], draws: Array
         known = term["calibration"]
         if unbounded and known["boundary"] is None:
             known["boundary"] = _NO_LIMITS
-        if (
-            step == "derive" and gaps.any()
-        ):  # by either end of the function's domain, for all we know
+        if step == "derive" and gaps.any():  # by either end of the domain, for all we know
             known["lost"] = [1, 1]
         if step == "derive" and _is_quotient(term):
             term["null"] = math.nan
