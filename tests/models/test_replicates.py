@@ -159,7 +159,8 @@ def test_jackknife_scheme_matches_jackknife_method(model):
     fit = simulated.fit(model, simulated.frame(model, 70, 3))
     limits = ["conf_low", "conf_high"]
     by_method = fit.bootstrap(n_resamples=50, rng=1).summary(method="jackknife")
-    assert_allclose(fit.bootstrap("jackknife").summary()[limits], by_method[limits], atol=1e-6)
+    by_scheme = fit.bootstrap("jackknife").summary(method="jackknife")
+    assert_allclose(by_scheme[limits], by_method[limits], atol=1e-6)
 
 
 @pytest.mark.parametrize(

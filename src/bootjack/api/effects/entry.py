@@ -105,7 +105,7 @@ def willingness_to_pay(boot: Bootstrap, price: str) -> Bootstrap:
         notes.insert(
             0,
             f"The data do not show that a higher {price!r} deters: its coefficient may be 0 or "
-            "more. These ratios may then be of any size, whatever their intervals say.",
+            "more. These ratios may then be of any size.",
         )
     title = f"Willingness to pay, in units of {listing([price])}"
     return made_by(_retitled(boot.derive(others), title, notes), "willingness_to_pay", price=price)

@@ -62,11 +62,12 @@ def _difference(a: Term, b: Term) -> Term:
 
 
 def _ratio(a: Term, b: Term) -> Term:
-    centre, positive = a.centre / b.centre, a.span != "line"
+    divisor, positive = b.centre or math.nan, a.span != "line"
+    centre = a.centre / divisor
     return Term(
         a.estimate / b.estimate,
         centre,
-        (a.gradient - centre * b.gradient) / b.centre,
+        (a.gradient - centre * b.gradient) / divisor,
         "positive" if positive else "line",
         (0.0 if positive else -math.inf, math.inf),
         partial(_ratio_by_events, a, b),
