@@ -55,7 +55,9 @@ def test_the_page_has_the_table_notes_pictures_and_prior(boot, tmp_path):
     assert (tmp_path / "report.html").read_bytes() == html.encode()
     page, view = Page(html), bootstrap_view(boot, level=0.9)
     assert page.texts["h2"] == ["Results", "Replicates", "Implied priors", "How to repeat it"]
-    assert page.texts["td"][:10] == [cell for row in view.rows for cell in row[1:]]
+    cells = [cell for row in view.rows for cell in row[1:]]
+    assert len(cells) >= 10
+    assert page.texts["td"][: len(cells)] == cells
     assert view.notes[0] in page.texts["li"]
     assert page.texts["h4"] == ["Implied prior for x"]
     assert len(page.pictures) == 1 + 2 + 2
