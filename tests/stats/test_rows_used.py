@@ -27,7 +27,7 @@ def test_a_gap_in_one_statistic_leaves_the_others_alone():
     assert listwise.estimate.tolist() == [2.5, 2.75]
     with pytest.raises(bj.BootjackError, match="listwise"):
         bj.bootstrap(GAPS, [S.mean("a"), S.mean("b")], scheme="parametric")
-    with pytest.raises(bj.BootjackError, match="No rows are left for 'mean.b.'"):
+    with pytest.raises(bj.BootjackError, match=r"No rows are left for 'mean\(b\)'"):
         bj.bootstrap(GAPS.assign(b=NAN), [S.mean("a"), S.mean("b")])
 
 

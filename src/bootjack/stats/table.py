@@ -55,8 +55,8 @@ class Table:
     def order(self) -> Codes:
         """The present rows, group by group."""
         if self.group is None:
-            every = self.present is None
-            return np.arange(self.units.n_rows) if every else np.flatnonzero(self.present)
+            mask = self.present
+            return np.arange(self.units.n_rows) if mask is None else np.flatnonzero(mask)
         order = np.argsort(self.group.astype(np.uint16), kind="stable")
         return order if self.present is None else order[self.present[order]]
 

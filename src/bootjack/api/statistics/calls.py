@@ -168,8 +168,8 @@ class Calls:
                 return self.function(*data, weights=tuple(map(_weights, parts)))
             return self.function(*data)
         rows, new, _ = parts[group]
-        data = self.rows.native(rows, new)
-        data = data if self.spread else (data,)
+        given = self.rows.native(rows, new)
+        data = list(given) if self.spread else [given]
         if self.weighted:
             return self.function(*data, weights=_weights(parts[group]))
         return self.function(*data)
