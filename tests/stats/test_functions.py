@@ -71,8 +71,12 @@ def test_returns_and_their_names():
     assert run(FRAME, asked).terms == ("a[0]", "a[1]", "d[low]", "d[n]")
     shares = run(pd.Series(list("aabbbbbc")), lambda s: s.value_counts())
     assert shares.terms == ("b", "a", "c")
-    expected = [shares.resample(i).value_counts().get("c", np.nan) for i in range(70)]
+    expected = [shares.resample(i).value_counts().get("c", 0) for i in range(70)]
     assert_array_equal(shares.replicates.c, expected)
+    means = run(
+        pd.DataFrame({"g": list("aabbbbbc"), "y": Y[:8]}), lambda d: d.groupby("g").y.mean()
+    )
+    assert_array_equal(means.replicates.c.isna(), shares.replicates.c == 0)
 
 
 def test_groups_and_samples():

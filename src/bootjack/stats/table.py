@@ -17,7 +17,10 @@ def is_binary(values: AnyArray) -> bool:
 
 def span_sums(values: Array, edges: Codes) -> Array:
     """Sums between the edges, along the last axis. An empty span gives 0."""
-    sums, filled = np.zeros((*values.shape[:-1], len(edges) - 1)), edges[1:] > edges[:-1]
+    filled = edges[1:] > edges[:-1]
+    if filled.all():
+        return np.add.reduceat(values, edges[:-1], axis=-1)
+    sums = np.zeros((*values.shape[:-1], len(filled)))
     sums[..., filled] = np.add.reduceat(values, edges[:-1][filled], axis=-1)
     return sums
 

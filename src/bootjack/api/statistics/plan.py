@@ -41,8 +41,13 @@ def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
     units, request = sample.units, sample.request
     if isinstance(sample.rows, Stack) and scheme.name in ("block", "survey"):
         raise BootjackError(
-            f"The {scheme.name} scheme takes one table, not independent samples. Put them in one "
+            f"The {scheme.name} scheme takes one table, not samples to compare. Put them in one "
             "frame: side by side if they are paired in time, or in groups for compare=."
+        )
+    if isinstance(sample.rows, Stack) and sample.paired and scheme.draws_responses:
+        raise BootjackError(
+            f"The {scheme.name} scheme draws each sample's values apart, which would break the "
+            "pairs. Pass their differences, or use scheme='case'."
         )
     fitted = partial(fitted_for, sample, scheme)
     sampler = scheme.bind(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ class Reader:
         self.columns: list[Array] = []
         self.variables: list[Variable] = []
         self.masks: list[Mask | None] = []
+        self._read: Mask | None = None  # the rows that any statistic reads
         self._places: dict[object, int] = {}
         self._whole = [
             resolve(name, source, "untouched") for name in source.names if request.has_functions
@@ -108,6 +110,11 @@ class Reader:
         """Choose the rows, and give each statistic's mask."""
         source, request = self.source, self.request
         options = resolve_options(source, request.options)
+        keep = partial(keep_rows, source, used, options, request.missing, weightless=draws_units)
+        complete = all(c.missing is None for own in needs for q in own for c in q.columns)
+        if complete and "weights" not in options and not new_values:
+            self.rows = keep(required=())
+            return [None] * len(needs)
         gaps = [gaps_in(columns_of(own), len(source.index)) for own in needs]
         # A row that no statistic reads still varies a total, and the make-up of its stratum.
         # Groups that are resampled apart are held at their sizes, so there it has no place.
@@ -123,15 +130,7 @@ class Reader:
         among = None if shared or idle else ~np.logical_and.reduce(gaps)
         notes = [] if shared else self._notes(needs, gaps)
         among = among if among is None or among.any() else None  # refused below, by name
-        rows = keep_rows(
-            source,
-            used,
-            options,
-            request.missing,
-            required=required,
-            among=among,
-            weightless=draws_units,
-        )
+        rows = keep(required=required, among=among)
         if new_values and (units := written_out(rows.units)) is not rows.units:
             again = repeated_rows(rows.units)
             rows = replace(rows, kept=again if rows.kept is None else rows.kept[again], units=units)
@@ -145,7 +144,8 @@ class Reader:
                     f"No rows are left for {self._name(k)!r}: all have missing values or no "
                     "weight. Leave it out, or fill in its columns."
                 )
-        self._read = np.logical_or.reduce(masks)
+        if not (read := np.logical_or.reduce(masks)).all():
+            self._read = read
         return [None if mask.all() else mask for mask in masks]
 
     def _name(self, k: int) -> str:
@@ -213,7 +213,7 @@ class Reader:
         """Each kept row's group under `compare=`, and the groups' labels."""
         if not self._compare:
             return None, None
-        quantity, mask = self._compare[0], None if self._read.all() else self._read
+        quantity, mask = self._compare[0], self._read
         group, levels = as_labels(quantity.name, quantity.values(self._positions(mask)))
         if not 2 <= len(levels) <= MOST_GROUPS:
             raise BootjackError(

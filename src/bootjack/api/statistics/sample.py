@@ -120,7 +120,9 @@ def read_sample(
         group, levels = stack.sample, stack.levels
     if rows.units.size < 2:
         raise BootjackError("The data have one row, which cannot be resampled. Pass at least two.")
-    variables = durations.rescale(columns, first.variables, first.uses, like.variables if like else None)
+    variables = durations.rescale(
+        columns, first.variables, first.uses, like.variables if like else None
+    )
     units = _within_groups(rows.units, group) if stratify and group is not None else None
     table = Table(tuple(columns), units or rows.units, group, present, tuple(masks))
     gaps = tuple(column for reader in readers for column in reader.gaps)
