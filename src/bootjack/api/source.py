@@ -52,9 +52,7 @@ class Run:
         """A term's interval constants, as far as the scheme fixes them."""
         strata = 1 if self.units.strata is None else int(self.units.strata.max()) + 1
         known = {"n_units": self.sampler.n_units, "n_strata": strata, "scheme": self.sampler.kind}
-        if getattr(self.scheme, "leverage", False):  # the residuals are at full size already
-            known["widening"] = 1.0
-        return Calibration(**(known | fields))
+        return Calibration(**(known | fields), widening=self.sampler.widening)
 
 
 def without_each(

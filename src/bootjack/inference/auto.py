@@ -35,7 +35,7 @@ _ENOUGH_FOR_EDGE = 30  # replicates: fewer can all fall on one side of the estim
 # A sample that lacks its population's long tail looks less skewed and less spread out than it is.
 # So the skewed side's normal score grows by this many times the acceleration, and BCa's bias
 # correction, which is as noisy, counts only beyond this size. Both were chosen by simulation.
-_SKEW_ALLOWANCE, _NOISY_BIAS = 7.0, 0.2
+_SKEW_ALLOWANCE, _NOISY_BIAS = 8.0, 0.2
 
 RANGES = {"line": (-math.inf, math.inf), "positive": (0.0, math.inf), "unit": (0.0, 1.0)}
 
@@ -115,7 +115,7 @@ def _scheme_rule(estimate: float, law: Distribution, calibration: Calibration) -
         case "dependent":
             # Blocks of the best length miss a share √(2 / 3n) of the variance, for n blocks.
             usual = math.sqrt(max(n / df, 1) * (1 + math.sqrt(2 / (3 * max(n, 1)))))
-            return Expanded(percentile, df, calibration.widening or usual)
+            return Expanded(percentile, df, max(calibration.widening or 1, usual))
         case "subsample":  # only the basic form holds for such statistics as a maximum
             errors = Expanded(percentile, df, stretch)
             return Pivot("expanded basic", estimate, errors, centre=estimate)
@@ -151,7 +151,8 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
         stretch *= min(max(excess, 1), 4)
     below = law.share_below(estimate)
     bca = Quantiles("bca", law, below, calibration.acceleration, _NOISY_BIAS)
-    return Expanded(bca, jackknife_df, stretch, _SKEW_ALLOWANCE * calibration.acceleration)
+    skew = _SKEW_ALLOWANCE * calibration.acceleration
+    return Expanded(bca, jackknife_df, stretch, skew, calibration.welch_df or df)
 
 
 def _student(

@@ -58,6 +58,7 @@ class Calibration:
         acceleration: The acceleration of BCa, a sixth of the estimate's skewness.
         jackknife_df: The degrees of freedom of the jackknife variance, given the kurtosis of
             the values and the balance of the strata.
+        welch_df: The same given the balance alone, if there are several strata.
         stretch: What undoes the narrowness of resampling n from n: the root of n / (n − 1),
             averaged over the strata by their shares of the variance. None from groups of units.
         stepwise: Whether the jackknife takes at most three values a stratum, as that of a
@@ -81,6 +82,7 @@ class Calibration:
     jackknife_bias: float = 0.0
     acceleration: float = 0.0
     jackknife_df: float | None = None
+    welch_df: float | None = None
     stretch: float | None = None
     stepwise: bool = False
 
@@ -122,9 +124,8 @@ def calibrate(
         return replace(known, jackknife_se=0.0)
 
     # Satterthwaite's rule, with each stratum's kurtosis where it exceeds the normal law's.
-    noise = np.maximum(
-        2 * variances**2 / np.maximum(n - 1, 1), shrink**2 * (fourth - second**2 / n)
-    )
+    normal = 2 * variances**2 / np.maximum(n - 1, 1)
+    noise = np.maximum(normal, shrink**2 * (fourth - second**2 / n))
     inverse_df = float(noise.sum()) / (2 * total**2)
     grouped = base.n_units is not None and count < base.n_units
     if grouped:  # groups add noise that the replicates lack
@@ -134,6 +135,7 @@ def calibrate(
         jackknife_se=scale * math.sqrt(total),
         acceleration=-float(shrink**3 @ third) / (6 * float(shrink**2 @ second) ** 1.5),
         jackknife_df=1 / max(inverse_df, 1 / max(base.df if base.n_units else count - 1, 1)),
+        welch_df=None if grouped or n.size == 1 else 2 * total**2 / float(normal.sum()),
         stretch=None if grouped else math.sqrt(total / float(shrink @ variances)),
         stepwise=np.unique(jackknife[:1000]).size <= 3 * n.size < count / 2,
     )

@@ -35,6 +35,8 @@ class Rule(Protocol):
 
 
 SMALLEST = 1e-300
+_MEASURED_TAIL = 0.025
+_MOST = 1.9  # times Student's score: one outlier inflates both allowances, and needs neither
 
 
 def critical(tail: float, df: float) -> float:
@@ -112,7 +114,10 @@ class Quantiles:
 class Expanded:
     """Quantiles whose normal scores are moved outward by stretch · t(df) − z.
 
-    On the side to which `skew` points they move a further |skew| · z.
+    On the side to which `skew` points they move a further |skew| · z. The allowances for skew and
+    for a `df` lowered by kurtosis were measured at 95%, and would explode further out, so from
+    there the score grows as Student's t with the design's own `plain_df` does.
+
     Past the outermost replicate the quantile function goes on as a straight line in the score,
     and stops at a value that may well bound the quantity.
     """
@@ -121,6 +126,7 @@ class Expanded:
     df: float
     stretch: float
     skew: float = 0.0
+    plain_df: float | None = None
 
     @property
     def name(self) -> str:
@@ -131,11 +137,15 @@ class Expanded:
         return self.quantiles.resolution
 
     def limit(self, tail: float, side: int) -> Limit:
-        score, slope = self.quantiles.score(tail, side, least=0.5)
-        z = critical(tail, math.inf)
-        score += side * (
-            self.stretch * critical(tail, self.df) + (max(side * self.skew, 0) - 1) * z
-        )
+        measured = tail if self.plain_df is None else max(tail, _MEASURED_TAIL)
+        score, slope = self.quantiles.score(measured, side, least=0.5)
+        z, skew = critical(measured, math.inf), max(side * self.skew, 0)
+        score += side * (self.stretch * critical(measured, self.df) + (skew - 1) * z)
+        if self.plain_df is not None:
+            plain = self.stretch * critical(measured, self.plain_df)
+            centre = self.quantiles.score(0.5, side)[0]
+            score = centre + min(max(score - centre, -_MOST * abs(plain)), _MOST * abs(plain))
+            score += side * (self.stretch * critical(tail, self.plain_df) - plain)
         inside = self.quantiles.at(score, slope)
         return self._beyond(score, inside) if inside.at_extreme else inside
 

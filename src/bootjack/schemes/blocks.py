@@ -15,6 +15,7 @@ from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe
 from bootjack.schemes.exchangeable import with_replacement
+from bootjack.schemes.persistence import best_length, shortfall
 from bootjack.schemes.streams import generator
 
 KINDS = ("circular", "moving", "stationary")
@@ -41,18 +42,20 @@ class Block(Scheme):
         self.refuse(units, strata="blocks run through one series")
         if units.copies is not None:
             self.refuse(units, frequency="repeated rows have no place in a series")
-        length = self._length(setting)
+        series = setting.series().T
+        length = self._length(series, n)
         chosen = " (chosen from the data)" if self.length is None else ""
         mean = "mean " if self.kind == "stationary" else ""
         text = f"{self.kind} blocks of {mean}length {length:g}{chosen} from {describe(units)}"
         runs = partial(_draw, n, length, self.kind, setting.seed)
         draw = runs if length > 1 else with_replacement(units, setting.seed)
-        return Sampler(draw, text, "dependent", max(2, round(n / length)))
+        factors, pieces = zip((1.0, n / length), *(shortfall(s, length, self.kind) for s in series), strict=True)
+        return Sampler(draw, text, "dependent", max(2, round(min(pieces))), widening=max(factors))
 
-    def _length(self, setting: Setting) -> float:
-        longest = max(setting.units.count // 2, 1)
+    def _length(self, series: Array, n: int) -> float:
+        longest = max(n // 2, 1)
         if self.length is None:
-            lengths = [best_length(series, self.kind) for series in setting.series().T]
+            lengths = [best_length(each, self.kind) for each in series]
             return min(math.ceil(max(lengths, default=1)), longest)
         length, whole = self.length, self.kind != "stationary"
         number = isinstance(length, Real) and not isinstance(length, bool)
@@ -62,29 +65,6 @@ class Block(Scheme):
                 f"not {length!r}."
             )
         return length
-
-
-def best_length(series: Array, kind: str) -> float:
-    """The length that best estimates the variance of a series' mean.
-
-    This is the rule of Politis and White (2004), as corrected by Patton, Politis and White (2009).
-    """
-    n, centred = len(series), series - series.mean()
-    quiet_lags = max(5, int(math.log10(n)))
-    most = math.ceil(math.sqrt(n)) + quiet_lags
-    spectrum = np.fft.rfft(centred, 1 << (n + most).bit_length())
-    covariances = np.fft.irfft(np.abs(spectrum) ** 2)[: most + 1] / n
-    if not covariances[0] > 0:
-        return 1.0
-    small = np.abs(covariances) < 2 * math.sqrt(math.log10(n) / n) * covariances[0]
-    quiet = np.flatnonzero(np.lib.stride_tricks.sliding_window_view(small, quiet_lags).all(axis=1))
-    window = min(2 * quiet[0], most) if quiet.size else most
-    lags = np.arange(1, window + 1)
-    tapered = np.minimum(1, 2 * (1 - lags / window)) * covariances[lags]
-    bias, variance = 2 * lags @ tapered, covariances[0] + 2 * tapered.sum()
-    noise = (2 if kind == "stationary" else 4 / 3) * variance**2
-    longest = math.ceil(min(3 * math.sqrt(n), n / 3))
-    return max(1.0, min((2 * bias**2 / noise * n) ** (1 / 3), longest) if noise else longest)
 
 
 def _runs(n: int, length: float, kind: str, rng: np.random.Generator) -> tuple[Codes, Codes]:
