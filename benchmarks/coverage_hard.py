@@ -71,7 +71,9 @@ def hard():
             100,
             statistic(lambda y: len(set(y)), lambda r: r.integers(100, size=60)),
         ),
-        Design("Rate, 1.25 events expected", 0.025, statistic(rate, lambda r: person_time(r, 0.025))),
+        Design(
+            "Rate, 1.25 events expected", 0.025, statistic(rate, lambda r: person_time(r, 0.025))
+        ),
         Design("Rate, 5 events expected", 0.1, statistic(rate, lambda r: person_time(r, 0.1))),
         Design(
             "Equal rates, 2 events expected an arm",
@@ -84,7 +86,11 @@ def hard():
             np.exp(-3),
             statistic(lambda y: (y > 3).mean(), lambda r: r.exponential(size=30)),
         ),
-        Design("Precision 0.9, 12 predictions", 0.9, statistic(S.ratio("truth", "predicted"), predictions)),
+        Design(
+            "Precision 0.9, 12 predictions",
+            0.9,
+            statistic(S.ratio("truth", "predicted"), predictions),
+        ),
         Design(
             "Difference of AUCs 0.99 and 0.98, 12 a class",
             gap,
@@ -101,7 +107,11 @@ def hard():
             derived("mean", lambda r: r.normal(0.05, 1, 40), lambda c: np.sqrt(c["mean"])),
         ),
         *(
-            Design(f"Ratio of means 1 / {b}, n = 30", 1 / b, statistic(S.ratio(), partial(weak, denominator=b)))
+            Design(
+                f"Ratio of means 1 / {b}, n = 30",
+                1 / b,
+                statistic(S.ratio(), partial(weak, denominator=b)),
+            )
             for b in (0.05, 0.5)
         ),
         Design(
@@ -119,7 +129,12 @@ def hard():
             0.05,
             statistic(S.proportion("y"), rare_weighted, weights="w"),
         ),
-        Design("Bayesian: mean, normal, n = 5", 0, statistic("mean", lambda r: r.normal(size=5)), "bayesian"),
+        Design(
+            "Bayesian: mean, normal, n = 5",
+            0,
+            statistic("mean", lambda r: r.normal(size=5)),
+            "bayesian",
+        ),
         Design("Bayesian: slope, n = 20", 1, model(bj.linear, normal_errors), "bayesian"),
         Design(
             "Blocks of 3: mean, AR(1) 0.8, n = 300",

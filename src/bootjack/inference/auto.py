@@ -36,6 +36,7 @@ _ENOUGH_FOR_EDGE = 30  # replicates: fewer can all fall on one side of the estim
 # So the skewed side's normal score grows by this many times the acceleration, and BCa's bias
 # correction, which is as noisy, counts only beyond this size. Both were chosen by simulation.
 _SKEW_ALLOWANCE, _NOISY_BIAS = 8.0, 0.2
+_MOST_EXCESS = 1.5  # beyond it one outlier dominates, and the other allowances cover that
 
 RANGES = {"line": (-math.inf, math.inf), "positive": (0.0, math.inf), "unit": (0.0, 1.0)}
 
@@ -148,7 +149,7 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
     # Dirichlet weights never drop a unit, so they miss more of what a leveraged one does. From
     # groups of units (no `stretch`), the jackknife's excess is mostly noise.
     if dirichlet and calibration.stretch is not None:
-        stretch *= min(max(excess, 1), 4)
+        stretch *= min(max(excess, 1), _MOST_EXCESS)
     below = law.share_below(estimate)
     bca = Quantiles("bca", law, below, calibration.acceleration, _NOISY_BIAS)
     skew = _SKEW_ALLOWANCE * calibration.acceleration

@@ -49,7 +49,9 @@ class Block(Scheme):
         text = f"{self.kind} blocks of {mean}length {length:g}{chosen} from {describe(units)}"
         runs = partial(_draw, n, length, self.kind, setting.seed)
         draw = runs if length > 1 else with_replacement(units, setting.seed)
-        factors, pieces = zip((1.0, n / length), *(shortfall(s, length, self.kind) for s in series), strict=True)
+        factors, pieces = zip(
+            (1.0, n / length), *(shortfall(s, length, self.kind) for s in series), strict=True
+        )
         return Sampler(draw, text, "dependent", max(2, round(min(pieces))), widening=max(factors))
 
     def _length(self, series: Array, n: int) -> float:

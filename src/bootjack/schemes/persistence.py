@@ -54,6 +54,8 @@ def shortfall(series: Array, length: float, kind: str) -> tuple[float, float]:
         return 1 + 2 * float(window @ rho**lags)
 
     whole = long_run(1 - lags / n)
-    seen = long_run((1 - 1 / length) ** lags if kind == "stationary" else (1 - lags / length).clip(0))
+    seen = long_run(
+        (1 - 1 / length) ** lags if kind == "stationary" else (1 - lags / length).clip(0)
+    )
     # Centring on the sample's mean costs each block its share of that mean's variance.
     return math.sqrt(whole / max(seen - whole * length / n, seen / 4)), n / whole / 2

@@ -1,22 +1,27 @@
-"""What each term's interval needs to know: its units, and a proportion's effective counts."""
+"""What each term's interval needs to know: its units, its null, and any limits from theory."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bootjack.api import nulls
 from bootjack.api.source import Run
-from bootjack.api.statistics.terms import Term
-from bootjack.arrays import Array, Codes
+from bootjack.api.statistics import counts
+from bootjack.api.statistics.probes import Probes
+from bootjack.api.statistics.terms import Evaluator, Term
+from bootjack.arrays import Array
 from bootjack.inference.auto import FEW_EVENTS
-from bootjack.inference.calibration import Boundary, Calibration, Difference, Proportion
+from bootjack.inference.boundary import Difference, Proportion, Rate
+from bootjack.inference.calibration import Calibration
+from bootjack.inference.propagation import Parents, inherited
 from bootjack.stats.table import Table
 
 _NULLS = {"ratio": 1.0, "auc": 0.5}
 _ASSOCIATIONS = ("auc", "correlation", "covariance")  # each has a null within a group too
+_NEGLIGIBLE_TAIL = 1e-6  # under what any run's replicates resolve
 
 
 def nulls_of(terms: Sequence[Term]) -> tuple[tuple[float, ...], tuple[nulls.NoEffect, ...]]:
@@ -31,39 +36,49 @@ def nulls_of(terms: Sequence[Term]) -> tuple[tuple[float, ...], tuple[nulls.NoEf
     return tuple(found), tuple(no_effect)
 
 
-def calibration_for(term: Term, estimate: float, table: Table, run: Run) -> Calibration:
+def calibrations(
+    evaluator: Evaluator, run: Run, estimate: Array, draws: Array, resting: Sequence[str | None]
+) -> list[Calibration]:
+    """Each term's constants. `resting` names any unit that a term is undefined without."""
+    found: list[Calibration] = []
+    probes, own_law = Probes(evaluator, run, estimate, draws), _has_own_law(run)
+    first = level = 0  # where the first group's term stands, and which of its statistic's values
+    for j, term in enumerate(evaluator.terms):
+        if not term.group:
+            first, level = j, level + 1 if j and term.use is evaluator.terms[j - 1].use else 0
+        table = evaluator.sample.table
+        table = table.of(term.use[1]) if term.use else table
+        known = _from_units(term, table, run, resting[j])
+        if own_law or known.rests_on is not None or math.isnan(estimate[j]):
+            pass
+        elif term.difference:
+            pair = [first + (term.group or 0), first]
+            parents = Parents(estimate[pair], draws[:, pair], [found[k] for k in pair])
+            known = _of_difference(term, table, run, parents, known)
+        elif term.use is None:
+            known = probes.amended(j, known)
+        else:
+            group = _group(table, term.group or 0, run)
+            known = replace(known, **_from_theory(term, level, float(estimate[j]), group, run))
+        found.append(known)
+    return found
+
+
+def _has_own_law(run: Run) -> bool:
+    return getattr(run.scheme, "sampler", None) is not None
+
+
+def _from_units(term: Term, table: Table, run: Run, rests_on: str | None) -> Calibration:
     fields: dict[str, Any] = {"kind": "quantile" if term.use and term.use[0].q else "smooth"}
     groups = [term.group or 0, 0] if term.difference else [term.group or 0]
-    if term.group is not None and run.sampler.kind not in ("dependent", "survey"):
+    part = term.group is not None or (term.use is not None and not table.in_place)
+    total = term.use is not None and term.use[0].is_total  # units that add nothing still vary it
+    if part and not total and run.sampler.kind not in ("dependent", "survey"):
         fields |= _counts(groups, table)
-    if table.group is not None and getattr(run.scheme, "sampler", None) is None:
+    if not (table.in_place or total or _has_own_law(run)):
         own = range(len(table.spans)) if term.group is None else groups
-        fields["rests_on"] = next(filter(None, (_lone_unit(g, table, run) for g in own)), None)
-    if term.use is not None and getattr(run.scheme, "sampler", None) is None:
-        fields["boundary"] = _boundary(term, estimate, groups, table, run)
-    return run.calibration(**fields)
-
-
-def _boundary(
-    term: Term, estimate: float, groups: list[int], table: Table, run: Run
-) -> Boundary | None:
-    """Near the edge, an interval from counts covers better than one from replicates."""
-    assert term.use is not None
-    columns = term.use[1]
-    events, rows = table.columns[columns[0]], [table.order[table.spans[g]] for g in groups]
-    if term.statistic in ("mean", "proportion") and table.binary[columns[0]]:
-        counts = _few_events(events, rows, table)
-    elif term.statistic == "ratio" and estimate == 0:
-        counts = _no_events(events, table.columns[columns[1]], rows, table)
-    elif term.statistic == "auc" and not term.difference and round(estimate, 12) in (0, 1):
-        pairs = _disjoint_pairs(events, rows[0], table)
-        counts = [Proportion(round(estimate) * pairs, pairs)]
-    else:
-        return None
-    if run.sampler.kind == "dependent":
-        fewer = min(run.sampler.n_units / run.units.size, 1)
-        counts = [Proportion(each.successes * fewer, each.trials * fewer) for each in counts]
-    return Difference(*counts) if len(counts) > 1 else next(iter(counts), None)
+        rests_on = next(filter(None, (_lone_unit(g, table, run) for g in own)), rests_on)
+    return run.calibration(**fields, rests_on=rests_on)
 
 
 def _counts(groups: list[int], table: Table) -> dict[str, int]:
@@ -72,75 +87,88 @@ def _counts(groups: list[int], table: Table) -> dict[str, int]:
     own = own if table.disjoint else np.unique(own)
     strata = len(groups) if table.disjoint else 1
     if units.strata is not None:
-        strata = int(np.count_nonzero(np.bincount(units.strata[own])))
+        strata = max(int(np.count_nonzero(np.bincount(units.strata[own]))), 1)
     count = len(own) if units.copies is None else int(units.copies[own].sum())
     return {"n_units": count, "n_strata": strata}
 
 
 def _lone_unit(group: int, table: Table, run: Run) -> str | None:
     own, copies = table.members(group), table.units.copies
-    if len(own) > 1 or (copies is not None and copies[own[0]] > 1):
+    if len(own) != 1 or (copies is not None and copies[own[0]] > 1):
         return None
-    if table.units is run.units:
-        return str(run.units.labels[own[0]])
-    return str(run.units.labels[_row_of(group, run)])
+    cell = getattr(run.sampler.draw, "cell", None)  # by row, its unit, if equal rows were merged
+    return str(run.units.labels[own[0] if cell is None else np.argmax(cell == own[0])])
 
 
-def _row_of(group: int, run: Run) -> int:
-    """The first row of a group, when equal rows were merged and the groups are the strata."""
-    return int(np.argmax(run.units.strata == group))
+def _group(table: Table, group: int, run: Run) -> counts.Group:
+    share = min(run.sampler.n_units / run.units.size, 1) if run.sampler.kind == "dependent" else 1
+    return counts.Group(table, table.order[table.spans[group]], share)
 
 
-def _few_events(events: Array, rows: list[Codes], table: Table) -> list[Proportion]:
-    """Each group's counts, if some group has few events or few non-events."""
-    units, frequency = table.units, table.units.frequency
-    counts = [
-        Proportion(float(events[own].sum()), float(len(own)))
-        if frequency is None
-        else Proportion(float(events[own] @ frequency[own]), float(frequency[own].sum()))
-        for own in rows
-    ]
-    if min(each.rarer for each in counts) >= FEW_EVENTS:
-        return []
-    if len(rows) > 1 and not table.disjoint and any(each.rarer for each in counts):
-        return []
-    if units.cluster is not None or units.weights is not None:
-        return [_effective(events[own], own, table) for own in rows]
-    return counts
+def _is_share(term: Term, table: Table) -> bool:
+    share = term.statistic in ("mean", "proportion")
+    return term.use is not None and share and table.binary[term.use[1][0]]
 
 
-def _no_events(events: Array, trials: Array, rows: list[Codes], table: Table) -> list[Proportion]:
-    """Each group's counts, if a ratio is no events in whole numbers of trials."""
-    both = np.concatenate(rows)
-    if events[both].any() or (trials[both] < 0).any() or (trials[both] % 1).any():
-        return []
-    return [_effective(events[own], own, table, trials[own]) for own in rows]
+def _from_theory(
+    term: Term, level: int, estimate: float, group: counts.Group, run: Run
+) -> dict[str, Any]:
+    """The fields of a built-in statistic's calibration that replicates cannot give."""
+    assert term.use is not None
+    statistic, (values, *others) = term.use[0], map(group.column, term.use[1])
+    if _is_share(term, group.table):
+        few = counts.few_events(group, values)
+        return {"boundary": counts.proportion(group, values)} if few else {}
+    if statistic.q:
+        if run.sampler.kind in ("parametric", "subsample"):  # these see past the data
+            return {}
+        return {"reach": counts.quantile_reach(group, values, statistic.q[level], estimate)}
+    match statistic.name:
+        case "auc" if round(estimate, 12) in (0, 1):
+            pairs = counts.disjoint_pairs(group, values) * group.independence
+            return {"boundary": Proportion(round(estimate) * pairs, pairs)}
+        case "ratio" if math.isfinite(estimate):
+            return _of_ratio(group, values, others[0], estimate)
+        case "mean" if np.count_nonzero(values) < len(values):
+            divisor = group.copies @ group.totals(1.0)
+            return _limits(counts.rare_total(group, values, estimate, divisor))
+        case "sum":
+            return _limits(counts.rare_total(group, values, estimate, 1 / group.table.heaviest))
+    return {}
 
 
-def _disjoint_pairs(events: Array, rows: Codes, table: Table) -> float:
-    """How many pairs of an event and a non-event share no unit. An AUC of 1 wins them all."""
-    copies = table.units.copies
-    sides = [np.unique(table.unit_of(rows[events[rows] == outcome])) for outcome in (0, 1)]
-    sides.append(np.union1d(*sides))
-    others, cases, both = (len(own) if copies is None else copies[own].sum() for own in sides)
-    return float(max(min(others, cases, both // 2), 1))
+def _of_ratio(group: counts.Group, top: Array, bottom: Array, estimate: float) -> dict[str, Any]:
+    if bottom.min() < 0:
+        return {"reach": (counts.chance_of_zero(group, bottom),) * 2}
+    if min(np.count_nonzero(top), np.count_nonzero(top != bottom)) * 2 > len(top):
+        return {}
+    whole = not (bottom % 1).any() and not (top % 1).any()
+    if whole and top.min() >= 0 and (top <= bottom).all():  # successes in trials
+        return _limits(counts.proportion(group, top, bottom))
+    return _limits(counts.rare_total(group, top, estimate, group.copies @ group.totals(bottom)))
 
 
-def _effective(events: Array, rows: Codes, table: Table, sizes: Any = 1.0) -> Proportion:
-    """Korn and Graubard's counts: the independent trials that would give the same variance.
+def _limits(counted: Proportion | Rate | None) -> dict[str, Any]:
+    """On the edge, counts give the limits. Near it they are a floor, since events vary in size."""
+    if counted is None or counted.rarer >= FEW_EVENTS:
+        return {}
+    return {"floor" if counted.rarer else "boundary": counted}
 
-    With no variation to measure, each unit is one trial, and Kish's formula discounts weights.
-    """
-    mass = sizes * (np.ones(len(rows)) if table.mass is None else table.mass[rows])
-    units, place = np.unique(table.unit_of(rows), return_inverse=True)
-    copies = np.ones(len(units)) if table.units.copies is None else table.units.copies[units]
-    totals, successes = np.bincount(place, mass), np.bincount(place, mass * events)
-    total, n = copies @ totals, copies.sum()
-    share, trials = copies @ successes / total, total**2 / (copies @ totals**2)
-    variance = copies @ (successes - share * totals) ** 2 / total**2 * n / max(n - 1, 1)
-    if 0 < share < 1 and variance > 0 and n > 1:
-        frequency = table.units.frequency
-        size = len(rows) if frequency is None else frequency[rows].sum()
-        widening = special.stdtrit(n - 1, 0.975) / special.stdtrit(size - 1, 0.975)
-        trials = min(share * (1 - share) / variance, size) / widening**2
-    return Proportion(float(share * trials), float(trials))
+
+def _of_difference(
+    term: Term, table: Table, run: Run, parents: Parents, known: Calibration
+) -> Calibration:
+    """A difference is no more certain than its groups' own values."""
+    own = parents.calibrations
+    if _is_share(term, table) and table.disjoint and any(each.boundary for each in own):
+        assert term.use is not None
+        groups = [_group(table, g, run) for g in (term.group or 0, 0)]
+        shares = (counts.proportion(each, each.column(term.use[1][0])) for each in groups)
+        return replace(known, boundary=Difference(*shares))
+    if any(each.kind == "quantile" for each in own):
+        known = replace(known, kind="quantile")
+    inside = (parents.draws < parents.estimate).any(0) & (parents.draws > parents.estimate).any(0)
+    special = (each.boundary or each.floor or max(each.reach) > _NEGLIGIBLE_TAIL for each in own)
+    if inside.all() and not any(special):
+        return known
+    return inherited(lambda values: values[:, 0] - values[:, 1], parents, known)

@@ -61,7 +61,10 @@ class Probes:
         """
         units, tried = self.run.units, np.flatnonzero(np.isnan(self.draws[:, j]))[:_TRIED]
         goals = np.array([batch.column(i) for batch, i in map(self.run.batch_of, tried.tolist())])
-        turn, own = generator(0).permutation(units.count), 1 if units.copies is None else units.copies
+        turn, own = (
+            generator(0).permutation(units.count),
+            1 if units.copies is None else units.copies,
+        )
         low, high = np.zeros(len(tried), int), np.full(len(tried), units.count)
         last = np.full(len(tried), self.estimate[j])
         for _ in range(min(units.count.bit_length(), 8)):

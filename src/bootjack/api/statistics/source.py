@@ -11,7 +11,7 @@ import numpy as np
 from bootjack import schemes
 from bootjack.api.resamples import require_whole_weights
 from bootjack.api.source import Jackknife, Run, Source
-from bootjack.api.statistics.calibration import calibration_for
+from bootjack.api.statistics.calibration import calibrations
 from bootjack.api.statistics.calls import Selector, require_own_columns
 from bootjack.api.statistics.errors import Errors, GivenErrors
 from bootjack.api.statistics.jackknife import jackknife
@@ -119,19 +119,10 @@ class Statistics(Source):
             return run.through(self.plan.estimator, start, stop, keep)
 
     def calibrations(self, draws: Array) -> list[Calibration]:
-        table = self.plan.evaluator.sample.table
-        pairs = zip(self.terms, self.estimate.tolist(), strict=True)
-        found = [
-            calibration_for(term, value, table.of(term.use[1]) if term.use else table, self.run)
-            for term, value in pairs
-        ]
-        if not self._may_rest(draws):
-            return found
-        resting = self.jackknife().resting(self.estimate)
-        return [
-            replace(each, rests_on=each.rests_on or unit)
-            for each, unit in zip(found, resting, strict=True)
-        ]
+        resting: list[str | None] = [None] * len(self.terms)
+        if self._may_rest(draws):
+            resting = self.jackknife().resting(self.estimate)
+        return calibrations(self.plan.evaluator, self.run, self.estimate, draws, resting)
 
     def _may_rest(self, draws: Array) -> bool:
         """Whether to look for a unit that a term is undefined without. Resamples would show one."""
