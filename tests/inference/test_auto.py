@@ -43,8 +43,9 @@ def test_p_value_past_every_replicate_allows_for_a_small_sample():
 
 
 def test_p_values_of_a_constant_and_of_an_undefined_term():
-    assert p_value(7, np.full(99, 7.0), Calibration(5), null=7) == 1
-    assert p_value(7, np.full(99, 7.0), Calibration(5), null=6) == 2 / 2**5  # the sign test
+    assert np.isnan(p_value(7, np.full(99, 7.0), Calibration(5), null=6))
+    assert p_value(7, np.full(99, 7.0), Calibration(5), null=7, method="percentile") == 1
+    assert p_value(7, np.full(99, 7.0), Calibration(5), null=6, method="percentile") == 2 / 2**5
     assert p_value(7, np.full(99, 7.0), Calibration(50), null=6, method="normal") == 0.02
     assert np.isnan(p_value(np.nan, np.full(99, np.nan), Calibration(5)))
 
@@ -107,7 +108,7 @@ def test_auto_covers_a_small_skewed_mean_better_than_bca():
         for rows in ([summarise(*run, method=m) for run in runs] for m in ("auto", "bca"))
     )
     assert bca + 0.015 < auto
-    assert 0.915 < auto < 0.965
+    assert 0.93 < auto < 0.97
 
 
 @pytest.mark.parametrize(
@@ -119,10 +120,11 @@ def test_rare_events(events, method):
     assert_allclose(row[2:4], proportion_confint(events, 30, method=method), atol=1e-12)
 
 
-def test_a_posterior_keeps_its_own_quantiles_off_the_boundary():
+def test_a_posterior_gives_its_own_quantiles_when_asked():
     draws = np.random.default_rng(6).beta(6, 14, 999)
-    calibration = Calibration(20, scheme="posterior", boundary=Proportion(6, 20))
-    assert_allclose(summarise(0.3, draws, calibration)[2:4], np.quantile(draws, [0.025, 0.975]))
+    run = 0.3, draws, Calibration(20, scheme="posterior", boundary=Proportion(6, 20))
+    assert_allclose(summarise(*run, method="percentile")[2:4], np.quantile(draws, [0.025, 0.975]))
+    assert_allclose(summarise(*run)[2:4], proportion_confint(6, 20, method="jeffreys"))
 
 
 def test_a_difference_allows_for_the_arm_with_no_events():

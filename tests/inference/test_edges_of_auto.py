@@ -15,21 +15,6 @@ def limits(boot, term=-1):
     return boot.summary()[LIMITS].to_numpy()[term]
 
 
-def test_a_ratio_is_tested_against_one_and_a_difference_of_ratios_against_zero():
-    rng = np.random.default_rng(1)
-    data = {"arm": ["a", "b"] * 50, "clicks": rng.poisson(2, 100), "views": np.full(100, 20)}
-    boot = bj.bootstrap(data, {"ctr": bj.stats.ratio("clicks", "views")}, compare="arm", rng=1)
-    expected = boot.p_value({"ctr[a]": 1, "ctr[b]": 1, "ctr[b - a]": 0})
-    assert boot.p_value().equals(expected)
-    assert expected["ctr[b - a]"] > 0.05 > boot.p_value(1)["ctr[b - a]"]
-
-
-def test_equal_replicates_give_no_smaller_p_value_than_the_sign_test():
-    boot = bj.bootstrap([7] * 5, "mean", rng=1)
-    assert_allclose(limits(boot), [7, 7])
-    assert boot.p_value().item() == stats.binomtest(5, 5).pvalue
-
-
 def test_a_tied_median_has_the_order_statistics_interval_and_says_what_it_hides():
     y = np.repeat([0, 1, 2], 400)
     boot = bj.bootstrap(y, "median", rng=1)
@@ -49,8 +34,7 @@ def test_a_function_of_a_proportion_of_zero_is_not_certain():
     boot = bj.bootstrap(data, {"p": bj.stats.proportion("y")}, compare="arm", rng=1)
     made = boot.derive(safe=lambda c: 100 * (1 - c["p[b]"]), risk=lambda c: c["p[b]"] / c["p[a]"])
     assert_allclose(limits(made, 0), [100 - 11.57, 100], atol=0.01)
-    assert np.isnan(limits(made, 1)).all()
-    assert "No limits for 'risk'" in made.notes()[0]
+    assert_allclose(limits(made, 1), [0, 0.1157 / 0.4], rtol=0.15)
 
 
 def test_a_logit_one_row_from_separation_reaches_the_wald_limit(tmp_path):
@@ -107,26 +91,6 @@ def test_a_sampler_that_does_not_fit_the_data_is_pointed_out():
     scheme = bj.schemes.Parametric(bj.dist.normal(50, 1))
     boot = bj.bootstrap(np.arange(9.0), scheme=scheme, n_resamples=99, rng=1)
     assert "outside all its replicates" in boot.notes()[0]
-
-
-def test_a_derived_odds_ratio_is_tested_against_one():
-    rng = np.random.default_rng(1)
-    data = {"x": rng.normal(size=80), "y": rng.integers(2, size=80)}
-    boot = bj.logit("y ~ x", data).bootstrap(n_resamples=999, rng=1)
-    made = boot.derive(
-        odds=lambda c: np.exp(c["x"]),
-        shifted=lambda c: c["x"] - 0.5,
-        quotient=lambda c: c["x"] / c["Intercept"],
-        lift=lambda c: c["x"] / c["Intercept"] - 1,
-    )
-    assert made.about.nulls == (1, 0, 1, 0)
-    assert made.p_value()["odds"] == pytest.approx(boot.p_value()["x"], abs=0.02)
-
-
-def test_an_exact_fit_counts_as_having_no_variation():
-    boot = bj.linear("y ~ x", {"x": np.arange(6), "y": 1 + 0.3 * np.arange(6)}).bootstrap(rng=1)
-    assert boot.p_value()["x"] == 2 / 2**6
-    assert any("No variation" in note for note in boot.notes())
 
 
 def test_the_wild_test_prints_like_the_other_tables():

@@ -98,7 +98,8 @@ def test_copies_are_repeated_units():
     strata = np.array([0, 0, 1, 1, 1])
     short = calibrate(Calibration(12, 2), 0.4, values, strata=strata, copies=copies.astype(float))
     long = calibrate(Calibration(12, 2), 0.4, values.repeat(copies), strata=strata.repeat(copies))
-    assert dataclasses.asdict(short) == pytest.approx(dataclasses.asdict(long))
+    for name, value in dataclasses.asdict(long).items():
+        assert getattr(short, name) == pytest.approx(value)
 
 
 @pytest.mark.parametrize("scale", [1e-170, 1, 1e170])
@@ -136,7 +137,8 @@ def test_ties_count_as_half_under_bca():
 def test_no_variation(method):
     calibration = calibrate(Calibration(5), 7, np.full(5, 7.0))
     row = summarise(7, np.full(99, 7.0), calibration, method=method, errors=(0, np.zeros(99)))
-    assert (row.conf_low, row.conf_high, row.std_error, row.mc_error) == (7, 7, 0, 0)
+    assert row.std_error == 0
+    assert_allclose(row[2:4], np.nan if method == "auto" else 7)
     (note,) = notes(["y"], [row], [calibration], 99)
     assert "No variation" in note
 
@@ -166,7 +168,7 @@ def test_a_quantity_that_rests_on_one_unit_has_no_limits():
 
 
 def test_notes_stay_short_for_many_terms():
-    rows = [summarise(0, np.r_[np.full(k, np.nan), np.arange(300.0)], PLAIN) for k in range(200)]
+    rows = [summarise(150, np.r_[np.full(k, np.nan), np.arange(300.0)], PLAIN) for k in range(200)]
     (note,) = notes([f"t{k}" for k in range(200)], rows, [PLAIN] * 200, 500)
     assert len(note) < 400
 

@@ -68,8 +68,7 @@ def inherited(function: Function, parents: Parents, base: Calibration) -> Calibr
     if not any(theories):
         return base
     carried = _carried(function, parents, theories, laws)
-    alone = len(edges) == 1 and edges[0] is not None
-    if alone or carried.rarer <= 0:
+    if all(edges) or carried.rarer <= 0:
         return replace(base, boundary=NO_LIMITS if max(reach) > 0.01 else carried)
     return replace(base, floor=carried)
 
