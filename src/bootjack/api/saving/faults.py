@@ -59,7 +59,8 @@ FAULTS = {
     ),
     "function": Fault(
         "did not see that a function of yours was a total, or a count by label. If it is, its "
-        "replicates vary too little, have the wrong scale, or are undefined for an absent label."
+        "replicates vary too little, have the wrong scale, or are undefined for an absent label.",
+        moves_rows=True,
     ),
     "tuple": Fault(
         "resampled the samples of a tuple independently, so if they were paired the replicates "

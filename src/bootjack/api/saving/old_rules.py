@@ -11,7 +11,7 @@ from bootjack.api import drawing
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
 from bootjack.api.saving.faults import FAULTS, Fault
-from bootjack.api.saving.restore import Origin, OtherData, OtherDraws, Then, restore
+from bootjack.api.saving.restore import Mismatch, Origin, Then, restore
 from bootjack.api.saving.values import omits
 from bootjack.api.source import Source
 from bootjack.errors import BootjackError
@@ -63,7 +63,8 @@ def restore_or_keep(
 
 def _tells(error: BootjackError, faults: Sequence[Fault]) -> bool:
     """Whether an error shows that these are other data, which none of the faults could mimic."""
-    return isinstance(error, OtherData) and not any(fault.moves_rows for fault in faults)
+    other_data = isinstance(error, Mismatch) and not error.same_data
+    return other_data and not any(fault.moves_rows for fault in faults)
 
 
 def _with_whole_strata(fresh: Bootstrap) -> Bootstrap:
@@ -90,7 +91,8 @@ def _suspected(saved: Bootstrap, origin: Origin, data: Any, error: BootjackError
     )
     if origin.is_old and shuffled and saved.tables.calibrations()[0].scheme == "dependent":
         faults.append("block order")
-    own_code = omits(origin.recipe.calls[0].arguments.get("statistic"))
-    if origin.is_old and own_code and isinstance(error, OtherDraws) and not faults:
-        faults.append("function")
+    given = origin.recipe.calls[0].arguments
+    if origin.is_old and not faults and isinstance(error, Mismatch) and error.same_estimates:
+        same_rows = error.same_data or "compare" in given  # the old hash held the groups as strata
+        faults += ["function"] * (same_rows and omits(given.get("statistic")))
     return faults

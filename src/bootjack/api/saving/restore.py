@@ -16,7 +16,6 @@ from bootjack.api.saving.expressions import is_plain_formula, is_plain_spec
 from bootjack.api.saving.keys import key_for, secret_of
 from bootjack.api.saving.recipes import first_step, python_lines
 from bootjack.api.saving.values import decode, omits, parts
-from bootjack.api.source import Source
 from bootjack.api.statistics.sample import samples_in
 from bootjack.arrays import Array
 from bootjack.data.frames import as_source
@@ -52,12 +51,19 @@ class Origin(Loaded):
         return self.lock is None or self.lock.secret == "version 1"
 
 
-class OtherData(BootjackError):
-    """The data's hash is not the run's."""
+class Mismatch(BootjackError):
+    """The run that was repeated is not the saved one. The flags say what does agree."""
+
+    same_data = same_estimates = False
 
 
-class OtherDraws(BootjackError):
-    """The data and the estimates are the run's, but the replicates are not."""
+def _mismatch(text: str, saved: Bootstrap, fresh: Bootstrap, *, same_data: bool) -> Mismatch:
+    error = Mismatch(text)
+    error.same_data = same_data
+    error.same_estimates = fresh.terms == saved.terms and np.allclose(
+        fresh.estimate, saved.estimate, rtol=1e-9, atol=0, equal_nan=True
+    )
+    return error
 
 
 def restore(
@@ -77,7 +83,7 @@ def restore(
     # A derived term's constants read all of its parents' replicates. An old file lacks some.
     count = saved.n_resamples if origin.is_old and calls[start:] else 2
     fresh = _repeat(calls[:start], count, saved.seed, data, again | options)
-    draws = _as_drawn(saved.tables.draws, origin, fresh.live("load"))
+    draws = _as_drawn(saved, origin, fresh)
     if redrawn is not None:
         with blas.one_thread():
             fresh = redrawn(fresh)
@@ -95,17 +101,19 @@ def restore(
     return boot
 
 
-def _as_drawn(draws: Array, origin: Origin, source: Source) -> Array | None:
+def _as_drawn(saved: Bootstrap, origin: Origin, fresh: Bootstrap) -> Array | None:
     """The replicates in their first order; None if the file has only stand-ins for them."""
+    draws, source = saved.tables.draws, fresh.live("load")
     if origin.lock is None:
         if secret_of(source, "version 1") == origin.secret:
             return draws
     elif (key := key_for(origin.lock, source)) is not None:
         return None if origin.order == "stand-ins" else concealment.unshuffled(draws, key)
-    raise OtherData(
+    text = (
         "These are not the data of the saved run: the columns in use differ in their values, "
         "rows or order. Pass the same data, or load the run without data=."
     )
+    raise _mismatch(text, saved, fresh, same_data=False)
 
 
 def require_complete(
@@ -178,12 +186,12 @@ def _joined(saved: Bootstrap, fresh: Any, draws: Array | None, *, every: bool) -
         with blas.one_thread():
             same = reproduces(source, draws, spread=fresh.about.spread, every=every)
     if not same:
-        close = np.allclose(fresh.estimate, saved.estimate, rtol=1e-6, atol=0, equal_nan=True)
-        raise (OtherDraws if close else BootjackError)(
+        text = (
             "Drawing the saved replicates again gives other values. The rows are in another order, "
             "a function or scheme that you passed differs, or this version of bootjack or NumPy "
             "draws differently. Load the run without data=, or run the bootstrap again."
         )
+        raise _mismatch(text, saved, fresh, same_data=True)
     return Bootstrap(
         saved.terms,
         saved.tables.estimate,
