@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 import shlex
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -179,8 +181,7 @@ def test_json_holds_everything(command, data):
     )
     fit, prior = bj.linear("y ~ x", data, cluster="site"), bj.dist.normal(1, 0.5)
     boot = fit.bootstrap(**SAME)
-    with pytest.warns(bj.BootjackWarning):
-        posterior = bj.posterior(boot, "x", prior=prior)
+    posterior = bj.posterior(boot, "x", prior=prior)
     test = fit.wild_test("x", multipliers="mammen", level=0.9, **SAME)
     check = bj.coverage(fit, runs=5, methods=["hc3", "auto"], level=0.9, **SAME)
     same(frame_of(found), boot.summary(0.9))
@@ -278,6 +279,47 @@ def test_labels_cannot_drive_the_terminal(command, data, form):
     out = command(f"multinomial d.csv 'g ~ x' {SEEDED} --format {form}")
     assert "[2Jp" in out
     assert "\x1b" not in out + command.err + command.refusal(f"{MEAN} '--\x1b[2J'")
+
+
+def test_missing_listwise(command, data):
+    data.assign(x=data.x.mask(data.y > 1)).to_csv("d.csv", index=False)
+    for option, y in (("", data.y), ("--missing listwise", data.y[data.y <= 1])):
+        found = command.csv(f"{MEAN} x {SEEDED} {option}")
+        assert found.estimate["mean(y)"] == pytest.approx(y.mean())
+    assert command(f"{LINEAR} {SEEDED} --missing listwise") == command(f"{LINEAR} {SEEDED}")
+
+
+def test_a_p_value_comes_with_its_null(command):
+    assert re.search(r"null +p-value", command(f"{LINEAR} {SEEDED} --p-values"))
+    line = f"{MEAN} --compare half {SEEDED} --p-values"
+    assert "--null TERM=VALUE" in command(line)
+    found = command.csv(f"{line} --null 'mean(y)[1]=1'")
+    assert found.null.fillna(9).tolist() == [9, 1, 0]
+    assert found.p_value.notna().tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(("text", "bins"), [("12", 12), ("0,0.9,1,1.1,2", [0, 0.9, 1, 1.1, 2])])
+def test_bins(command, data, text, bins):
+    found = command.json(f"{MEAN} {SEEDED} --implied-prior --density histogram --bins {text}")
+    boot = bj.bootstrap(data, bj.stats.mean("y"), **SAME)
+    curve = bj.implied_prior(boot, density="histogram", bins=bins).curve
+    assert found["implied_prior"][0]["curve"][curve.columns[0]] == curve.iloc[:, 0].tolist()
+    assert "--bins must" in command.refusal(f"{MEAN} --implied-prior --bins 1")
+    assert "--bins takes" in command.refusal(f"{MEAN} --implied-prior --bins many")
+
+
+@pytest.mark.parametrize("choice", [None, "model", "bootstrap"])
+def test_the_posteriors_likelihood(command, data, choice):
+    option = f"--likelihood {choice}" if choice else ""
+    found = command.json(f"{MEAN} --cluster site {SEEDED} --prior 'normal(1, 2)' {option}")
+    boot = bj.bootstrap(data, bj.stats.mean("y"), cluster="site", **SAME)
+    with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):
+        posterior = bj.posterior(boot, prior=bj.dist.normal(1, 2), log_likelihood=choice)
+    same(frame_of(found["posterior"][0]), posterior.summary())
+
+
+def test_a_posterior_needs_no_model(command):
+    assert "bootstrap" in command(f"stat d.csv median y {SEEDED} --prior 'normal(1, 2)'")
 
 
 def test_plots(command):

@@ -2,12 +2,17 @@
 
 import io
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyreadstat
 import pytest
 from numpy.testing import assert_array_equal
+from pyarrow import feather, parquet
 
+import bootjack as bj
 from bootjack.data import files
 from bootjack.data.design import build_design
 from bootjack.data.files import read_table
@@ -58,6 +63,21 @@ def read(tmp_path):
         (CSV.replace("1234.5", '"1,234.5"'), {}),
         (GERMAN.replace("1234", "1.234"), {}),
         (GERMAN.replace(";", "\t"), {"decimal": ","}),
+        (GERMAN.replace(";", "\t"), {}),
+        (GERMAN.replace("1234", "1\u202f234"), {}),
+        ("sep=;\n" + GERMAN, {}),
+        (CLEAN.to_csv(index=False, decimal=","), {}),
+        (CSV.replace("-3.0", "(3.0)").replace("2.25", "２.２５"), {}),
+        (CSV.replace("-3.0", "3.0-"), {}),
+        ("A title\n" + CSV, {}),
+        ('A "title\nExported,2026-03-01\n\n' + GERMAN, {}),
+        ("A title,,\nNumbers,,Labels\n" + CSV, {}),
+        ("```csv\n" + CSV + "```\n", {}),
+        (CSV + "\nMeasured by the office\nin March\n", {}),
+        (CLEAN.to_csv(sep=" ", index_label=False, quoting=2), {}),
+        (CSV.encode("cp1252"), {}),
+        (CSV.encode("utf-16"), {}),
+        (CSV.upper().partition("\n")[0] + CSV[CSV.index("\n") :], {"columns": list(CLEAN)}),
         (CLEAN.to_csv(index=False, decimal=","), {"decimal": ","}),
         (CSV.replace("1234.5", '"1,234.5"'), {"decimal": "."}),
         ('A "title, here\n\n' + CSV, {"skip": 1}),
@@ -95,29 +115,75 @@ def test_stata_keeps_the_order_of_levels(tmp_path):
     assert design.terms == ("Intercept", "g[T.None]", "g[T.all]")
 
 
-def test_stata_numbers_with_one_labelled_value(tmp_path):
-    data = pd.DataFrame({"y": 1.0, "age": [*range(20, 40), 99] * 2})
-    data.to_stata(path := tmp_path / "d.dta", value_labels={"age": {99: "refused"}})
-    with pytest.raises(BootjackError, match="'refused' in row 21"):
-        build_design("y ~ age", read_table(path), response="number")
+@pytest.fixture(params=["dta", "sav"])
+def survey(request, tmp_path):
+    data = pd.DataFrame({"y": [1.0, 5, 7, 2, 6, 9], "female": [0, 1, 1, 0, 1, 1]})
+    data = data.assign(age=[20, 30, 40, 50, 60, 89], job=[1, 2, 3] * 2)
+    labels = {"female": {0: "male", 1: "female"}, "age": {89: "89 or older"}}
+    labels["job"] = {1: "clerk", 2: "other", 3: "other"}
+    path = tmp_path / f"d.{request.param}"
+    getattr(pyreadstat, f"write_{request.param}")(data, path, variable_value_labels=labels)
+    return read_table(path)
+
+
+def test_expressions_see_codes_and_factors_see_labels(survey):
+    rows = select_rows(survey, numbers=["female == 1", "female == 'female'", "female"])
+    for spec in ("female == 1", "female == 'female'", "female"):
+        assert rows.numbers(spec).tolist() == [0, 1, 1, 0, 1, 1]
+    fit = bj.linear("y ~ female + age", survey)
+    assert fit.coef.index.tolist() == ["Intercept", "female[T.female]", "age"]
+    assert "89 or older" in " ".join(fit.notes())
+    assert rows.labels("job")[1].tolist() == ["clerk", "other (2)", "other (3)"]
+
+
+def test_effects_of_a_labelled_factor(survey):
+    boot = bj.linear("y ~ female", survey).bootstrap(n_resamples=9, rng=1)
+    assert boot.effect("female").estimate.tolist() == pytest.approx([5.25])
+    fit = bj.linear("y ~ female + I((female == 1) * age)", survey)
+    assert fit.predict(survey.assign(female="female")).tolist() == pytest.approx(
+        fit.predict(survey.assign(female=1)).tolist()
+    )
+
+
+@pytest.mark.parametrize("writer", [parquet.write_table, feather.write_feather])
+def test_arrow_files_keep_ids_and_sort_undeclared_levels(tmp_path, writer):
+    ids = pa.array([Decimal(10**17 + i // 2) for i in range(4)], pa.decimal128(38, 0))
+    votes = pa.array(["yes", "no", "no", "yes"]).dictionary_encode()
+    path = tmp_path / ("d.parquet" if writer is parquet.write_table else "d.feather")
+    writer(pa.table({"id": ids, "vote": votes}), path)
+    rows = select_rows(read_table(path), cluster="id")
+    assert (rows.units.count, rows.binary("vote")[1]) == (2, ("no", "yes"))
 
 
 def test_excel_sheets_and_titles(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "d.xlsx") as book:
+        CLEAN.assign(y=0.5).to_excel(book, sheet_name="hidden", index=False)
+        book.sheets["hidden"].sheet_state = "hidden"
+        pd.DataFrame({"Read me": ["Notes"]}).to_excel(book, sheet_name="notes", index=False)
         CLEAN.to_excel(book, sheet_name="plain", index=False, startrow=1, startcol=1)
         CLEAN.to_excel(book, sheet_name="titled", index=False, startrow=2)
         book.sheets["titled"]["A1"] = "A title"
         CLEAN.to_excel(book, sheet_name="stray", index=False, startrow=1)
         book.sheets["stray"]["B5"] = "<5"
-    with pytest.warns(BootjackWarning, match="--sheet"):
+    with pytest.warns(BootjackWarning, match="sheets 'plain', 'titled', 'stray'.*--sheet"):
         assert result(read_table(path)) == result(CLEAN)
+    assert read_table(path, columns=["Read me"]).shape == (1, 1)
+    assert read_table(path, sheet="hidden").y.mean() == 0.5
+    assert result(read_table(path, sheet="4")) == result(CLEAN)
     assert result(read_table(path, sheet="titled", skip=1)) == result(CLEAN)
-    with pytest.raises(BootjackError, match=r"'A title'.*--skip"):
-        read_table(path, sheet="2")
     with pytest.raises(BootjackError, match="'<5' in row 5"):
         result(read_table(path, sheet="stray"))
     with pytest.raises(BootjackError, match="Did you mean 'titled'"):
         read_table(path, sheet="title")
+
+
+def test_excel_merged_cells_and_numbers_beside_text(tmp_path):
+    data = pd.DataFrame({"g": list("aabb"), "x": [1.234, "n/a", 2, 3], "z": ["0,5", 1, 2, 3]})
+    with pd.ExcelWriter(path := tmp_path / "d.xlsx") as book:
+        data.to_excel(book, index=False)
+        book.sheets["Sheet1"].merge_cells("A4:A5")
+    frame = read_table(path)
+    assert (frame.g.tolist(), frame.x.iloc[0], frame.z.iloc[0]) == (list("aabb"), 1.234, 0.5)
 
 
 @pytest.mark.parametrize(
@@ -126,18 +192,12 @@ def test_excel_sheets_and_titles(tmp_path):
         ("", {}, "is empty"),
         ("\n,,\n", {}, "is empty"),
         ("y,x\n", {}, "no rows"),
-        ("A title\n" + CSV, {}, "--skip"),
-        ("A title\n" + GERMAN, {}, "--skip"),
-        ("A title\n" + CSV.replace(",", "\t"), {}, "--skip"),
-        ("A title,,\n" + CSV, {}, "--skip"),
+        ("A title,,\n" + CSV, {"skip": 0}, "--skip"),
         (CSV, {"skip": 99}, "--skip"),
         (CSV, {"skip": -1}, "--skip"),
         ("1.5,2\n3,4\n", {}, "Add a header"),
-        ("y x\n1 2\n3 4\n", {}, "--sep"),
-        ("y\n1,5\n2,5\n", {}, "--decimal"),
         ("y;x\n1.234;1\n987;2\n", {}, "'1.234' in column 'y'.*--decimal"),
-        (GERMAN.replace(";", "\t"), {}, "'1,5' in row 2.*--decimal"),
-        (CSV.replace("1234.5", '"1,234"'), {}, "'1,234' in row 5.*--decimal"),
+        ('y,âge moyen,g\n"1,234",1,a\n7,2,b\n', {}, "'1,234' in row 2.*--decimal"),
         (GERMAN.replace("5,5", "<5"), {}, "'<5' in row 6"),
         ("t\n\n" + CSV.replace("\n5.5", "\n\n12%"), {"skip": 1}, "'12%' in row 9"),
         (CSV + "1,2,a,4\n", {}, "row 10 has 4 fields"),
@@ -145,13 +205,12 @@ def test_excel_sheets_and_titles(tmp_path):
         (CSV.replace("5.5,", ""), {}, "row 6 has 2 fields"),
         (CSV.replace("5.5,", "").replace("None", '"a\nb"'), {}, "row 6 has 2 fields"),
         (CSV + '1,2,"a\n', {}, "quote in row 10"),
-        (CSV + "1251.375,332,Total\n", {}, "row 10 is a total"),
-        (CSV + "1251.375,332,\n", {}, "row 10 is a total"),
+        (CSV + "1251.375,332,\n", {}, "row 10 may be a total"),
+        (CSV + "99,,Total\n", {}, "row 10 may be a total"),
+        (CSV.encode("cp1252"), {"encoding": "utf-8"}, "--encoding"),
         (pd.concat([CLEAN, CLEAN.y], axis=1).to_csv(), {}, "Several columns are named 'y'"),
-        (CSV.encode("cp1252"), {}, "--encoding"),
-        (CSV.encode("utf-16"), {}, "--encoding"),
-        (bytes(range(128)), {}, "binary data"),
-        (CSV, {"encoding": "martian"}, "--encoding 'martian'"),
+        (bytes(range(128)) * 2 + bytes(9), {}, "binary data"),
+        (CSV, {"encoding": "martian"}, "martian.*--encoding"),
         (CSV, {"sep": ";;"}, "--sep is one character"),
         (CSV, {"decimal": ";"}, "--decimal is"),
         (CSV, {"sheet": "a"}, "--sheet does not apply"),
@@ -159,6 +218,7 @@ def test_excel_sheets_and_titles(tmp_path):
         (CSV, {"name": "d.parquet", "skip": 1}, "--skip does not apply"),
         (CSV, {"name": "d.xlsx"}, "intact Excel file"),
         (CSV, {"name": "d.parquet"}, "intact Parquet file"),
+        (CSV, {"name": "d.sav"}, "intact SPSS file"),
         (CSV, {"name": "d.dta"}, "intact Stata file"),
         (CSV, {"name": "d.csv.gz"}, "intact text file"),
     ],
@@ -203,11 +263,11 @@ def test_na_is_missing_only_among_numbers(read):
 
 
 def test_values_past_the_first_rows_are_read_as_carefully(read):
-    start = "x,z\n" + "1,1\n" * 3000
+    start = "x,z\n" + "1,1\n" * 6000
     assert_array_equal(read(start + "2.7,1\nNA,1\n").x[-2:], [2.7, np.nan])
-    with pytest.raises(BootjackError, match="'<5' in row 3002"):
+    with pytest.raises(BootjackError, match="'<5' in row 6002"):
         select_rows(read(start + "<5,1\n"), numbers=["x"])
-    with pytest.raises(BootjackError, match="row 3002 has 3 fields"):
+    with pytest.raises(BootjackError, match="row 6002 has 3 fields"):
         read(start + "1,1,1\n")
 
 
@@ -215,13 +275,13 @@ def test_values_past_the_first_rows_are_read_as_carefully(read):
     ("last", "message"),
     [
         ("2,5;b\n\n", None),
-        ("<5;b", "'<5' in row 300002"),
-        ("1;b;c", "row 300002 has 3"),
+        ("<5;b", "'<5' in row 30002"),
+        ("1;b;c", "row 30002 has 3"),
         ("1", "has 1"),
     ],
 )
-def test_a_large_file_is_read_in_chunks_with_the_same_checks(read, last, message):
-    content = "x;g\n" + "1,5;abcdefghijklmnop\n" * 300_000 + last
+def test_a_large_file_is_read_with_the_same_checks(read, last, message):
+    content = "x;g\n" + "1,5;abcdefghijklmnop\n" * 30_000 + last
     if message is None:
         assert select_rows(read(content)).numbers("x")[-2:].tolist() == [1.5, 2.5]
     else:
@@ -235,7 +295,109 @@ def test_long_ids_stay_distinct(read):
 
 
 def test_a_label_called_total_is_data(read):
-    assert len(read("brand,y\nShell,3\nEsso,9\nBP,4\nTotal,7\n")) == 4
+    with pytest.warns(BootjackWarning, match="row 5 says total"):
+        assert len(read("brand,y\nShell,3\nEsso,9\nBP,4\nTotal,7\n")) == 4
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1 a,2 b,4 b,8 Total,15",
+        "a,1 a,2 b,4 b,8 Average,3.75 Total,15",
+        "Total,15 a,1 a,2 b,4 b,8",
+        "a,1 a,2 Subtotal,3 b,4 b,8 Subtotal,12 Total,15",
+        "a,1 a,2 a-total,3 b,4 b,8 b-total,12",
+        "a,1 b,2 c,4 d,8 Total,5 Total,10",
+    ],
+)
+def test_totals_are_left_out(read, rows):
+    with pytest.warns(BootjackWarning, match="Left out row"):
+        assert read("g,y\n" + rows.replace(" ", "\n")).y.tolist() == [1, 2, 4, 8]
+
+
+@pytest.mark.parametrize(
+    "rows", ["a,1 a,2 ,3 b,4 b,8 ,12", "a,1 a,2 Subtotal,3 b,4 b,8 Subtotal,99"]
+)
+def test_doubtful_subtotals_are_refused(read, rows):
+    with pytest.raises(BootjackError, match="row 4 and 1 more such may be a total"):
+        read("g,y\n" + rows.replace(" ", "\n"))
+
+
+def test_rows_of_data_are_not_taken_for_totals(read):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        labels = rng.choice(["all", "average", "some", "none", ""], 30)
+        data = pd.DataFrame({"g": labels, "y": rng.integers(0, 6, 30)})
+        assert len(read(data.to_csv(index=False))) == 30
+
+
+def test_a_row_of_units_is_left_out(read):
+    with pytest.warns(BootjackWarning, match="Row 2 .* units"):
+        assert result(read(CSV.replace("g\n", "g\nkg,years,\n", 1))) == result(CLEAN)
+
+
+def test_the_names_in_use_find_the_header(read):
+    assert read("Weights\nweight\n1\n2\n", columns=["weight"]).weight.tolist() == [1, 2]
+    assert read("by,Ann\ng,h\na,b\nc,d\n", columns=["g"]).g.tolist() == ["a", "c"]
+
+
+@pytest.mark.parametrize("repeats", [1, 3_000])
+@pytest.mark.parametrize("labels", [["1.1", "1.10", "1.2"], ["001", "01", "1"], ["01", "02", "10"]])
+def test_labels_keep_their_text(read, labels, repeats):
+    rows = select_rows(read("k,y\n" + "".join(f"{k},1\n" for k in labels) * repeats))
+    assert rows.labels("k")[1].tolist() == labels
+    assert rows.numbers("k")[:3].tolist() == list(map(float, labels))
+
+
+def test_one_column_shows_the_decimal_mark_for_another(read):
+    assert read("income\trate\n1.234\t0,5\n980\t2\n").income.tolist() == [1234, 980]
+    assert read('n,x\n"1,200",0.5\n980,2\n').n.tolist() == [1200, 980]
+    assert read("weight\n1,5\n2,5\n").weight.tolist() == [1.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", '"%B %d, %Y"']
+)
+def test_dates_in_an_expression(read, form):
+    days = pd.to_datetime(["2026-01-30", "2026-01-31", "2026-02-01", "2026-02-03"])
+    frame = read("day,x\n" + "".join(f"{day:{form}},1\n" for day in days))
+    assert select_rows(frame).numbers("(day - day.min()).dt.days").tolist() == [0, 1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("days", "message"),
+    [
+        ("01/01/2026 01/02/2026", "day cannot be told from the month: '01/02/2026' in row 3"),
+        ("13/01/2026 01/14/2026", "not a date like the others: '01/14/2026' in row 3"),
+    ],
+)
+def test_unclear_dates(read, days, message):
+    with pytest.raises(BootjackError, match=message):
+        select_rows(read("day\n" + days.replace(" ", "\n")), numbers=["day.dt.month"])
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_labels_that_differ_in_case_or_spaces(dtype):
+    labels = pd.Series(["sí", "Sí", "si\u0301 ", "no", " no", None], dtype=dtype)
+    frame = pd.DataFrame({"y": range(6), "g": labels})
+    with pytest.raises(BootjackError, match=r"'Sí', 'sí'.*g\.str\.lower\(\).*C\(g\)"):
+        bj.linear("y ~ g", frame)
+    assert len(bj.linear("y ~ g.str.lower()", frame).coef) == 2
+    assert len(bj.linear("y ~ C(g)", frame).coef) == 3
+    assert select_rows(frame, cluster="g").units.count == 3
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t", "encoding": "utf-16"}]
+)
+def test_a_long_file_is_read_as_a_short_one(tmp_path, options):
+    rng, n = np.random.default_rng(0), 6_000
+    data = pd.DataFrame({"x": rng.normal(size=n).round(4), "dose": rng.choice([0.5, 1.25], n)})
+    data = data.assign(k=pd.array(rng.choice([1, 2, None], n), "Int64"), b=rng.random(n) < 0.5)
+    data["g"] = rng.choice(["é", "a, b", None], n)
+    data.to_csv(path := tmp_path / "d.csv", index=False, **options)
+    found = read_table(path).reset_index(drop=True)
+    pd.testing.assert_frame_equal(found.fillna({"g": ""}), data.fillna({"g": ""}))
 
 
 @pytest.mark.parametrize(("name", "writer"), [("d.csv", "to_csv"), ("d.xlsx", "to_excel")])

@@ -201,7 +201,7 @@ def test_a_stray_among_numbers_is_named(stray, dtype):
 
 @pytest.mark.parametrize("form", ["{}%", "${}.50", "{},5", "{} kg", "2020-01-{:02}"])
 def test_dressed_numbers_and_dates_do_not_become_a_factor(form):
-    with pytest.raises(BootjackError, match="in row 0"):
+    with pytest.raises(BootjackError, match=r"in row 0|holds dates"):
         design_of([form.format(i) for i in range(1, 13)] * 2)
 
 
@@ -218,12 +218,11 @@ def test_labels_stay_labels(labels):
 
 
 @pytest.mark.parametrize("dtype", ["str", "category"])
-def test_labels_that_differ_in_case_or_spaces_are_named(dtype):
-    with pytest.warns(BootjackWarning, match="'Male', 'male', 'male ', 'male.'"):
-        design, _ = design_of(
-            pd.Series(["male", "Male", "male ", "male.", "female"] * 2, dtype=dtype)
-        )
-    assert "case or spaces" in design.rows.notes[0]
+def test_labels_that_differ_by_a_final_stop_are_named(dtype):
+    with pytest.warns(BootjackWarning, match="'male', 'male.'"):
+        design, _ = design_of(pd.Series(["male", "male ", "male.", "female"] * 2, dtype=dtype))
+    assert len(design.terms) == 3
+    assert "final stop" in design.rows.notes[0]
 
 
 def test_dates_need_a_unit():

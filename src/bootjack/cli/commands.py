@@ -8,7 +8,7 @@ from bootjack.cli.options import MODELS, OPTIONS, SECTIONS
 from bootjack.cli.request import Request
 from bootjack.errors import unknown
 
-_FILE = "FILE is CSV, TSV, Excel, Parquet or Stata, or - for standard input."
+_FILE = "FILE is CSV, TSV, Excel, Parquet, Feather, Stata or SPSS, or - for standard input."
 _FORMULA = f"{_FILE} FORMULA is in quotes, such as 'y ~ x + log(z) + C(group)'."
 _STATISTICS = f"""{_FILE}
 

@@ -83,7 +83,7 @@ class _Job:
         return made
 
     def _read(self, path: str) -> Any:
-        return bj.read_table(path, **self.request.given(READING))
+        return bj.read_table(path, columns=self.request.names, **self.request.given(READING))
 
     def _prepare(self) -> tuple[Any, "Fit | None", Callable[..., Bootstrap]]:
         """The data, any fitted model, and the function that draws the replicates."""
@@ -102,7 +102,10 @@ class _Job:
 
             strata = parse_spec(request.strata, tuple(map(str, data.columns)), "label")
             formula = dot_without(formula, [each.column for each in strata.inputs])
-        fit = model(formula, data, **request.given(_MODEL))
+        options = request.given(_MODEL)
+        if request.missing == "listwise":  # a model's rows are complete in all its columns
+            options["missing"] = "drop"
+        fit = model(formula, data, **options)
         if request.vcov is not None:
             fit.model_errors(request.vcov)  # refuses one that the fit cannot have
         return data, fit, partial(fit.bootstrap, strata=request.strata)

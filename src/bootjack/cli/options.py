@@ -92,9 +92,10 @@ SECTIONS = {
         Option("--data", "FILE", "The run's data, for effects, ratios and influence.", ("show",)),
         Option("--sep", "CHARACTER", "What stands between fields, or 'tab'. Default: detected."),
         Option("--decimal", "MARK", "The decimal mark, '.' or ','."),
-        Option("--skip", "N", "The number of rows above the header.", kind=_whole(0)),
-        Option("--encoding", "NAME", "Such as cp1252. Default: UTF-8."),
-        Option("--sheet", "NAME", "A spreadsheet's sheet, or its number. Default: the first."),
+        Option("--skip", "N", "The rows above the header. Default: detected.", kind=_whole(0)),
+        Option("--encoding", "NAME", "Such as cp1251. Default: UTF-8, UTF-16 or cp1252."),
+        Option("--sheet", "NAME", "A sheet's name or number. Default: the first visible one with "
+               "the columns."),
     ],
     "Columns": [
         Option("--choice-set", "COLUMN", "Tells the decisions apart. Required.", ("choice",)),
@@ -109,8 +110,9 @@ SECTIONS = {
                _EVENTS),
         Option("--base", "LABEL", "The category to compare with. Default: the last.",
                ("multinomial",)),
-        Option("--missing", "RULE", "For incomplete rows: {}. Default: drop.", RUNS,
-               kind=_choice("drop raise")),
+        Option("--missing", "RULE", "For incomplete rows: {}. Default: drop, by which each "
+               "statistic keeps its own complete rows.", RUNS,
+               kind=_choice("drop listwise raise")),
     ],
     "Statistics": [
         Option("--q", "LEVELS", "The levels of 'quantile', such as 0.1,0.9.", _STAT, repeats=True),
@@ -161,7 +163,7 @@ SECTIONS = {
         Option("--alternative", "SIDE", "One of {}: less gives an upper limit alone, and greater "
                "a lower one.", kind=_choice("two-sided less greater")),
         Option("--simultaneous", None, "Widen a table's intervals so that all hold at once."),
-        Option("--p-values", None, "Add p-values, against 0, or 1 for a ratio."),
+        Option("--p-values", None, "Add each term's value under no effect, and its p-value."),
         Option("--null", "[TERM=]VALUE", "Add p-values against this. May be repeated.",
                repeats=True),
         Option("--vcov", "NAME", "The model's own errors: {}.", MODELS,
@@ -195,10 +197,12 @@ SECTIONS = {
                "lone statistic needs no TERM. May be repeated.", repeats=True, optional=True),
         Option("--prior", "[TERM=]LAW", "The implied likelihood and the posterior under a prior, "
                "such as 'normal(1.7, 0.05)'. May be repeated.", repeats=True),
-        Option("--likelihood", "NAME", "In place of the term's default: {}.",
-               kind=_choice("laplace corrected profile normal bootstrap")),
+        Option("--likelihood", "NAME", "In place of the default: {}.",
+               kind=_choice("model laplace corrected profile normal bootstrap")),
         Option("--density", "NAME", "Of the replicates, for what they imply: {}. Default: spline.",
                kind=_choice("spline gam histogram saddlepoint")),
+        Option("--bins", "N|EDGES", "In which the density counts replicates: their number, or "
+               "edges such as 0,0.5,1,2."),
     ],
     "Output": [
         Option("--format", "NAME", "One of {}. Default: table.", kind=_choice("table csv json")),

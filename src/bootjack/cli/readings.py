@@ -11,6 +11,7 @@ from bootjack.api.bayes.likelihood import absent, default_likelihood, resolve
 from bootjack.api.bayes.statistics import resampled_values
 from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
+from bootjack.bayes.bins import Bins, as_bins
 from bootjack.bayes.priors import Prior, as_prior
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request, term_and_law
@@ -25,6 +26,7 @@ class Readings:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.laws = [(term, _prior(law)) for term, law in map(term_and_law, request.prior or ())]
+        self.density = request.given(["density"]) | {"bins": _bins(request.bins)}
 
     def terms(self, boot: Bootstrap) -> list[str]:
         """Every term that is to be read."""
@@ -43,9 +45,10 @@ class Readings:
         """Refuse, from a few replicates, an unknown term or one that has no likelihood."""
         name, model = self.request.likelihood, isinstance(boot.source, Coefficients)
         for term in self.terms(boot):
-            if name is None and not model and default_likelihood(boot, term) is None:
+            needed = name == "model" or (name is None and term in self._implied(boot))
+            if needed and not model and default_likelihood(boot, term) is None:
                 raise absent(boot, boot.position(term))
-            if name not in (None, "normal", "bootstrap") and not model:
+            if name not in (None, "model", "normal", "bootstrap") and not model:
                 resolve(boot, boot.position(term), name, None)
             if self.request.density == "saddlepoint":
                 resampled_values(boot, boot.position(term))
@@ -57,13 +60,12 @@ class Readings:
 
     def parts(self, boot: Bootstrap) -> Iterator[Part]:
         """Each implied prior, and then each prior's implied likelihood and posterior."""
-        density = self.request.given(["density"])
         for term in self._implied(boot):
             likelihood = self._likelihood(boot, term)
-            implied = bj.implied_prior(boot, term, log_likelihood=likelihood, **density)
+            implied = bj.implied_prior(boot, term, log_likelihood=likelihood, **self.density)
             yield _curve("implied_prior", implied)
         for term, law in self._priors(boot):
-            implied_likelihood = bj.implied_likelihood(boot, term, prior=law, **density)
+            implied_likelihood = bj.implied_likelihood(boot, term, prior=law, **self.density)
             yield _curve("implied_likelihood", implied_likelihood)
             likelihood = self._likelihood(boot, term)
             posterior = bj.posterior(boot, term, prior=law, log_likelihood=likelihood)
@@ -74,11 +76,19 @@ class Readings:
             row = boot.summary(method="normal").loc[term]
             normal = bj.likelihoods.normal(row["estimate"], row["std_error"])
             return replace(normal, name="normal, with the bootstrap's standard error")
-        if self.request.likelihood == "bootstrap":
-            flat = bj.implied_likelihood(boot, term, prior=bj.priors.flat())
-            name = "the bootstrap's own, as implied by a flat prior"
-            return bj.likelihoods.from_log(flat.log_likelihood, name=name)
         return self.request.likelihood
+
+
+def _bins(text: str | None) -> Bins:
+    if text is None:
+        return None
+    try:
+        bins = [float(edge) for edge in text.split(",")] if "," in text else int(text)
+    except ValueError:
+        raise BootjackError(
+            f"--bins takes a whole number, or edges such as 0,0.5,1,2, not {text!r}."
+        ) from None
+    return as_bins(bins)
 
 
 def _prior(text: str) -> Prior:
@@ -98,5 +108,9 @@ def _curve(key: str, result: Any) -> Part:
 
 def _posterior(result: Any, level: float) -> Part:
     page, frame = result.page(level), result.summary(level)
-    facts = {name.lower(): page.facts[name] for name in ("Prior", "Likelihood")}
+    facts = {
+        name.lower(): page.facts[name]
+        for name in ("Prior", "Likelihood", "Spread")
+        if name in page.facts
+    }
     return Part("posterior", frame, page, result, facts | {"level": level})

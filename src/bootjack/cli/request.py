@@ -36,6 +36,7 @@ _NEEDS = {  # an option, and those of which it needs one
     "plot_term": ("plot",),
     "likelihood": ("implied_prior", "prior"),
     "density": ("implied_prior", "prior"),
+    "bins": ("implied_prior", "prior"),
 }
 _CLASHES = {  # an option, and those that it cannot honour
     "scheduler": ("workers",),
@@ -44,6 +45,10 @@ _CLASHES = {  # an option, and those that it cannot honour
     "side_by_side": ("alternative", "simultaneous", "strata", "scheduler"),
     "coverage": ("alternative", "simultaneous", "strata"),
 }
+# A quoted label, a name in backticks, or a word that is no function, attribute or argument.
+_NAME = re.compile(
+    r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])(?!np\.|contr\.)([^\W\d]\w*+)(?!\s*\(|=[^=])"""
+)
 
 
 def _section(heading: str) -> set[str]:
@@ -92,6 +97,15 @@ class Request:
         return {name: self._values[name] for name in names if self._values[name] is not None}
 
     @property
+    def names(self) -> list[str]:
+        """What may be a column's name: each argument that takes one, and the words inside it."""
+        given = [self._values.get("formula"), *self._values.get("columns", ())]
+        given += self.given(_section("Columns") - {"event", "base", "missing"}).values()
+        texts = [text for text in given if text is not None]
+        words = (found[1] or found[2] for text in texts for found in _NAME.finditer(text))
+        return [*texts, *filter(None, words)]
+
+    @property
     def only_table(self) -> str | None:
         """The option whose table CSV prints in place of the summary, if there is one."""
         return next(iter(self._tables), None) if self.format == "csv" else None
@@ -131,6 +145,8 @@ class Request:
             raise BootjackError(
                 "--null could be for --wild-test or for the effects. Run them one at a time."
             )
+        if self.bins is not None and self.density == "saddlepoint":
+            raise BootjackError("The saddlepoint counts no replicates. Leave out --bins.")
         if self.likelihood == "bootstrap" and self.implied_prior:
             raise BootjackError(
                 "--likelihood bootstrap is the one for which the implied prior is flat. Leave out "

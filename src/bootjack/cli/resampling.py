@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -62,7 +61,7 @@ def connected(address: str | None) -> Iterator[Any]:
         import distributed
     except ImportError:
         raise BootjackError("--scheduler needs Dask. Install the extra 'bootjack[dask]'.") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs what it also raises
+    logging.disable(logging.CRITICAL)  # Dask logs what it also raises
     remedy = "Check that it is running, and that its workers have this version of bootjack."
     try:
         if not address.strip():  # Dask would start a cluster of its own
@@ -75,5 +74,5 @@ def connected(address: str | None) -> Iterator[Any]:
             terminal.say("The scheduler has no workers yet. Waiting for one.")
         try:
             yield client
-        except (OSError, ImportError, CancelledError, distributed.KilledWorker) as error:
+        except (OSError, ImportError, distributed.KilledWorker) as error:
             raise BootjackError(f"The run on {address!r} failed: {error!r}. {remedy}") from error

@@ -1,5 +1,6 @@
 """The tables that options ask for."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -61,7 +62,8 @@ def summary(key: str, boot: Bootstrap, request: Request, *, tested: bool) -> Par
         given = request.nulls if tested else {}
         usual = zip(boot.terms, boot.about.nulls or [0.0] * len(rows), strict=True)
         nulls = {term: given.get(term, given.get(None, null)) for term, null in usual}
-        values = boot.p_value(nulls, method=method, alternative=alternative)
+        known = {term: null for term, null in nulls.items() if not math.isnan(null)}
+        values = boot.p_value(known, method=method, alternative=alternative)
         frame = frame.assign(null=list(nulls.values()), p_value=values)
         view = _with_tests(view, list(nulls.values()), values.tolist(), simultaneous)
     facts = {"level": level, "alternative": alternative, "simultaneous": simultaneous}
@@ -70,14 +72,20 @@ def summary(key: str, boot: Bootstrap, request: Request, *, tested: bool) -> Par
 
 def _with_tests(view: View, nulls: list[float], values: list[float], simultaneous: bool) -> View:
     """The view with p-values just after the bootstrap's interval."""
-    cells = [[f"{null:.10g}", p_value(p)] for null, p in zip(nulls, values, strict=True)]
-    start = 0 if any(nulls) else 1
+    cells = [
+        ["", ""] if math.isnan(null) else [f"{null:.10g}", p_value(p)]
+        for null, p in zip(nulls, values, strict=True)
+    ]
     header, *rows = (
-        [*row[:4], *more[start:], *row[4:]]
+        [*row[:4], *more, *row[4:]]
         for row, more in zip([view.header, *view.rows], [["null", "p-value"], *cells], strict=True)
     )
-    notes = ["Each p-value is for its term alone; only the intervals are simultaneous."]
-    return replace(view, header=header, rows=rows, notes=[*view.notes, *notes * simultaneous])
+    notes = list(view.notes)
+    if simultaneous:
+        notes.append("Each p-value is for its term alone; only the intervals are simultaneous.")
+    if any(map(math.isnan, nulls)):
+        notes.append("A term with no natural null has no p-value. Give one with --null TERM=VALUE.")
+    return replace(view, header=header, rows=rows, notes=notes)
 
 
 def influence(boot: Bootstrap, name: str) -> Part:

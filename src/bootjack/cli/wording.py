@@ -10,6 +10,8 @@ _ARGUMENTS = {name: f"--{name.replace('_', '-')}" for name in _SAME.split()} | {
     "multipliers": "--multipliers",
     "precision": "--precision",
     "density": "--density",
+    "bins": "--bins",
+    "null": "--null",
     "design": "--survey-design",
     "n_resamples": "-B",
     "log_likelihood": "--likelihood",
@@ -42,6 +44,7 @@ _PHRASES = {
     "willingness_to_pay is for a model from bj.choice. Use effect() or predict().": (
         "--willingness-to-pay is for a choice model."
     ),
+    "bins must": "--bins must",
     "runs must": "--runs must",
     "trim is the share": "--trim is the share",
     "the survey's design (bootstrap, brr, jackknife, sdr) or its scale": (

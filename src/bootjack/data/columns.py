@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.text import FEW_LEVELS, Text, row_name
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, listing, warn
 
 # What the user of a column needs: numbers, labels, either as the values suggest, or no reading.
 # An id is a label whose case matters. An operand is "either" for an expression to compute with.
@@ -27,6 +28,8 @@ class Column:
     values: Any  # NumPy numbers or booleans, a Categorical of labels, or a pandas array of dates
     missing: Mask | None = None
     notes: tuple[str, ...] = ()
+    text: Text | None = None  # what its labels were read from
+    declared: bool = False  # whether the labels came as a categorical
 
     def at(self, kept: Codes | None) -> Any:
         return self.values if kept is None else self.values[kept]
@@ -56,12 +59,33 @@ def is_numbers(values: Values) -> bool:
 
 def read_column(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Index) -> Column:
     """Check a column of any type; `index` names its rows in messages."""
-    role = READ_AS.get(role, role)
+    return for_role(read_as(name, raw, READ_AS.get(role, role), index), role, index)
+
+
+def for_role(column: Column, role: Role, index: pd.Index) -> Column:
+    """The same column, unless its labels are dates to compute with, or slips of case."""
+    text, name = column.text, column.name
+    if text is None or role == "id":
+        return column
+    many = len(text.levels) > FEW_LEVELS and not column.declared
+    if (role == "operand" or (role == "either" and many)) and text.is_dates():
+        return read_column(name, text.dates(name, index), role, index)
+    if role != "operand" and (alike := text.alike(but_for="^$")):
+        code = name if name.isidentifier() else f"`{name}`"
+        raise BootjackError(
+            f"Labels of {name!r} differ only in case: {listing(alike)}. If they are the same, "
+            f"correct them or write {code}.str.lower(); if they are different, write C({code})."
+        )
+    return column
+
+
+def read_as(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Index) -> Column:
+    """The reading that the roles of `READ_AS` share."""
     if isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
         return _plain(name, raw if isinstance(raw, np.ndarray) else raw.values, index)
     series = pd.Series(raw, copy=False)
-    if series.dtype == object:
-        series = _typed(series)
+    if series.dtype == object or series.dtype.type is Decimal:
+        series = _typed(series.astype(object))
     missing = _any(series.isna().to_numpy())
     if isinstance(series.dtype, pd.CategoricalDtype):
         return _categorical(name, series, missing, role, index)
@@ -91,6 +115,8 @@ def _plain(name: str, values: AnyArray, index: pd.Index) -> Column:
 def _typed(series: pd.Series) -> pd.Series:
     """Python objects in the type that they share, if any."""
     kind = infer_dtype(series)
+    if kind == "decimal" and any(abs(each) > 2**53 for each in series.dropna()):
+        return series.map("{:f}".format, na_action="ignore")  # ids, which floats would merge
     if kind in ("floating", "mixed-integer-float", "decimal", "empty"):
         return series.where(series.notna(), np.nan).astype(float)
     if kind in ("date", "datetime"):
@@ -110,24 +136,43 @@ def _categorical(
     text = Text(series)
     if role == "either" and text.number.sum() > FEW_LEVELS and text.resembles_numbers():
         text.require_numbers(name, index, labels_allowed=True)  # as from Stata's 99 = "refused"
-    missing = _any(text.labels().codes < 0)
-    return Column(name, series.array, missing, text.label_notes(name))
+    values, missing = series.array, _any(text.labels().codes < 0)
+    if len(text.levels) < series.nunique():  # some were merged: each takes its first one's place
+        order = pd.unique(text.codes[np.argsort(values.codes, kind="stable")])
+        values = text.labels().set_categories(text.levels[order[order >= 0]])
+    return Column(name, values, missing, _label_notes(name, text), text, declared=True)
+
+
+def _label_notes(name: str, text: Text) -> tuple[str, ...]:
+    """Warn of labels that may not be what they seem, and return the warnings."""
+    notes = []
+    if len(alike := text.alike(but_for="[.,;]$")) > len(text.alike(but_for="^$")):
+        notes.append(
+            f"Labels of {name!r} differ only by a final stop: {listing(alike)}. "
+            "They count as different; correct them if they are the same."
+        )
+    if text.marker.any() and not text.resembles_numbers():
+        notes.append(
+            f"In {name!r}, {listing(text.levels[text.marker])} counts as a label. "
+            "Empty those cells if they are missing."
+        )
+    for note in notes:
+        warn(note)
+    return tuple(notes)
 
 
 def _text(name: str, series: pd.Series, role: Role, index: pd.Index) -> Column:
     text = Text(series)
     if role == "number" or (role == "either" and text.resembles_numbers()):
         text.require_numbers(name, index, labels_allowed=role == "either")
-    elif role == "either":
-        text.refuse_dates(name, index)
     if role == "number" or (text.is_numbers() and not _are_codes(text, role)):
         column = read_column(name, text.numbers(), role, index)
         note = f"{name!r} holds numbers as text, and was read as numbers."
         return Column(name, column.values, column.missing, (note,))
-    labels, notes = text.labels(), text.label_notes(name)
+    labels, notes = text.labels(), _label_notes(name, text)
     if role == "either" and text.is_numbers():
         notes += (f"{name!r} holds digits as text, and was read as labels.",)
-    return Column(name, labels, _any(labels.codes < 0), notes)
+    return Column(name, labels, _any(labels.codes < 0), notes, text)
 
 
 def _are_codes(text: Text, role: Role) -> bool:
@@ -162,6 +207,8 @@ def as_numbers(name: str, values: Values) -> Array:
 
 def as_labels(name: str, values: Values) -> tuple[Codes, pd.Index]:
     """Codes from 0, and the levels that occur: sorted, or in a categorical's own order."""
+    if type(values) is pd.arrays.NumpyExtensionArray:
+        values = np.asarray(values)
     if isinstance(values, np.ndarray) and values.dtype == np.float16:
         values = values.astype(float)
     codes, levels = pd.factorize(values, sort=True)

@@ -1,45 +1,55 @@
 """A file to a frame whose index is each row's number in the file."""
 
+import datetime
 import io
-import mmap
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from pandas.io.common import get_handle, infer_compression
 
-from bootjack.data.delimited import Content, read_delimited
-from bootjack.data.layouts import tidy
+from bootjack.data.cells import as_text
+from bootjack.data.columns import find_column
+from bootjack.data.delimited import read_delimited
+from bootjack.data.frames import with_sorted_levels
+from bootjack.data.labelled import ATTRIBUTE, ValueLabels
+from bootjack.data.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
 from bootjack.data.limits import memory_limit
 from bootjack.errors import BootjackError, listing, unknown, warn
 
 _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "Excel"),
     **dict.fromkeys((".parquet", ".pq"), "Parquet"),
-    ".dta": "Stata",
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), "Feather"),
+    **{".dta": "Stata", ".sav": "SPSS", ".zsav": "SPSS"},
 }
-_OPTIONS = {"text": ("sep", "decimal", "skip", "encoding"), "Excel": ("skip", "sheet")}
+_OPTIONS = {"text": ("sep", "decimal", "skip", "encoding"), "Excel": ("decimal", "skip", "sheet")}
 
 
 def read_table(
     path: str | Path,
     *,
+    columns: Collection[str] = (),
     sep: str | None = None,
     decimal: str | None = None,
-    skip: int = 0,
+    skip: int | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet or Stata file, as its extension says.
+    """Read a CSV, TSV, Excel, Parquet, Feather, Stata or SPSS file, as its extension says.
 
     Args:
         path: A local file, which may be compressed, or "-" for text on standard input.
+        columns: Names that you will use. They pick out the sheet and the header, and a column that
+            has one of them in another case takes your spelling. Every column is read.
         sep: The character between the fields of a text file; " " means any run of spaces.
-        decimal: The decimal mark of a text file, "." or ",".
-        skip: The number of lines or rows above the header.
-        encoding: The encoding of a text file, if it is not UTF-8.
+        decimal: The decimal mark of numbers that are held as text, "." or ",".
+        skip: The number of lines or rows above the header. By default the header is looked for.
+        encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or cp1252.
         sheet: The name of an Excel sheet, or its number from 1.
 
     Returns:
@@ -52,97 +62,132 @@ def read_table(
     for option, value in (given | {"skip": skip or None}).items():
         if value is not None and option not in _OPTIONS.get(kind, ()):
             raise BootjackError(f"--{option} does not apply to {kind} files. Leave it out.")
-    if skip < 0:
+    if (skip or 0) < 0:
         raise BootjackError("--skip counts the rows above the header. Pass 0 or more.")
+    if decimal not in (None, ".", ","):
+        raise BootjackError(f"--decimal is '.' or ',', not {decimal!r}.")
     try:
-        content, local = _content(path)
-        if not content:
+        if not (content := _content(path)):
             raise BootjackError("it is empty. It needs a header and at least one row.")
         if kind == "text":
-            frame = read_delimited(
-                content, local, sep=sep, decimal=decimal, skip=skip, encoding=encoding
-            )
+            frame = tidy(read_delimited(content, columns, sep, skip, encoding), decimal)
         elif kind == "Excel":
-            frame = _read_excel(content, sheet, skip)
+            frame = tidy(_read_excel(content, columns, sheet, skip), decimal)
         else:
             frame = _read_typed(content, kind)
         if frame.empty:
             raise BootjackError("it has a header but no rows of data. Check the file.")
     except BootjackError as error:
         raise BootjackError(f"Cannot read {name}: {error}") from None
-    except MemoryError:
+    except (MemoryError, Warning):
         raise
     except Exception as error:  # each reader and decompressor has its own for a damaged file
         reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
-        raise BootjackError(
-            f"Cannot read {name}: {reason.rstrip('.')}. Check that it is an intact {kind} file."
-        ) from error
+        check = "that it is an intact text file, and --encoding"
+        check = check if kind == "text" else f"that it is an intact {kind} file"
+        raise BootjackError(f"Cannot read {name}: {reason.rstrip('.')}. Check {check}.") from error
+    names = list(map(str, frame.columns))
+    spelt = {own: each for each in columns if (own := find_column(each, names)) not in columns}
+    if labels := frame.attrs.get(ATTRIBUTE):
+        frame.attrs[ATTRIBUTE] = {spelt.get(own, own): each for own, each in labels.items()}
+    frame.columns = frame.columns.map(lambda own: spelt.get(own, own))
     return frame
 
 
-def _content(path: str | Path) -> tuple[Content, Path | None]:
-    """The bytes, unpacked, and the path again if they are a large file's, mapped in place."""
+def _content(path: str | Path) -> bytes:
+    """The bytes, unpacked."""
     if str(path) == "-":
-        return _read_all(sys.stdin.buffer), None
+        return _read_all(sys.stdin.buffer)
     local = Path(os.path.expanduser(path)).absolute()  # so that it is never taken for a URL
     if local.is_dir():
         raise BootjackError("it is a folder. Name a file inside it.")
     if not local.exists():
         raise BootjackError("there is no such file. Check the name and the current folder.")
     with get_handle(local, "rb", compression="infer", is_text=False) as opened:
-        if opened.compression["method"] or not local.is_file():
-            return _read_all(opened.handle), None
-        _require_fits(size := local.stat().st_size)
-        if size < 2**22:
-            return opened.handle.read(), None
-        return mmap.mmap(opened.handle.fileno(), 0, access=mmap.ACCESS_READ), local
+        return _read_all(opened.handle, local.stat().st_size)
 
 
-def _read_all(stream: Any) -> bytes:
-    content = io.BytesIO()
-    while chunk := stream.read(2**20):
-        content.write(chunk)
-        _require_fits(content.tell())
-    return content.getvalue()
-
-
-def _require_fits(size: int) -> None:
-    if size > (limit := memory_limit() / 8):
+def _read_all(stream: Any, expected: int = 0) -> bytes:
+    chunks, size, limit = [], 0, memory_limit() / 8
+    while max(size, expected) <= limit and (chunk := stream.read(max(expected, 2**20))):
+        chunks.append(chunk)
+        size += len(chunk)
+    if max(size, expected) > limit:
         raise BootjackError(
             f"it holds over {limit / 1e9:,.1f} GB, the limit of an eighth of the memory. "
             "Keep only the columns that are needed, or pass a frame in Python."
         )
+    return b"".join(chunks)
 
 
-def _read_typed(content: Content, kind: str) -> pd.DataFrame:
-    if kind == "Stata":
-        frame = pd.read_stata(io.BytesIO(content))
-    else:  # whole numbers with gaps would otherwise become floats, and long ids would merge
-        frame = pd.read_parquet(
-            io.BytesIO(content), to_pandas_kwargs={"integer_object_nulls": True}
-        )
+def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
+    if kind in ("Stata", "SPSS"):
+        import pyreadstat
+
+        read = pyreadstat.read_dta if kind == "Stata" else pyreadstat.read_sav
+        frame, about = read(io.BytesIO(content), dates_as_pandas_datetime=True)
+        frame.attrs[ATTRIBUTE] = {
+            name: ValueLabels.declare(labels, frame[name])
+            for name, labels in about.variable_value_labels.items()
+        }
+    else:
+        from pyarrow import feather, parquet
+
+        table = (parquet if kind == "Parquet" else feather).read_table(pa.BufferReader(content))
+        frame = table.to_pandas(integer_object_nulls=True)  # as floats, long ids would merge
+        for name in frame.select_dtypes("category"):
+            frame[name] = with_sorted_levels(frame[name], table.schema)
     saved = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(saved) if saved else frame
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _read_excel(content: Content, sheet: str | int | None, skip: int) -> pd.DataFrame:
-    with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
-        names = book.sheet_names
-        sheets = {str(i + 1): name for i, name in enumerate(names)} | {name: name for name in names}
-        if sheet is not None and str(sheet) not in sheets:
-            raise unknown("--sheet", sheet, names)
-        if sheet is None and len(names) > 1:
-            warn(f"Read the first of the sheets {listing(names)}. Choose one with --sheet.")
-        chosen = names[0] if sheet is None else sheets[str(sheet)]
-        cells = pd.read_excel(
-            book, chosen, header=None, dtype=object, keep_default_na=False, na_values=[""]
-        )
-    rows = cells.set_axis(cells.index + 1).iloc[skip:]
-    cells = rows.dropna(how="all")
-    if cells.empty:
-        raise BootjackError(f"sheet {chosen!r} has no rows to read. Check --sheet and --skip.")
-    if cells.notna().any().sum() == 1:  # a lone column keeps its gaps
-        cells = rows.loc[cells.index[0] : cells.index[-1]]
-    header = ["" if pd.isna(cell) else str(cell) for cell in cells.iloc[0]]
-    return tidy(cells.iloc[1:].infer_objects(), header)
+def _read_excel(
+    content: bytes, wanted: Collection[str], sheet: str | int | None, skip: int | None
+) -> Grid:
+    """By default, the first visible sheet with the wanted names, or else with several columns."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    merges = b"opendocument" not in content[:100]  # calamine gives none for .ods
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    known = {str(i + 1): each for i, each in enumerate(book.sheet_names)}
+    known |= {each: each for each in book.sheet_names}
+    if sheet is not None and str(sheet) not in known:
+        raise unknown("--sheet", sheet, book.sheet_names)
+    names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    found = {}
+    for name in names if sheet is None else [known[str(sheet)]]:
+        page = book.get_sheet_by_name(name, load_merged_cells=merges)
+        rows = page.to_python(False, (skip or 0) + HEAD_ROWS)[skip:]
+        if any(map(any, head := [[str(_value(c, "")) for c in row] for row in rows])):
+            top = find_header(head, wanted, search=skip is None)
+            merit = names_in(head[top], wanted), sum(map(bool, head[top])) > 1
+            found[name] = merit, page, head[top], (skip or 0) + top + 1
+    if not found:
+        raise BootjackError("it has no rows to read. Check --sheet and --skip.")
+    merit, page, header, row = max(found.values(), key=lambda each: each[0])
+    if len(alike := [name for name in found if found[name][0] == merit]) > 1:
+        warn(f"Read the first of the sheets {listing(alike)}. Choose one with --sheet.")
+    rows = page.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in page.merged_cell_ranges if merges else ():
+        for cells in rows[top + 1 : bottom + 1] if top >= row and left < len(header) else ():
+            cells[left] = rows[top][left]
+    columns = [[_value(cells[i], None) for cells in rows[row:]] for i in range(len(header))]
+    return Grid(header, list(map(_column, columns)), row)
+
+
+def _value(cell: Any, empty: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return empty if cell == "" else cell
+
+
+def _column(cells: list[Any]) -> Any:
+    """In the type that the cells share, or else as text in which 1.234 is not like thousands."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds and kinds <= {datetime.date, datetime.datetime}:
+        return pd.to_datetime(cells).array
+    if kinds <= {int, float} or (len(kinds) == 1 and str not in kinds):
+        return pd.array(cells) if kinds == {int} and None in cells else pd.Series(cells).array
+    three = [isinstance(cell, float) and str(cell)[-4:-3] == "." for cell in cells]
+    return as_text([c if c is None else f"{c}{'0' * n}" for c, n in zip(cells, three, strict=True)])

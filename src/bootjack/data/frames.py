@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace as changed
 from typing import Any
 
 import narwhals as nw
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import AnyArray, Codes
-from bootjack.data.columns import READ_AS, Column, Role, read_column
-from bootjack.errors import BootjackError, unknown
+from bootjack.data.columns import READ_AS, Column, Role, for_role, read_as
+from bootjack.data.copies import snapshot
+from bootjack.data.labelled import labels_of
+from bootjack.errors import BootjackError, listing, unknown
+from bootjack.memo import cached_property
 
 UNNAMED = "x"  # the name of a lone column that has none
-_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
 def as_source(data: Any) -> "Source":
@@ -22,7 +24,7 @@ def as_source(data: Any) -> "Source":
     if isinstance(data, np.ndarray | list | tuple | range):
         return ArraySource(_array(data))
     if isinstance(data, pd.DataFrame | pd.Series):
-        return PandasSource(data.copy(deep=not _COPIES_ON_WRITE))
+        return PandasSource(snapshot(data))
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         return PandasSource(pd.Series(data, copy=True))
     if isinstance(data, Mapping):
@@ -61,6 +63,7 @@ class Source:
         self.index = index
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._columns: dict[tuple[str, Role], Column] = {}
+        self._readings: dict[tuple[str, Role], Column] = {}
 
     def raw(self, position: int) -> AnyArray | pd.Series:
         """A column as it was given."""
@@ -80,15 +83,23 @@ class Source:
         return self.labels[self._positions[name]] if name in self else name
 
     def column(self, name: str, role: Role) -> Column:
-        role = READ_AS.get(role, role)
         if (name, role) not in self._columns:
             if name not in self:
                 raise unknown("column", name, self.names)
             if len(self._positions) < len(self.names) and Counter(self.names)[name] > 1:
                 raise BootjackError(f"Several columns are named {name!r}. Rename all but one.")
-            raw = self.raw(self._positions[name])
-            self._columns[name, role] = read_column(name, raw, role, self.index)
+            self._columns[name, role] = for_role(self._read(name, role), role, self.index)
         return self._columns[name, role]
+
+    def _read(self, name: str, role: Role) -> Column:
+        """Roles that read a column alike get one object, so that it counts as one column."""
+        key = name, READ_AS.get(role, role)
+        if key not in self._readings:
+            self._readings[key] = self._reading(*key)
+        return self._readings[key]
+
+    def _reading(self, name: str, role: Role) -> Column:
+        return read_as(name, self.raw(self._positions[name]), role, self.index)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -150,6 +161,26 @@ class PandasSource(Source):
             return self.data[self.labels[position]]
         return self.data.iloc[:, position]
 
+    def _read(self, name: str, role: Role) -> Column:
+        labels = labels_of(self.data, self.label(name))
+        codes = role == "operand" and labels is not None and labels.is_factor
+        return super()._read(name, "number" if codes else role)
+
+    def _reading(self, name: str, role: Role) -> Column:
+        """Arithmetic sees the numbers of a column with value labels, and a factor the labels."""
+        if (labels := labels_of(self.data, self.label(name))) is None or role == "untouched":
+            return super()._reading(name, role)
+        raw = labels.codes(self.raw(self._positions[name]))
+        as_factor = role == "label" or (role == "either" and labels.is_factor)
+        if raw.dtype.kind in "iuf" and as_factor:
+            return read_as(name, labels.factor(raw), "untouched", self.index)
+        column = read_as(name, raw, role, self.index)
+        if not labels.declared or labels.is_factor or not raw.isin(list(labels)).any():
+            return column
+        used = listing(f"{code} = {label}" for code, label in labels.items() if (raw == code).any())
+        note = f"In {name!r}, labelled values count as their numbers: {used}."
+        return changed(column, notes=(note,))
+
     @cached_property
     def table(self) -> pd.DataFrame:
         frame = self.data.to_frame() if isinstance(self.data, pd.Series) else self.data
@@ -207,13 +238,9 @@ class NarwhalsSource(Source):
         if series.dtype.is_integer() or series.dtype.is_float():
             return series.to_numpy()
         values = series.to_arrow().to_pandas()  # narwhals' to_pandas fills an Arrow factor's nulls
-        if series.dtype == nw.Categorical and not (values.cat.ordered or self._from_pandas()):
-            return values.cat.reorder_categories(values.cat.categories.sort_values())
+        if series.dtype == nw.Categorical:
+            return with_sorted_levels(values, self.frame.to_native().schema)
         return values
-
-    def _from_pandas(self) -> bool:
-        """Whether unordered levels were declared in pandas, not just listed as they first came."""
-        return bool(getattr(self.frame.to_native().schema, "pandas_metadata", None))
 
     def take(self, positions: Codes, replace: Mapping[str, Any]) -> Any:
         rows = self.frame[positions]
@@ -222,6 +249,13 @@ class NarwhalsSource(Source):
             new = nw.new_series(column, np.asarray(values), backend=rows.implementation)
             rows = rows.with_columns(new)
         return (rows[:, 0] if self.is_series else rows).to_native()
+
+
+def with_sorted_levels(values: pd.Series, schema: Any) -> pd.Series:
+    """Arrow lists unordered levels as they first came, unless pandas or R declared them."""
+    if values.cat.ordered or {b"pandas", b"r"} & set(getattr(schema, "metadata", None) or ()):
+        return values
+    return values.cat.reorder_categories(values.cat.categories.sort_values())
 
 
 def lone_column(values: Any, what: str) -> Source:

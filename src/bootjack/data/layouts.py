@@ -1,40 +1,107 @@
-"""Tables as people lay them out in text files and spreadsheets: titles, padding and totals."""
+"""Tables as people lay them out in text files and spreadsheets: titles, units and footnotes."""
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from bootjack.data.text import Text
-from bootjack.errors import BootjackError, listing
+from bootjack.data.cells import is_value, marks_in, typed
+from bootjack.data.labelled import ATTRIBUTE
+from bootjack.data.text import DATE, MARKERS
+from bootjack.data.totals import totals_in
+from bootjack.errors import BootjackError, listing, warn
 
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|mean|average|all)\b", re.I)
+HEAD_ROWS = 100  # in which the header and the separator are looked for
+_GAPS = frozenset(MARKERS.to_pylist()) - {""}
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_FOOTNOTE = re.compile(r"```|[#*] |(sources?|notes?|quelle) ?:", re.I)
 
 
-def tidy(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
-    """Name the columns, drop empty rows and columns, and refuse a table that is not plain data."""
-    names = [unicodedata.normalize("NFC", name).strip() for name in header]
-    frame = pd.DataFrame({i: _unpadded(column) for i, column in cells.items()}, copy=False)
+@dataclass(frozen=True)
+class Grid:
+    """A header, in `row` of its file, and the columns below it: Arrow text, or typed arrays."""
+
+    header: list[str]
+    columns: list[Any]
+    row: int
+    separator: str | None = None
+    marks: frozenset[str] = frozenset()  # decimal marks of the columns that are numbers already
+
+
+def is_words(row: Sequence[str]) -> bool:
+    return not any(is_value(cell) or cell.strip().lower() in _GAPS for cell in row)
+
+
+def names_in(row: Sequence[str], wanted: Collection[str]) -> int:
+    return len({cell.strip().casefold() for cell in row} & {name.casefold() for name in wanted})
+
+
+def find_header(rows: list[list[str]], wanted: Collection[str], *, search: bool) -> int:
+    """The first row as wide as the table, unless one of words below it is a better header."""
+    filled = {i: n for i, row in enumerate(rows) if (n := sum(bool(c.strip()) for c in row))}
+    if not filled:
+        raise BootjackError("it is empty." if search else "nothing is left after --skip. Lower it.")
+    if not search:
+        return min(filled)
+    half = np.quantile(list(filled.values()), 0.75, method="higher") / 2
+    first, *others = (i for i in filled if filled[i] > half or names_in(rows[i], wanted))
+    heads_values = {i for i in others if not all(map(is_words, rows[i + 1 : i + 2]))}
+    others = [i for i in others if i in heads_values or names_in(rows[i], wanted)]
+
+    def merit(i: int) -> tuple[int, int, bool]:  # the first column may be unnamed row labels
+        return names_in(rows[i], wanted), sum(map(bool, rows[i][1:])), is_words(rows[i])
+
+    return max([first, *(i for i in others if is_words(rows[i]))], key=merit)
+
+
+def tidy(grid: Grid, decimal: str | None) -> pd.DataFrame:
+    """The rows and columns that hold data, each column in its type."""
+    names = [unicodedata.normalize("NFC", name).strip() for name in grid.header]
+    index = pd.RangeIndex(grid.row + 1, grid.row + 1 + len(grid.columns[0]))
+    if index.empty:
+        return pd.DataFrame()
+    frame = _frame(grid, names, grid.columns, index, decimal)
     used = [i for i, name in enumerate(names) if name or frame[i].count()]
     _require_header([names[i] for i in used])
-    frame = frame[used].set_axis([names[i] or f"column_{i + 1}" for i in used], axis=1)
     if len(used) == 1:  # a lone column's empty cells are missing values, down to its last value
-        frame = frame.loc[: frame.last_valid_index() or 0]
-    elif all(column.hasnans for _, column in frame.items()):
+        frame = frame.loc[: frame[used[0]].last_valid_index() or 0]
+    elif all(frame[i].hasnans for i in reversed(used)):
         frame = frame.dropna(how="all")
-    _refuse_totals(frame)
+    for find in (_remarks, totals_in):
+        if rows := find(frame[used]):
+            index = frame.index.drop(rows)
+            columns = [each.take(index.to_numpy() - grid.row - 1) for each in grid.columns]
+            frame = _frame(grid, names, columns, index, decimal)
+    names = [name or f"column_{i + 1}" for i, name in enumerate(names)]
+    spellings = {names[i]: labels for i, labels in frame.attrs.items() if labels}
+    frame = frame[used].set_axis([names[i] for i in used], axis=1)
+    frame.attrs = {ATTRIBUTE: spellings} if spellings else {}
     return frame
 
 
-def _unpadded(column: pd.Series) -> pd.Series:
-    """Text without the spaces around it, unless they are all that tells two labels apart."""
-    if column.dtype != "str" or not column.head(1_000).str.contains("^ | $").any():
-        return column
-    stripped = column.str.strip()
-    blank = stripped == ""
-    column, stripped = column.mask(blank), stripped.mask(blank)
-    return stripped if stripped.nunique() == column.nunique() else column
+def _frame(
+    grid: Grid, names: list[str], columns: list[Any], index: pd.Index, decimal: str | None
+) -> pd.DataFrame:
+    """One column may show the decimal mark for the others."""
+    texts = {i: cells for i, cells in enumerate(columns) if isinstance(cells, pa.ChunkedArray)}
+    marks = marks_in(list(texts.values())) | grid.marks
+    # Between commas, a quoted 1,2 may well be a list, and says nothing about 1.234.
+    doubt = len(marks) > 1 or (grid.separator, marks) in ((";", set()), (",", {","}))
+    mark = decimal or (None if doubt else "".join(marks))
+    read = {i: typed(names[i], cells, mark, given=bool(decimal)) for i, cells in texts.items()}
+    series = dict(enumerate(columns))
+    for i, (values, _) in read.items():
+        gaps = values.null_count and values.type in _NULLABLE
+        series[i] = values.to_pandas(types_mapper=_NULLABLE.get if gaps else None)
+    frame = pd.DataFrame(series, copy=False)
+    frame.index = index
+    frame.attrs = {i: labels for i, (_, labels) in read.items()}
+    return frame
 
 
 def _require_header(names: list[str]) -> None:
@@ -44,39 +111,31 @@ def _require_header(names: list[str]) -> None:
             f"the header names only {listing(named)} among {len(names)} columns. If that is a "
             "title, pass --skip with the number of rows above the header; otherwise name them all."
         )
-    text = Text(pd.Series(named).str.replace(",", "."))
-    if text.is_numbers():
-        numbers = text.numbers().to_numpy(float, na_value=np.nan)
-        numbered = (np.diff(numbers) == 1).all() if len(named) > 1 else named == ["0"]
-        if not numbered:
-            raise BootjackError(
-                f"the first row holds numbers ({listing(named, 4)}), not column names. "
-                "Add a header row, or check --skip."
-            )
+    numbers = pd.to_numeric(named, errors="coerce")
+    numbered = (np.diff(numbers) == 1).all() if len(named) > 1 else named == ["0"]
+    if all(map(is_value, named)) and not numbered and not re.match(DATE, named[-1]):
+        raise BootjackError(
+            f"the first row holds numbers ({listing(named, 4)}), not column names. "
+            "Add a header row, or check --skip."
+        )
 
 
-def _refuse_totals(frame: pd.DataFrame) -> None:
-    """Refuse a row near the end whose numbers are the sums or means of those above it."""
-    numeric = [column for _, column in frame.items() if column.dtype.kind in "iuf"]
-    for end in range(max(len(frame) - 3, 2), len(frame)):
-        cells = frame.iloc[end].tolist()
-        labelled = any(isinstance(cell, str) and _SUMMARY.match(cell) for cell in cells)
-        if not labelled and (end < max(len(frame) - 1, 5) or not any(map(pd.isna, cells))):
-            continue
-        filled = [column.iloc[: end + 1] for column in numeric if pd.notna(column.iloc[end])]
-        matches = [_sums_up(column, roughly=labelled) for column in filled]
-        if any(matches) and (labelled or all(matches)):
-            raise BootjackError(
-                f"row {frame.index[end]} is a total or an average of the rows above it, and would "
-                "be counted as an observation. Delete that row."
-            )
-
-
-def _sums_up(column: pd.Series, *, roughly: bool) -> bool:
-    values = column.to_numpy(float, na_value=np.nan)
-    above, last = values[:-1][np.isfinite(values[:-1])], values[-1]
-    if np.count_nonzero(above) < 2 or last in above:
-        return False
-    if roughly:  # as rounded for display
-        return bool(np.isclose(last, [above.sum(), above.mean()], rtol=5e-3, atol=0).any())
-    return bool(np.isclose(last, above.sum(), rtol=1e-9, atol=0))
+def _remarks(frame: pd.DataFrame) -> list[int]:
+    """The rows of footnotes, and of units: words directly under the header, all above numbers."""
+    rows: list[int] = []
+    if frame.shape[1] < 2 or len(frame) < 3:
+        return rows
+    last = frame.iloc[-HEAD_ROWS:]
+    tail = last.index[last.index > (last.iloc[:, 1:].last_valid_index() or last.index[-1])]
+    for row in reversed(tail):
+        apart, text = row - 1 not in frame.index, str(frame.at[row, frame.columns[0]])
+        if _FOOTNOTE.match(text) or (apart and " " in text and not is_value(text)):
+            rows = tail[tail >= row].tolist()
+    units = frame.iloc[0].dropna()
+    below = frame.iloc[1:HEAD_ROWS].drop(rows, errors="ignore")[units.index]
+    if is_words(list(map(str, units))) and not any(re.match(r"\W*\d", str(u)) for u in units):
+        columns = [[str(cell) for cell in cells.dropna()] for _, cells in below.items()]
+        if all(2 * sum(map(is_value, cells)) > len(cells) for cells in columns):
+            warn(f"Row {frame.index[0]} ({listing(units, 4)}) was taken for units, and left out.")
+            rows.append(frame.index[0])
+    return rows

@@ -1,25 +1,40 @@
 """Text that may be numbers, labels or a mistake. Each distinct value is examined once."""
 
+import unicodedata
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bootjack.arrays import Mask
-from bootjack.errors import BootjackError, listing, warn
+from bootjack.errors import BootjackError
 
 FEW_LEVELS = 10
 
-# What stands for "no value" among numbers. Among labels, these are labels.
-MARKERS = ("NA", "N/A", "n/a", "na", "n.a.", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", ".")
-_MARKERS = pa.array([marker.lower() for marker in MARKERS])
+# What stands for "no value" among numbers, in lower case. Among labels, these are labels.
+MARKERS = pa.array(["", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "."])
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # A number dressed with a bound, a currency, a unit or separators: <5, $3, 12%, 1,5, (7), 4 kg.
 _DRESSED = r"^[<>=≤≥~(+\-\p{Sc}\s\p{Zs}]*[.,]?\d[\d.,'’\s\p{Zs}]*(e[+-]?\d+)?[^\d]{0,5}$"
 _SEPARATED = r"^[+-]?\d+([.,'’\s\p{Zs}]\d{3})*(,\d+|[,'’\s\p{Zs}]\d{3}(\.\d+)?)(e[+-]?\d+)?$"
-_SLIPS = r"\s|[.,;]$"
-_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d\d(\d\d)?)([ t].*)?$"
+_YEAR_LAST = r"(\d\d?[-/. ](\d\d?|[a-z]{3,9})|[a-z]{3,9} \d\d?,?)[-/. ]\d\d(\d\d)?"
+DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|" + _YEAR_LAST + r")([ t]\d\d?:.*)?$"
+
+
+def respelt(cells: pa.Array, spell: Callable[[str], str]) -> pa.Array:
+    """Apply a function to those cells that are not ASCII."""
+    other = pc.invert(pc.string_is_ascii(cells)).fill_null(False)
+    new = pa.array(map(spell, cells.filter(other).to_pylist()), cells.type)
+    return pc.replace_with_mask(cells, other, new) if len(new) else cells
+
+
+def cleaned(cells: pa.Array) -> pa.Array:
+    """In one Unicode form, without the spaces around them, and null if they are blank."""
+    cells = pc.utf8_trim_whitespace(respelt(cells, lambda cell: unicodedata.normalize("NFC", cell)))
+    return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
 def row_name(index: pd.Index, position: int) -> str:
@@ -31,11 +46,16 @@ class Text:
     """A column of text, as codes into its sorted distinct values."""
 
     def __init__(self, series: pd.Series) -> None:
-        self.codes, self.levels = pd.factorize(series.astype("str").array, sort=True)
-        trimmed = pc.utf8_trim_whitespace(pa.array(self.levels))
-        self.folded = pc.replace_substring(pc.utf8_lower(trimmed), "−", "-")
+        codes, levels = pd.factorize(series.astype("string[pyarrow]").array, sort=True)
+        raw = pa.array(pd.Series(levels)).cast(pa.large_string())
+        clean = pc.replace_substring_regex(cleaned(raw), r"[\s\p{Zs}]+", " ").fill_null("")
+        if len(clean.unique()) < len(raw):  # spaces and Unicode form never make two labels
+            merged, levels = pd.factorize(pd.arrays.ArrowStringArray(clean), sort=True)
+            codes, clean = np.append(merged, -1)[codes], clean.take(np.unique(merged, True)[1])
+        self.codes, self.levels = codes, pd.Index(pa.array(levels).to_pandas())
+        self.folded = pc.replace_substring(pc.utf8_lower(clean), "−", "-")
         self.blank = np.asarray(pc.equal(self.folded, ""))
-        self.marker = np.asarray(pc.is_in(self.folded, _MARKERS))
+        self.marker = np.asarray(pc.is_in(self.folded, MARKERS)) & ~self.blank
         self.number = self.match(_NUMBER)
         self.other = ~(self.blank | self.marker | self.number)
 
@@ -67,7 +87,7 @@ class Text:
 
     def resembles_numbers(self) -> bool:
         """Whether these were meant as numbers. A few bands, such as <5 and >5, are labels."""
-        dressed = self.match(_DRESSED) & ~self.match(_DATE)
+        dressed = self.match(_DRESSED) & ~self.match(DATE)
         if dressed.sum() <= FEW_LEVELS:
             dressed = self.match(_SEPARATED)
         return self.fills_most(self.number | dressed)
@@ -88,13 +108,31 @@ class Text:
             f"{self._cell(self.other, index)}. {remedy}"
         )
 
-    def refuse_dates(self, name: str, index: pd.Index) -> None:
-        dates = self.match(_DATE)
-        if dates.sum() > FEW_LEVELS and self.fills_most(dates):
+    def is_dates(self) -> bool:
+        return self.fills_most(self.match(DATE))
+
+    def dates(self, name: str, index: pd.Index | None = None) -> pd.Series:
+        """The values as dates. A number over 12 in any of them, or dots, show which is the day."""
+        index = pd.RangeIndex(len(self.codes)) if index is None else index
+        text = pd.Series(self.folded.to_pylist(), dtype=object).where(self.match(DATE)).str.upper()
+        parts = text.str.extract(r"^(\d\d?)([-/. ])(\d\d?)[-/. ](.*)").dropna()
+        first, second = parts[0].astype(int), parts[2].astype(int)
+        day_first = (first > 12).any() or ((parts[1] == ".").all() and (second <= 12).all())
+        if not (day_first or (second > 12).any()) and (unclear := first != second).any():
             raise BootjackError(
-                f"Column {name!r} holds dates as text: {self._cell(dates, index)}. Convert them "
-                "to numbers, such as days, or put the column in C(...) for one term a date."
+                f"In {name!r}, the day cannot be told from the month: "
+                f"{self._cell(text.index.isin(parts.index[unclear]), index)}. "
+                "Write the dates with the year first, as in 2026-01-31."
             )
+        month, day = (parts[2], parts[0]) if day_first else (parts[0], parts[2])
+        text[parts.index] = (month + "/" + day + "/" + parts[3]).where(month.astype(int) <= 12)
+        dates = pd.to_datetime(text, format="mixed", errors="coerce", utc=True).dt.tz_localize(None)
+        if (bad := dates.isna().to_numpy() & ~(self.blank | self.marker)).any():
+            raise BootjackError(
+                f"Column {name!r} has a value that is not a date like the others: "
+                f"{self._cell(bad, index)}. Correct it, or leave it empty if it is missing."
+            )
+        return pd.Series(dates.array.take(self.codes, allow_fill=True))
 
     def numbers(self) -> pd.Series:
         """The values as numbers, missing where they are not."""
@@ -114,24 +152,8 @@ class Text:
         codes = np.append(np.where(absent, -1, np.cumsum(~absent) - 1), -1)[self.codes]
         return pd.Categorical.from_codes(codes, self.levels[~absent], ordered=True)
 
-    def label_notes(self, name: str) -> tuple[str, ...]:
-        """Warn of labels that may not be what they seem, and return the warnings."""
-        notes, used = [], ~self._absent()
-        keys = pc.replace_substring_regex(pc.utf8_normalize(self.folded, "NFKC"), _SLIPS, "")
-        if len(pc.unique(keys)) < len(keys):
-            alike = pd.Series(keys.to_pandas().array, self.levels)[used]
-            alike = alike[alike.duplicated(keep=False)].sort_values(kind="stable")
-            if len(alike):
-                notes.append(
-                    f"Labels of {name!r} differ only in case or spaces, or by a final stop: "
-                    f"{listing(alike.index)}. They count as different; correct them if they are "
-                    "the same."
-                )
-        if (self.marker & used).any():
-            notes.append(
-                f"In {name!r}, {listing(self.levels[self.marker])} counts as a label. "
-                "Empty those cells if they are missing."
-            )
-        for note in notes:
-            warn(note)
-        return tuple(notes)
+    def alike(self, *, but_for: str) -> list[str]:
+        """The labels that are the same but for their case and what a pattern matches."""
+        keys = pd.Series(pc.replace_substring_regex(self.folded, but_for, "").to_pandas())
+        keys = keys[~self._absent()]
+        return self.levels[keys[keys.duplicated(keep=False)].sort_values().index].tolist()
