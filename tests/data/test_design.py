@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bootjack.data import copies, limits
+from bootjack.data import limits
 from bootjack.data.design import build_design
 from bootjack.errors import BootjackError
 
@@ -116,11 +116,10 @@ def test_bad_choice_sets(trips, change, options, message):
 
 
 @pytest.fixture
-def peak(monkeypatch):
-    if pd.__version__.startswith("2."):  # otherwise the data are copied too
-        monkeypatch.setattr(copies, "_PANDAS_2", False)
+def peak(wide):
+    copied = wide.memory_usage().sum() if pd.__version__.startswith("2.") else 0
     tracemalloc.start()
-    yield lambda: tracemalloc.get_traced_memory()[1]
+    yield lambda: tracemalloc.get_traced_memory()[1] - copied
     tracemalloc.stop()
 
 
