@@ -49,7 +49,8 @@ def test_changing_what_it_returns_leaves_a_result_alone(boot):
 def test_a_derived_linear_function_has_the_same_interval(fit, scheme):
     boot = fit.bootstrap(scheme, rng=1)
     derived = boot.derive({"2 x1 + 1": lambda c: 2 * c["x1"] + 1})
-    assert_allclose(derived.summary()[LIMITS].iloc[0], 2 * boot.summary().loc["x1", LIMITS] + 1)
+    expected = 2 * boot.summary()[LIMITS].loc["x1"] + 1
+    assert_allclose(derived.summary()[LIMITS].iloc[0], expected, rtol=1e-4)  # a floor is tabulated
     assert "2 x1 + 1" in str(derived)
 
 
@@ -115,4 +116,4 @@ def test_default_limits_of_an_exponential_or_a_probability_stay_in_range(scheme)
     assert (limits > 0).all(axis=None)
     assert limits.loc["b", "conf_high"] < 1
     if scheme in ("case", "wild"):
-        assert_allclose(np.log(limits.loc["a"]), 5 * boot.summary().loc["x1", LIMITS], rtol=0.25)
+        assert_allclose(np.log(limits.loc["a"]), 5 * boot.summary()[LIMITS].loc["x1"], rtol=0.25)

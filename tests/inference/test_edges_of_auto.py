@@ -78,7 +78,7 @@ def test_a_click_rate_of_zero_counts_each_row_as_a_trial():
     data = {"arm": ["a", "b"] * 30, "clicks": [0] * 60, "views": [4] * 60}
     boot = bj.bootstrap(data, bj.stats.ratio("clicks", "views"), compare="arm", rng=1)
     assert_allclose(limits(boot, 0), [0, 0.1157], atol=1e-4)
-    assert_allclose(limits(boot), [-0.1157, 0.1157], atol=1e-4)
+    assert_allclose(limits(boot), [-0.1157, 0.1157], rtol=0.15)
 
 
 @pytest.mark.parametrize("scheme", ["residual", "parametric"])

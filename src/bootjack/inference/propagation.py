@@ -135,18 +135,14 @@ def _carried(
     places = np.rint(np.interp(scores, SCORES, np.arange(len(SCORES)))).astype(np.intp)
     values = function(np.take_along_axis(np.column_stack(tables), places, axis=0))
     # A value that is undefined, as 0 / 0 is, could lie on either side.
-    low, high = (Distribution(np.nan_to_num(values, nan=end, **_AS_IS)) for end in _ENDS)
-    image = [
+    low, high = (Distribution(np.where(np.isnan(values), end, values)) for end in (-np.inf, np.inf))
+    limits = (
         math.copysign(math.inf, z)
         if special.ndtr(-abs(z)) < 1 / _POINTS
         else (high if z > 0 else low).quantile(float(special.ndtr(z)))
         for z in SCORES
-    ]
-    return Tabulated(tuple(image), "propagated", rarest.rarer)
-
-
-_ENDS = (-math.inf, math.inf)
-_AS_IS = {"neginf": -math.inf, "posinf": math.inf}
+    )
+    return Tabulated(tuple(limits), "propagated", rarest.rarer)
 
 
 def _correlations(draws: Array) -> Array:

@@ -15,6 +15,7 @@ from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe
 from bootjack.schemes.exchangeable import with_replacement
+from bootjack.schemes.periods import in_time_order
 from bootjack.schemes.persistence import best_length, shortfall
 from bootjack.schemes.streams import generator
 
@@ -35,6 +36,7 @@ class Block(Scheme):
     kind: str = "circular"
     name = "block"
 
+    @in_time_order
     def bind(self, setting: Setting) -> Sampler:
         units, n = setting.units, setting.units.count
         if self.kind not in KINDS:

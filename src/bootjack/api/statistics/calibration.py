@@ -129,9 +129,8 @@ def _from_theory(
             return {"boundary": Proportion(round(estimate) * pairs, pairs)}
         case "ratio" if math.isfinite(estimate):
             return _of_ratio(group, values, others[0], estimate)
-        case "mean" if np.count_nonzero(values) < len(values):
-            divisor = group.copies @ group.totals(1.0)
-            return _limits(counts.rare_total(group, values, estimate, divisor))
+        case "mean" if not values.all():
+            return _limits(counts.rare_total(group, values, estimate, group.total(1.0)))
         case "sum":
             return _limits(counts.rare_total(group, values, estimate, 1 / group.table.heaviest))
     return {}
@@ -145,7 +144,7 @@ def _of_ratio(group: counts.Group, top: Array, bottom: Array, estimate: float) -
     whole = not (bottom % 1).any() and not (top % 1).any()
     if whole and top.min() >= 0 and (top <= bottom).all():  # successes in trials
         return _limits(counts.proportion(group, top, bottom))
-    return _limits(counts.rare_total(group, top, estimate, group.copies @ group.totals(bottom)))
+    return _limits(counts.rare_total(group, top, estimate, group.total(bottom)))
 
 
 def _limits(counted: Proportion | Rate | None) -> dict[str, Any]:

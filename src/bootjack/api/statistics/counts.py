@@ -53,12 +53,15 @@ class Group:
         """By unit, the weighted total of some values, with the largest weight taken as 1."""
         mass, place = self.table.mass, self._units[0]
         values = values * (np.ones(len(self.rows)) if mass is None else mass[self.rows])
-        return values if place is None else np.bincount(place, values)
+        return np.asarray(values if place is None else np.bincount(place, values), float)
+
+    def total(self, values: Any) -> float:
+        return float(self.copies @ self.totals(values))
 
     def kish(self, sizes: Any = 1.0) -> float:
         """Kish's effective number of rows, or of the trials that they hold."""
-        weights = self.table.units.weights
-        weights = 1.0 if weights is None else weights[self.rows] / self.table.heaviest
+        given = self.table.units.weights
+        weights = 1.0 if given is None else given[self.rows] / self.table.heaviest
         held = self.repeats * sizes
         return float(np.sum(held * weights) ** 2 / np.sum(held * weights**2))
 
@@ -69,8 +72,8 @@ def proportion(group: Group, events: Array, trials: Any = 1.0) -> Proportion:
     With no variation to measure, each unit is one trial, discounted for unequal sizes.
     """
     if group.plain and np.isscalar(trials):
-        count = float(group.repeats.sum()) * group.independence
-        return Proportion(float(events @ group.repeats) * group.independence, count)
+        repeats = group.repeats * group.independence
+        return Proportion(float(events @ repeats), float(repeats.sum()))
     copies, totals, successes = group.copies, group.totals(trials), group.totals(events)
     total, n = copies @ totals, copies.sum()
     share, count = copies @ successes / total, total**2 / (copies @ totals**2)
@@ -99,7 +102,7 @@ def rare_total(group: Group, values: Array, estimate: float, divisor: float) -> 
     if values.min() < 0 or contributing >= min(FEW_EVENTS, copies.sum() / 2):
         return None
     if not contributing:
-        typical_weight = (copies @ group.totals(1.0)) / group.kish()
+        typical_weight = group.total(1.0) / group.kish()
         return Rate(0.0, float(divisor / typical_weight * group.independence))
     events = (copies @ totals) ** 2 / (copies @ totals**2) * group.independence
     return Rate(float(events), float(events / estimate))
@@ -127,8 +130,8 @@ def quantile_reach(group: Group, values: Array, q: float, estimate: float) -> tu
     """The chances that every independent value lies above the quantile, and below it."""
     n = float(group.repeats.sum())
     if not group.plain:
-        n = proportion(group, (values > estimate if q >= 0.5 else values < estimate) * 1.0).trials
-        n /= group.independence
+        beyond = values > estimate if q >= 0.5 else values < estimate
+        n = proportion(group, beyond.astype(float)).trials / group.independence
     # Far values of a series come in shorter runs than its blocks.
     n *= math.sqrt(group.independence)
     return (1 - q) ** n, q**n

@@ -7,7 +7,7 @@ import numpy as np
 from bootjack import lanes
 from bootjack.api.source import Run
 from bootjack.api.statistics.terms import Evaluator
-from bootjack.arrays import Array
+from bootjack.arrays import AnyArray, Array
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.distribution import ONE_SD
 from bootjack.memo import cached_property
@@ -40,7 +40,7 @@ class Probes:
             known = replace(known, lost=self._lost(j))
         return replace(known, reach=(0.5, 0.5)) if _has_pole(defined) else known
 
-    def _values(self, weights: Array) -> Array:
+    def _values(self, weights: AnyArray) -> Array:
         whole = not self.run.sampler.fractional and weights.max() < 256
         batch = Batch.of(lanes.from_rows(weights.astype(np.uint8) if whole else weights))
         return self.evaluator.unscaled()(batch, range(len(weights)))
