@@ -19,7 +19,7 @@ def limits(boot, **options):
 @pytest.mark.parametrize("value", [7, 0.1])
 @pytest.mark.parametrize("scheme", ["case", "bayesian", "smoothed", "parametric"])
 def test_no_variation(value, scheme):
-    boot = bj.bootstrap([value] * 5, ["mean", "median", "var"], scheme=scheme, n_resamples=99)
+    boot = bj.bootstrap([value] * 8, ["mean", "median", "var"], scheme=scheme, n_resamples=99)
     assert_array_equal(limits(boot), [[np.nan] * 2, [value] * 2, [np.nan] * 2])
     assert (boot.summary().std_error == 0).all()
     assert "No variation" in " ".join(boot.notes())

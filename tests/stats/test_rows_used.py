@@ -255,3 +255,6 @@ def test_a_level_that_is_not_drawn_has_a_count_of_zero(normalize):
     boot = bj.bootstrap(labels, lambda x: x.value_counts(normalize), n_resamples=99, rng=1)
     assert boot.replicates["b"].min() == 0
     assert boot.replicates.notna().all(axis=None)
+    data = pd.DataFrame({"g": labels, "y": 1.5})
+    sums = bj.bootstrap(data, lambda d: d.groupby("g").y.sum(), n_resamples=99, rng=1)
+    assert_allclose(sums.replicates, boot.replicates * (45 if normalize else 1.5))

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,32 +77,25 @@ def _are_shares(values: Array) -> bool:
     return bool((values >= 0).all() and np.isclose(values.sum(), [1, 100], rtol=1e-12).any())
 
 
-def _tally(results: list[Any], sizes: list[int]) -> Literal["counts", "shares"] | None:
-    """Whether the results divide the rows among their labels, as `value_counts` does."""
-    found = [values_of(result) for result in results]
-    if all(own.sum() == n and not (own % 1).any() for own, n in zip(found, sizes, strict=False)):
-        return "counts"
-    return "shares" if all(map(_are_shares, found)) else None
-
-
 @dataclass(frozen=True)
 class Returns:
     """The form of a function's result on the data, which every replicate's is matched to."""
 
     labels: list[Any] | None
     shape: tuple[int, ...]
-    tally: Literal["counts", "shares"] | None = None  # of the rows, so that a missing label is 0
+    shares: bool = False  # whether the labels divide a whole, as in `value_counts(normalize=True)`
+    totals: tuple[bool, ...] = ()  # by label, whether its value is a sum over rows
 
     @classmethod
-    def of(cls, results: list[Any], name: str, sizes: list[int]) -> "Returns":
-        """The form that covers the results of all the groups, which have so many rows."""
+    def of(cls, results: list[Any], name: str) -> "Returns":
+        """The form that covers the results of all the groups."""
         try:
             found = [(labels, _numbers(v).shape) for labels, v in map(_labelled, results)]
             labels, shape = found[0]
             if labels is not None and len(set(labels)) == len(labels):
                 labels = list(dict.fromkeys(key for keys, _ in found for key in keys or ()))
                 shape = (len(labels),)
-            returns = cls(labels, shape, None if labels is None else _tally(results, sizes))
+            returns = cls(labels, shape, all(_are_shares(values_of(each)) for each in results))
             for result in results:
                 returns.read(result)
         except (TypeError, ValueError) as error:
@@ -123,17 +116,17 @@ class Returns:
         return [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in keys]
 
     def read(self, result: Any) -> Any:
-        """A result's values in order. A label that it lacks gets NaN, or 0 in a tally."""
+        """A result's values in order. A label that it lacks gets NaN, or 0 if a share or total."""
         if isinstance(result, float) and not self.shape:
             return result
         labels, values = _labelled(result)
         values = _numbers(values)
         if labels is not None and self.labels is not None and labels != self.labels:
             by_label = dict(zip(labels, values.tolist(), strict=True))
-            tally = self.tally == "counts" or (self.tally == "shares" and _are_shares(values))
-            values = np.array(
-                [by_label.get(label, 0.0 if tally else np.nan) for label in self.labels]
-            )
+            shares = self.shares and _are_shares(values)
+            zero = self.totals or [False] * len(self.labels)
+            lacking = [0.0 if shares or each else np.nan for each in zero]
+            values = np.array(list(map(by_label.get, self.labels, lacking)))
         if values.shape != self.shape:
             raise ValueError(f"it returned shape {values.shape}, where {self.shape} was expected")
         return values.ravel() if self.shape else float(values)

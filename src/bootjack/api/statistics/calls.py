@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -216,17 +216,21 @@ class Calls:
             ) from error
 
     @cached_property
-    def returns(self) -> Returns:
-        sizes = [len(rows) for rows, _, _ in self._parts]
-        returns = Returns.of(self.results, self.name, sizes)
+    def _form(self) -> Returns:
+        form = Returns.of(self.results, self.name)
         if self.selector.sample.gaps and any(map(has_nan, self.results)):
             self._refuse_gaps("gave NaN")
-        return returns
+        return form
+
+    @cached_property
+    def returns(self) -> Returns:
+        # Only a Series or a dict can lack a label.
+        return replace(self._form, totals=tuple(self.totals)) if self._form.labels else self._form
 
     @cached_property
     def totals(self) -> Mask:
         """By value, whether it is a total: one that doubles when every row is there twice."""
-        once = self.estimate()
+        once = _read(self._form, self.results)
         doubled = [
             (
                 np.tile(rows, 2),
@@ -236,17 +240,16 @@ class Calls:
             for rows, new, w in self._parts
         ]
         try:
-            twice = self._read([self._call(doubled, group) for group in range(self.n_groups)])
+            twice = _read(
+                self._form, [self._call(doubled, group) for group in range(self.n_groups)]
+            )
         except Exception:  # as if it had failed on a resample
             return np.zeros(len(once), bool)
         doubles = np.isclose(twice, 2 * once, rtol=1e-6, atol=0, equal_nan=True).all(axis=1)
         return doubles & (np.isfinite(once) & (once != 0)).any(axis=1)
 
     def estimate(self) -> Array:
-        return self._read(self.results)
-
-    def _read(self, results: list[Any]) -> Array:
-        return np.array([np.ravel(self.returns.read(result)) for result in results]).T
+        return _read(self.returns, self.results)
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
         returns, select, split = self.returns, self.selector, self.selector.split
@@ -298,6 +301,11 @@ class Calls:
         if batch.first is not None:
             failure = batch.first * LANES + place, f"{type(error).__name__}: {error}"
             self.failure = min(self.failure or failure, failure)
+
+
+def _read(returns: Returns, results: list[Any]) -> Array:
+    """Values by (term, group)."""
+    return np.array([np.ravel(returns.read(result)) for result in results]).T
 
 
 def _weights(selection: Selection) -> Array:
