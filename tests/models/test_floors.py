@@ -172,6 +172,31 @@ def test_a_series_with_no_events_counts_its_blocks():
         assert high[0] < high[1] < np.inf
 
 
+def test_separation_by_chance_seldom_rejects_a_slope_of_zero():
+    """Of the 256 outcomes of 8 rows, 14 are separated: a cut anywhere, in either direction."""
+    x = np.arange(8)
+    boots = (
+        bj.logit("y ~ x", {"x": x, "y": x >= cut}).bootstrap("case", 20, rng=1) for cut in x[1:]
+    )
+    assert 0 < sum(boot.p_value().x < 0.05 for boot in boots) / 256 <= 0.025
+
+
+@pytest.mark.parametrize("kind", ["linear", "logit"])
+def test_a_cluster_with_no_weight_stays_in_its_stratum(kind):
+    data = people(60).assign(s=lambda d: d.site % 2, w=lambda d: d.w * (d.site != 3))
+    fit = getattr(bj, kind)(f"{RESPONSES[kind]} ~ d * z", data, cluster="site", weights="w")
+    boot = fit.bootstrap(n_resamples=99, rng=1, strata="s")
+    assert np.isfinite(boot.effect().summary()[LIMITS]).all(axis=None)
+
+
+def test_pairs_in_strata_can_be_studentized():
+    boot = bj.linear("size ~ z", people(80)).bootstrap(
+        "case", 199, rng=1, strata=np.arange(80) // 2
+    )
+    limits = (boot.summary(method=method)[LIMITS] for method in ("studentized", "percentile"))
+    assert_allclose(*limits, atol=boot.summary().std_error.max())
+
+
 def test_floors_are_saved(tmp_path):
     boot = bj.linear_probability("y ~ x", NO_EVENTS).bootstrap(n_resamples=99, rng=1)
     for result in (boot, boot.effect(scale="ratio")):

@@ -19,6 +19,7 @@ from bootjack.models.model import Model
 
 FEW_UNITS = 50  # with more in effect, the correction widens an interval by under about 4%
 _LIGHT = 1 / (4 * FEW_UNITS)  # a leverage, or a share of a variance, that needs no correction
+_AT_ONCE = 32  # quantities: enough for their products to be efficient
 _ALONE = 1 - 1e-8  # a leverage this high is 1: the unit has no residual in that direction
 
 
@@ -52,29 +53,55 @@ class FewUnits:
         errors, df = np.full((2, len(gradients)), np.nan)
         if not self.possible:
             return errors, df
-        heavy = _Heavy.of(
-            self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self._root
-        )
-        copies = np.ones(self.units.count) if self.units.copies is None else self.units.copies
-        variances, times = self._variances[heavy.units], copies[heavy.units]
-        for j, direction in enumerate(gradients @ self._root):
-            total = direction @ self._meat @ direction
-            if not 0 < total < np.inf:
+        directions = gradients @ self._root
+        totals = np.einsum("ij,ij->i", self._with_meat(directions), directions)
+        known, heavy = np.flatnonzero((totals > 0) & (totals < np.inf)), self._heavy
+        variances, copies = self._variances[heavy.units], self._copies[heavy.units]
+        for part in (known[start : start + _AT_ONCE] for start in range(0, len(known), _AT_ONCE)):
+            scaled = (directions[part] / np.sqrt(totals[part, None])).T  # to a variance of 1
+            shares = variances[:, None] * heavy.totals((heavy.rows @ scaled) ** 2)
+            if not (few := copies @ shares**2 * FEW_UNITS >= 1).any():
                 continue
-            shares = variances * heavy.totals((heavy.rows @ direction) ** 2) / total
-            if times @ shares**2 * FEW_UNITS < 1:
-                continue
-            loads = heavy.adjusted @ direction
-            influences = self._scores @ (self._root @ direction)
-            influences[heavy.units] = heavy.totals(loads * heavy.residuals)
-            errors[j] = np.sqrt(_variance(influences, copies, self.units.strata))
-            pulls = heavy.totals(loads[:, None] * heavy.rows)
-            own = variances * heavy.totals(loads**2) / total
-            df[j] = _satterthwaite(
-                shares, own, pulls / np.sqrt(total), variances, times, self._meat
-            )
+            loads = heavy.adjusted @ scaled[:, few]
+            influences = self._scores @ (self._root @ scaled[:, few])
+            influences[heavy.units] = heavy.totals(loads * heavy.residuals[:, None])
+            for k, (j, share) in enumerate(zip(part[few], shares.T[few], strict=True)):
+                variance = _variance(influences[:, k], self._copies, self.units.strata)
+                errors[j], df[j] = (
+                    np.sqrt(variance * totals[j]),
+                    self._df(share, loads[:, k].copy()),
+                )
         strata = 1 if self.units.strata is None else self.units.strata.max() + 1
         return errors, df.clip(1, max(self.units.size - strata, 1))
+
+    def _df(self, shares: Array, loads: Array) -> float:
+        """Satterthwaite's (tr C)² / tr C², for the working covariance C of the adjusted influences.
+
+        Its diagonal is about `shares`, and that alone is counted for units with a small share.
+        """
+        heavy, large = self._heavy, shares > _LIGHT
+        copies = self._copies[heavy.units]
+        each = np.flatnonzero(large).repeat(copies[large].astype(np.intp))
+        pulls, variances = heavy.pulls(loads, each), self._variances[heavy.units[each]]
+        crossed = (variances[:, None] * pulls) @ pulls.T
+        covariance = self._with_meat(pulls) @ pulls.T - crossed - crossed.T
+        covariance += np.diag(variances * heavy.totals(loads**2)[each])
+        trace = np.trace(covariance) + 1 - shares[each].sum()
+        squares = np.vdot(covariance, covariance) + copies[~large] @ shares[~large] ** 2
+        return float(trace**2 / max(squares, 1e-300))
+
+    @cached_property
+    def _copies(self) -> Array:
+        return np.ones(self.units.count) if self.units.copies is None else self.units.copies
+
+    @cached_property
+    def _heavy(self) -> "_Heavy":
+        return _Heavy.of(
+            self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self._root
+        )
+
+    def _with_meat(self, vectors: Array) -> Array:
+        return vectors if self.units.weights is None else vectors @ self._meat
 
     @cached_property
     def _root(self) -> Array:
@@ -87,10 +114,8 @@ class FewUnits:
 
     @cached_property
     def _meat(self) -> Array:
-        """The working covariance of the whitened score."""
+        """The working covariance of the whitened score; without weights, the identity."""
         problem, cluster = self.model.problem, self.units.cluster
-        if self.units.weights is None:
-            return np.eye(problem.size)
         weights = problem.weights * (
             self._variances if cluster is None else self._variances[cluster]
         )
@@ -128,6 +153,14 @@ class _Heavy:
     def totals(self, values: Array) -> Array:
         return values if len(values) == len(self.starts) else np.add.reduceat(values, self.starts)
 
+    def pulls(self, loads: Array, places: Codes) -> Array:
+        """For the units at some places, the sum of their rows times the loads."""
+        if len(loads) == len(self.starts):
+            return loads[places, None] * self.rows[places]
+        ends = np.append(self.starts[1:], len(loads))
+        spans = map(slice, self.starts[places].tolist(), ends[places].tolist())
+        return np.array([loads[s] @ self.rows[s] for s in spans]).reshape(-1, self.rows.shape[1])
+
     @cached_property
     def adjusted(self) -> Array:
         """Each unit's rows times (I − H)^(−1/2), where H is its block of the hat matrix."""
@@ -163,20 +196,3 @@ def _variance(influences: Array, copies: Array, strata: Codes | None) -> float:
     sizes = np.bincount(strata, copies)
     centred = influences - (np.bincount(strata, copies * influences) / sizes)[strata]
     return min(total, float((copies * (sizes / (sizes - 1).clip(min=1))[strata]) @ centred**2))
-
-
-def _satterthwaite(
-    shares: Array, own: Array, pulls: Array, variances: Array, copies: Array, meat: Array
-) -> float:
-    """(tr C)² / tr C², for the working covariance C of the units' adjusted influences.
-
-    Its diagonal is about `shares`, and that alone is counted for units with a small share.
-    """
-    large = shares > _LIGHT
-    rest = 1 - copies[large] @ shares[large], copies[~large] @ shares[~large] ** 2
-    each = np.flatnonzero(large).repeat(copies[large].astype(np.intp))
-    pulls = pulls[each]
-    crossed = (variances[each, None] * pulls) @ pulls.T
-    covariance = np.diag(own[each]) - crossed - crossed.T + pulls @ meat @ pulls.T
-    squares = np.einsum("ij,ij", covariance, covariance) + rest[1]
-    return float((np.trace(covariance) + rest[0]) ** 2 / max(squares, 1e-300))

@@ -10,6 +10,7 @@ from bootjack.arrays import Array
 from bootjack.models import solver
 from bootjack.models.problem import Problem
 from bootjack.models.refits import Refits
+from bootjack.schemes.strata import for_variances
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class ReplicateErrors:
     def of_fit(self) -> Array:
         centred, copies = self.refits.centred, self.refits.units.copies
         draws = np.ones(self.refits.units.count) if copies is None else copies
-        return self._errors(centred, draws, np.zeros(centred.size))
+        return self._errors(centred, draws, np.zeros(centred.size), resampled=False)
 
     def __call__(self, batch: Any, wanted: range) -> Array:
         refits = self.refits
@@ -47,10 +48,10 @@ class ReplicateErrors:
             else:
                 problem, draws = refits.problem_of(batch, replicate), np.ones(refits.units.count)
             if np.isfinite(changes[replicate]).all():
-                out[row] = self._errors(problem, draws, changes[replicate])
+                out[row] = self._errors(problem, draws, changes[replicate], resampled=True)
         return out
 
-    def _errors(self, problem: Problem, draws: Array, change: Array) -> Array:
+    def _errors(self, problem: Problem, draws: Array, change: Array, *, resampled: bool) -> Array:
         """A unit that was drawn twice counts as two units, not as one of double weight."""
         units, functionals = self.refits.units, self.refits.model.functionals
         weights = problem.weights * (draws if units.cluster is None else draws[units.cluster])
@@ -59,6 +60,10 @@ class ReplicateErrors:
         spread = solver.solve(hessian, np.nan_to_num(functionals).T)
         if self.robust:
             influences = units.totals(problem.pull_back(problem.weights[:, None] * score)) @ spread
+            if resampled and units.stratified:
+                pairs, factors = for_variances(units)
+                draws = np.where(pairs, 1 if units.copies is None else units.copies, draws)
+                influences *= factors[:, None]
             if units.strata is not None:
                 strata = replace(units, cluster=units.strata, cluster_labels=units.stratum_labels)
                 strata = replace(strata, index=units.labels)
