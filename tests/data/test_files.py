@@ -349,6 +349,21 @@ def test_labels_keep_their_text(read, labels, repeats):
     assert rows.numbers("k")[:3].tolist() == list(map(float, labels))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_lone_odd_character_keeps_its_form(read, encoding):
+    assert read("g,y\nabc€,1\nb,2\n".encode(encoding)).g.iloc[0] == "abc€"
+
+
+def test_rows_that_only_resemble_a_header_or_a_sum(read):
+    assert len(read("country,2019,2020\nChad,1,2\nMali,x,y\nPeru,3,4\n")) == 3
+    assert len(read("y,g\n0,a\n1,a\n1,\n0,b\n1,b\n1,\n")) == 6
+    assert read("0,1\n5,2\n3,4\n").columns.tolist() == ["0", "1"]
+
+
+def test_a_signed_zero_or_a_bare_point_zero_is_no_second_label(read):
+    assert read("x,y\n-0.0,2\n0.0,2.0\n").to_numpy().tolist() == [[0, 2], [0, 2]]
+
+
 def test_one_column_shows_the_decimal_mark_for_another(read):
     assert read("income\trate\n1.234\t0,5\n980\t2\n").income.tolist() == [1234, 980]
     assert read('n,x\n"1,200",0.5\n980,2\n').n.tolist() == [1200, 980]

@@ -26,7 +26,7 @@ class Readings:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.laws = [(term, _prior(law)) for term, law in map(term_and_law, request.prior or ())]
-        self.density = request.given(["density"]) | {"bins": _bins(request.bins)}
+        self.density: dict[str, Any] = request.given(["density"]) | {"bins": _bins(request.bins)}
 
     def terms(self, boot: Bootstrap) -> list[str]:
         """Every term that is to be read."""

@@ -108,7 +108,9 @@ def wald(fit: Fit, request: Request) -> Part:
     options = request.given(["vcov", "level"])
     facts = {"vcov": fit.model_errors(request.vcov).vcov, "log_likelihood": fit.loglik}
     view = fit_view(fit, **options)
-    view = replace(view, title=f"Wald intervals, with no resampling. {view.title}")
+    view = replace(
+        view, title=f"Wald intervals and tests against 0, with no resampling. {view.title}"
+    )
     return Part("wald", fit.summary(**options), view, facts=facts)
 
 

@@ -97,7 +97,8 @@ def _numbers(plain: pa.Array) -> pa.Array:
 
 def _collide(plain: pa.Array) -> bool:
     """Whether one number has two spellings that may be two labels: 1.1 and 1.10, 01 and 001."""
-    forms = pc.replace_substring_regex(plain, r"^-([0.]+)$|\.0$", r"\1")  # 2.0 is 2, and -0 is 0
+    forms = pc.replace_substring_regex(plain, r"^-([0.]+)$", r"\1")  # -0 is 0
+    forms = pc.replace_substring_regex(forms, r"\.0$", "")  # and 2.0 is 2
     return len(pd.unique(_numbers(plain).drop_null().to_numpy())) < pc.count_distinct(forms).as_py()
 
 

@@ -8,18 +8,18 @@ from collections.abc import Collection, Iterable
 from itertools import chain, islice
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from bs4 import UnicodeDammit
 
 from bootjack.data.cells import SAMPLE, are_plain, as_text, is_value, marks_in
 from bootjack.data.layouts import HEAD_ROWS, Grid, find_header, is_words
 from bootjack.data.text import MARKERS
 from bootjack.errors import BootjackError
 
-# Left to choose among all encodings, or to reject odd text, a detector misreads short tables.
-_DETECTION: dict[str, Any] = {"cp_isolation": ["utf_8", "utf_16", "cp1252"], "threshold": np.inf}
+# Tried in turn, after a byte-order mark. Detectors that weigh the text misread short tables.
+_ENCODINGS = ["utf-8", "cp1252"]
 _NO_SEPARATOR = "\x1f"
 _GAPS = [spell(marker) for marker in MARKERS.to_pylist() for spell in (str, str.upper)] + ["NaN"]
 
@@ -28,8 +28,8 @@ def read_delimited(
     content: bytes, wanted: Collection[str], sep: str | None, skip: int | None, encoding: str | None
 ) -> Grid:
     """Split the bytes of a text file, whose header may have some of the `wanted` names."""
-    match = None if encoding else charset_normalizer.from_bytes(content, **_DETECTION).best()
-    encoding = match.encoding if match else encoding or "utf-8"
+    encoding = encoding or str(UnicodeDammit(content, user_encodings=_ENCODINGS).original_encoding)
+    csv.field_size_limit(2**31 - 1)
     lines = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     above = list(islice(lines, skip or 0))
     head = [line.lstrip("\ufeff") for line in islice(lines, HEAD_ROWS)]
@@ -71,9 +71,11 @@ def _separator(lines: list[str]) -> str:
     for sep in "\t;|, ":
         rows = [cells for line in lines if len(cells := next(_split([line], sep))) > 1]
         shows_values = any(map(is_value, chain(*rows))) or '" "' in "".join(lines)
-        if rows and (sep != " " or (shows_values and any(map(is_words, rows)))):
+        if rows and (
+            sep != " " or (shows_values and (lines[0][0] == '"' or any(map(is_words, rows))))
+        ):
             scores[sep] = max(Counter(map(len, rows)).values())
-    scores[_NO_SEPARATOR] = sum(map(is_value, lines)) + 0.5
+    scores[_NO_SEPARATOR] = sum(map(is_value, lines[1:])) + 0.5
     return max(scores, key=scores.__getitem__)
 
 
@@ -103,7 +105,7 @@ def _split_quickly(content: bytes, encoding: str, sample: Grid) -> Grid | None:
                 io.BytesIO(content),
                 sep=sep,
                 decimal=mark,
-                encoding="utf-8" if encoding in ("ascii", "utf_8") else encoding,
+                encoding=encoding,
                 skiprows=sample.row - 1 or None,
                 header=0,
                 names=(names := range(len(sample.header))),

@@ -50,13 +50,16 @@ def find_header(rows: list[list[str]], wanted: Collection[str], *, search: bool)
         return min(filled)
     half = np.quantile(list(filled.values()), 0.75, method="higher") / 2
     first, *others = (i for i in filled if filled[i] > half or names_in(rows[i], wanted))
-    heads_values = {i for i in others if not all(map(is_words, rows[i + 1 : i + 2]))}
-    others = [i for i in others if i in heads_values or names_in(rows[i], wanted)]
+
+    def may_head(i: int) -> bool:  # it has a wanted name, or stands above values but not amid them
+        amid = all(filled.get(j, 0) >= filled[i] and not is_words(rows[j]) for j in (i - 1, i - 2))
+        above = not all(map(is_words, rows[i + 1 : i + 2]))
+        return is_words(rows[i]) and bool(names_in(rows[i], wanted) or (above and not amid))
 
     def merit(i: int) -> tuple[int, int, bool]:  # the first column may be unnamed row labels
         return names_in(rows[i], wanted), sum(map(bool, rows[i][1:])), is_words(rows[i])
 
-    return max([first, *(i for i in others if is_words(rows[i]))], key=merit)
+    return max([first, *filter(may_head, others)], key=merit)
 
 
 def tidy(grid: Grid, decimal: str | None) -> pd.DataFrame:

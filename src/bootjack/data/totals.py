@@ -1,6 +1,7 @@
 """Rows of a table that are totals or averages of other rows, known by their arithmetic."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -76,11 +77,12 @@ def _add_up(numbers: list[pd.Series], rows: Codes, *, labelled: bool) -> Mask:
     values = np.column_stack([c.iloc[:end].to_numpy(float, na_value=np.nan) for c in numbers])
     data = np.isfinite(values)
     data[rows] = False
+    data &= labelled | (values != 0)  # one event among zeros is no sum
     parts = (np.where(data, values, 0), data)
     sums, counts = (np.pad(part.cumsum(0), ((1, 0), (0, 0))) for part in parts)
     own, edges = values[rows], np.concatenate([[0], rows, [len(values)]])
     filled, found = np.isfinite(own), np.zeros(len(rows), bool)
-    spans = [(edges[:-2], rows), ([0], rows), (rows, edges[2:]), ([0], [-1])]
+    spans: list[Any] = [(edges[:-2], rows), ([0], rows), (rows, edges[2:]), ([0], [-1])]
     for start, stop in spans if labelled else spans[:2]:
         total, n = sums[stop] - sums[start], counts[stop] - counts[start]
         enough = n >= (1 if labelled and len(rows) > 1 else 2)
