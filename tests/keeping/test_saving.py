@@ -59,6 +59,11 @@ RUNS = {
         compare="arm",
         n_resamples=300,
     ),
+    "few treated": lambda d: bj.linear("y ~ I(w > 1.97)", d).bootstrap(n_resamples=300),
+    "far quantile": lambda d: bj.bootstrap(d, bj.stats.quantile("y", q=0.99), n_resamples=300),
+    "weak denominator": lambda d: bj.bootstrap(d, bj.stats.ratio("w", "r1 - 1"), n_resamples=300),
+    "no events": lambda d: bj.bootstrap(d, bj.stats.ratio("0 * b", "w"), n_resamples=300),
+    "gaps": lambda d: bj.bootstrap(d, [bj.stats.sum("x"), bj.stats.mean("y")], n_resamples=300),
     "ratio": lambda d: bj.bootstrap(d, bj.stats.ratio("y", "w"), cluster="site", n_resamples=300),
 }
 DERIVED = {
@@ -66,6 +71,9 @@ DERIVED = {
     "effect": lambda d: RUNS["separated"](d).effect(scale="ratio"),
     "function": lambda d: bj.bootstrap(d["y"], lambda y: y.mean() ** 2, n_resamples=100),
     "external": lambda d: bj.Bootstrap.from_replicates(d["y"], estimate=1.0, n=20),
+    "maximum": lambda d: bj.bootstrap(d["y"], np.max, n_resamples=100),
+    "predictions": lambda d: linear(d).predict(d[:2]),
+    "quotient": lambda d: linear(d).derive(q=lambda c: 1 / (c["x"] - 1)),
 }
 
 
