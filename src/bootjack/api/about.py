@@ -29,7 +29,6 @@ class Recipe:
     """How a run was made: a model and its `bootstrap`, or `bootstrap` alone; then any methods."""
 
     calls: tuple[Call, ...]
-    fingerprint: str  # a hash of the data in use
 
 
 @dataclass(frozen=True)

@@ -184,7 +184,7 @@ def _without_data(contents: Contents) -> Bootstrap:
     )
     boot.likelihoods = {t.name: restored_likelihood(t.likelihood) for t in terms if t.likelihood}
     if saved.recipe is not None:
-        recipe = Recipe(to_live(saved.recipe.calls), "")
+        recipe = Recipe(to_live(saved.recipe.calls))
         python_lines(recipe, saved.n_resamples, saved.seed)  # refuses a malformed recipe
         origin = Origin(
             recipe, signature(boot), saved.order, saved.lock, contents.secret, saved.faults

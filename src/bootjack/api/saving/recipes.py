@@ -66,14 +66,14 @@ def recipe_of_source(source: Source) -> Recipe:
             "bootstrap", {"scheme": run.scheme, **given, "std_error": request.std_error}
         )
         arguments = {"statistic": encode_statistics(request.statistics), **options.arguments}
-        return Recipe((Call("bootstrap", arguments),), "")
+        return Recipe((Call("bootstrap", arguments),))
     assert isinstance(source, Coefficients)
     fitting = source.original
     calls = (
         _call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
         _call("bootstrap", {"scheme": run.scheme, "strata": _strata(fitting)}),
     )
-    return Recipe(calls, "")
+    return Recipe(calls)
 
 
 def _call(name: str, arguments: Mapping[str, Any]) -> Call:

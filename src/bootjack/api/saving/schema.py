@@ -102,6 +102,7 @@ class Calibration:
     jackknife_se: float | None
     jackknife_bias: float
     jackknife_df: float | None
+    welch_df: float | None
     acceleration: float
     stretch: float | None
     stepwise: bool

@@ -60,6 +60,7 @@ def migrated(old: Fields, draws: Array) -> tuple[Fields, bytes | None]:
 
 def _term(old: Fields) -> Fields:
     known = old["calibration"] | {"floor": None, "reach": [0, 0], "lost": [0, 0], "widening": None}
+    known["welch_df"] = None
     known["boundary"] = boundary = _boundary(known["boundary"])
     if boundary is not None and boundary.get("method") == "wald":
         known |= {"boundary": None, "floor": boundary}
