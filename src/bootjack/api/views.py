@@ -26,7 +26,11 @@ def fit_view(fit: Fit, *, vcov: str | None = None, level: float = 0.95) -> View:
         [term, *_cells(*values), p_value(p)]
         for term, *values, p in wald_table(fit.coef, errors, level).itertuples()
     ]
-    facts = (*fit.fitting.facts, f"log likelihood {fit.loglik:.2f}", f"{errors.vcov} errors")
+    facts = (
+        *fit.fitting.facts,
+        f"log likelihood {fit.loglik:.2f}",
+        f"{errors.vcov} errors; p-values against 0",
+    )
     header = ["term", "estimate", "std error", interval_name(level), "p-value"]
     notes = [*fit.notes(), *widened(fit.terms, errors)]
     return View(fit.fitting.title, ["; ".join(facts)], header, rows, notes)
