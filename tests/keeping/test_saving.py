@@ -156,16 +156,16 @@ def manifest_of(path):
 
 
 def test_the_file_holds_no_label_or_value_of_a_unit(data, path):
-    data["site"] = data["site"].replace("site 1", "Site 0")
+    data["site"] = data["site"].replace("site 1", "N/A")
     data["lone"] = (data["site"] == "site 7") * 1.0
     boot = bj.linear("y ~ x + lone", data, cluster="site", weights=list(data["w"])).bootstrap(
         n_resamples=50
     )
-    assert "'Site 0'" in repr(boot)
+    assert "'N/A'" in repr(boot)
     assert "'site 7'" in repr(boot)
     boot.save(path)
     text = manifest_of(path)
-    assert "site 0" not in text.lower()
+    assert "N/A" not in text
     assert "site 7" not in text
     assert not any(f"{value}"[:10] in text for value in (*data["w"], *data["y"]))
     assert "rests on one unit" in repr(bj.load(path))
