@@ -9,7 +9,6 @@ import contextlib
 import functools
 import hashlib
 import inspect
-import os
 import sys
 import threading
 from collections.abc import Callable
@@ -22,7 +21,10 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
+from bootjack.compiled.cache import Cache
 from bootjack.compiled.packs import FEATURES
+from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
 
 # Kernels allocate nothing, so they need no reference counting; x / 0 is inf, as in NumPy.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
@@ -31,12 +33,6 @@ OVERLOAD: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True
 
 _LAYOUT_FLAGS = 0x403  # C order, Fortran order, writeable
 _compiling = threading.Lock()
-if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
-    os.register_at_fork(
-        before=_compiling.acquire,
-        after_in_parent=_compiling.release,
-        after_in_child=_compiling.release,
-    )
 
 helper: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(**_OPTIONS)
 """Marks a function that kernels may call. It stays an ordinary function for Python."""
@@ -75,7 +71,7 @@ def kernel(function: Any) -> Callable[..., Any]:
             for a in args
         )
         if kinds not in compiled:
-            with _compiling:
+            with uninterrupted(), _compiling:
                 if kinds not in compiled:
                     compiled[kinds] = _compile(function, tuple(map(numba.typeof, args)))
         return compiled[kinds](*args)
@@ -88,8 +84,10 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Callable[...
     copy.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
     options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
     dispatcher: Any = numba.njit(**options)(copy)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        dispatcher.enable_caching()
+    if dispatcher is copy:
+        raise BootjackError("bootjack needs numba's compiler. Unset NUMBA_DISABLE_JIT.")
+    with contextlib.suppress(RuntimeError, OSError):  # nothing is writable: compile in each process
+        dispatcher._cache = Cache(copy)
     with event.install_listener("numba:compile", _notice):
         return dispatcher.compile(signature)
 
