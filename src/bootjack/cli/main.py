@@ -36,6 +36,7 @@ def run(words: Sequence[str]) -> int:
     """Carry out a command line, and give its exit status."""
     session, problem = terminal.Session(list(words)), None
     with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore", DeprecationWarning)  # of one library, by another
         warnings.simplefilter("always", BootjackWarning)
         try:
             bootjack.main(list(words) or ["--help"], "bootjack", standalone_mode=False, obj=session)

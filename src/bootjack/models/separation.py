@@ -149,10 +149,13 @@ def _shortfall(margins: Array, target: Array) -> tuple[Array, float]:
     """The nearest positive sum of the margins less the target, and the length of that."""
     from scipy.optimize import lsq_linear, nnls
 
-    weights = nnls(margins.T, target, maxiter=100 * sum(margins.shape))[0]
+    # Where margins depend on each other, nnls can fail, stop short or magnify rounding errors.
+    try:
+        weights = nnls(margins.T, target, maxiter=100 * sum(margins.shape))[0]
+    except (RuntimeError, np.linalg.LinAlgError):
+        weights = np.zeros(len(margins))
     difference = weights @ margins - target
     slopes = margins @ difference
-    # Where margins depend on each other, nnls can stop short or magnify their rounding errors.
     optimal = max(-slopes.min(), np.abs(slopes[weights > 0]).max(initial=0)) < 1e-11 * len(slopes)
     if not optimal or weights.max() > _HEAVIEST * len(slopes):
         bounds = (0, _HEAVIEST * len(slopes))
