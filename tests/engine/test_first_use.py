@@ -1,11 +1,15 @@
 """A first call that meets a bad compile cache, Ctrl-C or a fork. Each has a process of its own."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import bootjack
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and resource limits")
 
@@ -107,7 +111,7 @@ def on_importing(module, act):
             waiting.pop()()
     sys.addaudithook(hook)
 """
-MIDWAY = ["numpy.linalg", "numba.core.cpu", "numba.np.arraymath"]
+MIDWAY = ["numpy.linalg", "numba.core.cpu", "numba.np.arraymath", "formulaic.parser"]
 
 
 @posix
@@ -162,3 +166,14 @@ class Slow:
 work = in_child = lambda: Slow().value
 """
     assert run(script + FORK).stdout == "0\n"
+
+
+def test_every_import_inside_a_function_is_uninterrupted():
+    """The command is exempt: Ctrl-C ends it, and it never forks."""
+    package = Path(bootjack.__file__).parent
+    for file in set(package.rglob("*.py")) - set(package.glob("cli/*.py")):
+        nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+        inner = {n for f in nodes if isinstance(f, ast.FunctionDef) for n in ast.walk(f)}
+        blocks = [n for n in nodes if isinstance(n, ast.With)]
+        safe = {n for b in blocks if "uninterrupted" in ast.unparse(b.items[0]) for n in b.body}
+        assert not [n for n in inner - safe if isinstance(n, ast.Import | ast.ImportFrom)], file

@@ -9,6 +9,7 @@ import pandas as pd
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
 from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
 from bootjack.schemes.streams import choose_seed
 
 
@@ -39,7 +40,8 @@ def posterior_to_xarray(
 
 def _dataset(name: str, draws: Array, terms: Sequence[str], attributes: dict[str, Any]) -> Any:
     try:
-        import xarray
+        with uninterrupted():
+            import xarray
     except ImportError as error:
         raise BootjackError(
             "to_xarray needs the xarray package, which is an extra. Install it with "

@@ -10,13 +10,15 @@ from bootjack.api.results import Bootstrap
 from bootjack.api.saving.files import FilePath
 from bootjack.api.source import Source
 from bootjack.arrays import Seed
+from bootjack.interrupt import uninterrupted
 from bootjack.schemes.streams import choose_seed
 
 
 def seed_for(rng: Seed, checkpoint: FilePath | None) -> int:
     """The seed of a run. With no `rng`, it is that of the checkpoint if one has been begun."""
     if rng is None and checkpoint is not None:
-        from bootjack.api.saving.checkpoint import stored_seed
+        with uninterrupted():
+            from bootjack.api.saving.checkpoint import stored_seed
 
         rng = stored_seed(checkpoint)
     return choose_seed(rng)
@@ -42,7 +44,8 @@ def launch(
         boot = result(drawing.draw(source, 0, count))
         return boot if precision is None else boot.extend(precision=precision)
 
-    from bootjack.api.saving.checkpoint import Checkpoint
+    with uninterrupted():
+        from bootjack.api.saving.checkpoint import Checkpoint
 
     kept = Checkpoint(checkpoint, source, terms)
     boot = result(kept.first(count))

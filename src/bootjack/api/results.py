@@ -20,6 +20,7 @@ from bootjack.arrays import Array
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference import intervals
 from bootjack.inference.calibration import Calibration
+from bootjack.interrupt import uninterrupted
 
 
 class Bootstrap:
@@ -262,13 +263,15 @@ class Bootstrap:
         A factor or a 0/1 variable gets contrasts, and any other number a slope. With
         `scale="ratio"` they are ratios of averages, a number's comparing x + 1 with x.
         """
-        from bootjack.api.effects.entry import effect
+        with uninterrupted():
+            from bootjack.api.effects.entry import effect
 
         return effect(self, variable, scale=scale)
 
     def ratios(self) -> "Bootstrap":
         """A model's odds ratios or rate ratios: the exponentials of its coefficients."""
-        from bootjack.api.effects.entry import ratios
+        with uninterrupted():
+            from bootjack.api.effects.entry import ratios
 
         return ratios(self)
 
@@ -276,13 +279,15 @@ class Bootstrap:
         self, data: Any, *, average: bool = False, offset: Any = None, exposure: Any = None
     ) -> "Bootstrap":
         """A model's expected response or shares at each row of new data, or their average."""
-        from bootjack.api.effects.entry import predictions
+        with uninterrupted():
+            from bootjack.api.effects.entry import predictions
 
         return predictions(self, data, average=average, offset=offset, exposure=exposure)
 
     def willingness_to_pay(self, price: str) -> "Bootstrap":
         """In a choice model, the change in price that offsets one unit of each other term."""
-        from bootjack.api.effects.entry import willingness_to_pay
+        with uninterrupted():
+            from bootjack.api.effects.entry import willingness_to_pay
 
         return willingness_to_pay(self, price)
 
@@ -293,7 +298,8 @@ class Bootstrap:
             by: The column that names the alternatives.
             change: New values for some columns, each a value or a function of the data.
         """
-        from bootjack.api.effects.entry import shares
+        with uninterrupted():
+            from bootjack.api.effects.entry import shares
 
         return shares(self, by, change)
 
@@ -301,7 +307,8 @@ class Bootstrap:
         self, term: str | None = None, *, level: float = 0.95, method: str = "auto", ax: Any = None
     ) -> Any:
         """Draw a term's replicates or, given no term of several, every interval. Gives the axes."""
-        from bootjack.api.pictures import plot
+        with uninterrupted():
+            from bootjack.api.pictures import plot
 
         return plot(self, term, level=level, method=method, ax=ax)
 
@@ -317,30 +324,35 @@ class Bootstrap:
 
         `implied_prior` names the terms whose priors to show; by default, the first few.
         """
-        from bootjack.api.reporting import report
+        with uninterrupted():
+            from bootjack.api.reporting import report
 
         return report(self, path, level=level, method=method, implied_prior=implied_prior)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run for `bj.load`. The file holds nothing about any one unit."""
-        from bootjack.api.saving.entry import save
+        with uninterrupted():
+            from bootjack.api.saving.entry import save
 
         save(self, path)
 
     def to_xarray(self) -> Any:
         """The replicates as an `xarray.Dataset` by (chain, draw, term), which ArviZ reads."""
-        from bootjack.api.export import replicates_to_xarray
+        with uninterrupted():
+            from bootjack.api.export import replicates_to_xarray
 
         return replicates_to_xarray(self)
 
     def __repr__(self) -> str:
-        from bootjack.api.views import bootstrap_view
-        from bootjack.display.text import as_text
+        with uninterrupted():
+            from bootjack.api.views import bootstrap_view
+            from bootjack.display.text import as_text
 
         return as_text(bootstrap_view(self))
 
     def _repr_html_(self) -> str:
-        from bootjack.api.views import bootstrap_view
-        from bootjack.display.html import as_html
+        with uninterrupted():
+            from bootjack.api.views import bootstrap_view
+            from bootjack.display.html import as_html
 
         return as_html(bootstrap_view(self))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from bootjack.engine import blas
 from bootjack.inference import intervals
 from bootjack.inference.calibration import Calibration, calibrate
 from bootjack.inference.row import Row
+from bootjack.memo import cached_property
 
 
 @dataclass(eq=False)

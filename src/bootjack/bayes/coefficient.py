@@ -12,6 +12,7 @@ from bootjack.arrays import Array
 from bootjack.bayes.forms import Likelihood
 from bootjack.bayes.likelihoods import student
 from bootjack.bayes.tables import tabulate
+from bootjack.interrupt import uninterrupted
 from bootjack.models.model import Model
 from bootjack.models.problem import Problem
 from bootjack.models.solver import Single
@@ -121,7 +122,8 @@ def _student_draws(size: int) -> tuple[Array, Array]:
 
     They are made from Sobol' points, which leave less noise than random ones.
     """
-    from scipy.stats import qmc
+    with uninterrupted():
+        from scipy.stats import qmc
 
     uniform = qmc.Sobol(size + 1, seed=np.random.default_rng(0)).random(DRAWS // 2) + 2.0**-31
     half = ndtri(uniform[:, 1:]) / np.sqrt(chdtri(DF, uniform[:, :1]) / DF)

@@ -9,6 +9,7 @@ from bootjack.bayes.sample import Sample
 from bootjack.bayes.support import REAL
 from bootjack.bayes.tables import interpolate, look_up
 from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
 
 
 def saddlepoint(sample: Sample, y: Array, frequency: Array | None = None) -> Density:
@@ -16,7 +17,8 @@ def saddlepoint(sample: Sample, y: Array, frequency: Array | None = None) -> Den
 
     The replicates only set the window.
     """
-    from scipy.optimize import brentq
+    with uninterrupted():
+        from scipy.optimize import brentq
 
     values, index = np.unique(y, return_inverse=True)
     counts = np.bincount(index, frequency)

@@ -20,6 +20,7 @@ from bootjack.data.labelled import ATTRIBUTE, ValueLabels
 from bootjack.data.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
 from bootjack.data.limits import memory_limit
 from bootjack.errors import BootjackError, listing, unknown, warn
+from bootjack.interrupt import uninterrupted
 
 _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "Excel"),
@@ -122,7 +123,8 @@ def _read_all(stream: Any, expected: int = 0) -> bytes:
 
 def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
     if kind in ("Stata", "SPSS"):
-        import pyreadstat
+        with uninterrupted():
+            import pyreadstat
 
         read = pyreadstat.read_dta if kind == "Stata" else pyreadstat.read_sav
         frame, about = read(io.BytesIO(content), dates_as_pandas_datetime=True)
@@ -131,7 +133,8 @@ def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
             for name, labels in about.variable_value_labels.items()
         }
     else:
-        from pyarrow import feather, parquet
+        with uninterrupted():
+            from pyarrow import feather, parquet
 
         table = (parquet if kind == "Parquet" else feather).read_table(pa.BufferReader(content))
         frame = table.to_pandas(integer_object_nulls=True)  # as floats, long ids would merge
@@ -146,7 +149,8 @@ def _read_excel(
     content: bytes, wanted: Collection[str], sheet: str | int | None, skip: int | None
 ) -> Grid:
     """By default, the first visible sheet with the wanted names, or else with several columns."""
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    with uninterrupted():
+        from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     merges = b"opendocument" not in content[:100]  # calamine gives none for .ods
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -17,6 +16,7 @@ from bootjack.data.responses import binary, require_counts
 from bootjack.data.specs import Quantity, Spec, resolve
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.memo import cached_property
 
 __all__ = ["Missing", "Rows", "Spec", "binary", "select_rows"]
 

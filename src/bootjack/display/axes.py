@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bootjack.display.text import printable
+from bootjack.interrupt import uninterrupted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,8 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float]) -> "Axes":
 
 def new_row(count: int, size: tuple[float, float] = (4.0, 3.6)) -> list["Axes"]:
     """A new pyplot figure's axes, side by side, each with this size in inches."""
-    from matplotlib import pyplot
+    with uninterrupted():
+        from matplotlib import pyplot
 
     figure = pyplot.figure(figsize=(count * size[0], size[1]), layout="constrained")
     return list(figure.subplots(1, count, squeeze=False)[0])

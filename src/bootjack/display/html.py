@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from bootjack.display.text import View, printable
+from bootjack.interrupt import uninterrupted
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,9 @@ def as_page(title: str, lines: Sequence[str], sections: Sequence[Section]) -> st
 
 def picture(description: str, size: tuple[float, float], draw: Callable[[Any], Any]) -> Picture:
     """What `draw(ax)` draws, as SVG. Neither pyplot nor the user's style has any part in it."""
-    from matplotlib import style
-    from matplotlib.figure import Figure
+    with uninterrupted():
+        from matplotlib import style
+        from matplotlib.figure import Figure
 
     svg = io.BytesIO()
     settings = {"svg.fonttype": "none", "svg.hashsalt": "bootjack", "font.size": 11}

@@ -7,13 +7,13 @@ likelihood does not care. Neither takes a search to find.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask, distinct_rows
 from bootjack.data.units import Units
+from bootjack.memo import cached_property
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.problem import Problem
 

@@ -8,13 +8,13 @@ that is Newcombe's interval.
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from bootjack.arrays import Array
 from bootjack.data.units import Units
+from bootjack.memo import cached_property
 from bootjack.models.model import Model, maximum
 from bootjack.models.problem import ABSENT
 from bootjack.models.separation import Limit

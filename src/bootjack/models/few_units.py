@@ -8,12 +8,12 @@ Rows are whitened, so that the information is the identity and the hat matrix is
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
+from bootjack.memo import cached_property
 from bootjack.models.influence import unit_leverage, unit_scores
 from bootjack.models.model import Model
 

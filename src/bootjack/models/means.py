@@ -6,12 +6,12 @@ finite ones.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from bootjack.arrays import Array, Mask
+from bootjack.memo import cached_property
 from bootjack.models.effects.limits import Tracks, Verdicts
 from bootjack.models.model import Model
 from bootjack.models.problem import ABSENT

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from bootjack.arrays import AnyArray, Array, Mask
 from bootjack.errors import BootjackError
+from bootjack.memo import cached_property
 from bootjack.models.basis import Basis, orthonormalise
 from bootjack.models.cells import kinds_of, needed_kinds
 from bootjack.models.families import Family

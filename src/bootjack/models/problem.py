@@ -1,11 +1,11 @@
 """A weighted log likelihood and its derivatives, for one vector of coefficients."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from bootjack.arrays import Array, Codes
+from bootjack.memo import cached_property
 from bootjack.models.basis import chunks
 from bootjack.models.families import Family
 from bootjack.models.groups import Groups

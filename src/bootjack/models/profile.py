@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from bootjack.arrays import Array
+from bootjack.interrupt import uninterrupted
 from bootjack.models.model import Model
 from bootjack.models.solver import Single
 
@@ -22,7 +23,8 @@ def profile_deviance(model: Model, index: int, design_effect: float) -> tuple[Ar
     likelihood ratio is itself the chance of seeing no exception, as in Clopper and Pearson's limit
     for a count of 0, so the deviance is the squared normal score of that chance.
     """
-    from scipy.interpolate import CubicHermiteSpline
+    with uninterrupted():
+        from scipy.interpolate import CubicHermiteSpline
 
     problem = replace(model.problem, weights=model.problem.weights / design_effect)
     theta = model.limit.theta

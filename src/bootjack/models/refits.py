@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from bootjack.data.units import Units
 from bootjack.engine.replicates import blocks_holding
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models import solver
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.cell_sweeps import CellSweeps

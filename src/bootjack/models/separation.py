@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootjack.arrays import Array, Codes, Mask
+from bootjack.interrupt import uninterrupted
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.problem import ABSENT, Problem
 
@@ -147,7 +148,8 @@ def _separable(margins: Array, guess: Array) -> Mask:
 
 def _shortfall(margins: Array, target: Array) -> tuple[Array, float]:
     """The nearest positive sum of the margins less the target, and the length of that."""
-    from scipy.optimize import lsq_linear, nnls
+    with uninterrupted():
+        from scipy.optimize import lsq_linear, nnls
 
     # Where margins depend on each other, nnls can fail, stop short or magnify rounding errors.
     try:

@@ -1,7 +1,6 @@
 """A batch of replicates' likelihoods, as the solver sees them."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models import kernels
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit

@@ -1,7 +1,6 @@
 """Statistics that scan the rows in sorted order: quantiles, the trimmed mean and the AUC."""
 
 import math
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.stats import kernels
 from bootjack.stats.statistic import Statistic
 from bootjack.stats.table import Table, span_sums

@@ -1,13 +1,13 @@
 """The numbers that the built-in statistics read, arranged by group."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.units import Units
+from bootjack.memo import cached_property
 
 
 def is_binary(values: AnyArray) -> bool:

@@ -23,6 +23,7 @@ from bootjack.display.axes import axes_or_new
 from bootjack.display.bayes_text import Page
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level
+from bootjack.interrupt import uninterrupted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -171,7 +172,8 @@ class Posterior(Explained):
 
     def to_xarray(self, *, rng: Seed = 0) -> Any:
         """Equally weighted draws as an `xarray.Dataset` by (chain, draw, term), for ArviZ."""
-        from bootjack.api.export import posterior_to_xarray
+        with uninterrupted():
+            from bootjack.api.export import posterior_to_xarray
 
         checks = {"ess": self.ess, "pareto_k": self.pareto_k}
         return posterior_to_xarray(self._draws, self._mass, {} if self.integrated else checks, rng)

@@ -12,6 +12,7 @@ from bootjack.api.checks.runs import FIELDS, Outcome, Study
 from bootjack.arrays import Array
 from bootjack.display.text import View, as_text, number
 from bootjack.errors import listing
+from bootjack.interrupt import uninterrupted
 from bootjack.schemes.base import require_whole
 
 _SHOWN = 3  # kinds of error, or of warning, that the notes spell out
@@ -139,7 +140,8 @@ class Coverage:
         return as_text(self.view())
 
     def _repr_html_(self) -> str:
-        from bootjack.display.html import as_html
+        with uninterrupted():
+            from bootjack.display.html import as_html
 
         return as_html(self.view())
 

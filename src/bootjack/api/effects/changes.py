@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.coding import Categorical, Layout
 from bootjack.data.design import Design, Variable
 from bootjack.data.specs import Quantity
+from bootjack.memo import cached_property
 
 _EPSILON = float(np.finfo(float).eps)
 _SHRINK = 16  # each step of differentiation over the next

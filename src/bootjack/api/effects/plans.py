@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from bootjack.data.design import Variable
 from bootjack.data.frames import as_source, lone_column, require_same_order
 from bootjack.data.limits import require_room
 from bootjack.errors import BootjackError, unknown
+from bootjack.memo import cached_property
 from bootjack.models.effects.averages import Averages
 from bootjack.models.means import Scenarios
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from bootjack.engine.replicates import Job, blocks_holding, replicate
 from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models.effects.averages import Averages
 from bootjack.models.exact import NONE_STILL, Still
 from bootjack.models.refits import Refits

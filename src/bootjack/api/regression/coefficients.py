@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from bootjack.errors import BootjackError
 from bootjack.inference.boundary import Profile
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.basis import chunks
 from bootjack.models.few_events import design_effect

@@ -20,6 +20,7 @@ from bootjack.arrays import Array, Seed
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
+from bootjack.interrupt import uninterrupted
 from bootjack.models import influence
 from bootjack.schemes import Scheme
 
@@ -189,7 +190,8 @@ class Fit:
             offset: Replaces the fit's offset.
             exposure: Replaces the fit's exposure.
         """
-        from bootjack.api.regression.prediction import predict
+        with uninterrupted():
+            from bootjack.api.regression.prediction import predict
 
         return predict(self.fitting, data, offset, exposure)
 
@@ -241,7 +243,8 @@ class Fit:
 
         The options are `level`, `alternative`, `multipliers`, `n_resamples` and `rng`.
         """
-        from bootjack.api.regression.wild import wild_test
+        with uninterrupted():
+            from bootjack.api.regression.wild import wild_test
 
         return wild_test(self, term, null=null, **options)
 
@@ -254,7 +257,8 @@ class Fit:
         workers: int | None = None,
     ) -> "SideBySide":
         """Model, robust, parametric, case and jackknife intervals in one table."""
-        from bootjack.api.regression.side_by_side import side_by_side
+        with uninterrupted():
+            from bootjack.api.regression.side_by_side import side_by_side
 
         return side_by_side(self, n_resamples, level=level, rng=rng, workers=workers)
 
@@ -263,24 +267,28 @@ class Fit:
 
         With `resample=False` they are the data's rows in order.
         """
-        from bootjack.api.regression.simulation import schedule
+        with uninterrupted():
+            from bootjack.api.regression.simulation import schedule
 
         return schedule(self, resample=resample)
 
     def simulate(self, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
         """The data with new responses from the fitted model or, given n, that many random rows."""
-        from bootjack.api.regression.simulation import simulate
+        with uninterrupted():
+            from bootjack.api.regression.simulation import simulate
 
         return simulate(self, n, rng=rng)
 
     def __repr__(self) -> str:
-        from bootjack.api.views import fit_view
-        from bootjack.display.text import as_text
+        with uninterrupted():
+            from bootjack.api.views import fit_view
+            from bootjack.display.text import as_text
 
         return as_text(fit_view(self))
 
     def _repr_html_(self) -> str:
-        from bootjack.api.views import fit_view
-        from bootjack.display.html import as_html
+        with uninterrupted():
+            from bootjack.api.views import fit_view
+            from bootjack.display.html import as_html
 
         return as_html(fit_view(self))

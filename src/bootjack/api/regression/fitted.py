@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from bootjack.data.design import Design, Response
 from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.errors import listing
+from bootjack.memo import cached_property
 from bootjack.models import families
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.influence import per_unit

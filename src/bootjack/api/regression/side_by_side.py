@@ -9,6 +9,7 @@ from bootjack.api.regression.fit import Fit
 from bootjack.arrays import Seed
 from bootjack.display.text import View, as_text, number
 from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
 from bootjack.schemes.streams import choose_seed
 
 _COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
@@ -57,7 +58,8 @@ class SideBySide:
         return as_text(self.view())
 
     def _repr_html_(self) -> str:
-        from bootjack.display.html import as_html
+        with uninterrupted():
+            from bootjack.display.html import as_html
 
         return as_html(self.view())
 

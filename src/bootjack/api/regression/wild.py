@@ -16,6 +16,7 @@ from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level, require_null, sides_of
 from bootjack.inference.wild import NullLaw, Scores, patterns
+from bootjack.interrupt import uninterrupted
 from bootjack.models import influence
 from bootjack.schemes import responses
 from bootjack.schemes.base import describe, require_whole
@@ -93,7 +94,8 @@ class WildTest:
         return as_text(self.view())
 
     def _repr_html_(self) -> str:
-        from bootjack.display.html import as_html
+        with uninterrupted():
+            from bootjack.display.html import as_html
 
         return as_html(self.view())
 

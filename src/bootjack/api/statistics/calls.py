@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +18,7 @@ from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.rows import gaps_by_column
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import listed
 from bootjack.stats.functions import Returns, accepts, has_nan, parameter

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.methods import require_smooth
+from bootjack.memo import cached_property
 from bootjack.schemes import streams
 from bootjack.schemes.orders import shuffled
 from bootjack.schemes.strata import for_variances

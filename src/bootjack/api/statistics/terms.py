@@ -3,7 +3,6 @@
 import copy
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from bootjack.arrays import Array
 from bootjack.engine.replicates import blocks_holding
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
 from bootjack.stats.builtins import Part, Use, on_batch, part_for

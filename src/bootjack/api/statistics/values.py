@@ -1,7 +1,7 @@
 """What the schemes that draw new values need to know of a statistic's data."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from bootjack.api.statistics.calls import require_own_columns
 from bootjack.api.statistics.sample import Sample
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, listing
+from bootjack.memo import cached_property
 from bootjack.schemes import Scheme
 from bootjack.schemes.base import Fitted
 from bootjack.schemes.smoothed import normal_law, normal_noise

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from bootjack import interrupt, lanes
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models.effects.sums import Sums
 from bootjack.models.influence import per_unit
 from bootjack.models.means import Scenarios

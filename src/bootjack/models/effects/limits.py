@@ -1,13 +1,13 @@
 """Linear predictors in the limit of a likelihood that has no single finite maximum."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bootjack import interrupt
 from bootjack.arrays import Array, Codes, distinct_rows
+from bootjack.memo import cached_property
 from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.separation import Limit
 
