@@ -19,7 +19,7 @@ fit = smf.logit(sys.argv[2], pd.read_csv(sys.argv[1])).fit(disp=0); y, x = fit.m
 rows = (np.random.randint(len(y), size=len(y)) for _ in range(int(sys.argv[3])))
 fits = [sm.Logit(y[r], x[r], check_rank=False).fit(fit.params, disp=0, skip_hessian=True).params for r in rows]
 print(np.quantile(fits, [0.025, 0.975], axis=0))
-"""  # noqa: E501
+"""
 
 
 def python(*arguments, **environment):

@@ -170,11 +170,11 @@ def readers(model, n, p):
     prior = stats.norm(boot.estimate[term], 3 * boot.replicates[term].std())
 
     def afresh(call, *args, **options):
-        boot.likelihoods.clear()
+        boot._stored.likelihoods.clear()
         return str(call(boot, *args, **options))
 
     def default_summary():
-        boot.tables.known = None
+        boot._stored.known = None
         boot.summary()
 
     yield Race(f"default summary, {where}", default_summary, peer, target=3 if n >= 2000 else 0)

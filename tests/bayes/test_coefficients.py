@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import bootjack as bj
-from bootjack.api.bayes.likelihood import default_likelihood
+from bootjack.bayes.defaults import default_likelihood
 
 SMALL = pd.DataFrame({"x": np.linspace(-1, 3, 20), "y": [*map(int, "00010001010110111011")]})
 Z = np.linspace(-3, 3, 13)

@@ -57,7 +57,7 @@ def test_ctrl_c_ends_a_run_quietly():
 def test_ctrl_c_leaves_no_half_written_file():
     code = """if True:
         import signal
-        from bootjack.api.saving.files import replacing
+        from bootjack.saving.files import replacing
         from bootjack.cli import terminal
         terminal.take_over()
         with terminal.tidy_on_interrupt(), replacing("out"):

@@ -10,8 +10,8 @@ import pytest
 from matplotlib import pyplot
 
 import bootjack as bj
-from bootjack.api import reporting
-from bootjack.api.views import bootstrap_view
+from bootjack.reports import report as reporting
+from bootjack.reports.views import bootstrap_view
 
 HOSTILE = "<script>$\\x$\"'&{{1}}\x1b体"
 

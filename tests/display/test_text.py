@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import bootjack as bj
-from bootjack.api.views import bootstrap_view, header_facts
 from bootjack.display.formats import as_csv, strict_json
 from bootjack.display.text import View, accuracy, as_text, interval, number, p_value
+from bootjack.reports.views import bootstrap_view, header_facts
 
 
 def run_named(*names):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import bootjack as bj
-from bootjack.api.effects import source as effect_source
+from bootjack.effects import estimator as effect_source
 
 COLUMNS = ["price", "time", "wifi"]
 FORMULA = "chosen ~ price + time + wifi"

@@ -12,7 +12,7 @@ from effects.oracles import RESPONSES, RIGHT, effects, people
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bootjack as bj
-from bootjack.api.effects import source as effect_source
+from bootjack.effects import estimator as effect_source
 
 KINDS = [*RESPONSES, "multinomial"]
 TERMS = ("x", "d[1 - 0]", "g[b - a]", "g[c - a]", "z")
@@ -79,7 +79,7 @@ def test_weighting_schemes(kind, options, scheme):
     fixed = scheme == "jackknife" or isinstance(scheme, bj.schemes.Survey)
     effect = fitted(kind, data, **options).bootstrap(scheme, None if fixed else 99, rng=1).effect()
     raw = effects(kind, data, effect.weights(3).to_numpy())
-    expected = effect.estimate + effect.about.spread * (raw - effect.estimate)
+    expected = effect.estimate + effect._stored.provenance.spread * (raw - effect.estimate)
     assert_within(effect.replicates.iloc[3], expected, effect, 1e-4)
     assert np.isfinite(effect.summary()[["conf_low", "conf_high"]]).all(axis=None)
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import bootjack as bj
-from bootjack.api.effects import source as effect_source
+from bootjack.effects import estimator as effect_source
 from bootjack.models import means
 
 LIMITS = ["conf_low", "conf_high"]
@@ -105,7 +105,7 @@ def test_ratios_are_exponentials(kind):
     ratios = boot.ratios()
     assert_allclose(ratios.replicates, np.exp(boot.replicates))
     assert_allclose(ratios.p_value(method="bc"), boot.p_value(method="bc"), atol=1e-3)
-    assert ("Rate" if kind == "poisson" else "Odds") in ratios.about.title
+    assert ("Rate" if kind == "poisson" else "Odds") in ratios._stored.provenance.title
 
 
 def test_a_profile_limit_maps_through_exp(no_events):

@@ -7,7 +7,7 @@ from effects.oracles import RESPONSES, RIGHT, people, predictor
 from numpy.testing import assert_allclose
 
 import bootjack as bj
-from bootjack.api.effects import source as effect_source
+from bootjack.effects import estimator as effect_source
 
 KINDS = [*RESPONSES, "multinomial"]
 

@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
+import bootjack as bj
 from bootjack.inference.calibration import Calibration, Difference, Profile, Proportion, calibrate
-from bootjack.inference.intervals import METHODS, p_value, simultaneous, summarise
+from bootjack.inference.intervals import METHODS, p_value, summarise
 
 SCHEMES = ["case", "posterior", "residual", "wild", "parametric", "dependent", "subsample"]
 
@@ -162,6 +163,8 @@ def test_monte_carlo_error_is_the_spread_between_seeds(method):
 @pytest.mark.parametrize(("copies", "independent"), [(1, 6), (6, 1), (3, 2)])
 def test_sup_t_counts_only_independent_terms(copies, independent, alternative):
     draws = np.random.default_rng(8).normal(size=(50_000, independent)).repeat(copies, axis=1)
-    rows = simultaneous(np.zeros(6), draws, [Calibration()] * 6, alternative=alternative)
+    rows = bj.Bootstrap.from_replicates(draws, np.zeros(6)).summary(
+        alternative=alternative, simultaneous=True
+    )
     tail = (1 - 0.95 ** (1 / independent)) / (2 if alternative == "two-sided" else 1)
-    assert_allclose([row.conf_high for row in rows], stats.norm.isf(tail), atol=0.05)
+    assert_allclose(rows["conf_high"], stats.norm.isf(tail), atol=0.05)

@@ -111,7 +111,7 @@ def test_many_units_need_no_floor(kind):
     fit = getattr(bj, kind)(f"{RESPONSES[kind]} ~ d + z", people(3000))
     boot = fit.bootstrap(n_resamples=20, rng=1)
     for result in (boot, boot.effect()):
-        assert all(each.floor is None for each in result.tables.calibrations())
+        assert all(each.floor is None for each in result._stored.calibrations())
 
 
 NO_EVENTS = pd.DataFrame({"x": [1] * 4 + [0] * 20, "y": [0] * 4 + [0, 1] * 10})

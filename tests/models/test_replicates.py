@@ -196,4 +196,4 @@ def test_stratified_jackknife_error_of_a_mean_has_its_closed_form(pairs):
     data = {"y": y.ravel(), "s": np.arange(pairs).repeat(2)}
     boot = bj.linear("y ~ 1", data).bootstrap(n_resamples=99, strata="s", rng=1)
     exact = np.sqrt(y.var(axis=1, ddof=1).sum() / 2) / pairs
-    assert boot.tables.calibrations("jackknife")[0].jackknife_se == pytest.approx(exact, rel=1e-5)
+    assert boot._stored.calibrations("jackknife")[0].jackknife_se == pytest.approx(exact, rel=1e-5)

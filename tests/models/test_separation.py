@@ -119,7 +119,7 @@ def test_two_factors_with_small_levels(model, terms):
     data["h"] = rng.choice(list("xyz"), 150, p=[0.015, 0.3, 0.685])
     with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):
         boot = getattr(bj, model)(f"y ~ {terms}", data).bootstrap(n_resamples=64, rng=1)
-    assert boot.source.refits.cells is not None
+    assert boot._stored.estimator.refits.cells is not None
     x, y = formulaic.model_matrix(terms, data).to_numpy(float), data["y"].to_numpy()
     limited = np.flatnonzero(~np.isfinite(boot.replicates).all(axis=1))
     assert limited.size

@@ -54,7 +54,7 @@ def test_small_strata_of_repeated_rows(scheme):
 @pytest.mark.parametrize("statistic", [S.mean("y"), S.trimmed_mean("y", trim=0)])
 def test_a_replicates_own_error_makes_up_for_the_unit_left_out(statistic):
     boot = bj.bootstrap(small_strata(), statistic, strata="s", n_resamples=499, rng=1)
-    own, replicates = boot.source.errors(499)
+    own, replicates = boot._stored.estimator.errors(499)
     assert np.mean(replicates**2) == pytest.approx(own.item() ** 2, rel=0.06)
 
 
@@ -106,7 +106,7 @@ def test_apistrat():
     )
     assert_allclose(boot.estimate[:2], r["total_by_awards"])
     assert_allclose(boot.summary().std_error[:2], r["se"], rtol=0.025)
-    known = boot.tables.calibrations("jackknife")[:2]
+    known = boot._stored.calibrations("jackknife")[:2]
     assert_allclose([each.jackknife_se for each in known], r["se"], rtol=1e-9)
 
 

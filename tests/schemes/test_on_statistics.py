@@ -117,7 +117,7 @@ def test_the_block_length_is_near_that_of_arch():
 def test_the_chosen_length_is_reported(statistic):
     length = np.ceil(best_length(SERIES, "circular"))
     boot = bj.bootstrap(SERIES, statistic, scheme="block", n_resamples=9)
-    assert f"length {length:g} (chosen" in boot.about.scheme
+    assert f"length {length:g} (chosen" in boot._stored.provenance.scheme
 
 
 @pytest.mark.parametrize(("law", "third"), [("rademacher", 0), ("mammen", 1), ("webb", 0)])
@@ -146,12 +146,12 @@ def test_the_fitted_normal_and_bernoulli_laws():
     boot = bj.bootstrap(Y, "var", scheme="parametric", rng=1)
     scaled = boot.replicates["var"] * (N - 1) / Y.var(ddof=1)
     assert stats.kstest(scaled, stats.chi2(N - 1).cdf).pvalue > 1e-3
-    assert "normal law" in boot.about.scheme
+    assert "normal law" in boot._stored.provenance.scheme
     labels = np.where(np.arange(N) < 10, "yes", "no")
     boot = bj.bootstrap(labels, "proportion", scheme="parametric", rng=1)
     assert boot.replicates.proportion.var() == pytest.approx(3 / 16 / N, rel=0.05)
     assert (boot.resample(7) == "yes").mean() == boot.replicates.proportion[7]
-    assert "Bernoulli law" in boot.about.scheme
+    assert "Bernoulli law" in boot._stored.provenance.scheme
 
 
 def jitter(data, rng):
@@ -175,7 +175,7 @@ def test_new_values_reach_built_ins_and_functions_alike(scheme):
 
 def test_the_studentized_normal_mean_is_students_interval():
     boot = bj.bootstrap(Y[:6], "mean", scheme="parametric", n_resamples=1999, rng=1)
-    errors = boot.source.errors(1999)[1][:, 0]
+    errors = boot._stored.estimator.errors(1999)[1][:, 0]
     ratios = (boot.replicates["mean"] - Y[:6].mean()) / errors
     assert stats.kstest(ratios, stats.t(5).cdf).pvalue > 1e-3
 

@@ -156,7 +156,7 @@ def test_heavily_tied_data_keep_their_law_and_weights(scheme):
     n, rng = 6000, np.random.default_rng(6)
     data = pd.DataFrame({"x": rng.choice([0.0, 1, 5], n), "arm": rng.integers(2, size=n)})
     boot = bj.bootstrap(data, ["mean", "trimmed_mean"], compare="arm", scheme=scheme, rng=6)
-    assert boot.source.plan.cell is not None
+    assert boot._stored.estimator.plan.cell is not None
     own = data.x[data.arm == 1]
     scores = (boot.replicates["mean[1]"] - own.mean()) / own.sem()
     assert abs(scores.mean()) < 0.04
@@ -197,7 +197,7 @@ def test_the_jackknife_deletes_each_unit(options, names):
     counts = data.f.copy() if "frequency" in options else pd.Series(1, data.index)
     counts[data.user == 3 if "cluster" in options else data.index == 3] -= 1
     expected = plain(data.loc[data.index.repeat(counts)], options.get("compare"), names)
-    assert_allclose(boot.source.jackknife().values[3], expected, rtol=1e-9, atol=1e-12)
+    assert_allclose(boot._stored.estimator.jackknife().values[3], expected, rtol=1e-9, atol=1e-12)
 
 
 @pytest.mark.parametrize("also", [[], [ALL["median"]]])
@@ -206,7 +206,7 @@ def test_the_jackknife_error_of_a_stratified_total(also):
     boot = bj.bootstrap(data, [ALL["sum"], *also], strata="arm", n_resamples=9, rng=1)
     by_stratum = data.groupby("arm").y
     expected = np.sqrt((by_stratum.size() * by_stratum.var()).sum())
-    assert boot.tables.calibrations("bca")[0].jackknife_se == pytest.approx(expected)
+    assert boot._stored.calibrations("bca")[0].jackknife_se == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("statistic", [ALL["mean"], lambda d: d.x.mean()])
@@ -214,22 +214,24 @@ def test_the_jackknife_error_of_a_mean_with_two_units_a_stratum(statistic):
     data = table(60).assign(pair=np.arange(60) // 2)
     boot = bj.bootstrap(data, statistic, strata="pair", compare=data.pair < 10, n_resamples=9)
     expected = np.sqrt(2 * data[:20].groupby("pair").x.var().sum()) / 20
-    assert boot.tables.calibrations("bca")[1].jackknife_se == pytest.approx(expected)
+    assert boot._stored.calibrations("bca")[1].jackknife_se == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("options", [{}, {"frequency": "f"}, {"strata": "user"}, {"strata": "arm"}])
 def test_the_grouped_jackknife_estimates_the_same_error(options):
     data = table(3000).assign(user=np.arange(3000) % 500, y=lambda d: d.y + 50)
     boot = bj.bootstrap(data, [ALL["sum"], ALL["trimmed"]], n_resamples=999, rng=2, **options)
-    assert boot.source.jackknife().labels is None
-    errors = [each.jackknife_se for each in boot.tables.calibrations("bca")]
+    assert boot._stored.estimator.jackknife().labels is None
+    errors = [each.jackknife_se for each in boot._stored.calibrations("bca")]
     assert_allclose(errors, boot.replicates.std(), rtol=0.25)
 
 
 def test_studentized_errors_are_those_of_the_resample():
     data = table(60)
     boot = bj.bootstrap(data, ALL, compare="side", n_resamples=3, rng=3)
-    _, errors = (pd.DataFrame(np.atleast_2d(e), columns=boot.terms) for e in boot.source.errors(3))
+    _, errors = (
+        pd.DataFrame(np.atleast_2d(e), columns=boot.terms) for e in boot._stored.estimator.errors(3)
+    )
     drawn = boot.resample(2)
     by_group, odd = drawn.groupby("side").x.sem(), drawn[drawn.side == "odd"]
     sizes, n = drawn.groupby("side").size(), len(drawn)
@@ -247,12 +249,14 @@ def test_against_r(case):
     data, n = reference.data(case["data"])[case["columns"]], case["n"]
     boot = bj.bootstrap(data, case["statistic"], n_resamples=20_000, rng=1)
     assert boot.estimate.item() == pytest.approx(case["estimate"], rel=1e-13)
-    assert_allclose(boot.source.jackknife().values[:, 0], case["jackknife"], rtol=1e-12)
+    assert_allclose(boot._stored.estimator.jackknife().values[:, 0], case["jackknife"], rtol=1e-12)
     theirs = np.round(case["replicates"], 9)
     assert stats.ks_2samp(boot.replicates.iloc[:, 0].round(9), theirs).pvalue > 1e-3
     if case["variance"] is not None:
         factor = 1 if case["statistic"] == "mean" else n / (n - 1)
-        assert boot.source.errors(2)[0].item() ** 2 == pytest.approx(case["variance"] * factor)
+        assert boot._stored.estimator.errors(2)[0].item() ** 2 == pytest.approx(
+            case["variance"] * factor
+        )
 
 
 @reference.needed

@@ -33,7 +33,7 @@ def test_bca_on_a_million_rows():
     n = 10**6
     boot = bj.bootstrap(np.arange(n), "mean", n_resamples=64, rng=1)
     assert boot.summary(method="bca").method.item() == "bca"
-    assert boot.tables.known[0].jackknife_se == pytest.approx(np.sqrt((n + 1) / 12))
+    assert boot._stored.known[0].jackknife_se == pytest.approx(np.sqrt((n + 1) / 12))
 
 
 def test_resamples_without_spread():
@@ -88,8 +88,8 @@ def test_terms_nulls_and_units():
     asked = {"r": bj.stats.ratio("x", "y"), "q": bj.stats.quantile("y", q=0.9)}
     boot = bj.bootstrap(FRAME.iloc[:-1], asked, compare="g", n_resamples=99, rng=1)
     assert boot.terms == ("r[a]", "r[b]", "r[b - a]", "q[a]", "q[b]", "q[b - a]")
-    assert_array_equal(boot.about.nulls, [np.nan, np.nan, 0] * 2)
-    found = [(c.n_units, c.n_strata, c.kind) for c in boot.tables.calibrations()]
+    assert_array_equal(boot._stored.nulls, [np.nan, np.nan, 0] * 2)
+    found = [(c.n_units, c.n_strata, c.kind) for c in boot._stored.calibrations()]
     assert found[1:4] == [(11, 1, "smooth"), (23, 2, "smooth"), (12, 1, "quantile")]
 
 
@@ -107,9 +107,9 @@ def test_an_auc_with_one_event_has_no_interval():
 
 def test_term_data():
     boot = bj.bootstrap(FRAME, bj.stats.sd("log(y)"), compare="g", n_resamples=9)
-    assert boot.source.term_data(1).statistic == "sd"
-    assert_allclose(boot.source.term_data(1).columns[0], np.log(Y[1::2]))
-    assert boot.source.term_data(2) is None
+    assert boot._stored.estimator.term_data(1).statistic == "sd"
+    assert_allclose(boot._stored.estimator.term_data(1).columns[0], np.log(Y[1::2]))
+    assert boot._stored.estimator.term_data(2) is None
 
 
 @pytest.mark.parametrize(

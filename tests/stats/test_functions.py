@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bootjack as bj
-from bootjack.engine.replicates import Job
+from bootjack.engine.jobs import Job
 
 Y = np.random.default_rng(0).exponential(size=30)
 FRAME = pd.DataFrame(
@@ -89,7 +89,7 @@ def test_groups_and_samples():
     assert set(a) <= set(Y[:10])
     assert both.replicates.iloc[5, 0] == a.mean() - b.mean()
     welch = np.hypot(stats.sem(Y[:10]), stats.sem(Y[10:]))
-    assert both.tables.calibrations("bca")[0].jackknife_se == pytest.approx(welch)
+    assert both._stored.calibrations("bca")[0].jackknife_se == pytest.approx(welch)
 
 
 @pytest.mark.parametrize("options", [{"scheme": "bayesian"}, {"weights": Y}, {}])
@@ -125,7 +125,9 @@ def test_failures_are_counted_and_the_first_is_shown():
     assert boot.summary().n_undefined.item() == len(failed)
     note = f"'fussy' first failed in replicate {failed[0]}. ValueError: the largest is absent"
     assert note in boot.notes()
-    boot.source.plan.evaluator.calls[0].failure = None  # as after a run in other processes
+    boot._stored.estimator.plan.evaluator.calls[
+        0
+    ].failure = None  # as after a run in other processes
     assert note in boot.notes()
     with pytest.raises(ValueError, match="largest is absent"):
         run(Y / 2, fussy)

@@ -76,7 +76,7 @@ def test_gaps_among_many_equal_rows():
     i = np.arange(40_000)
     data = {"bought": i % 25 == 0, "value": np.where(i % 25 == 0, 10.0 * (i % 2), NAN)}
     boot = bj.bootstrap(data, [S.mean("bought"), S.mean("value")], rng=1)
-    assert boot.source.plan.cell is not None
+    assert boot._stored.estimator.plan.cell is not None
     assert_allclose(boot.estimate, [0.04, 5])
     assert_allclose(errors(boot), [np.sqrt(0.04 * 0.96 / 40_000), 5 / 40], rtol=0.03)
 
@@ -145,7 +145,7 @@ def test_pairing_is_found_from_the_statistic_or_said():
     b = a + rng.normal(0, 0.1, 50)
 
     def heading(data, statistic, **options):
-        return bj.bootstrap(data, statistic, n_resamples=9, **options).about.facts[1]
+        return bj.bootstrap(data, statistic, n_resamples=9, **options)._stored.provenance.facts[1]
 
     assert (
         heading((a, b), lambda a, b: b.mean() - a.astype(float).mean()) == "2 independent samples"

@@ -1,16 +1,17 @@
-"""From a source of replicates to a result: the one way in, for statistics and models alike."""
+"""From an estimator to a result: the one way in, for statistics and models alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from bootjack.api import drawing
-from bootjack.api.about import About, ModelErrors
 from bootjack.api.results import Bootstrap
-from bootjack.api.saving.files import FilePath
-from bootjack.api.source import Source
-from bootjack.arrays import Seed
+from bootjack.arrays import Array, Seed
 from bootjack.interrupt import uninterrupted
+from bootjack.run import drawing
+from bootjack.run.estimator import Estimator
+from bootjack.run.provenance import ModelErrors, Provenance
+from bootjack.run.replicates import Replicates
+from bootjack.saving.files import FilePath
 from bootjack.schemes.streams import choose_seed
 
 
@@ -18,38 +19,37 @@ def seed_for(rng: Seed, checkpoint: FilePath | None) -> int:
     """The seed of a run. With no `rng`, it is that of the checkpoint if one has been begun."""
     if rng is None and checkpoint is not None:
         with uninterrupted():
-            from bootjack.api.saving.checkpoint import stored_seed
+            from bootjack.saving.checkpoint import stored_seed
 
         rng = stored_seed(checkpoint)
     return choose_seed(rng)
 
 
 def launch(
-    source: Source,
-    terms: Sequence[str],
-    about: About,
+    estimator: Estimator,
+    provenance: Provenance,
     *,
     n_resamples: int | None,
     precision: float | None,
     checkpoint: FilePath | None,
     model_errors: Callable[[], ModelErrors] | None = None,
 ) -> Bootstrap:
-    """Draw the replicates. `about` need not describe the scheme or the seed."""
-    sampler, count = source.run.sampler, drawing.count_for(source, n_resamples)
-    about = replace(about, scheme=sampler.description, seed=source.run.seed, spread=sampler.spread)
-    result = partial(
-        Bootstrap, terms, source.estimate, about=about, source=source, model_errors=model_errors
+    """Draw the replicates. The provenance need not describe the scheme or the seed."""
+    run, count = estimator.run, drawing.count_for(estimator, n_resamples)
+    provenance = replace(
+        provenance, scheme=run.sampler.description, seed=run.seed, spread=run.sampler.spread
     )
-    if checkpoint is None:
-        boot = result(drawing.draw(source, 0, count))
-        return boot if precision is None else boot.extend(precision=precision)
+    first: Callable[[int], Array] = partial(drawing.draw, estimator, 0)
+    if checkpoint is not None:
+        with uninterrupted():
+            from bootjack.saving.checkpoint import Checkpoint
 
-    with uninterrupted():
-        from bootjack.api.saving.checkpoint import Checkpoint
-
-    kept = Checkpoint(checkpoint, source, terms)
-    boot = result(kept.first(count))
-    while precision is not None and (more := drawing.shortfall(boot.tables, precision)):
-        count = drawing.count_for(source, count + more)
-        boot = result(kept.first(count), calibrations=boot.tables.known)
-    return boot
+        first = Checkpoint(checkpoint, estimator, [term.name for term in estimator.terms]).first
+    stored = replace(Replicates.of(estimator, first(count), provenance), model_errors=model_errors)
+    while precision is not None and (more := stored.shortfall(precision)):
+        if checkpoint is None:
+            stored = stored.extended(more)
+        else:
+            count = drawing.count_for(estimator, count + more)
+            stored = replace(stored, draws=first(count))
+    return Bootstrap(stored)

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from bootjack.api.saving.files import as_path, explained, require_output
 from bootjack.cli.request import Request, flag
 from bootjack.errors import BootjackError, unknown
+from bootjack.saving.files import as_path, explained, require_output
 
 _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "tif", "tiff", "webp")
 

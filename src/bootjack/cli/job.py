@@ -18,7 +18,7 @@ from bootjack.cli.resampling import connected, scheme_of
 from bootjack.inference.methods import SPREAD_ONLY, require_method
 
 if TYPE_CHECKING:
-    from bootjack.api.regression.fit import Fit
+    from bootjack.api.fit import Fit
     from bootjack.cli.readings import Readings
 
 _ROWS = ("cluster", "weights", "frequency", "missing")
@@ -55,7 +55,7 @@ class _Job:
         boot = bj.load(request.run, None if request.data is None else self._read(request.data))
         self._check(boot)
         made = output.print_parts(self._parts(boot, []), request, self.session)
-        self._say_heading(boot.about.facts, None)
+        self._say_heading(boot._stored.provenance.facts, None)
         return made
 
     def run(self) -> list[Part]:
@@ -74,12 +74,16 @@ class _Job:
                 size = request.given(["n_resamples", "precision", "checkpoint"])
                 boot = bootstrap(**running, **size)
                 if fit is not None:
-                    boot.model_errors = partial(fit.model_errors, request.vcov)
+                    boot = Bootstrap(
+                        replace(boot._stored, model_errors=partial(fit.model_errors, request.vcov))
+                    )
                 self._save(boot)
                 parts = self._parts(boot, own)
             made = output.print_parts(parts, request, self.session)
         drawn = seed if request.seed is None and request.only_table != "wald" else None
-        self._say_heading(boot.about.facts if fit is None else fit.fitting.facts, drawn)
+        self._say_heading(
+            boot._stored.provenance.facts if fit is None else fit.fitting.facts, drawn
+        )
         return made
 
     def _read(self, path: str) -> Any:
@@ -114,7 +118,7 @@ class _Job:
         """Try the options on two replicates, so that a mistake does not cost a long run."""
         request = self.request
         if request.save is not None:
-            from bootjack.api.saving.checks import require_not_per_unit
+            from bootjack.saving.checks import require_not_per_unit
 
             require_not_per_unit(scheme.name, "save")
         if not request.given(_REHEARSED) or request.only_table in OF_THE_FIT:
@@ -122,7 +126,7 @@ class _Job:
         fixed = scheme.name in SPREAD_ONLY  # their number of replicates cannot be chosen
         with warnings.catch_warnings(action="ignore"):  # the run itself gives those that hold
             pilot = bootstrap(n_resamples=2, progress=False, **{"scheme": "case"} if fixed else {})
-            calibration = pilot.tables.calibrations()[0]
+            calibration = pilot._stored.calibrations()[0]
             calibration = replace(calibration, scheme=scheme.name) if fixed else calibration
             require_method(request.method or "auto", calibration)
             self._check(pilot)

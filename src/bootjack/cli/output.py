@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from bootjack.api.saving.files import replacing
 from bootjack.cli import terminal
 from bootjack.cli.files import picture_format
 from bootjack.cli.parts import Part
 from bootjack.cli.request import DERIVED, INTERVALS, Request
 from bootjack.display.formats import as_csv, strict_json
 from bootjack.display.text import as_text
+from bootjack.saving.files import replacing
 
 _REPEATED = ("effect", "wild_test", "implied_prior", "implied_likelihood", "posterior")
 
@@ -94,12 +94,12 @@ def _plot_rows(parts: Sequence[Part], request: Request) -> list[tuple[Any, list[
     if readings and term is None:
         return [((12.0, 3.6), _panels(part)) for part in readings]
 
-    from bootjack.api.pictures import plot
     from bootjack.display.intervals import intervals_size
     from bootjack.display.replicates import REPLICATES_SIZE
+    from bootjack.reports.pictures import plot
 
     def draw(part: Part, ax: Any) -> None:
-        plot(part.result, term, ax=ax, **request.given(INTERVALS))
+        plot(part.result._stored, term, ax=ax, **request.given(INTERVALS))
         if part.key in DERIVED:  # their terms have the coefficients' names
             title = part.page.title.removesuffix(f". {parts[0].page.title}")
             ax.set_title(title, loc="right", fontsize="medium", parse_math=False)
@@ -121,15 +121,15 @@ def _panels(reading: Part) -> list[Any]:
 
 def write_report(parts: Sequence[Part], request: Request, command: Sequence[str]) -> None:
     """The page, with every part. `command` repeats the run."""
-    from bootjack.api.reporting import report
+    from bootjack.reports.report import report
 
     main, *others = parts
     page = report(
-        main.result,
+        main.result._stored,
         implied_prior=[] if request.implied_prior else None,
         command=command,
         view=main.page,
-        extras=[(part.page, part.result) for part in others],
+        extras=[(part.page, getattr(part.result, "_stored", part.result)) for part in others],
         **request.given(INTERVALS),
     )
     with terminal.tidy_on_interrupt(), replacing(request.report) as file:

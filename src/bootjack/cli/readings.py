@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 import bootjack as bj
-from bootjack.api.bayes.likelihood import absent, default_likelihood, resolve
-from bootjack.api.bayes.statistics import resampled_values
-from bootjack.api.regression.coefficients import Coefficients
 from bootjack.api.results import Bootstrap
 from bootjack.bayes.bins import Bins, as_bins
+from bootjack.bayes.defaults import absent, default_likelihood, resolve
 from bootjack.bayes.priors import Prior, as_prior
+from bootjack.bayes.statistics import resampled_values
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request, term_and_law
 from bootjack.cli.resampling import law_of
 from bootjack.cli.tables import term_of
 from bootjack.errors import BootjackError
+from bootjack.models.coefficients import Coefficients
 
 
 class Readings:
@@ -43,20 +43,20 @@ class Readings:
 
     def check(self, boot: Bootstrap) -> None:
         """Refuse, from a few replicates, an unknown term or one that has no likelihood."""
-        name, model = self.request.likelihood, isinstance(boot.source, Coefficients)
+        name, model = self.request.likelihood, isinstance(boot._stored.estimator, Coefficients)
         for term in self.terms(boot):
             needed = name == "model" or (name is None and term in self._implied(boot))
-            if needed and not model and default_likelihood(boot, term) is None:
-                raise absent(boot, boot.position(term))
+            if needed and not model and default_likelihood(boot._stored, term) is None:
+                raise absent(boot._stored, boot._stored.position(term))
             if name not in (None, "model", "normal", "bootstrap") and not model:
-                resolve(boot, boot.position(term), name, None)
+                resolve(boot._stored, boot._stored.position(term), name, None)
             if self.request.density == "saddlepoint":
-                resampled_values(boot, boot.position(term))
+                resampled_values(boot._stored, boot._stored.position(term))
 
     def keep_likelihoods(self, boot: Bootstrap) -> None:
         """Compute the terms' likelihoods now, so that a saved run is sure to hold them."""
         for term in self.terms(boot):
-            default_likelihood(boot, term)
+            default_likelihood(boot._stored, term)
 
     def parts(self, boot: Bootstrap) -> Iterator[Part]:
         """Each implied prior, and then each prior's implied likelihood and posterior."""

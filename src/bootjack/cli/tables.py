@@ -7,22 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 import bootjack as bj
-from bootjack.api.regression.fit import Fit
+from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap
-from bootjack.api.tables import as_frame
-from bootjack.api.views import fit_view, header_facts, view_of_rows
 from bootjack.cli.options import UNNAMED
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request
 from bootjack.display.text import View, number, p_value
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.reports.views import fit_view, header_facts, view_of_rows
+from bootjack.run.replicates import as_frame
 
 
 def term_of(boot: Bootstrap, name: str | None, option: str) -> str:
     """The term that an option names, or the only one."""
     if not name and len(boot.terms) > 1:
         raise BootjackError(f"{option} needs a term. Choose from {listing(boot.terms, 12)}.")
-    return boot.terms[boot.position(name or None)]
+    return boot.terms[boot._stored.position(name or None)]
 
 
 def require_terms(names: Sequence[str | None], boots: Sequence[Bootstrap], option: str) -> None:
@@ -55,19 +55,19 @@ def summary(key: str, boot: Bootstrap, request: Request, *, tested: bool) -> Par
     """A bootstrap's intervals and any p-values. --null is for the tables that are `tested`."""
     level, method = request.level or 0.95, request.method or "auto"
     alternative, simultaneous = request.alternative or "two-sided", bool(request.simultaneous)
-    rows = boot.tables.rows(level, method, alternative, simultaneous)
+    rows = boot._stored.rows(level, method, alternative, simultaneous)
     frame = as_frame(rows, boot.estimate.index)
-    view = view_of_rows(boot, rows, level, alternative, simultaneous)
+    view = view_of_rows(boot._stored, rows, level, alternative, simultaneous)
     if request.p_values or request.nulls:
         given = request.nulls if tested else {}
-        usual = zip(boot.terms, boot.about.nulls or [0.0] * len(rows), strict=True)
+        usual = zip(boot.terms, boot._stored.nulls, strict=True)
         nulls = {term: given.get(term, given.get(None, null)) for term, null in usual}
         known = {term: null for term, null in nulls.items() if not math.isnan(null)}
         values = boot.p_value(known, method=method, alternative=alternative)
         frame = frame.assign(null=list(nulls.values()), p_value=values)
         view = _with_tests(view, list(nulls.values()), values.tolist(), simultaneous)
     facts = {"level": level, "alternative": alternative, "simultaneous": simultaneous}
-    return Part(key, frame, view, boot, header_facts(boot) | facts)
+    return Part(key, frame, view, boot, header_facts(boot._stored) | facts)
 
 
 def _with_tests(view: View, nulls: list[float], values: list[float], simultaneous: bool) -> View:

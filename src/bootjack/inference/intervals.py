@@ -30,7 +30,7 @@ __all__ = [
     "needs_jackknife",
     "notes",
     "p_value",
-    "simultaneous",
+    "pointwise_level",
     "summarise",
 ]
 
@@ -130,37 +130,6 @@ def p_value(
     return min(len(sides) * tail, 1.0)
 
 
-def simultaneous(
-    estimates: Array,
-    draws: Array,
-    calibrations: Sequence[Calibration],
-    *,
-    level: float = 0.95,
-    method: str = "auto",
-    alternative: str = "two-sided",
-    errors: tuple[Array, Array] | None = None,
-) -> list[Row]:
-    """Rows whose intervals hold all at once, by the sup-t method.
-
-    Arguments are those of `summarise`, by term; `draws` is replicates by terms. The largest
-    standardised replicate sets a common pointwise level, at which each term gets its own interval.
-    """
-    require_level(level)
-    pointwise = _pointwise_level(draws, calibrations, level, sides_of(alternative))
-    return [
-        summarise(
-            estimates[j],
-            draws[:, j],
-            calibration,
-            level=pointwise,
-            method=method,
-            alternative=alternative,
-            errors=None if errors is None else (errors[0][j], errors[1][:, j]),
-        )
-        for j, calibration in enumerate(calibrations)
-    ]
-
-
 def _prepare(
     estimate: float, draws: Array, calibration: Calibration, method: str, errors: Errors | None
 ) -> tuple[Distribution, Rule]:
@@ -169,10 +138,14 @@ def _prepare(
     return law, rule_for(method, estimate, law, calibration, ratios)
 
 
-def _pointwise_level(
-    draws: Array, calibrations: Sequence[Calibration], level: float, sides: tuple[int, ...]
+def pointwise_level(
+    draws: Array, calibrations: Sequence[Calibration], level: float, alternative: str
 ) -> float:
-    """The level for each interval, between the joint level and Bonferroni's."""
+    """The level at which each term's interval makes all hold at once, by the sup-t method.
+
+    The largest standardised replicate sets it, between the joint level and Bonferroni's.
+    """
+    sides = sides_of(alternative)
     largest = np.full(len(draws), -math.inf)
     simulated = others = 0
     for column, calibration in zip(draws.T, calibrations, strict=True):

@@ -9,7 +9,7 @@ import numpy as np
 from bootjack import interrupt, lanes
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.units import Units
-from bootjack.engine.replicates import blocks_holding
+from bootjack.engine.jobs import blocks_holding
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property

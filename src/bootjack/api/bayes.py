@@ -1,0 +1,114 @@
+"""Choose three of scheme, statistic, likelihood and prior; get the fourth."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from bootjack.api.results import Bootstrap, stored_in
+from bootjack.arrays import Seed
+from bootjack.bayes import readings
+from bootjack.bayes.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.bayes.readings import Bounds
+from bootjack.bayes.reweighted import ImpliedStatistic, Posterior
+
+
+def implied_prior(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    log_likelihood: Any = None,
+    density: str = "spline",
+    bins: int | ArrayLike | None = None,
+    support: Bounds = None,
+) -> ImpliedPrior:
+    """The prior under which the bootstrap distribution of a term is its posterior.
+
+    A flat one means that the bootstrap agrees with the model. Print the result for a reading.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        log_likelihood: A function of the parameter, or one of `bj.likelihoods`. Coefficients and
+            the usual statistics have a default, which the output names. For a coefficient,
+            "laplace" is that default, "corrected" adds importance sampling to it, and "profile"
+            maximises over the other coefficients.
+        density: How the replicates' density is estimated: "spline"; "gam", a Poisson smooth of
+            the bins; "histogram", the raw counts; or "saddlepoint", for a resampled mean.
+        bins: The number of bins in which the replicates are counted, or their edges. The default
+            is 100 for the spline and 50 otherwise.
+        support: The parameter's range, as (low, high), where the likelihood does not tell it.
+    """
+    return readings.implied_prior(stored_in(boot), term, log_likelihood, density, bins, support)
+
+
+def implied_likelihood(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any,
+    density: str = "spline",
+    bins: int | ArrayLike | None = None,
+    support: Bounds = None,
+) -> ImpliedLikelihood:
+    """The likelihood under which, with this prior, the bootstrap distribution is the posterior.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        prior: Any object with a `logpdf`, such as `bj.dist.normal(0, 1)` or one of `bj.priors`.
+        density: As for `implied_prior`, and so is `bins`.
+        support: The parameter's range, as (low, high); by default, the prior's.
+    """
+    return readings.implied_likelihood(stored_in(boot), term, prior, density, bins, support)
+
+
+def posterior(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any,
+    log_likelihood: Any = None,
+    method: str = "auto",
+    support: Bounds = None,
+) -> Posterior:
+    """Weight the replicates so that they follow the posterior under a prior.
+
+    Args:
+        boot: The replicates.
+        term: The quantity. Leave it out if there is only one, or for the joint posterior of a
+            model's coefficients.
+        prior: Any object with a `logpdf`. For a joint posterior, one on all the coefficients, or
+            a dict of priors by term, flat on the rest. `bj.priors.pseudo_observations` adds
+            observations to a Bayesian bootstrap instead of weighting it.
+        log_likelihood: "model" is the term's default likelihood. "bootstrap" is the one under
+            which a flat prior gives the bootstrap's default interval. Left out, it is the
+            bootstrap's if there are clusters, strata, blocks or weights, if the variance ratio is
+            outside its sampling range, or if the term has no default; the output says which. For
+            one term, anything that `implied_prior` takes will do too.
+        method: "exact" uses Efron's conversion factor, for a parametric bootstrap whose density
+            is known. "smooth" estimates the density. "auto" chooses, and the output says which.
+        support: As for `implied_prior`.
+    """
+    return readings.posterior(stored_in(boot), term, prior, log_likelihood, method, support)
+
+
+def implied_statistic(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any,
+    log_likelihood: Any = None,
+    support: Bounds = None,
+    rng: Seed = 0,
+) -> ImpliedStatistic:
+    """The increasing map of the statistic whose bootstrap distribution is the posterior.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        prior: Any object with a `logpdf`.
+        log_likelihood: As for `posterior`.
+        support: As for `implied_prior`.
+        rng: The seed with which tied replicates are separated.
+    """
+    return readings.implied_statistic(stored_in(boot), term, prior, log_likelihood, support, rng)

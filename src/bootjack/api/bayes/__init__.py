@@ -1,1 +1,0 @@
-"""The four directions of the Bayes identity, on a `Bootstrap`."""

@@ -1,1 +1,0 @@
-"""Effects, ratios, predictions and shares, from stored replicates."""

@@ -1,0 +1,297 @@
+"""A fitted model."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.api.launch import launch, seed_for
+from bootjack.api.results import Bootstrap
+from bootjack.arrays import Array, Seed
+from bootjack.engine import blas
+from bootjack.engine.execution import Execution
+from bootjack.errors import BootjackError, listing
+from bootjack.interrupt import uninterrupted
+from bootjack.models import influence
+from bootjack.models.coefficients import Coefficients
+from bootjack.models.fitting import Fitting
+from bootjack.models.floors import Floors
+from bootjack.models.wald import wald_table
+from bootjack.run.provenance import Call, ModelErrors, Provenance
+from bootjack.schemes import Scheme
+
+if TYPE_CHECKING:
+    from bootjack.api.side_by_side import SideBySide
+    from bootjack.models.wild import WildTest
+    from bootjack.schedules import Schedule
+
+
+class Fit:
+    """A model fitted by maximum likelihood. Make one with `bj.linear`, `bj.logit` and so on."""
+
+    def __init__(self, fitting: Fitting) -> None:
+        self.fitting = fitting
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The names of the coefficients."""
+        return self.fitting.terms
+
+    @property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.terms, name="term")
+
+    @property
+    def coef(self) -> pd.Series:
+        """The coefficients: NaN if aliased, and ±inf if there is no finite maximum."""
+        return pd.Series(self.fitting.model.coef, self._index, name="estimate", copy=True)
+
+    @property
+    def n_obs(self) -> int:
+        """The rows used, counting repeats."""
+        return self.fitting.design.rows.units.n_obs
+
+    @property
+    def n_dropped(self) -> int:
+        """The rows left out, for missing values or a weight of zero."""
+        return self.fitting.design.rows.n_dropped
+
+    @property
+    def categories(self) -> tuple[Any, ...] | None:
+        """The outcomes of a binary or multinomial model. The event or the base is last."""
+        return self.fitting.design.categories
+
+    @property
+    def sigma(self) -> float:
+        """In a linear model, the residual standard deviation of a row of average weight."""
+        if not self.fitting.model.problem.quadratic:
+            raise BootjackError("Only linear models have a residual standard deviation.")
+        return math.sqrt(self.fitting.model.dispersion)
+
+    @property
+    def loglik(self) -> float:
+        """The maximised log likelihood with all its constants; under separation, its supremum."""
+        model, copies = self.fitting.model, self.fitting.units.frequency
+        if not model.problem.quadratic:
+            return model.problem.log_likelihood(model.limit.theta)
+        if not model.rss:
+            return math.inf
+        copies = np.ones(len(model.eta)) if copies is None else copies
+        precisions = float(copies @ np.log(model.problem.weights / copies))
+        return (
+            precisions - model.n_obs * (math.log(2 * math.pi * model.rss / model.n_obs) + 1)
+        ) / 2
+
+    def log_likelihood(self, coef: Any) -> float:
+        """The log likelihood at any coefficients. A linear model's variance stays at its MLE."""
+        model = self.fitting.model
+        value = float(model.log_likelihood(self._point(coef)[None])[0])
+        if not model.problem.quadratic:
+            return value
+        return self.loglik + (value + model.rss / 2) / self._variance
+
+    def gradient(self, coef: Any) -> pd.Series:
+        """The first derivatives of `log_likelihood`."""
+        gradient = self.fitting.model.derivatives(self._point(coef))[0]
+        return pd.Series(gradient / self._variance, self._index, name="gradient")
+
+    def hessian(self, coef: Any) -> pd.DataFrame:
+        """The second derivatives of `log_likelihood`."""
+        information = self.fitting.model.derivatives(self._point(coef))[1]
+        return pd.DataFrame(-information / self._variance, self._index, self._index)
+
+    @property
+    def _variance(self) -> float:
+        model = self.fitting.model
+        if model.problem.quadratic and not model.rss:
+            raise BootjackError("The fit is exact, so its likelihood has no variance to hold.")
+        return model.rss / model.n_obs if model.problem.quadratic else 1.0
+
+    def _point(self, coef: Any) -> Array:
+        if isinstance(coef, Mapping | pd.Series):
+            coef = pd.Series(coef).reindex(self.terms)
+        point = np.asarray(coef, dtype=float)
+        if point.shape != (len(self.terms),) or not np.isfinite(point).all():
+            raise BootjackError(f"Give a finite coefficient for each of {listing(self.terms)}.")
+        return point
+
+    def notes(self) -> list[str]:
+        """What a reader should know: dropped rows, collinear terms, separation."""
+        return list(self.fitting.notes)
+
+    def covariance(self, vcov: str | None = None) -> pd.DataFrame:
+        """The covariance of the coefficients. `vcov` is as for `summary`."""
+        return pd.DataFrame(self._covariance(vcov or self._default_vcov), self._index, self._index)
+
+    @property
+    def _default_vcov(self) -> str:
+        units = self.fitting.units
+        if units.cluster is not None:
+            return "cluster"
+        robust = self.fitting.kind == "linear_probability" or units.weights is not None
+        return "hc1" if robust else "model"
+
+    def _covariance(self, vcov: str) -> Array:
+        model, units = self.fitting.model, self.fitting.units
+        with blas.one_thread():
+            middle = influence.covariance(model, units, vcov)
+        known = np.isfinite(model.coef)
+        if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
+            resting = self.fitting.resting(
+                units if vcov == "cluster" else influence.rows_alone(units)
+            )
+            known &= [unit is None for unit in resting]
+        functionals = np.where(known[:, None], model.functionals, np.nan)
+        if vcov != "model":  # what rests on exact rows has no residuals but rounding
+            functionals[
+                known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)
+            ] = 0
+        return functionals @ middle @ functionals.T
+
+    def model_errors(self, vcov: str | None = None) -> ModelErrors:
+        """The standard errors, degrees of freedom and floors behind `summary`."""
+        kind, model, df = vcov or self._default_vcov, self.fitting.model, None
+        errors = np.sqrt(np.maximum(self._covariance(kind).diagonal(), 0))
+        if kind == "cluster" or model.problem.quadratic:
+            df = self.fitting.units.count - 1 if kind == "cluster" else model.residual_df
+        own = ModelErrors(kind, tuple(errors.tolist()), df)
+        if vcov is not None or kind == "model":
+            return own
+        with blas.one_thread():
+            floors = Floors(model, self.fitting.units).of_coefficients()
+        kept = [None if math.isnan(e) else f for e, f in zip(errors, floors, strict=True)]
+        return replace(own, floors=tuple(kept)) if any(kept) else own
+
+    def summary(self, vcov: str | None = None, *, level: float = 0.95) -> pd.DataFrame:
+        """The coefficients with Wald intervals and p-values.
+
+        Linear models use the t law, as do all models under "cluster", with one degree of freedom
+        fewer than the clusters. Unless a `vcov` is named, a sandwich's interval is widened where
+        few units or few events carry the term.
+
+        Args:
+            vcov: "model", "hc0", "hc1", "hc3" or "cluster". The default is "cluster" with
+                clusters, "hc1" with weights or for linear probability, and otherwise "model".
+            level: The confidence level.
+        """
+        return wald_table(self.coef, self.model_errors(vcov), level)
+
+    def predict(self, data: Any = None, *, offset: Any = None, exposure: Any = None) -> Any:
+        """The expected response for each row: a Series, or for a multinomial model a DataFrame.
+
+        A row with a missing input, or one that the data cannot predict, gets NaN.
+
+        Args:
+            data: New data; by default the rows of the fit.
+            offset: Replaces the fit's offset.
+            exposure: Replaces the fit's exposure.
+        """
+        with uninterrupted():
+            from bootjack.models.prediction import predict
+
+        return predict(self.fitting, data, offset, exposure)
+
+    def bootstrap(
+        self,
+        scheme: str | Scheme = "case",
+        n_resamples: int | None = None,
+        *,
+        rng: Seed = None,
+        strata: Any = None,
+        precision: float | None = None,
+        workers: int | None = None,
+        executor: Any = None,
+        progress: bool | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Bootstrap:
+        """Refit the model to many resamples.
+
+        Args:
+            scheme: "case", "bayesian", "residual", "wild", "parametric", "block", "subsample",
+                "jackknife", or an object from `bj.schemes`. It acts on the fit's clusters, if any.
+            n_resamples: The number of replicates; 9,999 by default.
+            rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
+            strata: A column within whose levels to resample.
+            precision: Go on until the Monte Carlo error of every default limit is under this
+                share of its standard error.
+            workers: The number of threads; by default, one for each core.
+            executor: A Dask client or a `concurrent.futures` executor to run on.
+            progress: Whether to show a progress bar; by default, on a terminal or in a notebook.
+            checkpoint: A file that keeps the replicates so far, from which a killed run resumes.
+        """
+        fitting = self.fitting
+        with blas.one_thread():
+            execution = Execution(workers, executor, progress)
+            seed = seed_for(rng, checkpoint)
+            source = Coefficients(fitting.stratified(strata), scheme, seed, execution)
+            calls = (
+                Call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
+                Call("bootstrap", {"scheme": source.run.scheme, "strata": strata}),
+            )
+            return launch(
+                source,
+                Provenance(fitting.title, fitting.facts, notes=fitting.notes, calls=calls),
+                n_resamples=n_resamples,
+                precision=precision,
+                checkpoint=checkpoint,
+                model_errors=self.model_errors,
+            )
+
+    def wild_test(self, term: str, null: float = 0.0, **options: Any) -> "WildTest":
+        """The wild cluster test of a linear model's coefficient, with the null imposed.
+
+        The options are `level`, `alternative`, `multipliers`, `n_resamples` and `rng`.
+        """
+        with uninterrupted():
+            from bootjack.models.wild import wild_test
+
+        return wild_test(self, term, null=null, **options)
+
+    def side_by_side(
+        self,
+        n_resamples: int | None = None,
+        *,
+        level: float = 0.95,
+        rng: Seed = None,
+        workers: int | None = None,
+    ) -> "SideBySide":
+        """Model, robust, parametric, case and jackknife intervals in one table."""
+        with uninterrupted():
+            from bootjack.api.side_by_side import side_by_side
+
+        return side_by_side(self, n_resamples, level=level, rng=rng, workers=workers)
+
+    def schedule(self, *, resample: bool = True) -> "Schedule":
+        """The fitted model as a response schedule, with covariates drawn from the data's rows.
+
+        With `resample=False` they are the data's rows in order.
+        """
+        with uninterrupted():
+            from bootjack.schedules.fitted import schedule
+
+        return schedule(self, resample=resample)
+
+    def simulate(self, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
+        """The data with new responses from the fitted model or, given n, that many random rows."""
+        with uninterrupted():
+            from bootjack.schedules.fitted import simulate
+
+        return simulate(self, n, rng=rng)
+
+    def __repr__(self) -> str:
+        with uninterrupted():
+            from bootjack.display.text import as_text
+            from bootjack.reports.views import fit_view
+
+        return as_text(fit_view(self))
+
+    def _repr_html_(self) -> str:
+        with uninterrupted():
+            from bootjack.display.html import as_html
+            from bootjack.reports.views import fit_view
+
+        return as_html(fit_view(self))

@@ -1,0 +1,229 @@
+"""The functions that fit models."""
+
+from typing import Any
+
+from bootjack.api.fit import Fit
+from bootjack.data.design import build_design
+from bootjack.data.rows import Missing
+from bootjack.engine import blas
+from bootjack.errors import warn
+from bootjack.models.fitting import KINDS, Fitting
+
+
+def fit_model(kind: str, formula: str, data: Any, **options: Any) -> Fit:
+    """Fit the model that one of the functions below is named for."""
+    options = {name: value for name, value in options.items() if value is not None}
+    with blas.one_thread():
+        design, matrix = build_design(formula, data, response=KINDS[kind][1], **options)
+        fitting = Fitting.of(kind, design, matrix, options)
+    for problem in fitting.problems:
+        warn(problem)
+    return Fit(fitting)
+
+
+def linear(
+    formula: str,
+    data: Any,
+    *,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Least squares. The other models take the same arguments.
+
+    Each of the options that name a column also takes an array with a value for each row.
+
+    Args:
+        formula: Such as "y ~ x + C(group)".
+        data: A pandas, polars or Arrow frame, or a dict of arrays.
+        cluster: The column that groups dependent rows. Errors and resampling then go by cluster.
+        weights: Sampling or precision weights. Their scale does not matter.
+        frequency: How many rows each row stands for.
+        offset: A column added to the linear predictor.
+        missing: "drop" leaves incomplete rows out and counts them; "raise" refuses them.
+    """
+    return fit_model(
+        "linear",
+        formula,
+        data,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+    )
+
+
+def linear_probability(
+    formula: str,
+    data: Any,
+    *,
+    event: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Least squares on a binary response, with robust errors by default.
+
+    The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
+    the second. Other arguments are as for `linear`.
+    """
+    return fit_model(
+        "linear_probability",
+        formula,
+        data,
+        event=event,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+    )
+
+
+def logit(
+    formula: str,
+    data: Any,
+    *,
+    event: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Logistic regression.
+
+    The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
+    the second. Other arguments are as for `linear`.
+    """
+    return fit_model(
+        "logit",
+        formula,
+        data,
+        event=event,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+    )
+
+
+def probit(
+    formula: str,
+    data: Any,
+    *,
+    event: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Probit regression.
+
+    The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
+    the second. Other arguments are as for `linear`.
+    """
+    return fit_model(
+        "probit",
+        formula,
+        data,
+        event=event,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+    )
+
+
+def multinomial(
+    formula: str,
+    data: Any,
+    *,
+    base: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Multinomial logit, with terms named `category:term`.
+
+    `base` is the category that the others are compared with, by default the last. Other arguments
+    are as for `linear`.
+    """
+    return fit_model(
+        "multinomial",
+        formula,
+        data,
+        base=base,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        missing=missing,
+    )
+
+
+def poisson(
+    formula: str,
+    data: Any,
+    *,
+    exposure: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Poisson regression of counts, with a log link.
+
+    The expected count is proportional to `exposure`. Other arguments are as for `linear`.
+    """
+    return fit_model(
+        "poisson",
+        formula,
+        data,
+        exposure=exposure,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+    )
+
+
+def choice(
+    formula: str,
+    data: Any,
+    *,
+    choice_set: Any,
+    event: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    offset: Any = None,
+    missing: Missing = "drop",
+) -> Fit:
+    """Conditional logit: one row for each alternative, of which one in each set is chosen.
+
+    `choice_set` is the column that tells the sets apart; resampling keeps them whole. There is no
+    intercept. Other arguments are as for `logit`.
+    """
+    return fit_model(
+        "choice",
+        formula,
+        data,
+        choice_set=choice_set,
+        event=event,
+        cluster=cluster,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+    )

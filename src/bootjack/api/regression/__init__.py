@@ -1,1 +1,0 @@
-"""Fitted models, and their coefficients as replicates."""

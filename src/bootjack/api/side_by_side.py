@@ -1,0 +1,103 @@
+"""Five kinds of interval for one fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bootjack.api.fit import Fit
+from bootjack.arrays import Seed
+from bootjack.display.text import View, as_text, number
+from bootjack.errors import BootjackError
+from bootjack.interrupt import uninterrupted
+from bootjack.schemes.streams import choose_seed
+
+_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SideBySide:
+    """Model, robust, parametric, case and jackknife intervals. Make one with `Fit.side_by_side`.
+
+    Attributes:
+        level: The confidence level.
+        seed: The `rng` that repeats the two bootstraps.
+    """
+
+    level: float
+    seed: int
+    _title: str
+    _lines: tuple[str, ...]
+    _tables: dict[str, pd.DataFrame]
+    _notes: tuple[str, ...]
+
+    def summary(self) -> pd.DataFrame:
+        """The estimate, standard error and limits, indexed by term and method."""
+        stacked = pd.concat(self._tables, names=["method"]).swaplevel()
+        return stacked.loc[self._tables["model"].index]
+
+    def notes(self) -> list[str]:
+        """What a reader should know, including any method that is left out and why."""
+        return list(self._notes)
+
+    def view(self) -> View:
+        """The table as it is printed."""
+        rows = []
+        for term, estimate in self._tables["model"]["estimate"].items():
+            _, errors, lows, highs = np.array([t.loc[term] for t in self._tables.values()]).T
+            scale = min((error for error in errors if error > 0), default=np.nan)
+            limits = zip(lows, highs, strict=True)
+            intervals = [f"({number(low, scale)}, {number(high, scale)})" for low, high in limits]
+            rows.append([term, number(estimate, scale), *intervals])
+            rows.append(["  std error", "", *(number(error, scale) for error in errors)])
+        return View(
+            self._title, self._lines, ["term", "estimate", *self._tables], rows, self._notes
+        )
+
+    def __repr__(self) -> str:
+        return as_text(self.view())
+
+    def _repr_html_(self) -> str:
+        with uninterrupted():
+            from bootjack.display.html import as_html
+
+        return as_html(self.view())
+
+
+def side_by_side(
+    fit: Fit,
+    n_resamples: int | None = None,
+    *,
+    level: float = 0.95,
+    rng: Seed = None,
+    workers: int | None = None,
+) -> SideBySide:
+    """Every method that applies to the fit, with a note for one that does not."""
+    seed, clustered = choose_seed(rng), fit.fitting.design.clustered
+    vcov = "cluster" if clustered else "hc1"
+    tables = {"model": fit.summary("model", level=level), "robust": fit.summary(vcov, level=level)}
+    case = fit.bootstrap("case", n_resamples, rng=seed, workers=workers)
+    notes, boots = fit.notes(), {}
+    if clustered:
+        notes.append("The model's own interval ignores the clusters; the others respect them.")
+    try:
+        boots["parametric"] = fit.bootstrap("parametric", n_resamples, rng=seed, workers=workers)
+    except BootjackError as error:  # the options passed above, so it is the fit that does not suit
+        notes.append(f"The parametric interval is left out. {error}")
+    rules = []
+    for name, boot in (boots | {"case": case}).items():
+        tables[name] = boot.summary(level)
+        rules.append(f"{name}: {', '.join(tables[name]['method'].unique())}")
+        own = boot._stored.notes(boot._stored.rows(level, "auto", "two-sided", False))
+        notes += [f"{name.title()} bootstrap: {note}" for note in own if note not in notes]
+    errors = [
+        None if c.rests_on else c.jackknife_se for c in case._stored.calibrations("jackknife")
+    ]
+    tables["jackknife"] = case.summary(level, "jackknife").assign(std_error=np.array(errors, float))
+    lines = (
+        "; ".join(fit.fitting.facts),
+        f"{case.n_resamples:,} replicates in each bootstrap; seed {seed}",
+        f"{100 * level:g}% intervals (robust: {vcov}; {'; '.join(rules)})",
+    )
+    tables = {name: table[_COLUMNS] for name, table in tables.items()}
+    return SideBySide(level, seed, fit.fitting.title, lines, tables, tuple(notes))

@@ -1,0 +1,92 @@
+"""The bootstrap of statistics."""
+
+import os
+from typing import Any
+
+from bootjack.api.launch import launch, seed_for
+from bootjack.api.results import Bootstrap
+from bootjack.arrays import Seed
+from bootjack.data.rows import Missing
+from bootjack.engine import blas
+from bootjack.engine.execution import Execution
+from bootjack.run.provenance import Call, Provenance
+from bootjack.schemes import Scheme
+from bootjack.stats.estimator import Statistics
+from bootjack.stats.request import Request
+
+
+def bootstrap(
+    data: Any,
+    statistic: Any = "mean",
+    *,
+    scheme: str | Scheme = "case",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+    compare: Any = None,
+    paired: bool | None = None,
+    cluster: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    missing: Missing = "drop",
+    std_error: Any = None,
+    precision: float | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    progress: bool | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> Bootstrap:
+    """Compute one or more statistics on many resamples.
+
+    Wherever a column is asked for, give its name, an expression, or a value for each row.
+
+    Args:
+        data: A list, an array or a Series; a pandas, polars or Arrow frame, or a dict of arrays;
+            or a tuple of samples.
+        statistic: A name such as "mean" or "median"; one from `bj.stats`; a function of the data
+            that returns a number, an array, a dict or a Series; or a dict or list of any of these,
+            which share each resample.
+        scheme: "case", "bayesian", "block", "subsample", "smoothed", "parametric", "jackknife",
+            for a mean also "residual" or "wild", or an object from `bj.schemes`.
+        n_resamples: The number of replicates; 9,999 by default.
+        rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
+        compare: A column of groups. Each gets its own terms, and a difference from the first.
+        paired: Whether the samples of a tuple are resampled row by row together. By default they
+            are if a statistic's value changes when a sample is shuffled.
+        cluster: A column whose rows are resampled together.
+        strata: A column within whose levels to resample.
+        weights: A column of sampling weights. A function then needs a `weights` parameter.
+        frequency: A column that says how many rows each row stands for.
+        missing: With "drop" each built-in statistic leaves out its own incomplete rows, and a
+            function gets a frame whole; "listwise" leaves out every row with a gap in any column
+            in use; "raise" refuses gaps.
+        std_error: A function, called as the statistic would be, that gives its standard error
+            for `method="studentized"`.
+        precision: Go on until the Monte Carlo error of every default limit is under this share
+            of its standard error.
+        workers: The number of threads; by default one for each core, or one in all if any
+            statistic is your own function.
+        executor: A Dask client or a `concurrent.futures` executor to run on.
+        progress: Whether to show a progress bar; by default, on a terminal or in a notebook.
+        checkpoint: A file that keeps the replicates so far, from which a killed run resumes.
+    """
+    options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
+    request = Request.of(statistic, compare, missing, std_error, paired, **options)
+    with blas.one_thread():
+        execution = Execution(workers, executor, progress)
+        source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)
+        names, sample = source.plan.evaluator.names, source.sample
+        title = f"Bootstrap of {', '.join(names[:4])}{' and more' * (len(names) > 4)}"
+        given: dict[str, Any] = {
+            "statistic": source.request.statistics,
+            "scheme": source.run.scheme,
+        }
+        given |= {"compare": compare, **options, "missing": missing, "paired": paired}
+        calls = (Call("bootstrap", {**given, "std_error": std_error}),)
+        return launch(
+            source,
+            Provenance(title, sample.facts, notes=sample.rows.notes, calls=calls),
+            n_resamples=n_resamples,
+            precision=precision,
+            checkpoint=checkpoint,
+        )

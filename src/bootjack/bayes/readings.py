@@ -1,0 +1,152 @@
+"""Choose three of scheme, statistic, likelihood and prior; get the fourth."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bootjack.arrays import Seed
+from bootjack.bayes.bins import Bins, as_bins
+from bootjack.bayes.defaults import middle, resolve
+from bootjack.bayes.density import ESTIMATORS, Density
+from bootjack.bayes.directions import Quotient, divide
+from bootjack.bayes.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.bayes.joint_weighting import weigh_jointly
+from bootjack.bayes.priors import PseudoObservations, as_prior
+from bootjack.bayes.reruns import again, require_repeatable
+from bootjack.bayes.reweighted import ImpliedStatistic, Posterior
+from bootjack.bayes.saddlepoint import saddlepoint
+from bootjack.bayes.sample import Sample, screen
+from bootjack.bayes.spread import BOOTSTRAP, MODEL, sampling_of
+from bootjack.bayes.statistics import resampled_values, with_pseudo_observations
+from bootjack.bayes.support import as_support
+from bootjack.bayes.target import aim
+from bootjack.bayes.weighting import weigh_term
+from bootjack.errors import BootjackError, unknown
+from bootjack.inference.methods import SPREAD_ONLY
+from bootjack.run.replicates import Replicates
+
+Bounds = tuple[float, float] | None
+
+
+def implied_prior(
+    boot: Replicates,
+    term: str | None,
+    log_likelihood: Any,
+    density: str,
+    bins: int | ArrayLike | None,
+    support: Bounds,
+) -> ImpliedPrior:
+    j, cells = _position(boot, term), as_bins(bins)
+    likelihood, sample = resolve(boot, j, log_likelihood, support)
+    rerun = partial(_rerun, boot, j, log_likelihood, density, cells, support)
+    estimated = _density(boot, j, sample, density, cells)
+    sampling = sampling_of(boot, j, likelihood.n, likelihood.ratio_df)
+    return ImpliedPrior(boot.names[j], estimated, likelihood, sampling, rerun, _resting_on(boot, j))
+
+
+def implied_likelihood(
+    boot: Replicates,
+    term: str | None,
+    prior: Any,
+    density: str,
+    bins: int | ArrayLike | None,
+    support: Bounds,
+) -> ImpliedLikelihood:
+    j, given = _position(boot, term), as_prior(prior)
+    draws = boot.draws[:, j]
+    bounds = given.support_near(middle(draws))
+    sample = screen(draws, bounds if support is None else as_support(support).within(bounds))
+    estimated = _density(boot, j, sample, density, as_bins(bins))
+    return ImpliedLikelihood(boot.names[j], estimated, given, _resting_on(boot, j))
+
+
+def posterior(
+    boot: Replicates,
+    term: str | None,
+    prior: Any,
+    log_likelihood: Any,
+    method: str,
+    support: Bounds,
+) -> Posterior:
+    if method not in ("auto", "exact", "smooth"):
+        raise unknown("method", method, ("auto", "exact", "smooth"))
+    _require_density(boot)
+    by_name = isinstance(log_likelihood, str) and log_likelihood in (MODEL, BOOTSTRAP)
+    for_one_term = support is not None or not (log_likelihood is None or by_name)
+    if isinstance(prior, PseudoObservations):
+        if for_one_term or by_name or method != "auto":
+            raise BootjackError(
+                "Pseudo-observations join the data, with no likelihood and no weights. Leave out "
+                "log_likelihood=, support= and method=."
+            )
+        return with_pseudo_observations(boot, boot.position(term), prior)
+    if method == "exact" and log_likelihood is None:  # Efron's factor is the model's
+        log_likelihood = MODEL
+    if term is None and len(boot.names) > 1 and not for_one_term:
+        return weigh_jointly(boot, prior, log_likelihood, method)
+    return weigh_term(boot, boot.position(term), prior, log_likelihood, support, method)
+
+
+def implied_statistic(
+    boot: Replicates, term: str | None, prior: Any, log_likelihood: Any, support: Bounds, rng: Seed
+) -> ImpliedStatistic:
+    j, given = _position(boot, term), as_prior(prior)
+    found, draws = aim(boot, j, given, log_likelihood, support), boot.draws[:, j]
+    facts = {"Prior": given.name, "Likelihood": found.likelihood.name, "Spread": str(found.choice)}
+    return ImpliedStatistic(boot.names[j], draws, found.posterior, facts, found.remarks, rng)
+
+
+def _require_density(boot: Replicates) -> None:
+    if (scheme := boot.calibrations("normal")[0].scheme) in SPREAD_ONLY:
+        raise BootjackError(
+            f"The replicates of the {scheme} scheme have a meaningful spread but no meaningful "
+            "density, so they cannot be read as a posterior. Use scheme='case' or 'bayesian'."
+        )
+
+
+def _position(boot: Replicates, term: str | None) -> int:
+    _require_density(boot)
+    return boot.position(term)
+
+
+def _resting_on(boot: Replicates, j: int) -> str | None:
+    return boot.calibrations("normal")[j].rests_on
+
+
+def _density(boot: Replicates, j: int, sample: Sample, name: str, bins: Bins) -> Density:
+    if name == "saddlepoint":
+        if bins is not None:
+            raise BootjackError("The saddlepoint counts no replicates. Leave out bins=.")
+        return saddlepoint(sample, *resampled_values(boot, j))
+    if name not in ESTIMATORS:
+        raise unknown("density", name, [*ESTIMATORS, "saddlepoint"])
+    return ESTIMATORS[name](sample, bins)
+
+
+def _rerun(
+    boot: Replicates,
+    j: int,
+    given: Any,
+    density: str,
+    bins: Bins,
+    support: Bounds,
+    rng: np.random.Generator,
+    new_data: bool,
+    make_likelihood: Any,
+) -> Quotient | None:
+    """The implied prior of a fresh run, on the same data or on data drawn by the scheme."""
+    require_repeatable(boot)
+    if not (given is None or isinstance(given, str) or callable(make_likelihood)):
+        raise BootjackError(
+            "New data need a new likelihood. Pass likelihood=, a function from a data set to its "
+            "log likelihood, such as bj.likelihoods.exponential."
+        )
+    try:
+        fresh, data = again(boot, rng, new_data)
+        chosen = given if make_likelihood is None else make_likelihood(data())
+        likelihood, sample = resolve(fresh, j, chosen, support)
+        return divide(_density(fresh, j, sample, density, bins), likelihood.log, "likelihood")
+    except BootjackError:  # these data have no solution, which is no fault of the user's
+        return None

@@ -1,0 +1,1 @@
+"""Coverage checks by simulation."""

@@ -1,0 +1,1 @@
+"""Effects, ratios, predictions and shares, from a model's stored replicates."""

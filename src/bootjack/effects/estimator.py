@@ -1,0 +1,198 @@
+"""Averages of a model's expected responses, and comparisons of them, as a source of replicates."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bootjack import lanes
+from bootjack.arrays import Array, Codes
+from bootjack.effects.averages import Averages
+from bootjack.effects.terms import Comparisons, terms_of
+from bootjack.engine.jobs import Job, blocks_holding, replicate
+from bootjack.inference.boundary import NO_LIMITS
+from bootjack.inference.calibration import Calibration
+from bootjack.lanes import LANES
+from bootjack.memo import cached_property
+from bootjack.models.coefficients import Coefficients
+from bootjack.models.exact import NONE_STILL, Still
+from bootjack.models.floors import Linearised, varies, with_floor
+from bootjack.models.refits import Refits
+from bootjack.run.estimator import Estimator
+from bootjack.run.jackknife import EXACT_JACKKNIFE, Jackknife, without_each
+from bootjack.run.terms import Term
+
+_ROUNDING = 1e-6  # standard errors that a coefficient may lose by being stored
+_FAR = 1e-6  # a tail probability beyond any that an interval is asked for
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Draws a run's batches again, each with the steps from the fit that are known for it."""
+
+    draw: Callable[[int, int], Any]
+    steps: Array  # by (replicate, coefficient); NaN where the replicate must be solved again
+    weighted: bool  # whether the averages need the draws; if not, only solving does
+
+    def __call__(self, first: int, blocks: int) -> tuple[Any, Array]:
+        known = self.steps[first * LANES : (first + blocks) * LANES]
+        steps = np.full((blocks * LANES, known.shape[1]), np.nan)
+        steps[: len(known)] = known
+        needed = self.weighted or np.isnan(known).any()
+        return self.draw(first, blocks) if needed else None, steps
+
+
+@dataclass(frozen=True)
+class Effects:
+    """An estimator of the terms. It takes a batch, or what `Replay` gives."""
+
+    refits: Refits
+    averages: Averages
+    compare: Comparisons
+    still: Still = NONE_STILL
+
+    @property
+    def width(self) -> int:
+        return len(self.compare.first)
+
+    @property
+    def blocks(self) -> int:
+        return min(self.refits.blocks, blocks_holding(self.averages.slots.size))
+
+    def __call__(self, batch: Any, wanted: range) -> Array:
+        refits = self.refits
+        if isinstance(batch, tuple):  # safeguarded steps do not depend on a lane's neighbours
+            (batch, steps), refits = batch, replace(refits, plan=None)
+        else:
+            steps = np.full((batch.blocks * LANES, self.refits.width), np.nan)
+        unsolved = wanted.start + np.flatnonzero(np.isnan(steps[wanted.start : wanted.stop, 0]))
+        limits = {}
+        if unsolved.size:
+            batch, model = batch.kept(self.refits.units.count), self.refits.model
+            whole = unsolved.size == len(wanted)
+            places = wanted if whole else range(unsolved.size)
+            solved = refits.solve(batch if whole else batch.select(unsolved), places)
+            moves = lanes.to_rows(solved.theta)[places.start : places.stop] - model.limit.theta
+            steps[unsolved] = moves @ model.basis.coefficients.T
+            limits = {int(unsolved[k - places.start]): limit for k, limit in solved.limits.items()}
+        values = self.averages.of(batch, steps, limits)
+        return self.still(self.compare(values[wanted.start : wanted.stop]))
+
+
+class EffectEstimator(Estimator):
+    """Terms that read a model's stored coefficients, and solve only where those do not suffice."""
+
+    def __init__(
+        self,
+        parent: Coefficients,
+        stored: Array,
+        terms: Sequence[Term],
+        averages: Averages,
+        compare: Comparisons,
+        *,
+        ratios: bool,
+    ) -> None:
+        """`stored` holds the parent's raw replicates."""
+        self.terms, self.ratios = terms, ratios
+        self.parent, self.stored, self.run = parent, stored, parent.run
+        self.effects = Effects(parent.refits, averages, compare)
+        self.estimate = compare(averages.estimate[None])[0]
+        if (model := parent.model).exact_rows.any():
+            gradients = np.array([term.gradient for term in self._terms])
+            self.estimate = model.without_rounding(self.estimate, gradients)
+            self.effects = replace(self.effects, still=Still.of(model, gradients, self.estimate))
+
+    @cached_property
+    def _terms(self) -> list[Linearised]:
+        parent, effects = self.parent, self.effects
+        return terms_of(parent.floors, effects.averages, effects.compare, parent.refits.scale)
+
+    def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
+        run = self.run
+        if stop > len(self.stored):
+            more = self.parent.replicates(len(self.stored), stop, None)
+            self.stored = np.vstack([self.stored, more])
+        weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
+        replay = Replay(run.sampler.draw, self._steps(), weighted)
+        return replicate(Job(replay, self.effects), start, stop, run.execution, keep)
+
+    def _steps(self) -> Array:
+        """The stored coefficients less the fit's, where they are finite and precise enough."""
+        model = self.parent.model
+        with np.errstate(invalid="ignore"):
+            steps = self.stored - model.coef
+            lost = np.finfo(float).eps * (np.abs(model.basis.coordinates) @ np.abs(model.coef))
+        usable = (
+            np.isfinite(steps).all(axis=1) & (lost < _ROUNDING * self.parent.refits.scale).all()
+        )
+        steps[~usable] = np.nan
+        return steps
+
+    def calibrations(self, draws: Array) -> list[Calibration]:
+        positive = self.ratios and not self.parent.model.problem.quadratic
+        span = "positive" if positive else "line"
+        base = self.run.calibration(n_parameters=self.parent.model.rank, span=span)
+        known = [
+            replace(base, rests_on=unit, reach=(tail, tail))
+            for unit, tail in zip(self._resting, self._poles(base.df), strict=True)
+        ]
+        if not self.parent.floors.possible:
+            return known
+        unstable = np.full(len(known), np.isinf(self.stored).any())
+        floors = self.parent.floors.of(self._terms, unstable)
+        separated = self.parent.model.limit.separated.size  # a resample cannot confirm that
+        return [
+            replace(each, boundary=NO_LIMITS)
+            if separated and floor is None and not varies(value, column)
+            else with_floor(each, floor, value, column)
+            for each, floor, value, column in zip(
+                known, floors, self.estimate, draws.T, strict=True
+            )
+        ]
+
+    def _poles(self, df: float) -> list[float]:
+        """By term, the tail at which its denominator's jackknife interval reaches 0, if it can."""
+        parent, averages, units = self.parent, self.effects.averages, self.run.units
+        if not self.ratios or parent.floors.events.applies:  # shares and rates are not negative
+            return [0.0] * len(self.estimate)
+        steps = parent.one_step_deletions()[0]
+        shifts = averages.deletions(steps, parent.refits.scale) - averages.estimate
+        errors = np.sqrt(
+            (np.ones(units.count) if units.copies is None else units.copies) @ shifts**2
+        )
+        with np.errstate(all="ignore"):
+            tails = special.stdtr(df, -np.abs(averages.estimate / errors))
+        return np.where(tails > _FAR, tails, 0)[self.effects.compare.second].tolist()
+
+    @cached_property
+    def _resting(self) -> list[str | None]:
+        units = self.run.units
+        lone = self.parent.fitting.lone_units(units)
+        if self.run.sampler.kind in ("residual", "parametric") or not lone.size:
+            return [None] * len(self.estimate)
+        return Jackknife(self._exact_deletions(lone), units.labels[lone]).resting(self.estimate)
+
+    def jackknife(self) -> Jackknife:
+        units = self.run.units
+        if units.count <= EXACT_JACKKNIFE:
+            values = self._exact_deletions(np.arange(units.count))
+        else:
+            steps, doubtful = self.parent.one_step_deletions()
+            averages = self.effects.averages.deletions(steps, self.parent.refits.scale)
+            values = self.effects.compare(averages)
+            values[doubtful] = self._exact_deletions(doubtful)
+        return Jackknife.of_deletions(values, self.estimate, units)
+
+    def _exact_deletions(self, left_out: Codes) -> Array:
+        units = self.run.units
+        effects = replace(self.effects, refits=Refits.of(self.parent.model, units))
+        return without_each(left_out, effects, units, self.run.execution)
+
+    def weights(self, i: int) -> pd.Series:
+        return self.parent.weights(i)
+
+    def resample(self, i: int) -> Any:
+        return self.parent.resample(i)

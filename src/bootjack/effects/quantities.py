@@ -1,0 +1,169 @@
+"""What a model's replicates say beyond its coefficients: effects, ratios, predictions, shares."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.effects.changes import Affected, inputs
+from bootjack.effects.estimator import EffectEstimator
+from bootjack.effects.plans import Plan, effect_plan, prediction_plan, shares_plan
+from bootjack.engine import blas
+from bootjack.errors import BootjackError, listing, unknown
+from bootjack.models.coefficients import Coefficients
+from bootjack.run import drawing
+from bootjack.run.derived import derive
+from bootjack.run.replicates import Replicates
+from bootjack.run.terms import Term
+
+CAUSAL = (
+    "These compare the model's predictions. They are what an intervention would do only if the "
+    "model is a response schedule."
+)
+_SEPARATED = (
+    "Where the fit rules an outcome out, so do its replicates. The intervals add the uncertainty "
+    "in those rows from exact limits for a count of 0."
+)
+_STEP = (
+    "The outcomes are separated, so the response is a step that may lie anywhere between them. A "
+    "slope across it, or a prediction within it, is NaN."
+)
+_SCALES = ("difference", "ratio")
+_RATIOS = {"logit": "Odds", "multinomial": "Odds", "choice": "Odds", "poisson": "Rate"}
+
+
+def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
+    if scale not in _SCALES:
+        raise unknown("scale", scale, _SCALES)
+    source, ratio = _model(boot, "effect"), scale == "ratio"
+
+    def plan() -> Plan:
+        made = effect_plan(source, variable, ratio=ratio)
+        notes = list(made.notes)
+        if ratio and not all(term.endswith("]") for term in made.terms):
+            notes.append("The ratio for a number x compares x + 1 with x.")
+        if source.fitting.sets is not None:
+            notes.append(
+                "Each is on the chance of an alternative that changes while its rivals stay."
+            )
+        return replace(made, notes=[*notes, CAUSAL])
+
+    return _carried_out(boot, plan, f"Average effects, as {scale}s", float(ratio))
+
+
+def predictions(
+    boot: Replicates, data: Any, *, average: bool, offset: Any, exposure: Any
+) -> Replicates:
+    fitting = _model(boot, "predict").original
+    title = "Average prediction" if average else "Predictions"
+    return _carried_out(
+        boot, lambda: prediction_plan(fitting, data, average, offset, exposure), title
+    )
+
+
+def shares(boot: Replicates, by: str, change: Mapping[str, Any] | None) -> Replicates:
+    source = _choice_model(boot, "shares")
+    notes = () if change is None else (CAUSAL,)
+    return _carried_out(
+        boot, lambda: replace(shares_plan(source, by, change), notes=notes), "Shares"
+    )
+
+
+def ratios(boot: Replicates) -> Replicates:
+    kind = _model(boot, "ratios").fitting.kind
+    if kind not in _RATIOS:
+        raise BootjackError(
+            f"The exponential of a {kind.replace('_', ' ')} model's coefficient is neither an odds "
+            "ratio nor a rate ratio. Use effect(scale='ratio') for a ratio of averages."
+        )
+    made, name = derive(boot, {term: _Exponential(term) for term in boot.names}), _RATIOS[kind]
+    notes = [CAUSAL]
+    if "Intercept" in _model(boot, "ratios").fitting.design.terms:
+        notes.insert(0, f"An intercept gives the {name.lower()} where every other term is 0.")
+    return _retitled(made, f"{name} ratios", notes)
+
+
+def willingness_to_pay(boot: Replicates, price: str) -> Replicates:
+    design = _choice_model(boot, "willingness_to_pay").fitting.design
+    column = boot.position(price)
+    names = inputs(*(factor for factor in design.factors if factor.name == price))
+    if Affected.of(design, names).columns.tolist() != [column]:
+        raise BootjackError(
+            f"{price!r} is not a number that enters the model through one term alone, so money has "
+            "no single value. Use derive() for the ratio that you need."
+        )
+    others = {term: _Worth(term, price) for term in boot.names if term != price}
+    if not others:
+        raise BootjackError(f"The model has no term but {price!r} to pay for. Add an attribute.")
+    notes, own = [CAUSAL], boot.rows(0.95, "normal", "two-sided", False)[column]
+    if not own.conf_high < 0:
+        notes.insert(
+            0,
+            f"The data do not show that a higher {price!r} deters: its coefficient may be 0 or "
+            "more. These ratios may then be of any size.",
+        )
+    title = f"Willingness to pay, in units of {listing([price])}"
+    return _retitled(derive(boot, others), title, notes)
+
+
+@dataclass(frozen=True)
+class _Exponential:
+    term: str
+
+    def __call__(self, coefficients: pd.DataFrame) -> Any:
+        return np.exp(coefficients[self.term].to_numpy())
+
+
+@dataclass(frozen=True)
+class _Worth:
+    term: str
+    price: str
+
+    def __call__(self, coefficients: pd.DataFrame) -> Any:
+        return -coefficients[self.term].to_numpy() / coefficients[self.price].to_numpy()
+
+
+def _model(boot: Replicates, action: str) -> Coefficients:
+    source = boot.live(action)
+    if not isinstance(source, Coefficients):
+        raise BootjackError(
+            f"{action} reads a model's coefficients. Call it on the result of fit.bootstrap()."
+        )
+    return source
+
+
+def _choice_model(boot: Replicates, action: str) -> Coefficients:
+    source = _model(boot, action)
+    if source.fitting.sets is None:
+        raise BootjackError(f"{action} is for a model from bj.choice. Use effect() or predict().")
+    return source
+
+
+def _carried_out(
+    boot: Replicates, planned: Callable[[], Plan], title: str, null: float = 0.0
+) -> Replicates:
+    parent = _model(boot, title)
+    with blas.one_thread():
+        plan = planned()
+        cases = plan.no_effect or [None] * len(plan.terms)
+        terms = [
+            Term(name, null=null if own is None else math.nan, no_effect=own)
+            for name, own in zip(plan.terms, cases, strict=True)
+        ]
+        source = EffectEstimator(
+            parent, boot.raw, terms, plan.averages, plan.compare, ratios=null == 1
+        )
+        draws = drawing.draw(source, 0, drawing.count_for(source, boot.n_resamples))
+    notes = []
+    if parent.model.limit.separated.size:
+        undefined = np.isnan(source.estimate)
+        notes = [_SEPARATED] * (not undefined.all()) + [_STEP] * int(undefined.any())
+    return _retitled(Replicates.of(source, draws, boot.provenance), title, [*notes, *plan.notes])
+
+
+def _retitled(made: Replicates, title: str, notes: list[str]) -> Replicates:
+    before = made.provenance
+    return made.described(title=f"{title}. {before.title}", notes=(*before.notes, *notes))

@@ -1,1 +1,0 @@
-"""Averages of expected responses over rows, for a batch of replicates."""

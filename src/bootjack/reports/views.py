@@ -1,0 +1,83 @@
+"""What a reader is shown of a fit or a bootstrap."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from bootjack.api.fit import Fit
+from bootjack.display.text import View, accuracy, interval, number, p_value
+from bootjack.inference.row import Row
+from bootjack.models.wald import wald_table, widened
+from bootjack.run.replicates import Replicates
+
+MODELS_OWN = ("model's error", "model's interval")
+
+
+def _cells(estimate: float, std_error: float, low: float, high: float) -> list[str]:
+    scale = accuracy(std_error, low, high)
+    return [number(estimate, scale), number(std_error, std_error), interval(low, high, scale)]
+
+
+def interval_name(level: float) -> str:
+    return f"{100 * level:.10g}% interval"
+
+
+def fit_view(fit: Fit, *, vcov: str | None = None, level: float = 0.95) -> View:
+    errors = fit.model_errors(vcov)
+    rows = [
+        [term, *_cells(*values), p_value(p)]
+        for term, *values, p in wald_table(fit.coef, errors, level).itertuples()
+    ]
+    facts = (
+        *fit.fitting.facts,
+        f"log likelihood {fit.loglik:.2f}",
+        f"{errors.vcov} errors; p-values against 0",
+    )
+    header = ["term", "estimate", "std error", interval_name(level), "p-value"]
+    notes = [*fit.notes(), *widened(fit.terms, errors)]
+    return View(fit.fitting.title, ["; ".join(facts)], header, rows, notes)
+
+
+def bootstrap_view(
+    boot: Replicates,
+    *,
+    level: float = 0.95,
+    method: str = "auto",
+    alternative: str = "two-sided",
+    simultaneous: bool = False,
+) -> View:
+    rows = boot.rows(level, method, alternative, simultaneous)
+    return view_of_rows(boot, rows, level, alternative, simultaneous)
+
+
+def view_of_rows(
+    boot: Replicates, rows: Sequence[Row], level: float, alternative: str, simultaneous: bool
+) -> View:
+    """The view of a summary that is already computed."""
+    about, methods = boot.provenance, list(dict.fromkeys(row.method for row in rows))
+    header = ["term", "estimate", "std error", interval_name(level)]
+    cells = [[term, *_cells(*row[:4])] for term, row in zip(boot.names, rows, strict=True)]
+    sides = "" if alternative == "two-sided" else "one-sided "
+    kind = f"{'simultaneous ' * simultaneous}{sides}intervals: ".capitalize() + ", ".join(methods)
+    if len(methods) > 1:
+        header.append("method")
+        for line, row in zip(cells, rows, strict=True):
+            line.append(row.method)
+    if boot.model_errors is not None and alternative == "two-sided" and not simultaneous:
+        errors = boot.model_errors()
+        header += MODELS_OWN
+        kind += f"; the model's own are Wald intervals (vcov: {errors.vcov})"
+        own = wald_table(pd.Series(boot.estimate), errors, level).itertuples(index=False)
+        for line, row, (_, se, low, high, _) in zip(cells, rows, own, strict=True):
+            scale = min(row.std_error, 10 * se) if row.std_error > 0 else se
+            line += [number(se, scale), interval(low, high, scale)]
+    seed = "" if about.seed is None else f"; seed {about.seed}"
+    lines = ["; ".join(about.facts), f"{boot.n_resamples:,} replicates: {about.scheme}{seed}", kind]
+    return View(about.title, [line for line in lines if line], header, cells, boot.notes(rows))
+
+
+def header_facts(boot: Replicates) -> dict[str, object]:
+    """What the printed heading says, as fields for JSON."""
+    about = boot.provenance
+    facts = {"title": about.title, "data": about.facts, "scheme": about.scheme}
+    return {**facts, "n_resamples": boot.n_resamples, "seed": about.seed}

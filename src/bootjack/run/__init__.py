@@ -1,0 +1,1 @@
+"""An estimator on a run of resamples, and its stored replicates."""

@@ -1,0 +1,171 @@
+"""New quantities as functions of a bootstrap's terms."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array, Codes
+from bootjack.data.copies import snapshot
+from bootjack.errors import BootjackError, listing, unknown
+from bootjack.inference.boundary import NO_LIMITS
+from bootjack.inference.calibration import Calibration
+from bootjack.inference.propagation import Parents, inherited
+from bootjack.run import drawing
+from bootjack.run.estimator import Estimator
+from bootjack.run.jackknife import Jackknife
+from bootjack.run.replicates import Replicates
+from bootjack.run.terms import Term, function_of
+
+_ULPS = 16 * np.finfo(float).eps  # what a term may have lost to rounding
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Functions of a frame that has a column for each term and a row for each replicate."""
+
+    terms: tuple[str, ...]
+    functions: Mapping[str, Callable[[pd.DataFrame], Any]]
+
+    def __call__(self, values: Array) -> Array:
+        out = np.empty((len(values), len(self.functions)), order="F")
+        frame = pd.DataFrame(values, columns=self.terms, copy=False)
+        for j, name in enumerate(self.functions):
+            out[:, j] = self._column(name, snapshot(frame))
+        return out
+
+    def _column(self, name: str, frame: pd.DataFrame) -> Array:
+        function = self.functions[name]
+        if not callable(function):
+            raise BootjackError(f"{name!r} must be a function, such as lambda c: np.exp(c['x']).")
+        try:
+            with np.errstate(all="ignore"):
+                column = np.asarray(function(frame), dtype=float)
+        except KeyError as error:
+            raise unknown("term", error.args[0], self.terms) from error
+        if column.shape != (len(frame),):
+            raise BootjackError(
+                f"{name!r} must give one number for each row of the frame, which holds all the "
+                f"replicates; for {len(frame):,} rows it gave shape {column.shape}."
+            )
+        return column
+
+    def _probe(self, name: str, estimate: Array, used: Codes, points: Array) -> Array:
+        """A quantity at points of our choosing, where a user's function need not be defined."""
+        values = np.tile(estimate, (len(points), 1))
+        values[:, used] = points
+        try:
+            return self._column(name, pd.DataFrame(values, columns=self.terms, copy=False))
+        except Exception:
+            return np.full(len(points), np.nan)
+
+    def _reading(self, estimate: Array) -> list[tuple[Codes, Callable[[Array], Array]]]:
+        """Each quantity's terms, found by blanking each in turn, and itself as their function."""
+        stand_in = np.where(np.isfinite(estimate) & (estimate != 0), estimate, 0.37)
+        blanked = self(np.where(np.eye(len(estimate), dtype=bool), np.nan, stand_in))
+        reads = ~np.isclose(blanked, self(stand_in[None]), rtol=1e-13, atol=0)
+        used = [np.flatnonzero(own if own.any() else ~own) for own in reads.T]
+        pairs = zip(self.functions, used, strict=True)
+        return [(own, partial(self._probe, name, estimate, own)) for name, own in pairs]
+
+    def without_rounding(self, estimate: Array, draws: Array) -> Array:
+        """The quantities' replicates, made constant where only the terms' rounding moves them."""
+        values, centre = self(draws), self(estimate[None])
+        with np.errstate(invalid="ignore"):
+            nudged = self(estimate * (1 + _ULPS * np.eye(len(estimate))))
+            rounding = np.abs(nudged - centre).sum(axis=0)
+            constant = (np.abs(values - centre) <= rounding).all(axis=0) & np.isfinite(rounding)
+        values[:, constant] = centre[:, constant]
+        return values
+
+    def calibrations(self, parent: Replicates) -> list[Calibration]:
+        """Each new quantity's constants, from those of the terms that it uses."""
+        made, known = [], parent.calibrations()
+        for used, function in self._reading(parent.estimate):
+            own = [known[j] for j in used]
+            widest = max(own, key=lambda parent: parent.n_units or 0)
+            base = Calibration(
+                n_units=widest.n_units,
+                n_strata=widest.n_strata,
+                kind="quantile" if any(each.kind == "quantile" for each in own) else "smooth",
+                scheme=widest.scheme,
+                n_parameters=widest.n_parameters,
+                rests_on=next((each.rests_on for each in own if each.rests_on is not None), None),
+                widening=widest.widening,
+            )
+            full = partial(_with_jackknife, parent, used)
+            parents = Parents(parent.estimate[used], parent.draws[:, used], own, full)
+            made.append(inherited(function, parents, base))
+        return made
+
+    def new_terms(self, parent: Replicates) -> list[Term]:
+        return [
+            function_of([parent.terms[j] for j in used], name, function)
+            for name, (used, function) in zip(
+                self.functions, self._reading(parent.estimate), strict=True
+            )
+        ]
+
+
+def derive(
+    parent: Replicates, functions: Mapping[str, Callable[[pd.DataFrame], Any]]
+) -> Replicates:
+    """The replicates of some named functions of the terms."""
+    if not functions:
+        raise BootjackError("Name a quantity to derive, such as odds=lambda c: np.exp(c['x']).")
+    derivation = Derivation(parent.names, functions)
+    estimate = derivation(parent.estimate[None])[0]
+    raw = derivation.without_rounding(parent.estimate, parent.raw)
+    terms, known = derivation.new_terms(parent), derivation.calibrations(parent)
+    estimator = parent.estimator and Derived(parent.estimator, derivation, terms, known)
+    draws = drawing.rescaled(raw, estimate, parent.provenance.spread)
+    return Replicates(terms, estimate, draws, parent.provenance, estimator, known.copy())
+
+
+def _with_jackknife(parent: Replicates, used: Codes) -> list[Calibration]:
+    known = parent.calibrations("auto")
+    return [known[j] for j in used]
+
+
+class Derived(Estimator):
+    """The parent's replicates and deletions, passed through a derivation."""
+
+    def __init__(
+        self,
+        parent: Estimator,
+        derivation: Derivation,
+        terms: Sequence[Term],
+        known: list[Calibration],
+    ) -> None:
+        self.terms = terms
+        self.parent, self.derivation, self.known = parent, derivation, known
+        self.run, self.estimate = parent.run, derivation(parent.estimate[None])[0]
+
+    def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
+        relay = None if keep is None else lambda values: keep(self.derivation(values))
+        return self.derivation(self.parent.replicates(start, stop, relay))
+
+    def calibrations(self, draws: Array) -> list[Calibration]:
+        return self.known
+
+    def notes(self, draws: Array) -> list[str]:
+        pairs = zip(self.derivation.functions, self.known, strict=True)
+        held = [name for name, each in pairs if each.boundary == NO_LIMITS]
+        text = (
+            "No limits for {}: replicates cannot show the uncertainty in a term that is infinite "
+            "or does not vary."
+        )
+        return [text.format(listing(held))] if held else []
+
+    def jackknife(self) -> Jackknife:
+        jackknife = self.parent.jackknife()
+        return replace(jackknife, values=self.derivation(jackknife.values))
+
+    def weights(self, i: int) -> pd.Series:
+        return self.parent.weights(i)
+
+    def resample(self, i: int) -> Any:
+        return self.parent.resample(i)

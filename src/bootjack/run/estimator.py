@@ -1,0 +1,78 @@
+"""The estimator protocol: named terms, computed on the resamples of a run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from bootjack.arrays import Array
+from bootjack.errors import BootjackError
+from bootjack.inference.calibration import Calibration
+from bootjack.run.jackknife import Jackknife
+from bootjack.run.run import Run
+from bootjack.run.terms import Term
+
+
+class Estimator(ABC):
+    """A set of terms on a run. Its values are raw: `Bootstrap` does any rescaling."""
+
+    run: Run
+    terms: Sequence[Term]
+    estimate: Array
+
+    @abstractmethod
+    def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
+        """Values by (replicate, term). `keep`, if given, is shown them in order as they come."""
+
+    @abstractmethod
+    def calibrations(self, draws: Array) -> list[Calibration]:
+        """Each term's interval constants, short of those that need the whole jackknife."""
+
+    @abstractmethod
+    def jackknife(self) -> Jackknife:
+        """The terms without each unit."""
+
+    def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
+        """The constants with the profile likelihood of each infinite estimate, which is slow."""
+        return known
+
+    def errors(self, count: int) -> tuple[Array, Array] | None:
+        """The standard errors of the estimates and of the first replicates, if it has any."""
+        return None
+
+    def notes(self, draws: Array) -> list[str]:
+        """What there is to say about these replicates, besides their counts."""
+        if getattr(self.run.scheme, "sampler", None) is None:
+            return []
+        outside = (draws > self.estimate).all(axis=0) | (draws < self.estimate).all(axis=0)
+        note = (
+            "An estimate lies outside all its replicates. The limits are confidence limits only "
+            "if your sampler is a law fitted to these data."
+        )
+        return [note] if outside.any() else []
+
+    def weights(self, i: int) -> pd.Series:
+        """Replicate i's weight on each kept row, the user's weights included."""
+        batch, place = self.run.batch_of(i)
+        if batch.source is None:
+            raise BootjackError(
+                f"The {self.run.scheme.name} scheme draws new values, not weights. Use resample(i)."
+            )
+        weights, units = batch.column(place), self.run.units
+        if units.cluster is not None:
+            weights = weights[units.cluster] * (1 if units.frequency is None else units.frequency)
+        if units.weights is not None:
+            weights *= units.weights
+        return pd.Series(weights, units.index, name="weight", copy=True)
+
+    @abstractmethod
+    def resample(self, i: int) -> Any:
+        """Replicate i as data, in the type that the user gave."""
+
+
+def require_replicate(i: Any, count: int) -> int:
+    if not (isinstance(i, Integral) and 0 <= int(i) < count):
+        raise BootjackError(f"The replicates are numbered from 0 to {count - 1:,}, not {i!r}.")
+    return int(i)

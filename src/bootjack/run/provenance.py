@@ -1,0 +1,65 @@
+"""What a result says about itself, as plain values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bootjack.inference.boundary import Boundary
+
+
+@dataclass(frozen=True)
+class ModelErrors:
+    """A model's own standard errors, to show beside the bootstrap's."""
+
+    vcov: str
+    errors: tuple[float, ...]
+    df: float | None  # of the t law for its intervals; None for the normal law
+    floors: tuple[Boundary | None, ...] = ()  # by term, if any: the least that its interval spans
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function or method by name, and its arguments."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a run was made: a model and its `bootstrap`, or `bootstrap` alone; then any methods."""
+
+    calls: tuple[Call, ...]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The recipe of a run read from a file."""
+
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The heading and the notes of a result.
+
+    Attributes:
+        title: The statistic or the model.
+        facts: Short phrases on the data, such as "189 rows" and "event: low = 1".
+        scheme: How the replicates were drawn.
+        seed: The `rng` that repeats the run.
+        notes: Sentences about the data and the fit.
+        spread: The factor by which each replicate's distance from the estimate was multiplied.
+        calls: The calls that made the run, with their arguments as given.
+        steps: The methods, such as `effect` and `derive`, that were then called in turn.
+        loaded: For a run that came from a file without its data, how it was made.
+    """
+
+    title: str
+    facts: tuple[str, ...] = ()
+    scheme: str = "made elsewhere"
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+    spread: float = 1.0
+    calls: tuple[Call, ...] = ()
+    steps: tuple[Call, ...] = ()
+    loaded: Loaded | None = None

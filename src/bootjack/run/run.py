@@ -1,0 +1,46 @@
+"""A run: the resamples that one seed gives on some data, which estimators share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from bootjack.arrays import Array
+from bootjack.data.rows import Rows
+from bootjack.data.units import Units
+from bootjack.engine.execution import Execution
+from bootjack.engine.jobs import BatchFunction, Job, replicate
+from bootjack.inference.calibration import Calibration
+from bootjack.lanes import LANES
+from bootjack.schemes.base import Batch, Sampler, Scheme
+
+
+@dataclass(frozen=True)
+class Run:
+    """The data, scheme and seed of a bootstrap, and where it is computed."""
+
+    rows: Rows
+    units: Units
+    scheme: Scheme
+    sampler: Sampler
+    seed: int
+    execution: Execution
+
+    def through(
+        self,
+        estimator: BatchFunction,
+        start: int,
+        stop: int,
+        keep: Callable[[Array], None] | None = None,
+    ) -> Array:
+        """An estimator's values on some of the replicates."""
+        return replicate(Job(self.sampler.draw, estimator), start, stop, self.execution, keep)
+
+    def batch_of(self, i: int) -> tuple[Batch, int]:
+        """The batch that holds replicate i, and its place there."""
+        return self.sampler.draw(i // LANES, 1), i % LANES
+
+    def calibration(self, **fields: Any) -> Calibration:
+        """A term's interval constants, as far as the scheme fixes them."""
+        strata = 1 if self.units.strata is None else int(self.units.strata.max()) + 1
+        known = {"n_units": self.sampler.n_units, "n_strata": strata, "scheme": self.sampler.kind}
+        return Calibration(**(known | fields), widening=self.sampler.widening)

@@ -1,0 +1,56 @@
+"""Terms, and their default nulls: a quantity's value when there is no effect.
+
+A coefficient or a contrast has one such value. A level, such as a group's own mean, has none: with
+no effect it equals its fellows, at a value that could be anything. So each term carries its values
+in a few imagined cases of no effect, and a function of terms has a null if it is the same in all.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bootjack.arrays import Array
+
+NoEffect: TypeAlias = tuple[float, ...]  # a term's value in each imagined case
+
+_CASES = np.array([0.23, 0.37, 0.61])  # unremarkable, and valid as shares, variances or rates
+
+
+@dataclass(frozen=True)
+class Term:
+    """One number that an estimator gives.
+
+    Attributes:
+        name: What tables call it. Nothing reads facts out of a name.
+        null: The value that a p-value tests by default; NaN if there is none.
+        no_effect: Its values in the imagined cases, if they are not simply its null.
+        is_total: Whether it grows with the number of units, as a sum does.
+    """
+
+    name: str
+    _: KW_ONLY
+    null: float = 0.0
+    no_effect: NoEffect | None = None
+    is_total: bool = False
+
+
+def common_value(family: int = 0) -> NoEffect:
+    """For terms that are equal under no effect. Each family gets values of its own."""
+    return tuple((_CASES ** (1 + family / (family + 3.7))).tolist())
+
+
+def level(name: str, family: int = 0) -> Term:
+    """A term with no null of its own, such as a prediction."""
+    return Term(name, null=math.nan, no_effect=common_value(family))
+
+
+def function_of(terms: Sequence[Term], name: str, function: Callable[[Array], Array]) -> Term:
+    """The term that a function makes of others, given rows of their values."""
+    cases = [(*(term.no_effect or [term.null] * len(_CASES)), term.null) for term in terms]
+    *values, at_nulls = function(np.array(cases).T).tolist()
+    agree = np.isfinite(values).all() and np.ptp(values) <= 1e-9 * max(abs(values[0]), 1)
+    null = values[0] if agree else at_nulls if math.isfinite(at_nulls) else math.nan
+    return Term(name, null=float(f"{round(null, 12):.12g}") + 0.0, no_effect=tuple(values))

@@ -1,0 +1,211 @@
+"""A fitted model as a source of new data, and as a response schedule."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.api.fit import Fit
+from bootjack.arrays import Array, Codes, Seed
+from bootjack.data.copies import snapshot
+from bootjack.data.frames import as_source
+from bootjack.data.limits import MAX_COLUMNS, require_room
+from bootjack.data.specs import as_vector, resolve
+from bootjack.errors import BootjackError
+from bootjack.models.fitting import Fitting
+from bootjack.models.means import means
+from bootjack.models.prediction import arrange, choice_sets
+from bootjack.probability import checks
+from bootjack.run.resamples import repeated_rows, rows_of
+from bootjack.schedules import Schedule, mechanisms
+from bootjack.schedules.fitted_columns import Columns
+from bootjack.schedules.variables import Mechanism, Values
+from bootjack.schemes.streams import choose_seed, generator
+
+
+def simulate(fit: Fit, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
+    """The data with new responses or, given n, that many random rows or choice sets."""
+    return Simulator(fit.fitting).sample(generator(choose_seed(rng)), n)
+
+
+def schedule(fit: Fit, *, resample: bool = True) -> Schedule:
+    """The columns that the fit uses: covariates drawn as rows of the data, and the response."""
+    simulator = Simulator(fit.fitting)
+    response = _Response(simulator)
+    covariates, name = response.table.drop(columns=response.name), response.name
+    definitions: dict[Any, Any] = {}
+    if len(covariates.columns):
+        definitions[tuple(covariates.columns)] = _covariates(simulator, covariates, resample)
+    dtype = response.table[name].dtype
+    labels: Any = {None: dtype} if isinstance(dtype, pd.CategoricalDtype) else {}
+    return Schedule({**definitions, name: Mechanism(response.parents, response, categories=labels)})
+
+
+class Simulator:
+    """Draws data sets from a fit. Its units are the model's rows: in a choice model, the sets."""
+
+    def __init__(self, fitting: Fitting) -> None:
+        if fitting.kind == "linear_probability" and fitting.n_outside:
+            raise BootjackError(
+                f"{fitting.n_outside:,} fitted probabilities lie outside 0 to 1, so the model "
+                "cannot be simulated. Fit a logit or a probit."
+            )
+        if math.isnan(fitting.model.dispersion):
+            raise BootjackError(
+                "The fit has as many terms as rows, so its errors have no estimated variance to "
+                "simulate from. Use fewer terms or more data."
+            )
+        self.fitting, self.columns = fitting, Columns.of(fitting)
+
+    def sample(self, rng: np.random.Generator, n: int | None) -> pd.DataFrame:
+        """New responses for the fit's own units, or for n units drawn from them."""
+        fitting, columns, sets = self.fitting, self.columns, self.fitting.sets
+        rows = drawn = self.units(rng, None if n is None else checks.count("n", n))
+        y, new = self._responses(drawn, rng), {}
+        in_place = n is None and fitting.units.frequency is None
+        if sets is not None:
+            rows, copy = rows_of(drawn, sets.codes)
+            if in_place:
+                rows, copy = np.arange(len(rows)), sets.codes
+            else:
+                new[columns.options["choice_set"]] = copy
+            y = sets.places[rows] == y[copy]
+        y = y.astype(np.int64) if fitting.kind == "poisson" else y
+        new[columns.response] = columns.values(y, columns.table[columns.response].array)
+        table = columns.table
+        frame = snapshot(table) if in_place else table.take(rows).reset_index(drop=True)
+        for name, values in new.items():
+            frame[name] = values
+        return frame
+
+    def units(self, rng: np.random.Generator, n: int | None) -> Codes:
+        """Each unit as often as its frequency says, or n of those at random."""
+        units, width = self.fitting.units, min(len(self.columns.table.columns), MAX_COLUMNS)
+        size = len(self.columns.table) / units.n_rows
+        require_room(math.ceil((n or units.n_obs) * size), width, "The simulated data")
+        if n is None:
+            return repeated_rows(units)
+        chances = None if units.frequency is None else units.frequency / units.n_obs
+        return rng.choice(units.n_rows, n, p=chances)
+
+    def _responses(self, drawn: Codes, rng: np.random.Generator) -> Array:
+        model, problem = self.fitting.model, self.fitting.model.problem
+        eta = problem.for_family(model.eta[drawn])
+        if self.fitting.kind == "linear_probability":
+            return _through(mechanisms.linear_probability("eta"), rng, eta=eta)
+        weights = self.fitting.units.weights
+        sigma = self.sigma(None if weights is None else weights[drawn])
+        return problem.family.draw(eta, rng, sigma)
+
+    def sigma(self, weights: Array | None) -> Any:
+        """The SD of a linear model's error, in rows with these weights as the user gave them."""
+        units, dispersion = self.fitting.units, self.fitting.model.dispersion
+        if weights is None or units.weights is None:
+            return math.sqrt(dispersion)
+        return np.sqrt(dispersion * np.average(units.weights, weights=units.frequency) / weights)
+
+
+def _through(mechanism: Mechanism, rng: np.random.Generator, eta: Array, **others: Any) -> Any:
+    return mechanism.function({"eta": eta, **others}, rng, len(eta))
+
+
+class _Response:
+    """The fitted model as a mechanism: it codes its parents by the formula, then draws."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator, self.fitting, self.columns = simulator, simulator.fitting, simulator.columns
+        design, table, options = self.fitting.design, self.columns.table, self.columns.options
+        self.name = self.columns.response
+        named = [options[key] for key in ("weights", "cluster", "choice_set") if key in options]
+        named += [options[key] for key in design.offsets]
+        parsed = {
+            c.name: c.at(design.rows.kept) for c in design.rows.used if design.rows.source.owns(c)
+        }
+        if "frequency" in options:
+            parsed[options["frequency"]] = table[options["frequency"]].array
+        used = [name for name in table if name in parsed or name in named]
+        self.table = pd.DataFrame({name: parsed.get(name, table[name].array) for name in used})
+        self.offsets = {key: options[key] for key, each in design.offsets.items() if each.given}
+        causes = [*design.factors, *(each for each in design.offsets.values() if not each.given)]
+        self.weights = None
+        if self.fitting.kind == "linear" and "weights" in options:
+            self.weights = resolve(options["weights"], as_source(self.table), "number")
+            self.weights.evaluate(None)  # learns any summary that the expression holds
+            causes.append(self.weights)
+        names = [column.name for each in causes for column in each.columns]
+        names += self.offsets.values()
+        if self.fitting.sets is not None:
+            names.append(options["choice_set"])
+        self.parents = tuple(dict.fromkeys(names))
+
+    def __call__(self, values: Values, rng: np.random.Generator, n: int) -> Any:
+        frame = pd.DataFrame(dict(values), pd.RangeIndex(n), copy=False)
+        x, offset = self.fitting.design.encode(frame, **self.offsets)
+        by_shares = self.fitting.model.problem.family.outcome == "category"
+        y = (self._chosen if by_shares else self._drawn)(frame, x, offset, rng)
+        return self.columns.values(y, self.table[self.name].array)
+
+    def _drawn(
+        self, frame: pd.DataFrame, x: Array, offset: Array | None, rng: np.random.Generator
+    ) -> Any:
+        model, kind = self.fitting.model, self.fitting.kind
+        eta = model.limit.judge(model.basis.functionals(x)) + (0 if offset is None else offset)
+        self._require_known(eta)
+        if kind != "linear":
+            return _through(getattr(mechanisms, kind)("eta"), rng, eta)
+        sigma = np.broadcast_to(self.simulator.sigma(self._weights(frame)), len(eta))
+        return _through(mechanisms.linear("eta", sigma="sigma"), rng, eta, sigma=sigma)
+
+    def _weights(self, frame: pd.DataFrame) -> Array | None:
+        if self.weights is None:
+            return None
+        inputs = [frame[column.name].values for column in self.weights.columns]
+        values = self.weights.replay(inputs, None, partial(as_vector, self.weights.name))
+        return checks.positive(f"The weight {self.weights.name!r}", values)
+
+    def _chosen(
+        self, frame: pd.DataFrame, x: Array, offset: Array | None, rng: np.random.Generator
+    ) -> Any:
+        model, sets = self.fitting.model, None
+        if self.fitting.sets is not None:
+            ids = frame[self.columns.options["choice_set"]].rename(self.fitting.units.index.name)
+            sets = choice_sets(self.fitting, ids)
+        shares = means(model, model.limit, *arrange(self.fitting, x, offset, sets))
+        self._require_known(shares.sum(axis=1))
+        best = mechanisms.best_utility(shares, rng)
+        return best if sets is None else sets.places == best[sets.codes]
+
+    def _require_known(self, values: Array) -> None:
+        if unknown := np.isnan(values).sum():
+            raise BootjackError(
+                f"The fit cannot predict {self.name!r} for {unknown:,} of {len(values):,} units: "
+                "a term is undefined at their values, as log(0) is, or rests on a coefficient "
+                "that the data leave open. Set values that are like those of the data."
+            )
+
+
+def _covariates(simulator: Simulator, table: pd.DataFrame, resample: bool) -> Mechanism:
+    sets, units = simulator.fitting.sets, simulator.fitting.units
+    if sets is None and resample:
+        return mechanisms.rows(table, weights=units.frequency)
+    in_order = None if resample else simulator.units(generator(0), None)
+    if sets is None:
+        return mechanisms.rows(table.take(in_order), resample=False)
+    name = simulator.columns.options["choice_set"]
+    smallest, codes = np.bincount(sets.codes).min(), sets.codes
+
+    def whole_sets(values: Values, rng: np.random.Generator, n: int) -> pd.DataFrame:
+        if n < 2:
+            raise BootjackError("A choice needs at least two rows. Ask for more than one.")
+        count = math.ceil(n / smallest)
+        drawn = simulator.units(rng, count) if in_order is None else np.resize(in_order, count)
+        rows, copy = (each[:n] for each in rows_of(drawn, codes))
+        copy[-1] = copy[-2]  # the last set is cut short, and a lone row joins the set before it
+        frame = table.take(rows)
+        frame[name] = copy
+        return frame
+
+    return replace(mechanisms.rows(table.drop(columns=name)), function=whole_sets)

@@ -1,0 +1,323 @@
+"""A replicate as rows of the user's data, and the user's functions called on them."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bootjack import interrupt
+from bootjack.arrays import AnyArray, Array, Codes, Mask
+from bootjack.data.rows import gaps_by_column
+from bootjack.errors import BootjackError, listing
+from bootjack.lanes import LANES
+from bootjack.memo import cached_property
+from bootjack.run.resamples import Members
+from bootjack.schemes.base import Batch
+from bootjack.schemes.orders import listed
+from bootjack.stats.arrays import Arrays
+from bootjack.stats.functions import Returns, accepts, has_nan, parameter
+from bootjack.stats.pairs import Pairs
+from bootjack.stats.sample import Sample
+from bootjack.stats.stack import Stack
+
+# Kept rows, new values for some of their columns, and their weights if they have any.
+Selection: TypeAlias = tuple[Codes, dict[str, AnyArray], Array | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Selector:
+    """Finds the rows of a replicate. With `fractional` weights they are all the rows."""
+
+    sample: Sample
+    fractional: bool
+
+    @cached_property
+    def _members(self) -> Members | None:
+        cluster = self.sample.units.cluster
+        return None if cluster is None else Members.of(cluster)
+
+    @cached_property
+    def _id_column(self) -> str | None:
+        """The column of the data that tells the clusters apart."""
+        rows = self.sample.rows
+        rows = rows.parts[0] if isinstance(rows, Stack) else rows
+        name = rows.units.labels.name
+        if rows.units.cluster is None or name not in rows.source.names:
+            return None
+        same = np.array_equal(
+            pd.factorize(rows.frame[name])[0], pd.factorize(rows.units.cluster)[0]
+        )
+        return name if same else None
+
+    @cached_property
+    def _frequency_column(self) -> str | None:
+        name = self.sample.request.options.get("frequency")
+        return name if isinstance(name, str) and name in self.sample.rows.source else None
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether a list of units is a list of rows that needs no changes."""
+        units, table = self.sample.units, self.sample.table
+        if table.present is not None or not (table.group is None or self.sample.by_group):
+            return False
+        return units.cluster is None and units.weights is None and units.frequency is None
+
+    def whole(self) -> Selection:
+        """The data themselves."""
+        units = self.sample.units
+        if self.fractional:
+            return self._weighted(np.ones(units.count) if units.copies is None else units.copies)
+        rows = np.arange(units.n_rows) if units.frequency is None else listed(units.frequency)
+        return self._selection(rows, {})
+
+    def __call__(self, batch: Batch, place: int) -> Selection:
+        if batch.responses is not None:
+            return self._new_values(batch.responses[place // LANES, :, place % LANES])
+        if self.fractional:
+            return self._weighted(batch.column(place))
+        rows = listed(batch.column(place)) if batch.order is None else batch.order(place)
+        if self.plain:
+            return rows, {}, None
+        if self._members is None:
+            return self._selection(rows, {})
+        rows, copy = self._members.rows_of(rows)
+        if (frequency := self.sample.units.frequency) is not None:
+            again = listed(frequency[rows])
+            rows, copy = rows[again], copy[again]
+        return self._selection(rows, {} if self._id_column is None else {self._id_column: copy})
+
+    def _selection(self, rows: Codes, new: dict[str, AnyArray]) -> Selection:
+        if self._frequency_column is not None:
+            new[self._frequency_column] = np.ones(len(rows), int)
+        weights = self.sample.units.weights
+        return rows, new, None if weights is None else weights[rows]
+
+    def _weighted(self, by_unit: Array) -> Selection:
+        units, repeats = self.sample.units, self.sample.table.repeats
+        rows = np.arange(units.n_rows)
+        weights = by_unit[self.sample.table.unit_of(rows)] * (1 if repeats is None else repeats)
+        _, new, own = self._selection(rows, {})
+        return rows, new, weights if own is None else weights * own
+
+    def _new_values(self, values: Array) -> Selection:
+        new, variables = {}, self.sample.variables
+        for variable, column in zip(variables, values.reshape(len(variables), -1), strict=True):
+            if variable.outcomes is not None:
+                column = pd.Index(variable.outcomes).to_numpy()[column.astype(np.intp)]
+            new[variable.name] = column
+        return self._selection(np.arange(self.sample.units.n_rows), new)
+
+    def split(self, selection: Selection, *, in_order: bool) -> list[Selection]:
+        """Each group's present rows. If `in_order`, the groups come in turn, at their own sizes."""
+        table, (rows, new, weights) = self.sample.table, selection
+        parts: Iterable[Any] = table.spans
+        if table.in_place:
+            return [selection]
+        if not in_order:
+            group = 0 if table.group is None else table.group[rows]
+            group = group if table.present is None else np.where(table.present[rows], group, -1)
+            parts = (np.flatnonzero(group == g) for g in range(len(table.spans)))
+        return [
+            (
+                rows[part],
+                new and {name: values[part] for name, values in new.items()},
+                None if weights is None else weights[part],
+            )
+            for part in parts
+        ]
+
+
+@dataclass(eq=False)
+class Calls:
+    """One of the user's functions. Values are by (term, group, replicate).
+
+    Each call gets rows of its own, so a function may change its argument.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    selector: Selector
+    failure: tuple[int, str] | None = field(default=None, init=False)  # the earliest seen
+
+    def __post_init__(self) -> None:
+        sample, found = self.selector.sample, parameter(self.function, "weights")
+        self.rows, self.joint = sample.rows, isinstance(sample.rows, Stack)
+        self.spread = isinstance(sample.rows.source, Pairs)  # each sample is an argument
+        self.n_groups = 1 if self.joint else len(sample.table.spans)
+        needed = self.selector.fractional or sample.units.weights is not None
+        if needed and found is None:
+            cause = (
+                "The scheme's weights are fractional"
+                if self.selector.fractional
+                else "You gave weights="
+            )
+            raise BootjackError(
+                f"{cause}, so {self.name!r} needs a `weights` parameter, as in "
+                "lambda y, weights: np.average(y, weights=weights). Add one, or use a built-in "
+                "statistic."
+            )
+        self.weighted = needed or (found is not None and found.default is found.empty)
+
+    def _call(self, parts: list[Selection], group: int) -> Any:
+        if isinstance(self.rows, Stack):
+            data = [self.rows.part(k, rows, new) for k, (rows, new, _) in enumerate(parts)]
+            if self.weighted:
+                return self.function(*data, weights=tuple(map(_weights, parts)))
+            return self.function(*data)
+        rows, new, _ = parts[group]
+        given = self.rows.native(rows, new)
+        data = list(given) if self.spread else [given]
+        if self.weighted:
+            return self.function(*data, weights=_weights(parts[group]))
+        return self.function(*data)
+
+    @property
+    def _parts(self) -> list[Selection]:
+        return self.selector.split(self.selector.whole(), in_order=False)
+
+    @cached_property
+    def results(self) -> list[Any]:
+        """What it returns on the data, for each group. Its own errors pass through."""
+        parts = self._parts
+        try:
+            return [self._call(parts, group) for group in range(self.n_groups)]
+        except Exception as error:
+            self._explain(error)
+            raise
+
+    def _explain(self, error: Exception) -> None:
+        """Raise with the remedy, if the way that the data were passed may be at fault."""
+        said, source = f"{type(error).__name__}: {error!s:.300}", self.rows.source
+        count = len(source.parts) if isinstance(source, Pairs) else 1
+        count = len(self.rows.parts) if isinstance(self.rows, Stack) else count
+        if count > 1 and isinstance(error, TypeError):
+            raise BootjackError(
+                f"{self.name!r} was called with the {count} samples as its arguments, and failed "
+                f"({said}). Pass a function of them all, such as lambda a, b: f(b) - f(a), or a "
+                "built-in statistic."
+            ) from error
+        if isinstance(error, TypeError) and not accepts(self.function, count):
+            raise BootjackError(
+                f"{self.name!r} is called with the data as its one argument, and needs others "
+                f"({said}). Pass the columns as a tuple, (data['a'], data['b']), or wrap it, as in "
+                "lambda d: f(d['a'], d['b'])."
+            ) from error
+        self._refuse_gaps(f"failed ({said})", error)
+
+    def _refuse_gaps(self, outcome: str, error: Exception | None = None) -> None:
+        if where := gaps_by_column(self.selector.sample.gaps):
+            raise BootjackError(
+                f"{self.name!r} {outcome} on the data, which have missing values in {where}. Pass "
+                "missing='listwise' to leave out every row with a gap, or handle the gaps in the "
+                "function."
+            ) from error
+
+    @cached_property
+    def _form(self) -> Returns:
+        form = Returns.of(self.results, self.name)
+        if self.selector.sample.gaps and any(map(has_nan, self.results)):
+            self._refuse_gaps("gave NaN")
+        return form
+
+    @cached_property
+    def returns(self) -> Returns:
+        # Only a Series or a dict can lack a label.
+        return replace(self._form, totals=tuple(self.totals)) if self._form.labels else self._form
+
+    @cached_property
+    def totals(self) -> Mask:
+        """By value, whether it is a total: one that doubles when every row is there twice."""
+        once = _read(self._form, self.results)
+        doubled = [
+            (
+                np.tile(rows, 2),
+                {k: np.tile(v, 2) for k, v in new.items()},
+                w if w is None else np.tile(w, 2),
+            )
+            for rows, new, w in self._parts
+        ]
+        try:
+            twice = _read(
+                self._form, [self._call(doubled, group) for group in range(self.n_groups)]
+            )
+        except Exception:  # as if it had failed on a resample
+            return np.zeros(len(once), bool)
+        doubles = np.isclose(twice, 2 * once, rtol=1e-6, atol=0, equal_nan=True).all(axis=1)
+        return doubles & (np.isfinite(once) & (once != 0)).any(axis=1)
+
+    def estimate(self) -> Array:
+        return _read(self.returns, self.results)
+
+    def __call__(self, batch: Batch, wanted: range) -> Array:
+        returns, select, split = self.returns, self.selector, self.selector.split
+        out = np.full((self.n_groups, len(wanted), len(returns.keys) or 1), np.nan)
+        groups = list(enumerate(out if returns.shape else out[:, :, 0]))
+        in_order = batch.chunks is not None and select.plain
+        if in_order and self._arrays is not None:
+            self._on_arrays(self._arrays, batch, wanted, groups[0][1])
+            return out.transpose(2, 0, 1)
+        for i, place in enumerate(wanted):
+            interrupt.poll()
+            parts = split(select(batch, place), in_order=in_order)
+            for group, values in groups:
+                try:
+                    values[i] = returns.read(self._call(parts, group))
+                except Exception as error:
+                    self.record(batch, place, error)
+        return out.transpose(2, 0, 1)
+
+    @cached_property
+    def _arrays(self) -> Arrays | None:
+        if self.weighted or self.n_groups > 1:
+            return None
+        return Arrays.of(self.function, self.returns, self.selector.sample)
+
+    def _on_arrays(self, arrays: Arrays, batch: Batch, wanted: range, out: Array) -> None:
+        assert batch.chunks is not None
+        assert batch.first is not None
+        start, function, read = batch.first * LANES + wanted.start, self.function, self.returns.read
+        for low, drawn in batch.chunks(start, start + len(wanted)):
+            own = range(max(low - start, 0), min(low + len(drawn) - start, len(wanted)))
+            part = slice(own.start + start - low, own.stop + start - low)
+            if arrays.along_axis:
+                interrupt.poll()
+                with contextlib.suppress(Exception):  # to learn which replicates fail, call on each
+                    out[own.start : own.stop] = arrays.together(arrays.gather(drawn))[part]
+                    continue
+            for i, data in zip(own, zip(*arrays.gather(drawn[part]), strict=True), strict=True):
+                interrupt.poll()
+                try:
+                    out[i] = read(function(*data))
+                except Exception as error:
+                    self.record(batch, wanted[i], error)
+
+    def record(self, batch: Batch, place: int, error: Exception) -> None:
+        """Keep the first error in a replicate. Deletions have no number, and are not reported."""
+        if isinstance(error, MemoryError):
+            raise error
+        if batch.first is not None:
+            failure = batch.first * LANES + place, f"{type(error).__name__}: {error}"
+            self.failure = min(self.failure or failure, failure)
+
+
+def _read(returns: Returns, results: list[Any]) -> Array:
+    """Values by (term, group)."""
+    return np.array([np.ravel(returns.read(result)) for result in results]).T
+
+
+def _weights(selection: Selection) -> Array:
+    rows, _, weights = selection
+    return np.ones(len(rows)) if weights is None else weights.copy()
+
+
+def require_own_columns(sample: Sample, scheme: str) -> None:
+    """Refuse to put new values into the data when some are not of the data's own columns."""
+    names = [variable.name for variable in sample.variables]
+    if foreign := [v.name for v in sample.variables if not v.own or names.count(v.name) > 1]:
+        raise BootjackError(
+            f"The {scheme} scheme draws new values of {listing(foreign)}, which cannot be put back "
+            "as rows of the data. Make it a column of its own first."
+        )

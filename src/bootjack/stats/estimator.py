@@ -1,0 +1,204 @@
+"""Statistics as a source of replicates."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bootjack import schemes
+from bootjack.arrays import Array
+from bootjack.engine.execution import Execution
+from bootjack.errors import BootjackError, listing
+from bootjack.inference.calibration import Calibration
+from bootjack.inference.methods import require_smooth
+from bootjack.memo import cached_property
+from bootjack.run.estimator import Estimator
+from bootjack.run.jackknife import Jackknife
+from bootjack.run.resamples import require_whole_weights
+from bootjack.run.run import Run
+from bootjack.schemes import streams
+from bootjack.schemes.orders import shuffled
+from bootjack.schemes.strata import for_variances
+from bootjack.stats.calibration import calibrations
+from bootjack.stats.calls import Selector, require_own_columns
+from bootjack.stats.evaluator import StatisticTerm
+from bootjack.stats.jackknife import jackknife
+from bootjack.stats.new_values import gives_datasets
+from bootjack.stats.plan import Plan, plan_for
+from bootjack.stats.repeats import once_each
+from bootjack.stats.request import Request
+from bootjack.stats.sample import Sample, read_sample, samples_in
+from bootjack.stats.studentized import Errors, GivenErrors
+
+_THREADED = 2**24  # weights in a run, below which threads cost more than they save
+_REPLAYS = 100  # undefined replicates that are tried again here, to find an error raised elsewhere
+
+
+@dataclass(frozen=True)
+class TermData:
+    """A built-in statistic's name, and its group's values in each of its columns."""
+
+    statistic: str
+    columns: tuple[Array, ...]
+    weights: Array | None
+    frequency: Array | None
+
+
+def _fixes_a_count(sample: Sample) -> bool:
+    """Whether a number of rows is held fixed that would be part of a total's error."""
+    held = (sample.by_group and sample.request.compare is not None) or sample.rows.n_dropped > 0
+    return held and not sample.request.has_totals
+
+
+def _has_own_total(plan: Plan) -> bool:
+    return any(calls.totals.any() for calls in plan.evaluator.calls)
+
+
+class Statistics(Estimator):
+    """The statistics of one call under one scheme.
+
+    `Statistics(data, source.request, scheme, seed, execution)` makes the same ones again.
+    """
+
+    terms: list[StatisticTerm]
+
+    def __init__(
+        self,
+        data: Any,
+        request: Request,
+        scheme: str | schemes.Scheme,
+        seed: int,
+        execution: Execution,
+    ) -> None:
+        scheme, given = schemes.resolve(scheme), samples_in(data)
+        if type(scheme) in (schemes.Case, schemes.Jackknife) or len(given) > 1:
+            request = request.recognised(given)
+        if scheme.name == "jackknife":
+            require_smooth("quantile" if any(each.q for each in request.built_in) else "smooth")
+        new_values = scheme.draws_responses and not gives_datasets(scheme)
+        self.request = request
+        own_code = request.has_functions or gives_datasets(scheme)
+        self._quiet = partial(once_each, set()) if own_code else nullcontext
+        read = partial(
+            read_sample,
+            data,
+            stratify=scheme.stratifies,
+            new_values=new_values,
+            draws_units=scheme.draws_units,
+        )
+        with self._quiet():
+            sample = read(request)
+            plan = plan_for(sample, scheme, seed)
+            if scheme.draws_units and _fixes_a_count(sample) and _has_own_total(plan):
+                sample = read(replace(request, sums_rows=True), like=sample)
+                plan = plan_for(sample, scheme, seed)
+        self.sample, self.plan = sample, plan
+        if own_code and execution.workers is None and execution.executor is None:
+            execution = replace(execution, workers=1)  # it may not be safe in threads
+        self.run = Run(sample.rows, sample.units, scheme, plan.sampler, seed, execution)
+        self.terms, self.estimate = plan.evaluator.terms, np.array(plan.estimate)
+        self._given = None if request.std_error is None else GivenErrors.like(plan.evaluator)
+
+    def term_data(self, j: int) -> TermData | None:
+        """What a term was computed from; None for a difference or a user's function."""
+        term, table = self.terms[j], self.sample.table
+        if term.use is None or term.difference:
+            return None
+        table = table.of(term.use[1])
+        rows, units = table.order[table.spans[term.group or 0]], table.units
+        return TermData(
+            term.use[0].name,
+            tuple(table.columns[column][rows] for column in term.use[1]),
+            None if units.weights is None else units.weights[rows],
+            None if units.frequency is None else units.frequency[rows],
+        )
+
+    def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
+        run, execution = self.run, self.run.execution
+        unset = execution.workers is None and execution.executor is None
+        if unset and (stop - start) * self.plan.cost < _THREADED:
+            run = replace(run, execution=replace(execution, workers=1))
+        with self._quiet():
+            return run.through(self.plan.estimator, start, stop, keep)
+
+    def calibrations(self, draws: Array) -> list[Calibration]:
+        resting: list[str | None] = [None] * len(self.terms)
+        if self._may_rest(draws):
+            resting = self.jackknife().resting(self.estimate)
+        return calibrations(self.plan.evaluator, self.run, self.estimate, draws, resting)
+
+    def _may_rest(self, draws: Array) -> bool:
+        """Whether to look for a unit that a term is undefined without. Resamples would show one."""
+        if self.run.scheme.draws_responses or self.run.sampler.kind == "survey":
+            return False
+        if self.run.sampler.fractional:
+            return any(term.statistic in ("ratio", "correlation", "auc") for term in self.terms)
+        return bool(np.isnan(draws).any())
+
+    def jackknife(self) -> Jackknife:
+        return self._jackknife
+
+    @cached_property
+    def _jackknife(self) -> Jackknife:
+        run, cell = self.run, self.plan.cell
+        with self._quiet():
+            left = jackknife(self.plan.evaluator, self.estimate, run.seed, run.execution)
+        if cell is None or left.labels is None:
+            return left
+        values = left.values.T.take(cell, axis=1).T
+        return Jackknife(values, run.units.labels, run.units.strata, run.units.copies)
+
+    def errors(self, count: int) -> tuple[Array, Array]:
+        spread = self.run.sampler.spread
+        if self._given is not None:
+            if self.run.sampler.exchangeable and for_variances(self.run.units)[0].any():
+                raise BootjackError(
+                    "A resample has only one unit of a stratum of two, so std_error= cannot see "
+                    "that stratum's variance. Leave out std_error=, or use method='auto'."
+                )
+            with self._quiet():
+                return self._given.estimate(), self.run.through(self._given, 0, count) * spread
+        if self.run.sampler.kind == "dependent":
+            raise BootjackError(
+                "Method 'studentized' has no standard error of its own for dependent rows. Give "
+                "bj.bootstrap a std_error= function, or use method='auto'."
+            )
+        errors = Errors(self.plan.evaluator, self.run.seed)
+        with self._quiet():
+            return errors.of_estimate(), self.run.through(errors, 0, count) * spread
+
+    def notes(self, draws: Array) -> list[str]:
+        calls, finite = self.plan.evaluator.calls, ~np.isnan(self.estimate)
+        if calls and not any(each.failure for each in calls):
+            own = finite & np.array([term.use is None for term in self.terms])
+            for i in np.flatnonzero(np.isnan(draws[:, own]).any(axis=1))[:_REPLAYS].tolist():
+                batch, place = self.run.batch_of(i)
+                with self._quiet():
+                    self.plan.evaluator(batch, range(place, place + 1))
+                if any(each.failure for each in calls):
+                    break
+        notes = [
+            f"{each.name!r} first failed in replicate {each.failure[0]}. {each.failure[1]:.300}"
+            for each in calls
+            if each.failure and each.failure[0] < len(draws)
+        ]
+        if not finite.all():
+            names = [term.name for term, ok in zip(self.terms, finite, strict=True) if not ok]
+            notes.append(f"Undefined on the data themselves: {listing(names)}.")
+        return [*super().notes(draws), *notes]
+
+    def resample(self, i: int) -> Any:
+        run = self.run
+        require_whole_weights(run)
+        batch, place = run.batch_of(i)
+        if batch.dataset is not None:
+            return batch.dataset(place)
+        if batch.responses is not None:
+            require_own_columns(self.sample, run.scheme.name)
+        elif batch.order is None:
+            units = shuffled(batch.column(place), streams.key(run.seed), i)
+            batch = replace(batch, order=lambda _: units)
+        return run.rows.native(*Selector(self.sample, False)(batch, place)[:2])

@@ -1,0 +1,163 @@
+"""How a statistic's replicates are drawn: by the scheme itself, or by a shortcut with its law."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack import schemes
+from bootjack.arrays import Array, Codes
+from bootjack.data.units import Units
+from bootjack.engine.jobs import BatchFunction
+from bootjack.errors import BootjackError
+from bootjack.schemes import shortcuts, streams
+from bootjack.schemes.base import Batch, Sampler, Setting
+from bootjack.schemes.orders import Picks, with_orders
+from bootjack.stats.builtins import part_for
+from bootjack.stats.evaluator import Evaluator
+from bootjack.stats.moments import Moment
+from bootjack.stats.new_values import fitted_for
+from bootjack.stats.order import OrderStatistics
+from bootjack.stats.sample import Sample
+from bootjack.stats.stack import Stack
+from bootjack.stats.table import Table
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The estimator reads the sampler's batches; the evaluator reads weights on its own units."""
+
+    sampler: Sampler
+    estimator: BatchFunction
+    evaluator: Evaluator
+    estimate: Array
+    cost: int  # the weights that a replicate takes, or their equivalent in time
+    cell: Codes | None = None  # by row, its unit in the evaluator, if equal rows were merged
+
+
+def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
+    units, request = sample.units, sample.request
+    if isinstance(sample.rows, Stack) and scheme.name in ("block", "survey"):
+        raise BootjackError(
+            f"The {scheme.name} scheme takes one table, not samples to compare. Put them in one "
+            "frame: side by side if they are paired in time, or in groups for compare=."
+        )
+    if isinstance(sample.rows, Stack) and sample.paired and scheme.draws_responses:
+        raise BootjackError(
+            f"The {scheme.name} scheme draws each sample's values apart, which would break the "
+            "pairs. Pass their differences, or use scheme='case'."
+        )
+    fitted = partial(fitted_for, sample, scheme)
+    sampler = scheme.bind(
+        Setting(units, seed, partial(_series, sample), sample.rows.numbers, fitted)
+    )
+    exchangeable = type(scheme) in (schemes.Case, schemes.Bayesian)
+    if exchangeable and not request.has_functions and units.cluster is None:
+        if plan := _ranked(sample, sampler, seed) or _tied(sample, sampler, seed):
+            return plan
+    elif type(scheme) is schemes.Case and not (request.built_in or units.stratified):
+        sampler = replace(sampler, draw=Picks.of(units, seed))
+    elif request.has_functions and not scheme.draws_responses:
+        sampler = replace(sampler, draw=partial(with_orders, sampler.draw, streams.key(seed)))
+    evaluator = Evaluator(sample, fractional=sampler.fractional, scale=sampler.scale)
+    cost = units.n_rows * (1 if type(scheme) is schemes.Case and units.copies is None else 16)
+    return Plan(sampler, evaluator, evaluator, evaluator.estimate(), cost)
+
+
+@dataclass(frozen=True)
+class _Quantiles:
+    """Reads the batches of `shortcuts.Ranked`."""
+
+    evaluator: Evaluator
+    order: OrderStatistics
+    ranked: shortcuts.Ranked
+    blocks = shortcuts.RUN
+
+    @property
+    def width(self) -> int:
+        return self.evaluator.width
+
+    def arrange(self, values: Array) -> Array:
+        found, start = [], 0
+        for statistic, _ in self.evaluator.sample.uses:
+            found.append(values[start : start + statistic.width])
+            start += statistic.width
+        return self.evaluator.arrange(found, [])
+
+    def __call__(self, batch: Batch, wanted: range) -> Array:
+        assert batch.compact is not None
+        return self.arrange(
+            self.order(self.ranked.split(batch.compact[:, wanted.start : wanted.stop]))
+        )
+
+
+def _ranked(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
+    """Quantiles of one unweighted column need only a few order statistics."""
+    table, options, columns = sample.table, sample.request.options, {own for _, own in sample.uses}
+    plain = not (sampler.fractional or "weights" in options or "strata" in options)
+    if not (plain and len(columns) == 1 and all(each.q for each, _ in sample.uses)):
+        return None
+    levels = [q for each, _ in sample.uses for q in each.q]
+    order = OrderStatistics(levels, columns.pop()[0], table)
+    ranked = shortcuts.Ranked(order.rows, order.ranks, table.sizes, table.units.copies, seed)
+    quantiles = _Quantiles(Evaluator(sample), order, ranked)
+    estimate, cost = quantiles.arrange(order.estimate()[:, :, None])[0], 200 * quantiles.width
+    return Plan(replace(sampler, draw=ranked), quantiles, quantiles.evaluator, estimate, cost)
+
+
+class _OnCells(Evaluator):
+    @property
+    def blocks(self) -> int:
+        return shortcuts.RUN * max(16 // self.sample.units.count, 1)
+
+
+def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
+    """Rows that are equal in every respect are one unit with many copies."""
+    table, units = sample.table, sample.units
+    kinds = (units.weights, units.strata, None if sample.by_group else table.group, *table.masks)
+    keys = [key for key in (*table.columns, *kinds) if key is not None]
+    if (cell := shortcuts.tied_cells(keys)) is None:
+        return None
+    one, sizes = shortcuts.tally(cell, units.copies)
+
+    def pick(values: Any) -> Any:
+        return None if values is None else values[one]
+
+    cells = Units(
+        pd.RangeIndex(len(sizes)),
+        strata=pick(units.strata),
+        stratum_labels=units.stratum_labels,
+        weights=pick(units.weights),
+        frequency=sizes,
+    )
+    columns, masks = tuple(map(pick, table.columns)), tuple(map(pick, table.masks))
+    merged = replace(sample, table=Table(columns, cells, pick(table.group), masks=masks))
+    evaluator = _OnCells(merged, fractional=sampler.fractional)
+    sampler = replace(
+        sampler, draw=shortcuts.Tied(cells, cell, units.copies, sampler.fractional, seed)
+    )
+    return Plan(sampler, evaluator, evaluator, evaluator.estimate(), 300 * len(sizes), cell)
+
+
+def _series(sample: Sample) -> Array:
+    """By (unit, quantity), series whose dependence is that of the statistics."""
+    table, units, series, columns = sample.table, sample.units, [], []
+    for use in sample.uses:
+        part = part_for(use, table, False)
+        if not isinstance(part, Moment):
+            absent = False if part.table.present is None else ~part.table.present
+            columns += [np.where(absent, np.nan, table.columns[column]) for column in use[1]]
+            continue
+        slopes = np.nan_to_num(part.gradient(part.totals)[:, :, 0], posinf=0, neginf=0)
+        series += [slopes[:, g] @ part.by_unit(g) for g in range(len(table.spans))]
+    if sample.request.has_functions:
+        numbers = sample.rows.frame.select_dtypes(["number", "bool"])
+        columns += [  # a column that only rises is a time or a serial number
+            column.to_numpy(float, na_value=np.nan)
+            for _, column in numbers.items()
+            if numbers.shape[1] == 1 or not column.dropna().is_monotonic_increasing
+        ]
+    series += [units.totals(np.nan_to_num(column - np.nanmean(column))) for column in columns]
+    return np.nan_to_num(np.array(series).reshape(-1, units.count).T, posinf=0, neginf=0)

@@ -1,0 +1,248 @@
+"""One sample's kept rows, and the columns and rows that each statistic reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array, Codes, Mask
+from bootjack.data.columns import Column, as_labels, as_numbers, is_numbers
+from bootjack.data.frames import Source
+from bootjack.data.reach import Reach, find_reach
+from bootjack.data.responses import binary
+from bootjack.data.rows import columns_of, gaps_by_column, gaps_in, keep_rows, resolve_options
+from bootjack.data.specs import Quantity, as_vector, resolve
+from bootjack.errors import BootjackError
+from bootjack.run.resamples import repeated_rows, written_out
+from bootjack.stats.builtins import Use
+from bootjack.stats.pairs import vector_names
+from bootjack.stats.request import Request, default_name
+from bootjack.stats.statistic import Statistic
+from bootjack.stats.table import is_binary
+
+MOST_GROUPS = 1000
+
+
+@dataclass(frozen=True)
+class Variable:
+    """What a column of the table was read from."""
+
+    name: str
+    own: bool  # whether it is a column of the data, not an expression or a separate array
+    outcomes: tuple[Any, Any] | None = None  # the labels that 0 and 1 stand for
+    unit: str | None = None  # of a duration
+
+
+class Reader:
+    """`read` fills in the rows and columns. A mask is by kept row, or None for all of them.
+
+    Attributes:
+        columns: Each distinct column of the built-in statistics, with 0 outside its mask.
+        masks: By column, the rows of the statistics that read it.
+        present: The rows that the user's functions get.
+        gaps: The columns that reach those functions with gaps.
+    """
+
+    def __init__(self, source: Source, request: Request) -> None:
+        self.source, self.request = source, request
+        self.columns: list[Array] = []
+        self.variables: list[Variable] = []
+        self.masks: list[Mask | None] = []
+        self._read: Mask | None = None  # the rows that any statistic reads
+        self._places: dict[object, int] = {}
+        self._whole = [
+            resolve(name, source, "untouched") for name in source.names if request.has_functions
+        ]
+        self._wanted = [self._quantities(each) for _, each in request.statistics]
+        self._compare = []
+        if request.compare is not None:
+            self._compare = [resolve(request.compare, source, "label", "compare")]
+
+    def _quantities(self, statistic: Any) -> list[Quantity]:
+        """What must be complete in a row for a statistic to use it."""
+        if not isinstance(statistic, Statistic):
+            vectors = vector_names(self.source)
+            return [each for each in self._whole if each.name in vectors]
+        return [
+            resolve(spec, self.source, "label" if statistic.has_event and not k else "number")
+            for k, spec in enumerate(self.request.specs(statistic, self.source.names))
+        ]
+
+    def read(
+        self, new_values: bool, draws_units: bool, stratify: bool, *, partners: Sequence["Reader"]
+    ) -> None:
+        """The flags are those of `read_sample`. A row needs its `partners`' rows to be complete."""
+        source, request = self.source, self.request
+        free = request.free_columns(source.names) if new_values and request.has_functions else ()
+        drawn = [resolve(name, source, "number") for name in free]
+        built_in = [isinstance(each, Statistic) for _, each in request.statistics]
+        used = [q for own, known in zip(self._wanted, built_in, strict=True) if known for q in own]
+        used = [*drawn, *used, *self._whole, *self._compare]
+        needs = [
+            [*drawn, *own, *(q for other in partners for q in other._wanted[k]), *self._compare]
+            for k, own in enumerate(self._wanted)
+        ]
+        if request.missing != "drop":
+            needs = [[*used, *(q for own in needs for q in own)]] * len(needs)
+        masks = self._keep(used, needs, new_values, draws_units, stratify)
+        self.present = masks[built_in.index(False) if False in built_in else 0]
+        self.gaps = self._gaps_passed()
+        for quantity in drawn:
+            self._place(quantity, None)
+        every = zip(request.statistics, self._wanted, masks, strict=True)
+        self.uses: tuple[Use, ...] = tuple(
+            self._use(each, own, mask)
+            for (_, each), own, mask in every
+            if isinstance(each, Statistic)
+        )
+
+    def _keep(
+        self,
+        used: list[Quantity],
+        needs: list[list[Quantity]],
+        new_values: bool,
+        draws_units: bool,
+        stratify: bool,
+    ) -> list[Mask | None]:
+        """Choose the rows, and give each statistic's mask."""
+        source, request = self.source, self.request
+        options = resolve_options(source, request.options)
+        keep = partial(keep_rows, source, used, options, request.missing, weightless=draws_units)
+        complete = all(c.missing is None for own in needs for q in own for c in q.columns)
+        if complete and "weights" not in options and not new_values:
+            self.rows = keep(required=())
+            return [None] * len(needs)
+        gaps = [gaps_in(columns_of(own), len(source.index)) for own in needs]
+        # A row that no statistic reads still varies a total, and the make-up of its stratum.
+        # Groups that are resampled apart are held at their sizes, so there it has no place.
+        idle = draws_units and (request.has_totals or "strata" in options)
+        idle = idle and request.missing == "drop" and not (stratify and self._compare)
+        shared = not idle and all(np.array_equal(gaps[0], each) for each in gaps[1:])
+        if new_values and not shared:
+            raise BootjackError(
+                "The scheme draws whole rows of new values, but the statistics' columns have gaps "
+                "in different rows. Pass missing='listwise', or use scheme='case'."
+            )
+        required = needs[0] if shared else []
+        among = None if shared or idle else ~np.logical_and.reduce(gaps)
+        notes = [] if shared else self._notes(needs, gaps)
+        among = among if among is None or among.any() else None  # refused below, by name
+        rows = keep(required=required, among=among)
+        if new_values and (units := written_out(rows.units)) is not rows.units:
+            again = repeated_rows(rows.units)
+            rows = replace(rows, kept=again if rows.kept is None else rows.kept[again], units=units)
+        self.rows = replace(rows, notes=(*rows.notes, *notes)) if notes else rows
+        masks = [~each if rows.kept is None else ~each[rows.kept] for each in gaps]
+        if rows.units.weights is not None:
+            masks = [mask & (rows.units.weights > 0) for mask in masks]
+        for k, mask in enumerate(masks):
+            if not mask.any():
+                raise BootjackError(
+                    f"No rows are left for {self._name(k)!r}: all have missing values or no "
+                    "weight. Leave it out, or fill in its columns."
+                )
+        if not (read := np.logical_or.reduce(masks)).all():
+            self._read = read
+        return [None if mask.all() else mask for mask in masks]
+
+    def _name(self, k: int) -> str:
+        name, statistic = self.request.statistics[k]
+        return name or default_name(statistic, [each.name for each in self._wanted[k]])
+
+    def _notes(self, needs: list[list[Quantity]], gaps: list[Mask]) -> list[str]:
+        return [
+            f"Dropped {own.sum():,} of {len(own):,} rows from {self._name(k)!r}, with missing "
+            f"values in {gaps_by_column(columns_of(needs[k]))}."
+            for k, own in enumerate(gaps)
+            if own.any()
+        ]
+
+    def _gaps_passed(self) -> tuple[Column, ...]:
+        gapped = [column for column in columns_of(self._whole) if column.missing is not None]
+        rows = self._positions(self.present)
+        return tuple(
+            column
+            for column in gapped
+            if rows is None or gaps_in([column], len(self.source.index))[rows].any()
+        )
+
+    def _positions(self, mask: Mask | None) -> Codes | None:
+        """A mask's rows, as positions in the data."""
+        kept = self.rows.kept
+        if mask is None:
+            return kept
+        return np.flatnonzero(mask) if kept is None else kept[mask]
+
+    def _use(self, statistic: Statistic, quantities: list[Quantity], mask: Mask | None) -> Use:
+        beside = tuple(each.name for each in quantities)
+        return statistic, tuple(
+            self._place(each, mask, statistic if statistic.has_event and not k else None, beside)
+            for k, each in enumerate(quantities)
+        )
+
+    def _place(
+        self,
+        quantity: Quantity,
+        mask: Mask | None,
+        events_of: Statistic | None = None,
+        beside: tuple[str, ...] = (),
+    ) -> int:
+        """A column's number. A duration's unit will depend on the columns `beside` it."""
+        name, outcomes, unit = quantity.name, None, None
+        values = quantity.values(self._positions(mask))
+        _require_row_by_row(quantity, self._positions(mask))
+        if events_of is not None:
+            if not (events_of.event is None and is_numbers(values) and is_binary(values)):
+                values, outcomes = binary(values, events_of.event, name=name)
+        elif values.dtype.kind == "m":
+            values, unit = (pd.TimedeltaIndex(values) / pd.Timedelta(seconds=1)).values, "seconds"
+        rows = None if mask is None else mask.tobytes()
+        key = (quantity if quantity.given else name, outcomes, rows, unit and beside)
+        if key not in self._places:
+            self._places[key] = len(self.columns)
+            self.columns.append(_spread(np.array(as_numbers(name, values)), mask))
+            self.masks.append(mask)
+            own = not (quantity.given or unit) and name in self.source
+            self.variables.append(Variable(name, own, outcomes, unit))
+        return self._places[key]
+
+    def groups(self) -> tuple[Codes | None, pd.Index | None]:
+        """Each kept row's group under `compare=`, and the groups' labels."""
+        if not self._compare:
+            return None, None
+        quantity, mask = self._compare[0], self._read
+        group, levels = as_labels(quantity.name, quantity.values(self._positions(mask)))
+        if not 2 <= len(levels) <= MOST_GROUPS:
+            raise BootjackError(
+                f"compare= needs from 2 to {MOST_GROUPS:,} groups, and {levels.name!r} has "
+                f"{len(levels):,}. Choose another column; repeated measures go in cluster=."
+            )
+        return _spread(group, mask), levels
+
+
+def _require_row_by_row(quantity: Quantity, rows: Codes | None) -> None:
+    """An expression is computed once, so whatever it estimates would not vary."""
+    expression = quantity.expression
+    if expression.rowwise and not quantity.state:
+        return
+
+    def afresh(inputs: list[Any]) -> Any:
+        return as_vector(quantity.name, expression.evaluate(inputs, {}, learn=True), len(inputs[0]))
+
+    if find_reach(afresh, [column.at(rows) for column in quantity.columns]) is Reach.SET:
+        raise BootjackError(
+            f"{quantity.name!r} depends on the other rows, and would keep its values in every "
+            "resample, which misstates the error. Compute it in a function of the data; or, to "
+            "hold it fixed, make it a column first."
+        )
+
+
+def _spread(values: Any, mask: Mask | None) -> Any:
+    if mask is None:
+        return values
+    out = np.zeros(len(mask), values.dtype)
+    out[mask] = values
+    return out

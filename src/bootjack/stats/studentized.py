@@ -1,0 +1,165 @@
+"""A standard error for the estimate and for each replicate, as the studentized interval needs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bootjack import interrupt, lanes
+from bootjack.arrays import AnyArray, Array
+from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
+from bootjack.schemes.base import Batch, members
+from bootjack.schemes.deletions import in_groups, one_by_one
+from bootjack.schemes.strata import for_variances
+from bootjack.stats import kernels
+from bootjack.stats.calls import Calls
+from bootjack.stats.evaluator import Evaluator
+from bootjack.stats.jackknife import restore_strata, strata_of
+from bootjack.stats.moments import Moment
+from bootjack.stats.table import Table
+
+_INNER = 64  # deletions in a replicate's own jackknife
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The delta method for functions of sums, and an inner jackknife for the rest.
+
+    A quantile has neither, and gets NaN.
+    """
+
+    evaluator: Evaluator
+    seed: int
+    of_data: bool = False  # whether the weights are the data's own, with no unit left out
+
+    def __post_init__(self) -> None:
+        remedy = "Give bj.bootstrap a std_error= function, or use method='auto'."
+        if all(term.use and term.use[0].q for term in self.evaluator.terms):
+            raise BootjackError(
+                f"Method 'studentized' has no standard error for a quantile. {remedy}"
+            )
+        if self.evaluator.fractional and self._deleted:
+            raise BootjackError(
+                f"Method 'studentized' cannot delete units of fractional weight. {remedy}"
+            )
+
+    @property
+    def width(self) -> int:
+        return self.evaluator.width
+
+    @property
+    def blocks(self) -> int:
+        return 1 if self._deleted else self.evaluator.blocks
+
+    @property
+    def _deleted(self) -> list[int]:
+        """The terms that need the inner jackknife."""
+        terms = enumerate(self.evaluator.terms)
+        return [j for j, term in terms if term.statistic in (None, "trimmed_mean", "auc")]
+
+    def of_estimate(self) -> Array:
+        units = self.evaluator.sample.units
+        weights = np.ones(units.count, np.uint8) if units.copies is None else units.copies
+        own = replace(self, evaluator=self.evaluator.unscaled(), of_data=True)
+        return own(Batch.of(lanes.from_rows(weights[None])), range(1))[0]
+
+    def __call__(self, batch: Batch, wanted: range) -> Array:
+        if batch.source is None:
+            others = (self._on_new_data(batch, place) for place in wanted)
+            return np.array([replace(self, evaluator=other).of_estimate() for other in others])
+        weights, terms = batch.weights(), self.evaluator.terms
+        units, factors, counted = self.evaluator.sample.units, None, weights
+        if units.stratified and not self.of_data:
+            pairs, factors = for_variances(units)
+            counted = weights.copy()
+            counted[:, pairs] = 1 if units.copies is None else units.copies[pairs, None]
+        out = np.full((len(wanted), len(terms)), np.nan)
+        for part, use in zip(self.evaluator.parts, self.evaluator.sample.uses, strict=True):
+            if isinstance(part, Moment):
+                errors = _delta(part, weights, counted, factors)[wanted.start : wanted.stop]
+                own = [j for j, term in enumerate(terms) if term.use is use]
+                out[:, own] = errors * (self.evaluator.scale if part.is_total else 1)
+        if deleted := self._deleted:
+            for row, place in zip(out, wanted, strict=True):
+                counts = counted[place // LANES, :, place % LANES].astype(float)
+                row[deleted] = self._jackknife(counts, factors)[deleted]
+        return out
+
+    def _on_new_data(self, batch: Batch, place: int) -> Evaluator:
+        interrupt.poll()
+        evaluator, sample = self.evaluator, self.evaluator.sample
+        if batch.dataset is not None:
+            return evaluator.on(batch.dataset(place))
+        if evaluator.calls:
+            return evaluator.on(sample.rows.native(*evaluator.selector(batch, place)[:2]))
+        assert batch.responses is not None
+        values = batch.responses[place // LANES, :, place % LANES]
+        columns = tuple(values.reshape(len(sample.variables), -1))
+        return Evaluator(replace(sample, table=Table(columns, sample.units, sample.table.group)))
+
+    def _jackknife(self, counts: Array, factors: Array | None) -> Array:
+        """The jackknife standard errors of the data that have these counts of each unit."""
+        strata = strata_of(self.evaluator.sample.units)
+        if len(counts) <= _INNER:
+            left_out = one_by_one(strata, counts)
+        else:
+            left_out = in_groups(strata, counts, _INNER, self.seed)
+        count = len(left_out.strata)
+        values = self.evaluator(left_out.draw(0, lanes.blocks_for(count)), range(count))
+        restore_strata(self.evaluator, values, values[0].copy(), left_out, counts)
+        copies = np.ones(count) if left_out.copies is None else left_out.copies
+        variance = np.zeros(values.shape[1])
+        with np.errstate(all="ignore"):
+            for stratum in np.unique(left_out.strata):
+                own = left_out.strata == stratum
+                n, shifts = copies[own].sum(), values[own] - values[own][0]
+                if factors is not None:
+                    shifts *= factors[left_out.of_unit == stratum].mean()
+                variance += (n - 1) / n * copies[own] @ (shifts - copies[own] @ shifts / n) ** 2
+        return np.sqrt(variance)
+
+
+def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array | None) -> Array:
+    """Errors by (replicate, term): each group's, and then those of the differences.
+
+    The slopes are those at `weights`; the rest is as `for_variances` asks.
+    """
+    sums, strata = moment.start(len(weights)), members(moment.table.units)
+    moment.add(sums, 0, weights)
+    slopes, groups = moment.gradient(moment.gathered(sums)), range(len(moment.table.spans))
+    units, edges = np.concatenate(strata), np.cumsum([0, *map(len, strata)])
+    out = np.empty((2 * len(groups) - 1, len(weights), LANES))
+    terms = [*([(g, 1)] for g in groups), *([(g, 1), (0, -1)] for g in groups[1:])]
+    for signs, variance in zip(terms, out, strict=True):
+        features = np.concatenate([moment.by_unit(g) for g, _ in signs])
+        features = features if factors is None else features * factors
+        signed = lanes.from_rows(np.concatenate([sign * slopes[:, g] for g, sign in signs]).T)
+        kernels.linear_variance(counted, units, edges, features, signed, variance)
+    return np.sqrt(out.reshape(len(out), -1).T)
+
+
+class GivenErrors(Evaluator):
+    """The user's `std_error=` function. A difference's error is that of independent groups."""
+
+    @classmethod
+    def like(cls, evaluator: Evaluator) -> "GivenErrors":
+        sample, statistic = evaluator.sample, evaluator.statistics[0]
+        if not sample.table.disjoint:
+            raise BootjackError(
+                "Clusters span the groups, so the groups' standard errors do not give that of a "
+                "difference. Leave out std_error=."
+            )
+        own = replace(sample, request=sample.request.for_errors(), uses=())
+        errors = cls(own, fractional=evaluator.fractional)
+        calls = errors.calls[0]
+        if errors.width != evaluator.width:
+            raise BootjackError(
+                "std_error= must return one number for each value of the statistic."
+            )
+        if isinstance(statistic, Calls) and statistic.returns.labels and calls.returns.labels:
+            calls.returns = statistic.returns
+        return errors
+
+    @staticmethod
+    def contrast(values: Array, first: Array) -> Array:
+        return np.hypot(values, first)
