@@ -44,7 +44,7 @@ class Estimator(ABC):
 
     def notes(self, draws: Array) -> list[str]:
         """What there is to say about these replicates, besides their counts."""
-        if getattr(self.run.scheme, "sampler", None) is None:
+        if not self.run.scheme.user_supplied:
             return []
         outside = (draws > self.estimate).all(axis=0) | (draws < self.estimate).all(axis=0)
         note = (

@@ -1,46 +1,43 @@
-"""The jackknife: an estimator without each unit."""
+"""The jackknife: an estimator without each unit, or without each of some random groups of units."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bootjack import lanes
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.engine.jobs import BatchFunction, Job, replicate
+from bootjack.run.terms import Term
+from bootjack.schemes.base import Batch
+from bootjack.schemes.deletions import Deletions, in_groups, one_by_one
 from bootjack.schemes.subsets import deletions
 
-EXACT_JACKKNIFE = 1000  # units; above this, deletions are approximate or by groups
+EXACT_JACKKNIFE = 1000  # units: up to here, deleting each costs a tenth of a default run
+_GROUPS = 200  # past it, this many give the acceleration to about 0.01
 
-
-def without_each(
-    left_out: Codes, estimator: BatchFunction, units: Units, execution: Execution
-) -> Array:
-    """An estimator's values without one copy of each of some units in turn."""
-    job = Job(lambda *blocks: deletions(units.count, units.copies, left_out, *blocks), estimator)
-    return replicate(job, 0, len(left_out), replace(execution, executor=None, progress=False))
+Shortcut: TypeAlias = Callable[[], tuple[Array, Codes | None]]
+"""Gives values by (deleted unit, term), and any units for which they are too rough."""
 
 
 @dataclass(frozen=True)
 class Jackknife:
     """The terms without each unit, or without each of some random groups of units."""
 
-    values: Array  # (units, terms)
+    values: Array  # (deletions, terms)
     labels: pd.Index | None  # None for groups
     strata: Codes | None = None
     copies: Array | None = None
+    cell: Codes | None = None  # by label, its deletion, if equal rows share one
 
     @classmethod
     def of_deletions(cls, values: Array, estimate: Array, units: Units) -> "Jackknife":
-        """From values without each unit, for which all the other units stood in alike."""
-        if units.strata is not None:
-            counts = np.ones(units.count) if units.copies is None else units.copies
-            sizes = np.bincount(units.strata, counts)[units.strata]
-            factor = sizes / (sizes - 1) * (1 - 1 / units.size)
-            for column, centre in zip(values.T, estimate, strict=True):
-                rescale_in_strata(column, centre, units.strata, counts, factor)
-        return cls(values, units.labels, units.strata, units.copies)
+        deleter = Deleter(None, [Term("")] * len(estimate), estimate, units, Execution())  # type: ignore[arg-type]
+        return deleter.jackknife(0, lambda: (values, None))
 
     def resting(self, estimate: Array) -> list[str | None]:
         """For each term, a unit without which it is undefined: the one most its own."""
@@ -49,15 +46,132 @@ class Jackknife:
             return [None] * len(estimate)
         blame = np.where(undefined, undefined.sum(axis=1, keepdims=True), np.inf).argmin(axis=0)
         return [
-            str(self.labels[unit]) if undefined[unit, term] else None
+            str(self.labels[unit if self.cell is None else np.argmax(self.cell == unit)])
+            if undefined[unit, term]
+            else None
             for term, unit in enumerate(blame)
         ]
+
+    def by_label(self, term: int) -> Array:
+        """A term without each labelled unit."""
+        return self.values[:, term] if self.cell is None else self.values[self.cell, term]
+
+
+@dataclass(frozen=True)
+class Deleter:
+    """Computes some terms without units.
+
+    Attributes:
+        function: Gives the terms for any whole weights on the units.
+        samples: By unit, its sample, if samples are resampled apart and each term averages within one.
+    """
+
+    function: BatchFunction
+    terms: Sequence[Term]
+    estimate: Array
+    units: Units
+    execution: Execution
+    samples: Codes | None = None
+
+    def jackknife(self, seed: int, shortcut: Shortcut | None = None) -> Jackknife:
+        """Each unit is deleted if they are few or there is a shortcut, and otherwise groups are."""
+        units = self.units
+        if shortcut is None and units.count > EXACT_JACKKNIFE:
+            groups = in_groups(self._strata, units.copies, _GROUPS, seed)
+            values = self._stood_in(self._values(groups.draw, len(groups.strata)), groups)
+            return Jackknife(values, None, groups.strata)
+        if shortcut is None:
+            values = self.without_each(np.arange(units.count))
+        else:
+            values, rough = shortcut()
+            if rough is not None and rough.size:
+                values[rough] = self.without_each(rough)
+        if units.stratified or any(term.is_total for term in self.terms):
+            values = self._stood_in(values, one_by_one(self._strata, units.copies))
+        return Jackknife(values, units.labels, units.strata, units.copies)
+
+    def resting(self, suspects: Codes) -> list[str | None]:
+        """For each term, one of these units without which it is undefined."""
+        if not suspects.size:
+            return [None] * len(self.estimate)
+        labels = self.units.labels[suspects]
+        return Jackknife(self.without_each(suspects), labels).resting(self.estimate)
+
+    def without_each(self, left_out: Codes) -> Array:
+        """The terms without one copy of each of some units in turn."""
+        count, copies = self.units.count, self.units.copies
+        return self._values(
+            lambda *blocks: deletions(count, copies, left_out, *blocks), len(left_out)
+        )
+
+    def std_errors(self, counts: Array, most: int, seed: int) -> Array:
+        """The jackknife's errors for data with these counts of each unit, from few deletions."""
+        if len(counts) <= most:
+            left_out = one_by_one(self._strata, counts)
+        else:
+            left_out = in_groups(self._strata, counts, most, seed)
+        values = self._values(left_out.draw, len(left_out.strata))
+        whole = self.function(Batch.of(lanes.from_rows(counts[None])), range(1))[0]
+        values = replace(self, estimate=whole)._stood_in(values, left_out, counts)
+        copies = np.ones(len(values)) if left_out.copies is None else left_out.copies
+        variance = np.zeros(values.shape[1])
+        with np.errstate(all="ignore"):
+            for stratum in np.unique(left_out.strata):
+                own = left_out.strata == stratum
+                n, shifts = copies[own].sum(), values[own] - values[own][0]
+                variance += (n - 1) / n * copies[own] @ (shifts - copies[own] @ shifts / n) ** 2
+        return np.sqrt(variance)
+
+    @property
+    def _strata(self) -> Codes:
+        units = self.units
+        return np.zeros(units.count, np.intp) if units.strata is None else units.strata
+
+    def _values(self, draw: Callable[[int, int], Batch], count: int) -> Array:
+        here = replace(self.execution, executor=None, progress=False)
+        return replicate(Job(draw, self.function), 0, count, here)
+
+    def _stood_in(self, values: Array, left_out: Deletions, copies: Array | None = None) -> Array:
+        """Let the rest of a stratum stand in for the units that were deleted, to first order.
+
+        Deleting d of n units scales the others up by n / (n − d) in an average, and not at all in a
+        total. The stratified jackknife asks for n_h / (n_h − d), and only within the stratum.
+        """
+        units = self.units
+        wanted = [j for j, term in enumerate(self.terms) if units.stratified or term.is_total]
+        if not wanted:
+            return values
+        copies = units.copies if copies is None else copies
+        copies = np.ones(units.count) if copies is None else copies
+        samples = np.zeros(units.count, np.intp) if self.samples is None else self.samples
+        strata, d, sizes = (
+            left_out.strata,
+            left_out.removed(),
+            np.bincount(left_out.of_unit, copies),
+        )
+        pooled = np.bincount(samples, copies)[samples]
+        n = (np.bincount(left_out.of_unit, copies * pooled) / sizes)[strata]
+        factor = sizes[strata] / np.maximum(sizes[strata] - d, 1)
+        counts = np.ones(len(strata)) if left_out.copies is None else left_out.copies
+        for j in wanted:
+            with np.errstate(invalid="ignore"):
+                shifts = values[:, j] - self.estimate[j]
+            if np.isfinite(shifts).all():
+                means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts * d)
+                own = factor if self.terms[j].is_total else factor * (n - d) / n
+                values[:, j] = self.estimate[j] + (shifts - d * means[strata]) * own
+        return values
+
+
+def without_each(
+    left_out: Codes, estimator: BatchFunction, units: Units, execution: Execution
+) -> Array:
+    return Deleter(estimator, (), np.empty(0), units, execution).without_each(left_out)
 
 
 def rescale_in_strata(
     values: Array, estimate: float, strata: Codes, counts: Array, factor: Array
 ) -> None:
-    """Make a term's deletions those in which only the unit's stratum stands in, to first order."""
     if np.isfinite(values).all() and np.isfinite(estimate):
         shifts = values - estimate
         means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts)

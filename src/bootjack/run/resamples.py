@@ -11,6 +11,7 @@ from bootjack.data.units import Units
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.run.run import Run
+from bootjack.schemes.orders import listed
 
 
 def require_whole_weights(run: Run) -> None:
@@ -27,9 +28,9 @@ def drawn_units(run: Run, i: int) -> Codes:
     batch, place = run.batch_of(i)
     if batch.order is not None:
         return batch.order(place)
-    counts = batch.column(place).astype(np.intp)
+    counts = batch.column(place)
     require_room(int(counts.sum()), min(len(run.rows.source.names), MAX_COLUMNS), "The resample")
-    return np.repeat(np.arange(len(counts)), counts)
+    return listed(counts)
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,22 @@ class Members:
 def rows_of(drawn: Codes, codes: Codes) -> tuple[Codes, Codes]:
     """As `Members.rows_of`, given each row's group."""
     return Members.of(codes, drawn.max(initial=0) + 1).rows_of(drawn)
+
+
+def data_rows(
+    drawn: Codes, units: Units, members: Members | None = None
+) -> tuple[Codes, Codes | None]:
+    """The rows of some drawn units with their repeats written out, and each one's new cluster.
+
+    A cluster drawn twice is two clusters. Pass its `members` to save finding them on each call.
+    """
+    if units.cluster is None:
+        return drawn, None
+    rows, copy = (members or Members.of(units.cluster, units.count)).rows_of(drawn)
+    if units.frequency is None:
+        return rows, copy
+    again = listed(units.frequency[rows])
+    return rows[again], copy[again]
 
 
 def own_column(run: Run, name: Any, values: Any) -> dict[str, Any]:

@@ -39,6 +39,11 @@ class Run:
         """The batch that holds replicate i, and its place there."""
         return self.sampler.draw(i // LANES, 1), i % LANES
 
+    @property
+    def pooling(self) -> float:
+        """How many of the data's units make one of the scheme's independent pieces."""
+        return max(self.units.size / self.sampler.n_units, 1.0) if self.scheme.own_units else 1.0
+
     def calibration(self, **fields: Any) -> Calibration:
         """A term's interval constants, as far as the scheme fixes them."""
         strata = 1 if self.units.strata is None else int(self.units.strata.max()) + 1

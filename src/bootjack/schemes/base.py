@@ -5,10 +5,10 @@ numbers into a `Batch` of weights or responses. A block's draws depend on the se
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -102,6 +102,7 @@ class Sampler:
     scale: float = 1.0  # times the weights, gives them the total of the data
     fractional: bool = False  # whether weights can be other than whole numbers
     exchangeable: bool = False  # whether each unit's weight is its own draw, with variance near 1
+    ignores_order: bool = False  # whether it draws from counts or ranks, whichever rows have them
     widening: float | None = None  # the factor by which the replicates' SD falls short, if known
 
 
@@ -131,11 +132,35 @@ class Setting:
 
 
 class Scheme(ABC):
-    """A way of resampling, with its options."""
+    """A way of resampling, with its options. Callers read its traits, never its name."""
 
     name: ClassVar[str]
-    draws_responses: ClassVar[bool] = False
-    stratifies: ClassVar[bool] = False  # whether it can draw within strata
+    stratifies: ClassVar[bool] = False  # it can draw within strata
+    draws_responses: ClassVar[bool] = False  # it gives new values, not weights
+    adds_residuals: ClassVar[bool] = False  # those values are the fitted ones plus residuals
+    model_based: ClassVar[bool] = False  # the errors' law is the model's, so one unit is enough
+    simulates: ClassVar[bool] = False  # it draws from a law, not from the data's own values
+    extrapolates: ClassVar[bool] = False  # its replicates can speak for values past the data's
+    serial: ClassVar[bool] = False  # it keeps the dependence between neighbouring units
+    own_units: ClassVar[bool] = False  # its independent pieces are not the data's units
+    deletes: ClassVar[bool] = False  # each replicate lacks one unit, and so reveals it
+    fixed_count: ClassVar[bool] = False  # the number of its replicates cannot be chosen
+    weight_law: ClassVar[Literal["multinomial", "dirichlet"] | None] = None  # if it is that plain
+
+    @property
+    def user_supplied(self) -> bool:
+        """Whether it draws from a law of the user's, which need not fit the data."""
+        return False
+
+    @property
+    def gives_datasets(self) -> bool:
+        """Whether that law is a function, which for a statistic returns whole data sets."""
+        return False
+
+    @property
+    def columns_read(self) -> Sequence[Any]:
+        """The columns of the data that it draws from."""
+        return ()
 
     @property
     def draws_units(self) -> bool:

@@ -35,6 +35,7 @@ class Block(Scheme):
     length: float | None = None
     kind: str = "circular"
     name = "block"
+    serial = own_units = True
 
     @in_time_order
     def bind(self, setting: Setting) -> Sampler:

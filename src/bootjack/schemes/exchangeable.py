@@ -29,6 +29,7 @@ class Case(Scheme):
     """Draw as many rows or clusters as there are, with replacement, within any strata."""
 
     name = "case"
+    weight_law = "multinomial"
     stratifies = True
 
     def bind(self, setting: Setting) -> Sampler:
@@ -46,6 +47,7 @@ class Bayesian(Scheme):
     """
 
     name = "bayesian"
+    weight_law = "dirichlet"
     stratifies = True
 
     def bind(self, setting: Setting) -> Sampler:

@@ -104,6 +104,7 @@ class Residual(_Responses):
 
     leverage: bool = False
     name = "residual"
+    adds_residuals = model_based = True
     stratifies = True
 
     def bind(self, setting: Setting) -> Sampler:
@@ -144,6 +145,7 @@ class Wild(_Responses):
 
     multipliers: str = "rademacher"
     name = "wild"
+    adds_residuals = True
 
     def bind(self, setting: Setting) -> Sampler:
         units = setting.units
@@ -179,6 +181,15 @@ class Parametric(_Responses):
 
     sampler: Any = None
     name = "parametric"
+    simulates = model_based = extrapolates = True
+
+    @property
+    def user_supplied(self) -> bool:
+        return self.sampler is not None
+
+    @property
+    def gives_datasets(self) -> bool:
+        return self.user_supplied and not hasattr(self.sampler, "rvs")
 
     def bind(self, setting: Setting) -> Sampler:
         units, fitted = setting.units, self._fitted(setting)
@@ -190,7 +201,7 @@ class Parametric(_Responses):
         if not (hasattr(self.sampler, "rvs") or callable(self.sampler)):
             raise BootjackError("The sampler must have `rvs`, or be a function (data, rng).")
         text = f"parametric draws of {describe(units)} from your sampler"
-        if fitted.columns is not None and not hasattr(self.sampler, "rvs"):
+        if fitted.columns is not None and self.gives_datasets:
             draw = partial(self._datasets, fitted.data, setting.seed)
             return Sampler(draw, text, "parametric", units.size)
         return self._sampler(setting, text, partial(self._block, fitted, units.n_rows))

@@ -40,6 +40,7 @@ class Subsample(Scheme):
     replace: bool = False
     rate: float = 0.5
     name = "subsample"
+    extrapolates = True
 
     def bind(self, setting: Setting) -> Sampler:
         units, n = setting.units, setting.units.size
@@ -87,6 +88,7 @@ class Jackknife(Scheme):
     """
 
     name = "jackknife"
+    deletes = fixed_count = True
 
     def bind(self, setting: Setting) -> Sampler:
         units, n = setting.units, setting.units.size

@@ -36,6 +36,12 @@ class Survey(Scheme):
     fay: float = 0.0
     scale: float | None = None
     name = "survey"
+    own_units = fixed_count = True
+
+    @property
+    def columns_read(self) -> Sequence[Any]:
+        return self.columns
+
     draws_units = False
 
     def bind(self, setting: Setting) -> Sampler:
