@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,10 +16,8 @@ from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
 from bootjack.interrupt import uninterrupted
-from bootjack.models import influence
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
-from bootjack.models.floors import Floors
 from bootjack.models.wald import wald_table
 from bootjack.run.provenance import Call, ModelErrors, Provenance
 from bootjack.schemes import Scheme
@@ -34,7 +32,7 @@ class Fit:
     """A model fitted by maximum likelihood. Make one with `bj.linear`, `bj.logit` and so on."""
 
     def __init__(self, fitting: Fitting) -> None:
-        self.fitting = fitting
+        self._fitting = self.fitting = fitting
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -125,46 +123,12 @@ class Fit:
 
     def covariance(self, vcov: str | None = None) -> pd.DataFrame:
         """The covariance of the coefficients. `vcov` is as for `summary`."""
-        return pd.DataFrame(self._covariance(vcov or self._default_vcov), self._index, self._index)
-
-    @property
-    def _default_vcov(self) -> str:
-        units = self.fitting.units
-        if units.cluster is not None:
-            return "cluster"
-        robust = self.fitting.kind == "linear_probability" or units.weights is not None
-        return "hc1" if robust else "model"
-
-    def _covariance(self, vcov: str) -> Array:
-        model, units = self.fitting.model, self.fitting.units
-        with blas.one_thread():
-            middle = influence.covariance(model, units, vcov)
-        known = np.isfinite(model.coef)
-        if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
-            resting = self.fitting.resting(
-                units if vcov == "cluster" else influence.rows_alone(units)
-            )
-            known &= [unit is None for unit in resting]
-        functionals = np.where(known[:, None], model.functionals, np.nan)
-        if vcov != "model":  # what rests on exact rows has no residuals but rounding
-            functionals[
-                known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)
-            ] = 0
-        return functionals @ middle @ functionals.T
+        return pd.DataFrame(
+            self.fitting.covariance(vcov or self.fitting.default_vcov()), self._index, self._index
+        )
 
     def model_errors(self, vcov: str | None = None) -> ModelErrors:
-        """The standard errors, degrees of freedom and floors behind `summary`."""
-        kind, model, df = vcov or self._default_vcov, self.fitting.model, None
-        errors = np.sqrt(np.maximum(self._covariance(kind).diagonal(), 0))
-        if kind == "cluster" or model.problem.quadratic:
-            df = self.fitting.units.count - 1 if kind == "cluster" else model.residual_df
-        own = ModelErrors(kind, tuple(errors.tolist()), df)
-        if vcov is not None or kind == "model":
-            return own
-        with blas.one_thread():
-            floors = Floors(model, self.fitting.units).of_coefficients()
-        kept = [None if math.isnan(e) else f for e, f in zip(errors, floors, strict=True)]
-        return replace(own, floors=tuple(kept)) if any(kept) else own
+        return self.fitting.errors(vcov)
 
     def summary(self, vcov: str | None = None, *, level: float = 0.95) -> pd.DataFrame:
         """The coefficients with Wald intervals and p-values.
@@ -207,6 +171,7 @@ class Fit:
         executor: Any = None,
         progress: bool | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
+        vcov: str | None = None,
     ) -> Bootstrap:
         """Refit the model to many resamples.
 
@@ -222,8 +187,11 @@ class Fit:
             executor: A Dask client or a `concurrent.futures` executor to run on.
             progress: Whether to show a progress bar; by default, on a terminal or in a notebook.
             checkpoint: A file that keeps the replicates so far, from which a killed run resumes.
+            vcov: The model's own errors that are shown beside the bootstrap's, as for `summary`.
         """
         fitting = self.fitting
+        if vcov is not None:
+            fitting.errors(vcov)  # refuse one that the fit cannot have, before the long run
         with blas.one_thread():
             execution = Execution(workers, executor, progress)
             seed = seed_for(rng, checkpoint)
@@ -238,7 +206,7 @@ class Fit:
                 n_resamples=n_resamples,
                 precision=precision,
                 checkpoint=checkpoint,
-                model_errors=self.model_errors,
+                model_errors=partial(fitting.errors, vcov),
             )
 
     def wild_test(self, term: str, null: float = 0.0, **options: Any) -> "WildTest":
@@ -295,3 +263,8 @@ class Fit:
             from bootjack.reports.views import fit_view
 
         return as_html(fit_view(self))
+
+
+def fitting_of(fit: Fit) -> Fitting:
+    """The record behind a fit, for the rest of the interface."""
+    return fit._fitting

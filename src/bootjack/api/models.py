@@ -7,15 +7,16 @@ from bootjack.data.design import build_design
 from bootjack.data.rows import Missing
 from bootjack.engine import blas
 from bootjack.errors import warn
-from bootjack.models.fitting import KINDS, Fitting
+from bootjack.models.fitting import Fitting
+from bootjack.models.specs import MODELS
 
 
-def fit_model(kind: str, formula: str, data: Any, **options: Any) -> Fit:
+def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
     """Fit the model that one of the functions below is named for."""
-    options = {name: value for name, value in options.items() if value is not None}
+    spec, options = MODELS[name], {k: v for k, v in options.items() if v is not None}
     with blas.one_thread():
-        design, matrix = build_design(formula, data, response=KINDS[kind][1], **options)
-        fitting = Fitting.of(kind, design, matrix, options)
+        design, matrix = build_design(formula, data, response=spec.response, **options)
+        fitting = Fitting.of(spec, design, matrix, options)
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)
@@ -44,16 +45,7 @@ def linear(
         offset: A column added to the linear predictor.
         missing: "drop" leaves incomplete rows out and counts them; "raise" refuses them.
     """
-    return fit_model(
-        "linear",
-        formula,
-        data,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        offset=offset,
-        missing=missing,
-    )
+    return fit_model("linear", **locals())
 
 
 def linear_probability(
@@ -72,17 +64,7 @@ def linear_probability(
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
     the second. Other arguments are as for `linear`.
     """
-    return fit_model(
-        "linear_probability",
-        formula,
-        data,
-        event=event,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        offset=offset,
-        missing=missing,
-    )
+    return fit_model("linear_probability", **locals())
 
 
 def logit(
@@ -101,17 +83,7 @@ def logit(
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
     the second. Other arguments are as for `linear`.
     """
-    return fit_model(
-        "logit",
-        formula,
-        data,
-        event=event,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        offset=offset,
-        missing=missing,
-    )
+    return fit_model("logit", **locals())
 
 
 def probit(
@@ -130,17 +102,7 @@ def probit(
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
     the second. Other arguments are as for `linear`.
     """
-    return fit_model(
-        "probit",
-        formula,
-        data,
-        event=event,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        offset=offset,
-        missing=missing,
-    )
+    return fit_model("probit", **locals())
 
 
 def multinomial(
@@ -158,16 +120,7 @@ def multinomial(
     `base` is the category that the others are compared with, by default the last. Other arguments
     are as for `linear`.
     """
-    return fit_model(
-        "multinomial",
-        formula,
-        data,
-        base=base,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        missing=missing,
-    )
+    return fit_model("multinomial", **locals())
 
 
 def poisson(
@@ -185,17 +138,7 @@ def poisson(
 
     The expected count is proportional to `exposure`. Other arguments are as for `linear`.
     """
-    return fit_model(
-        "poisson",
-        formula,
-        data,
-        exposure=exposure,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        offset=offset,
-        missing=missing,
-    )
+    return fit_model("poisson", **locals())
 
 
 def choice(
@@ -215,15 +158,4 @@ def choice(
     `choice_set` is the column that tells the sets apart; resampling keeps them whole. There is no
     intercept. Other arguments are as for `logit`.
     """
-    return fit_model(
-        "choice",
-        formula,
-        data,
-        choice_set=choice_set,
-        event=event,
-        cluster=cluster,
-        weights=weights,
-        frequency=frequency,
-        offset=offset,
-        missing=missing,
-    )
+    return fit_model("choice", **locals())

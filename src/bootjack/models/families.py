@@ -34,6 +34,10 @@ class Family:
     """Draws of U, where the response is 1 if eta + U >= 0."""
     rate: Callable[[Any], tuple[Any, Any]] | None = None
     """For one predictor, the mean at a finite eta and its derivative there. It takes packs too."""
+    canonical: bool = True
+    """Whether the link is the canonical one, so that the curvature does not depend on y."""
+    least_squares: bool = False
+    """Whether `log_density` is −(y − eta)² / 2, so that one Newton step is exact."""
 
 
 @helper
@@ -60,7 +64,13 @@ def _normal_rate(eta: Array) -> tuple[Array, Array]:
 
 
 NORMAL = Family(
-    "number", _identity, _normal_log_density, _normal_slopes, _normal_draw, rate=_normal_rate
+    "number",
+    _identity,
+    _normal_log_density,
+    _normal_slopes,
+    _normal_draw,
+    rate=_normal_rate,
+    least_squares=True,
 )
 
 
@@ -134,6 +144,7 @@ PROBIT = Family(
     _probit_draw,
     _normal_noise,
     _probit_rate,
+    canonical=False,
 )
 
 

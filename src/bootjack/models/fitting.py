@@ -1,5 +1,6 @@
 """A design and its maximised likelihood, joined: the record behind a `Fit`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,35 +8,31 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.data.design import Design, Response
+from bootjack.data.design import Design
 from bootjack.data.units import Units
+from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import listing
 from bootjack.memo import cached_property
-from bootjack.models import families
+from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets
+from bootjack.models.floors import Floors
 from bootjack.models.influence import per_unit
 from bootjack.models.model import Model, estimate
 from bootjack.models.refits import Refits
+from bootjack.models.specs import MODELS, ModelSpec
 from bootjack.run.jackknife import Jackknife, without_each
+from bootjack.run.provenance import ModelErrors
 from bootjack.run.resamples import repeated_rows, written_out
 
-KINDS: dict[str, tuple[families.Family, Response, str]] = {
-    "linear": (families.NORMAL, "number", "Linear regression"),
-    "linear_probability": (families.NORMAL, "binary", "Linear probability model"),
-    "logit": (families.LOGIT, "binary", "Logit"),
-    "probit": (families.PROBIT, "binary", "Probit"),
-    "multinomial": (families.CATEGORICAL, "category", "Multinomial logit"),
-    "poisson": (families.POISSON, "count", "Poisson regression"),
-    "choice": (families.CATEGORICAL, "choice", "Conditional logit"),
-}
+KINDS = {name: (spec.family, spec.response, spec.title) for name, spec in MODELS.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Fitting:
     """`units` describe the rows of the model, which in a choice model are the choice sets."""
 
-    kind: str
+    spec: ModelSpec
     design: Design
     model: Model
     units: Units
@@ -43,7 +40,7 @@ class Fitting:
     options: Mapping[str, Any]  # the keyword options of the fit, less those that were None
 
     @classmethod
-    def of(cls, kind: str, design: Design, x: Array, options: Mapping[str, Any]) -> "Fitting":
+    def of(cls, spec: ModelSpec, design: Design, x: Array, options: Mapping[str, Any]) -> "Fitting":
         """Fit the model. The matrix x is overwritten."""
         units, y, sets = design.rows.units, design.y, None
         if design.choice_set is not None:
@@ -51,24 +48,28 @@ class Fitting:
             units = _by_set(design, sets)
             x, y, offset = sets.differences(x), sets.chosen(y), sets.offsets(design.offset)
         else:
-            m = len(design.categories or ()) - 1 if kind == "multinomial" else 1
+            m = len(design.categories or ()) - 1 if spec.by_category else 1
             x, offset = x[:, None], np.zeros((len(y), m))
             if design.offset is not None:
                 offset[:, 0] = design.offset
         y = np.require(y, float, ["C", "W"])  # as the kernels were compiled for
-        model = estimate(KINDS[kind][0], x, y, offset, _weights(units), units.n_obs)
-        return cls(kind, design, model, units, sets, options)
+        model = estimate(spec.family, x, y, offset, _weights(units), units.n_obs)
+        return cls(spec, design, model, units, sets, options)
+
+    @property
+    def kind(self) -> str:
+        return self.spec.name
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
-        if self.kind != "multinomial":
+        if not self.spec.by_category:
             return self.design.terms
         others = (self.design.categories or ())[:-1]
         return tuple(f"{category}:{term}" for category in others for term in self.design.terms)
 
     @property
     def title(self) -> str:
-        return f"{KINDS[self.kind][2]}: {self.design.formula}"
+        return f"{self.spec.title}: {self.design.formula}"
 
     @property
     def facts(self) -> tuple[str, ...]:
@@ -81,7 +82,7 @@ class Fitting:
         if units.weights is not None:
             facts.append("weighted")
         if design.categories is not None and self.sets is None:
-            role = "base" if self.kind == "multinomial" else "event"
+            role = "base" if self.spec.by_category else "event"
             facts.append(f"{role}: {design.response_name} = {design.categories[-1]}")
         return tuple(facts)
 
@@ -115,7 +116,7 @@ class Fitting:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = (*self.design.rows.notes, *self.problems)
-        if self.kind == "linear_probability" and self.n_outside:
+        if self.spec.working and self.n_outside:
             counts = f"{self.n_outside:,} of {self.units.n_obs:,}"
             return (*notes, f"{counts} fitted probabilities lie outside 0 to 1.")
         return notes
@@ -139,6 +140,44 @@ class Fitting:
         factors = tuple(codes[again] for codes in self.model.factors)
         model = replace(self.model, problem=problem.rows(again), factors=factors)
         return replace(self, model=model, units=units)
+
+    def with_model(self, model: Model, units: Units) -> "Fitting":
+        """The same specification, fitted to other rows."""
+        return replace(self, model=model, units=units)
+
+    def default_vcov(self) -> str:
+        if self.units.cluster is not None:
+            return "cluster"
+        return "hc1" if self.spec.working or self.units.weights is not None else "model"
+
+    def covariance(self, vcov: str) -> Array:
+        model, units = self.model, self.units
+        with blas.one_thread():
+            middle = influence.covariance(model, units, vcov)
+        known = np.isfinite(model.coef)
+        if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
+            resting = self.resting(units if vcov == "cluster" else influence.rows_alone(units))
+            known &= [unit is None for unit in resting]
+        functionals = np.where(known[:, None], model.functionals, np.nan)
+        if vcov != "model":  # what rests on exact rows has no residuals but rounding
+            functionals[
+                known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)
+            ] = 0
+        return functionals @ middle @ functionals.T
+
+    def errors(self, vcov: str | None = None) -> ModelErrors:
+        """The standard errors, degrees of freedom and floors behind `summary`."""
+        kind, model, df = vcov or self.default_vcov(), self.model, None
+        errors = np.sqrt(np.maximum(self.covariance(kind).diagonal(), 0))
+        if kind == "cluster" or model.problem.quadratic:
+            df = self.units.count - 1 if kind == "cluster" else model.residual_df
+        own = ModelErrors(kind, tuple(errors.tolist()), df)
+        if vcov is not None or kind == "model":
+            return own
+        with blas.one_thread():
+            floors = Floors(model, self.units).of_coefficients()
+        kept = [None if math.isnan(e) else f for e, f in zip(errors, floors, strict=True)]
+        return replace(own, floors=tuple(kept)) if any(kept) else own
 
     def lone_units(self, units: Units) -> Any:
         """The units that may alone determine some quantity: those with a leverage of 1 or more."""

@@ -43,7 +43,7 @@ class Problem:
 
     @property
     def quadratic(self) -> bool:
-        return self.family.outcome == "number"
+        return self.family.least_squares
 
     @cached_property
     def lengths(self) -> Array:
