@@ -1,13 +1,55 @@
 """The error and the warning that users see."""
 
 import inspect
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Self
+
+_MARK = re.compile("⟦([^⟦⟧]*)⟧")
+
+
+class Message(str):
+    """An error's or a note's words for a Python user, which know the options that they name.
+
+    In the text, ⟦cluster=⟧ or ⟦scheme='case'⟧ marks an option, and ⟦these|those⟧ marks words that
+    differ for the command. Errors and warnings take marked text as it is; a note must be wrapped.
+    """
+
+    marked: str
+
+    def __new__(cls, text: object) -> Self:
+        """Take marked text, another message, or an error or a warning."""
+        if isinstance(text, BootjackError | BootjackWarning):
+            text = text.args[0]
+        marked = text.marked if isinstance(text, Message) else str(text)
+        self = super().__new__(cls, _MARK.sub(lambda mark: mark[1].partition("|")[0], marked))
+        self.marked = marked
+        return self
+
+    def format(self, *values: object, **named: object) -> "Message":
+        """As `str.format`, keeping the marks."""
+        return Message(self.marked.format(*values, **named))
+
+    def spelt(self, flag: Callable[[str], str | None]) -> str:
+        """The words for a command. `flag` gives an option's spelling, or None if it has none."""
+
+        def one(mark: re.Match[str]) -> str:
+            python, differs, command = mark[1].partition("|")
+            if differs:
+                return command
+            name, _, value = python.partition("=")
+            return " ".join([found, value.strip("'")]).strip() if (found := flag(name)) else python
+
+        return _MARK.sub(one, self.marked)
 
 
 class BootjackError(ValueError):
     """A problem that the caller can correct; the message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Message(message))
 
 
 class BootjackWarning(UserWarning):
@@ -19,7 +61,7 @@ def warn(message: str) -> None:
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith("bootjack."):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, BootjackWarning, stacklevel=level)
+    warnings.warn(BootjackWarning(Message(message)), stacklevel=level)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -20,6 +20,10 @@ class View:
     rows: Sequence[Sequence[str]]  # the first cell names the row
     notes: Sequence[str]
 
+    def text(self) -> str:
+        """The view as a terminal shows it."""
+        return as_text(self)
+
 
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that a label cannot drive the terminal."""
@@ -52,6 +56,10 @@ def interval(low: float, high: float, scale: float) -> str:
     if math.isnan(low) and math.isnan(high):
         return "-"
     return f"({number(low, scale)}, {number(high, scale)})"
+
+
+def interval_name(level: float) -> str:
+    return f"{100 * level:.10g}% interval"
 
 
 def accuracy(std_error: float, low: float, high: float) -> float:
