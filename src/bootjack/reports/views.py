@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from bootjack.api.fit import Fit
-from bootjack.display.text import View, accuracy, interval, number, p_value
+from bootjack.display.text import View, accuracy, interval, interval_name, number, p_value
 from bootjack.inference.row import Row
 from bootjack.models.wald import wald_table, widened
+from bootjack.run.provenance import ModelErrors
 from bootjack.run.replicates import Replicates
 
 MODELS_OWN = ("model's error", "model's interval")
@@ -18,24 +18,23 @@ def _cells(estimate: float, std_error: float, low: float, high: float) -> list[s
     return [number(estimate, scale), number(std_error, std_error), interval(low, high, scale)]
 
 
-def interval_name(level: float) -> str:
-    return f"{100 * level:.10g}% interval"
-
-
-def fit_view(fit: Fit, *, vcov: str | None = None, level: float = 0.95) -> View:
-    errors = fit.model_errors(vcov)
+def fit_view(
+    title: str,
+    facts: Sequence[str],
+    notes: Sequence[str],
+    coef: pd.Series,
+    loglik: float,
+    errors: ModelErrors,
+    level: float = 0.95,
+) -> View:
     rows = [
         [term, *_cells(*values), p_value(p)]
-        for term, *values, p in wald_table(fit.coef, errors, level).itertuples()
+        for term, *values, p in wald_table(coef, errors, level).itertuples()
     ]
-    facts = (
-        *fit.fitting.facts,
-        f"log likelihood {fit.loglik:.2f}",
-        f"{errors.vcov} errors; p-values against 0",
-    )
+    facts = (*facts, f"log likelihood {loglik:.2f}", f"{errors.vcov} errors; p-values against 0")
     header = ["term", "estimate", "std error", interval_name(level), "p-value"]
-    notes = [*fit.notes(), *widened(fit.terms, errors)]
-    return View(fit.fitting.title, ["; ".join(facts)], header, rows, notes)
+    notes = [*notes, *widened(tuple(coef.index), errors)]
+    return View(title, ["; ".join(facts)], header, rows, notes)
 
 
 def bootstrap_view(
