@@ -72,3 +72,10 @@ def test_functions_of_coefficients_take_their_value_at_zero():
     )
     assert_allclose(nulls(made), [1, 0, NONE])
     assert made.p_value()["odds"] == pytest.approx(boot.p_value()["x"], abs=0.05)
+
+
+@pytest.mark.parametrize("fold", [np.abs, np.square])
+def test_a_distance_may_be_zero_when_the_difference_may(arms, fold):
+    made = arms.derive(d=lambda c: fold(c["m[b]"] - c["m[a]"]), far=lambda c: fold(c["m[b]"]))
+    assert made.p_value()["d"] == pytest.approx(arms.p_value()["m[b - a]"], abs=0.06)
+    assert made.summary()["conf_low"].to_numpy().clip(0, 1).tolist() == [0, 1]

@@ -35,7 +35,7 @@ _ENOUGH_FOR_EDGE = 30  # replicates: fewer can all fall on one side of the estim
 # A sample that lacks its population's long tail looks less skewed and less spread out than it is.
 # So the skewed side's normal score grows by this many times the acceleration, and BCa's bias
 # correction, which is as noisy, counts only beyond this size. Both were chosen by simulation.
-_SKEW_ALLOWANCE, _NOISY_BIAS = 8.0, 0.2
+_SKEW_ALLOWANCE, _NOISY_BIAS = 9.0, 0.2
 _MOST_EXCESS = 1.5  # beyond it one outlier dominates, and the other allowances cover that
 
 RANGES = {"line": (-math.inf, math.inf), "positive": (0.0, math.inf), "unit": (0.0, 1.0)}

@@ -33,6 +33,7 @@ Sides: TypeAlias = tuple[float, float]  # a value for the lower side, and one fo
 
 _POINTS = 8000  # enough for a 2.5% quantile to within 0.03 standard errors
 _NEAR_ZERO = 8  # standard errors: from further off, a denominator's interval never reaches 0
+_NEAR_FOLD = 0.05  # of the estimate: replicates that come no nearer 0 have not met a turn there
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Parents:
         return points
 
 
+@np.errstate(all="ignore")  # the function is called at poles and past its domain
 def inherited(function: Function, parents: Parents, base: Calibration) -> Calibration:
     """`base`, with what keeps the function from being more certain than its terms."""
     known = parents.calibrations
@@ -63,6 +65,8 @@ def inherited(function: Function, parents: Parents, base: Calibration) -> Calibr
     if NO_LIMITS in edges or any(min(reach) == 1 for reach in reaches):
         return replace(base, boundary=NO_LIMITS)
     reach = _of_unbounded(function, parents, laws, reaches)
+    if base.span != "line":
+        reach = max(reach[0], _past_a_fold(function, parents)), reach[1]
     base = replace(base, reach=reach, lost=_lost(function, parents))
     theories = [edge or each.floor for edge, each in zip(edges, known, strict=True)]
     if not any(theories):
@@ -196,18 +200,30 @@ def _hidden_denominator(function: Function, parents: Parents, value: float, df: 
     1 + b is the replicate's denominator over the estimate's. Two points give b.
     """
     steps = parents.draws - parents.estimate
-    with np.errstate(all="ignore"):
-        half, whole = (function(parents.estimate + s * steps) - value for s in (0.5, 1.0))
-        slopes = (2 * half - whole) / (whole - half)
+    half, whole = (function(parents.estimate + s * steps) - value for s in (0.5, 1.0))
+    slopes = (2 * half - whole) / (whole - half)
     usable = np.flatnonzero(np.isfinite(slopes) & (np.abs(whole) > 1e-6 * abs(value)))
     if usable.size < 2 or slopes[usable].std() < 1 / _NEAR_ZERO:
         return 0.0
     lowest = usable[slopes[usable].argmin()]
-    with np.errstate(all="ignore"):
-        at_pole = function((parents.estimate - steps[lowest] / slopes[lowest])[None])[0]
+    at_pole = function((parents.estimate - steps[lowest] / slopes[lowest])[None])[0]
     if abs(at_pole - value) < 1e6 * np.median(np.abs(whole[usable])):
         return 0.0  # it bends, but has no pole
     return float(special.stdtr(df, -1 / (slopes[usable].std() * math.sqrt(1 + 1 / df))))
+
+
+def _past_a_fold(function: Function, parents: Parents) -> float:
+    """The tail at which a function such as a distance, which turns back at 0, may be 0.
+
+    That is the share of replicates that lie beyond the turn, widened as Student's t would.
+    """
+    values, steps = function(parents.draws), parents.draws - parents.estimate
+    value, finite = function(parents.estimate[None])[0], values[np.isfinite(values)]
+    if not (finite.size and finite.min() < _NEAR_FOLD * max(value, finite.std())):
+        return 0.0
+    start, end = (function(parents.estimate + s * steps) for s in (1e-6, 1 - 1e-6))
+    beyond, df = np.mean((start < value) & (end < values)), min(c.df for c in parents.calibrations)
+    return float(special.stdtr(df, special.ndtri(beyond) / math.sqrt(1 + 1 / df)))
 
 
 def _lost(function: Function, parents: Parents) -> Sides:

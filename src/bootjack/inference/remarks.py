@@ -78,8 +78,8 @@ def notes(
             quantiles,
         ),
         sentence(
-            "The data do not bound {} at this level: it rests on a denominator that may be 0, or "
-            "on a term with no limit.",
+            "At this level {} may lie at the end of its range: it rests on a quantity that may be "
+            "0, such as a denominator, or on a term with no limit.",
             lambda row: row.method == "unbounded",
             by_term.keys() - quantiles,
         ),

@@ -36,7 +36,7 @@ class Rule(Protocol):
 
 SMALLEST = 1e-300
 _MEASURED_TAIL = 0.025
-_MOST = 1.9  # times Student's score: one outlier inflates both allowances, and needs neither
+_MOST = 1.9  # times Student's score: a lone outlier inflates the allowances, and needs none
 
 
 def critical(tail: float, df: float) -> float:
@@ -114,9 +114,9 @@ class Quantiles:
 class Expanded:
     """Quantiles whose normal scores are moved outward by stretch · t(df) − z.
 
-    On the side to which `skew` points they move a further |skew| · z. The allowances for skew and
-    for a `df` lowered by kurtosis were measured at 95%, and would explode further out, so from
-    there the score grows as Student's t with the design's own `plain_df` does.
+    Given `plain_df`, the design's own degrees of freedom, `df` is an allowance for heavy tails. On
+    the side to which `skew` points, |skew| · z replaces that allowance if it is larger. Both were
+    measured at 95%, and would explode further out, so from there the score grows as Student's does.
 
     Past the outermost replicate the quantile function goes on as a straight line in the score,
     and stops at a value that may well bound the quantity.
@@ -137,17 +137,23 @@ class Expanded:
         return self.quantiles.resolution
 
     def limit(self, tail: float, side: int) -> Limit:
-        measured = tail if self.plain_df is None else max(tail, _MEASURED_TAIL)
-        score, slope = self.quantiles.score(measured, side, least=0.5)
-        z, skew = critical(measured, math.inf), max(side * self.skew, 0)
-        score += side * (self.stretch * critical(measured, self.df) + (skew - 1) * z)
-        if self.plain_df is not None:
-            plain = self.stretch * critical(measured, self.plain_df)
-            centre = self.quantiles.score(0.5, side)[0]
-            score = centre + min(max(score - centre, -_MOST * abs(plain)), _MOST * abs(plain))
-            score += side * (self.stretch * critical(tail, self.plain_df) - plain)
+        score, slope = self._score(tail, side)
         inside = self.quantiles.at(score, slope)
         return self._beyond(score, inside) if inside.at_extreme else inside
+
+    def _score(self, tail: float, side: int) -> tuple[float, float]:
+        measured = tail if self.plain_df is None else max(tail, _MEASURED_TAIL)
+        score, slope = self.quantiles.score(measured, side, least=0.5)
+        z, student = critical(measured, math.inf), self.stretch * critical(measured, self.df)
+        if self.plain_df is None:
+            return score + side * (student - z), slope
+        t = critical(measured, self.plain_df)
+        skewed = self.stretch * t + max(side * self.skew, 0) * z
+        centre = self.quantiles.score(0.5, side)[0]
+        distance = score - centre + side * (max(student, skewed, key=abs) - z)
+        most = _MOST * abs(t) * math.sqrt(1 + 2 / self.plain_df)
+        further = self.stretch * (critical(tail, self.plain_df) - t)
+        return centre + min(max(distance, -most), most) + side * further, slope
 
     def _beyond(self, score: float, inside: Limit) -> Limit:
         law, last = self.quantiles.law, critical(self.resolution, math.inf)

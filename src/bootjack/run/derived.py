@@ -19,6 +19,7 @@ from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.replicates import Replicates
 from bootjack.run.terms import Term, function_of
+from bootjack.schemes.base import Scheme
 
 _ULPS = 16 * np.finfo(float).eps  # what a term may have lost to rounding
 
@@ -163,6 +164,13 @@ class Derived(Estimator):
     def jackknife(self) -> Jackknife:
         jackknife = self.parent.jackknife()
         return replace(jackknife, values=self.derivation(jackknife.values))
+
+    def anew(self, scheme: str | Scheme, seed: int, *, on_resample: bool = False) -> "Derived":
+        parent = self.parent.anew(scheme, seed, on_resample=on_resample)
+        return Derived(parent, self.derivation, self.terms, self.known)
+
+    def unordered_rows(self) -> Array | None:
+        return self.parent.unordered_rows()
 
     def weights(self, i: int) -> pd.Series:
         return self.parent.weights(i)

@@ -27,8 +27,8 @@ def _require_drawable(estimator: Estimator, total: int) -> None:
     fixed = estimator.run.sampler.count
     if fixed is not None and total != fixed:
         raise BootjackError(
-            f"The {estimator.run.scheme.name} scheme has exactly {fixed:,} replicates here, so their "
-            "number cannot be chosen. Leave it out."
+            f"The {estimator.run.scheme.name} scheme has exactly {fixed:,} replicates here, so "
+            "their number cannot be chosen. Leave it out."
         )
     needed, limit = 8 * total * len(estimator.estimate), memory_limit() / 4
     if needed > limit:

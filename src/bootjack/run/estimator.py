@@ -13,6 +13,7 @@ from bootjack.inference.calibration import Calibration
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.run import Run
 from bootjack.run.terms import Term
+from bootjack.schemes.base import Scheme
 
 
 class Estimator(ABC):
@@ -41,6 +42,21 @@ class Estimator(ABC):
     def errors(self, count: int) -> tuple[Array, Array] | None:
         """The standard errors of the estimates and of the first replicates, if it has any."""
         return None
+
+    def anew(self, scheme: str | Scheme, seed: int, *, on_resample: bool = False) -> "Estimator":
+        """The same terms under a scheme and seed, on the data or on replicate 0 taken as data."""
+        raise BootjackError(
+            "The check of data dependence is for statistics, a model's coefficients under a "
+            "built-in scheme, and quantities derived from those. Run it on one of them."
+        )
+
+    def unordered_rows(self) -> Array | None:
+        """The data in use by (column, row), if the replicates ignore which row has which value."""
+        return None
+
+    def likelihood_cost(self) -> float:
+        """The operations that it takes to tabulate one term's likelihood."""
+        return 0.0
 
     def notes(self, draws: Array) -> list[str]:
         """What there is to say about these replicates, besides their counts."""

@@ -63,7 +63,7 @@ class Deleter:
 
     Attributes:
         function: Gives the terms for any whole weights on the units.
-        samples: By unit, its sample, if samples are resampled apart and each term averages within one.
+        samples: By unit, its sample, if those are resampled apart and averaged within.
     """
 
     function: BatchFunction

@@ -30,7 +30,7 @@ _NO_DATA = (
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """The record behind a `Bootstrap`. What a method needs besides is computed when first asked for.
+    """The record behind a `Bootstrap`. What else a method needs is computed on first use.
 
     Attributes:
         draws: By (replicate, term), after any rescaling.
@@ -180,7 +180,7 @@ class Replicates:
         return replace(self, draws=drawing.more(self.live("extend"), self.draws, count))
 
     def shortfall(self, precision: float) -> int:
-        """How many more replicates would bring each limit's Monte Carlo error within a precision."""
+        """How many more replicates would bring each limit's Monte Carlo error within bounds."""
         if not (isinstance(precision, Real) and 0 < precision < 1):
             raise BootjackError(
                 f"precision is a share of the standard error, such as 0.01, not {precision!r}."
