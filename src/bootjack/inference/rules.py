@@ -150,10 +150,11 @@ class Expanded:
         t = critical(measured, self.plain_df)
         skewed = self.stretch * t + max(side * self.skew, 0) * z
         centre = self.quantiles.score(0.5, side)[0]
-        distance = score - centre + side * (max(student, skewed, key=abs) - z)
-        most = _MOST * abs(t) * math.sqrt(1 + 2 / self.plain_df)
         further = self.stretch * (critical(tail, self.plain_df) - t)
-        return centre + min(max(distance, -most), most) + side * further, slope
+        distance = score - centre + side * (max(student, skewed, key=abs) - z + further)
+        most = _MOST * abs(t) * math.sqrt(1 + 2 / self.plain_df) + further / 2
+        most = max(most, abs(self.stretch * t + further))
+        return centre + min(max(distance, -most), most), slope
 
     def _beyond(self, score: float, inside: Limit) -> Limit:
         law, last = self.quantiles.law, critical(self.resolution, math.inf)
