@@ -28,6 +28,9 @@ nav:
       - coming-from.md
   - Reference:
       - benchmarks.md
+      - accuracy.md
+      - bayes-accuracy.md
+      - format.md
       - architecture.md
       - reference.md
 markdown_extensions:

@@ -1,4 +1,4 @@
-"""Time bootjack beside its peers, one thread on each side, and print Markdown tables."""
+"""Time bootjack beside its peers, one thread on each side, and write docs/benchmarks.md."""
 
 import argparse
 import importlib
@@ -6,59 +6,77 @@ import os
 import re
 import sys
 
+from benchmarks import publish, timing
+
+PAGE = publish.DOCS / "benchmarks.md"
+
+# A suite is a function `(wanted)` that yields Races, and its docstring is its table's caption.
+# By the function's name: its module, and the table's title.
 SUITES = {
-    "sizes": "models",
-    "shapes": "models",
-    "statistics": "simple",
-    "features": "features",
-    "command": "command",
+    "sizes": ("models", "Models by size"),
+    "shapes": ("models", "Models on other data"),
+    "statistics": ("simple", "Statistics"),
+    "features": ("features", "Other features"),
+    "command": ("command", "The command"),
 }
+AVERAGES = publish.Table(
+    PAGE,
+    "Models on average",
+    "Ratios to the fastest library loop, over the [five sizes](#models-by-size).",
+    ("Model", "Geometric mean", "Lowest", "Against the NumPy loop"),
+)
 
 
-def race(suites, wanted):
-    from benchmarks import timing
+def averages(results):
+    """A row for each model that ran at every size, and one for all if all did."""
+    from benchmarks.models import MODELS, SIZES
 
-    by_suite = {}
-    for suite in suites:
-        races = getattr(importlib.import_module(f"benchmarks.{SUITES[suite]}"), suite)
-        for each in races(wanted):
-            by_suite.setdefault(suite, []).append(timing.run(each))
-            print(timing.line(by_suite[suite][-1]), file=sys.stderr, flush=True)
-    if sizes := by_suite.get("sizes"):
-        print("\n| Model | Geometric mean | Lowest | Against the NumPy loop |\n|---|--:|--:|--:|")
-        groups = {name: [r for r in sizes if r.group == name] for name in [r.group for r in sizes]}
-        for name, results in (groups | {"all": sizes}).items():
-            ratios = [result.ratio for result in results]
-            by_hand = (result.baselines["NumPy loop"] / result.seconds for result in results)
+    for name, models in ({model: [model] for model in MODELS} | {"all": MODELS}).items():
+        own = [result for result in results if result.group in models]
+        if len(own) == len(models) * len(SIZES):
+            ratios = [result.ratio for result in own]
+            by_hand = (result.baselines["NumPy loop"] / result.seconds for result in own)
             figures = timing.geometric_mean(ratios), min(ratios), timing.geometric_mean(by_hand)
-            print(f"| {name} | {' | '.join(map(timing.times, figures))} |")
-    print(f"\n{timing.table([result for results in by_suite.values() for result in results])}")
+            yield [name, *map(timing.times, figures)]
 
 
-def scale(wanted):
-    from benchmarks.scaling import PARTS
+def race(suite, wanted, **how):
+    module, title = SUITES[suite]
+    races, results = getattr(importlib.import_module(f"benchmarks.{module}"), suite), []
+    for each in races(wanted):
+        results.append(timing.run(each))
+        print(publish.line(timing.cells(results[-1])), file=sys.stderr, flush=True)
+    rows = [timing.cells(result) for result in sorted(results, key=lambda result: result.ratio)]
+    publish.Table(PAGE, title, races.__doc__, timing.COLUMNS).report(rows, **how)
+    if suite == "sizes":
+        AVERAGES.report(list(averages(results)), **how)
 
-    print("\n| Measure | Result | Target |\n|---|---|---|")
-    for part in PARTS:
-        for row in part() if wanted(part.__name__) else ():
-            print(f"| {' | '.join(row)} |", flush=True)
+
+def scale(wanted, **how):
+    from benchmarks import scaling
+
+    rows = [row for part in scaling.PARTS if wanted(part.__name__) for row in part()]
+    table = publish.Table(PAGE, "Scaling", scaling.__doc__, ("Measure", "Result", "Target"))
+    table.report(rows, **how)
 
 
 def main():
     names = [*SUITES, "scaling"]
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(names)}; by default all")
-    parser.add_argument("--only", default="", help="a pattern that a job's name must contain")
+    publish.add_options(parser)
     options = parser.parse_args()
     if set(options.suites) - set(names):
         parser.error(f"the suites are {', '.join(names)}")
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):  # before any of them is loaded
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    suites, wanted = options.suites or names, re.compile(options.only).search
-    if raced := [suite for suite in suites if suite in SUITES]:
-        race(raced, wanted)
-    if "scaling" in suites:
-        scale(wanted)
+    wanted = re.compile(options.only).search
+    how = {"whole": not options.only, "write": not options.no_write}
+    for suite in options.suites or names:
+        if suite in SUITES:
+            race(suite, wanted, **how)
+        else:
+            scale(wanted, **how)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,39 @@
 """Error of the implied prior against the truth, beside that of a Poisson GAM on 50 bins.
 
-    python benchmarks/bayes_accuracy.py [--repeats 50]
-
 The likelihood is exact in every case, so the error of the log prior is that of the log density.
 It is centred over 41 points that span the central 95% or 99% of the true density. All replicates
 are simulated.
 """
 
 import argparse
+import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import publish
 from scipy import stats
 from scipy.interpolate import BSpline
 
 from bootjack.bayes.density import gam, spline
 from bootjack.bayes.sample import screen
 from bootjack.bayes.support import POSITIVE, REAL, UNIT
+
+SIZES = (1_000, 10_000, 100_000)
+TABLE = publish.Table(
+    publish.DOCS / "bayes-accuracy.md",
+    "The implied prior's error",
+    "Errors are geometric means over the laws, and coverages are means.",
+    (
+        "Replicates",
+        "Default",
+        '`"gam"`',
+        "Lower by",
+        "Laws where the GAM is ahead",
+        "Pointwise coverage",
+        "Simultaneous coverage (worst law)",
+    ),
+)
 
 
 def exponential_quantiles(n):
@@ -106,18 +123,30 @@ def measure(name, size, repeats):
     return means
 
 
+def row(size, laws):
+    ours, theirs = np.exp(np.log(laws[["default 95%", "GAM 95%"]]).mean())
+    ahead = (laws["GAM 95%"] < laws["default 95%"]).sum()
+    errors = [
+        f"{ours:#.2g}",
+        f"{theirs:#.2g}",
+        f"{1 - ours / theirs:.0%}",
+        f"{ahead} of {len(laws)}",
+    ]
+    joint = f"{laws['simultaneous'].mean():.2f} ({laws['simultaneous'].min():.2f})"
+    return [f"{size:,}", *errors, f"{laws['pointwise'].mean():.2f}", joint]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--repeats", type=int, default=50)
-    repeats = parser.parse_args().repeats
-    for size in (1_000, 10_000, 100_000):
-        table = pd.DataFrame({name: measure(name, size, repeats) for name in CASES}).T
-        overall = pd.concat([np.exp(np.log(table.iloc[:, :4]).mean()), table.iloc[:, 4:].mean()])
-        table.loc["all (geometric mean RMSE)"] = overall
-        lower = 1 - overall["default 95%"] / overall["GAM 95%"]
-        print(f"\nB = {size:,}: RMSE of the log prior, and coverage of the default's 95% bands")
-        print(table.round(4).to_string())
-        print(f"The default's RMSE is {lower:.0%} lower over the central 95%.")
+    options, rows = publish.study_options(parser), []
+    for size in SIZES:
+        if re.search(options.only, f"{size:,}"):
+            job = partial(measure, size=size, repeats=options.repeats)
+            laws = pd.DataFrame(publish.in_parallel(job, CASES, options.jobs), list(CASES))
+            print(f"\nB = {size:,}\n{laws.round(4).to_string()}", flush=True)
+            rows.append(row(size, laws))
+    TABLE.report(rows, whole=not options.only, write=options.write)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """How often a default posterior covers the truth, and how often a verdict blames the model.
 
-    python benchmarks/bayes_calibration.py [--runs 1000] [--resamples 1999] [--only WORD]
-
 Every data set is simulated. A posterior has a flat prior, and its 95% interval should cover.
 A verdict of "moderate" or "strong" blames the model: it should seldom do so for a correct one,
 and often for a wrong one.
 """
 
 import argparse
+import re
 import warnings
 from functools import partial
 
@@ -133,6 +132,11 @@ WRONG = {
         statistic, "var", lambda rng, n: rng.laplace(size=n), 2.0, 200
     ),
 }
+GROUPS = {
+    "Correct models": ("The model holds, so the verdict should seldom blame it.", CORRECT),
+    "Wrong models": ("The model's variance is wrong, so the verdict should blame it.", WRONG),
+}
+COLUMNS = ("Design", "Blamed", "Covers", "The model's covers", "Has a posterior")
 
 
 def blames(boot, term):
@@ -165,20 +169,23 @@ def study(design, runs, resamples, seed=0):
     return {**table.mean(), "has a posterior": table["covers"].notna().mean()}
 
 
+def row(group, options, name):
+    shares = study(GROUPS[group][1][name], options.runs, options.resamples)
+    return [name, *(f"{share:.3f}" for share in shares.values())]
+
+
 def main():
+    import publish  # beside this script; the tests import only the designs
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=1000, help="data sets for each design")
     parser.add_argument("--resamples", type=int, default=1999)
-    parser.add_argument("--only", default="", help="the designs whose names hold this text")
-    asked = parser.parse_args()
-    for title, designs in (("Correct models", CORRECT), ("Wrong models", WRONG)):
-        found = {
-            name: study(design, asked.runs, asked.resamples)
-            for name, design in designs.items()
-            if asked.only in name
-        }
-        if found:
-            print(title, pd.DataFrame(found).T.round(3).to_string(), "", sep="\n", flush=True)
+    options = publish.study_options(parser)
+    for group, (caption, designs) in GROUPS.items():
+        names = [name for name in designs if re.search(options.only, name)]
+        rows = publish.in_parallel(partial(row, group, options), names, options.jobs)
+        table = publish.Table(publish.DOCS / "bayes-accuracy.md", group, caption, COLUMNS)
+        table.report(rows, whole=not options.only, write=options.write)
 
 
 if __name__ == "__main__":

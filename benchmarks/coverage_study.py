@@ -1,23 +1,24 @@
-"""How often 95% intervals cover the truth, on simulated data, as Markdown tables.
-
-    python benchmarks/coverage_study.py [--runs 2000] [--resamples 1999] [--seed 1] [--only TEXT]
+"""How often 95% intervals cover the truth, on simulated data, for docs/accuracy.md.
 
 Every method reads the same replicates. An interval misses if a limit leaves the truth out, which an
-infinite or absent limit does not; so the share of finite intervals is given too. A dash means that
-the method is refused for the design.
+infinite or absent limit does not; so the share of finite intervals is given too.
 """
 
 import argparse
+import re
 import warnings
 import zlib
+from functools import partial
 
 import coverage_designs
 import coverage_hard
 import coverage_models
 import numpy as np
+import publish
 
 import bootjack as bj
 
+# A group is a function that gives Designs, and its docstring is its table's caption.
 GROUPS = coverage_designs.GROUPS | {"hard": coverage_hard.hard} | coverage_models.GROUPS
 METHODS = ("percentile", "bca", "auto")
 HEADER = ("Design", "Percentile", "BCa", "`auto`", "Too high", "Too low", "Finite", "Size", "Width")
@@ -58,10 +59,17 @@ def measure(found, p_values, truth):
     return [*coverage, *misses, finite.mean(), np.mean(p_values < 0.05), width]
 
 
-def show(name, values):
+def study(group, options, name):
+    """A design's figures. It is found by name, since its functions cannot be sent to a process."""
+    design = next(design for design in GROUPS[group]() if design.name == name)
+    with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):  # of separation
+        return measure(*limits(design, options.runs, options.resamples, options.seed), design.truth)
+
+
+def row(name, values):
     digits = [3] * 7 + [2]
     cells = [f"{x:.{d}f}" if np.isfinite(x) else "–" for x, d in zip(values, digits, strict=False)]
-    print("|", " | ".join([name, *cells, *[""] * (8 - len(cells))]), "|", flush=True)
+    return [name, *cells, *[""] * (len(digits) - len(cells))]
 
 
 def main():
@@ -69,21 +77,17 @@ def main():
     parser.add_argument("--runs", type=int, default=2000, help="data sets for each design")
     parser.add_argument("--resamples", type=int, default=1999)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--only", default="", help="text in the name of a design or of its group")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", bj.BootjackWarning)  # some data sets are separated
+    options = publish.study_options(parser)
     for group, designs in GROUPS.items():
-        chosen = [design for design in designs() if options.only in f"{group} {design.name}"]
-        if not chosen:
-            continue
-        print(f"\n{designs.__doc__}\n\n| {' | '.join(HEADER)} |\n|---|{'--:|' * 8}")
-        table = []
-        for design in chosen:
-            found = limits(design, options.runs, options.resamples, options.seed)
-            table.append(measure(*found, design.truth))
-            show(design.name, table[-1])
-        if group == "core":
-            show("**Mean distance from 0.95**", np.abs(np.array(table)[:, :3] - 0.95).mean(axis=0))
+        names = [each.name for each in designs() if re.search(options.only, f"{group} {each.name}")]
+        figures = publish.in_parallel(partial(study, group, options), names, options.jobs)
+        rows, whole = list(map(row, names, figures)), len(names) == len(designs())
+        if whole and group == "core":
+            distance = np.abs(np.array(figures)[:, : len(METHODS)] - 0.95).mean(axis=0)
+            rows.append(row("**Mean distance from 0.95**", distance))
+        title = f"Coverage: {group}"
+        table = publish.Table(publish.DOCS / "accuracy.md", title, designs.__doc__, HEADER)
+        table.report(rows, whole=whole, write=options.write)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 PATIENCE = 0.25  # seconds spent on each side, unless one call takes longer
 ROUNDS = 3  # the sides take turns, so that a busy spell on the machine does not fall on just one
+COLUMNS = ("Job", "bootjack", "Fastest peer", "Its time", "Ratio", "Target", "Against baselines")
 
 
 @dataclass
@@ -101,20 +102,14 @@ def times(ratio):
     return f"{ratio:,.{2 if ratio < 2 else 1 if ratio < 20 else 0}f}×"
 
 
-def line(result):
+def cells(result):
     others = ", ".join(
         f"{times(t / result.seconds)} {name}" for name, t in result.baselines.items()
     )
     missed = " **missed**" if result.ratio < result.target else ""
-    cells = [result.name, duration(result.seconds), result.fastest]
-    cells += [duration(result.peers[result.fastest]), times(result.ratio)]
-    return "| " + " | ".join([*cells, f"{result.target:.3g}×{missed}", others]) + " |"
-
-
-def table(results):
-    header = "| Job | bootjack | Fastest peer | Its time | Ratio | Target | Against baselines |"
-    lines = [line(result) for result in sorted(results, key=lambda result: result.ratio)]
-    return "\n".join([header, "|---|--:|---|--:|--:|---|---|", *lines])
+    ours = [result.name, duration(result.seconds)]
+    theirs = [result.fastest, duration(result.peers[result.fastest])]
+    return [*ours, *theirs, times(result.ratio), f"{result.target:.3g}×{missed}", others]
 
 
 def geometric_mean(values):

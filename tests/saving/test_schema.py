@@ -49,7 +49,7 @@ def test_every_field_of_the_librarys_records_is_saved():
 
 
 def test_the_manual_lists_the_fields_and_their_choices():
-    manual = (samples.HERE.parents[1] / "docs/saving.md").read_text(encoding="utf-8")
+    manual = (samples.HERE.parents[1] / "docs/format.md").read_text(encoding="utf-8")
     text = manual.split(f"## The format, version {schema.VERSION}")[1]
     for record in RECORDS:
         assert {name for name in names(record) if f"`{name}`" not in text} == set()
