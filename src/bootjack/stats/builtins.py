@@ -1,33 +1,17 @@
 """All the built-in statistics of a call, on one batch. Values are by (term, group, replicate)."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from bootjack import lanes
 from bootjack.arrays import Array
 from bootjack.schemes.base import Batch
-from bootjack.stats.formulas import FORMULAS
+from bootjack.stats.declaration import Part
 from bootjack.stats.moments import Moment
-from bootjack.stats.ranks import Concordance, Window
-from bootjack.stats.statistic import Statistic
-from bootjack.stats.table import Table
+from bootjack.stats.ranks import Scan
 
 _PIECE = 2**16  # values
-
-Use: TypeAlias = tuple[Statistic, tuple[int, ...]]  # a statistic, and its columns in the table
-Part: TypeAlias = Moment | Window | Concordance
-
-
-def part_for(use: Use, table: Table, fractional: bool) -> Part:
-    statistic, columns = use
-    table = table.of(columns)
-    if statistic.name in FORMULAS:
-        return Moment(statistic.name, columns, table, fractional)
-    if statistic.name == "auc":
-        return Concordance(columns[0], columns[1], table)
-    return Window(statistic, columns[0], table, fractional)
 
 
 def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Array]:
@@ -49,7 +33,7 @@ def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Ar
         if isinstance(part, Moment):
             values = part.finish(part.gathered(sums[part]))[None]
             found.append(values * scale if part.is_total else values)
-        else:
+        elif isinstance(part, Scan):
             found.append(part(batch.weights()))
     return found
 
@@ -61,7 +45,7 @@ def _on_values(parts: Sequence[Part], responses: Array) -> list[Array]:
         columns = rows.reshape(-1, len(table.columns), table.units.n_rows).transpose(1, 0, 2)
         if table.group is not None:
             columns = np.take(columns, table.order, axis=2)
-        found.append([it.on_values(columns) for it in parts if not isinstance(it, Concordance)])
+        found.append([part.on_values(columns) for part in parts])
     return [np.concatenate(values, axis=2) for values in zip(*found, strict=True)]
 
 

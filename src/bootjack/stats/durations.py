@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.stats.builtins import Use
+from bootjack.stats.declaration import Use
 from bootjack.stats.reader import Variable
 
 SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0, "milliseconds": 1e-3}
@@ -23,7 +23,7 @@ def rescale(
     The columns of one statistic share a unit, so that their ratio has none.
     """
     found = list(variables)
-    for own in dict.fromkeys(tuple(j for j in use[1] if variables[j].unit) for use in uses):
+    for own in dict.fromkeys(tuple(j for j in use.columns if variables[j].unit) for use in uses):
         if not own:
             continue
         sizes = np.abs(np.concatenate([columns[j] for j in own]))

@@ -24,7 +24,6 @@ from bootjack.schemes.orders import shuffled
 from bootjack.schemes.strata import for_variances
 from bootjack.stats.calibration import calibrations
 from bootjack.stats.calls import Selector, require_own_columns
-from bootjack.stats.evaluator import StatisticTerm
 from bootjack.stats.jackknife import jackknife
 from bootjack.stats.new_values import gives_datasets
 from bootjack.stats.plan import Plan, plan_for
@@ -32,6 +31,7 @@ from bootjack.stats.repeats import once_each
 from bootjack.stats.request import Request
 from bootjack.stats.sample import Sample, read_sample, samples_in
 from bootjack.stats.studentized import Errors, GivenErrors
+from bootjack.stats.terms import StatisticTerm
 
 _THREADED = 2**24  # weights in a run, below which threads cost more than they save
 _REPLAYS = 100  # undefined replicates that are tried again here, to find an error raised elsewhere
@@ -77,7 +77,9 @@ class Statistics(Estimator):
         if type(scheme) in (schemes.Case, schemes.Jackknife) or len(given) > 1:
             request = request.recognised(given)
         if scheme.name == "jackknife":
-            require_smooth("quantile" if any(each.q for each in request.built_in) else "smooth")
+            require_smooth(
+                "quantile" if any(each.is_quantile for each in request.built_in) else "smooth"
+            )
         new_values = scheme.draws_responses and not gives_datasets(scheme)
         self.request = request
         own_code = request.has_functions or gives_datasets(scheme)
@@ -105,13 +107,13 @@ class Statistics(Estimator):
     def term_data(self, j: int) -> TermData | None:
         """What a term was computed from; None for a difference or a user's function."""
         term, table = self.terms[j], self.sample.table
-        if term.use is None or term.difference:
+        if term.statistic is None or term.contrast:
             return None
-        table = table.of(term.use[1])
+        table = table.of(term.columns)
         rows, units = table.order[table.spans[term.group or 0]], table.units
         return TermData(
-            term.use[0].name,
-            tuple(table.columns[column][rows] for column in term.use[1]),
+            term.statistic.name,
+            tuple(table.columns[column][rows] for column in term.columns),
             None if units.weights is None else units.weights[rows],
             None if units.frequency is None else units.frequency[rows],
         )
@@ -135,7 +137,7 @@ class Statistics(Estimator):
         if self.run.scheme.draws_responses or self.run.sampler.kind == "survey":
             return False
         if self.run.sampler.fractional:
-            return any(term.statistic in ("ratio", "correlation", "auc") for term in self.terms)
+            return any(each.can_be_undefined for each in self.request.built_in)
         return bool(np.isnan(draws).any())
 
     def jackknife(self) -> Jackknife:
@@ -173,7 +175,7 @@ class Statistics(Estimator):
     def notes(self, draws: Array) -> list[str]:
         calls, finite = self.plan.evaluator.calls, ~np.isnan(self.estimate)
         if calls and not any(each.failure for each in calls):
-            own = finite & np.array([term.use is None for term in self.terms])
+            own = finite & np.array([term.statistic is None for term in self.terms])
             for i in np.flatnonzero(np.isnan(draws[:, own]).any(axis=1))[:_REPLAYS].tolist():
                 batch, place = self.run.batch_of(i)
                 with self._quiet():

@@ -3,8 +3,9 @@
 import copy
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,45 +16,31 @@ from bootjack.engine.jobs import blocks_holding
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
-from bootjack.run.terms import Term, common_value
+from bootjack.run.terms import common_value
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
-from bootjack.stats.builtins import Part, Use, on_batch, part_for
+from bootjack.stats.builtins import on_batch
 from bootjack.stats.calls import Calls, Selector
+from bootjack.stats.declaration import Part, Statistic, Use
 from bootjack.stats.request import default_name
 from bootjack.stats.sample import Sample, read_sample
-from bootjack.stats.statistic import Statistic
+from bootjack.stats.terms import DIFFERENCE, StatisticTerm
 
 
-@dataclass(frozen=True)
-class StatisticTerm(Term):
-    """One value of a statistic in a group or, as a `difference`, that minus the first group's."""
+def own_null(statistic: str | None, *, in_group: bool) -> float:  # SHIM
+    from bootjack.stats.statistic import BY_NAME  # SHIM
 
-    use: Use | None  # None for a user's function
-    group: int | None  # None if it reads all the rows
-    difference: bool = False
-
-    @property
-    def statistic(self) -> str | None:
-        """The name of its built-in statistic."""
-        return None if self.use is None else self.use[0].name
+    return BY_NAME.get(statistic or "", BY_NAME["mean"]).own_null(in_group=in_group)  # SHIM
 
 
-_NULLS = {"ratio": 1.0, "auc": 0.5}
-_ASSOCIATIONS = ("auc", "correlation", "covariance")  # each has a null within a group too
-
-
-def own_null(statistic: str | None, *, in_group: bool) -> float:
-    """The default null of a statistic's own value, as against a difference."""
-    return (
-        math.nan
-        if in_group and statistic not in _ASSOCIATIONS
-        else _NULLS.get(statistic or "", 0.0)
-    )
+def _no_null(*, in_group: bool) -> float:
+    return math.nan if in_group else 0.0
 
 
 class Evaluator:
     """Every statistic of a call, on one resample. `scale` gives weights the data's total."""
+
+    contrast = DIFFERENCE
 
     def __init__(self, sample: Sample, *, fractional: bool = False, scale: float = 1.0) -> None:
         self.sample, self.fractional, self.scale = sample, fractional, scale
@@ -62,7 +49,7 @@ class Evaluator:
         self.statistics: list[Use | Calls] = []
         for given, each in sample.request.statistics:
             use = next(uses) if isinstance(each, Statistic) else None
-            columns = [sample.variables[column].name for column in use[1]] if use else []
+            columns = [sample.variables[column].name for column in use.columns] if use else []
             self.names.append(default_name(each, columns) if given is None else given)
             if use is not None:
                 self.statistics.append(use)
@@ -72,43 +59,47 @@ class Evaluator:
 
     @cached_property
     def parts(self) -> list[Part]:
-        return [part_for(use, self.sample.table, self.fractional) for use in self.sample.uses]
+        return [use.part(self.sample.table, self.fractional) for use in self.sample.uses]
 
     @cached_property
     def terms(self) -> list[StatisticTerm]:
-        terms, levels = [], self.sample.levels
-        for name, each in zip(self.names, self.statistics, strict=True):
-            use = None if isinstance(each, Calls) else each
-            stems, kind = self._stems(name, each), use and use[0].name
-            totals = each.totals if isinstance(each, Calls) else [each[0].is_total] * len(stems)
-            for stem, total in zip(stems, totals, strict=True):
-                term = partial(StatisticTerm, use=use, is_total=bool(total))
-                if levels is None or (isinstance(each, Calls) and each.joint):
-                    null = own_null(kind, in_group=False)
-                    terms.append(term(stem, group=None, null=null, no_effect=common_value()))
-                    continue
-                own = partial(
-                    term, null=own_null(kind, in_group=True), no_effect=common_value(len(terms) + 1)
+        terms: list[StatisticTerm] = []
+        levels, contrast = self.sample.levels, self.contrast
+        for stem, term, null, by_group in self._values():
+            if levels is None or not by_group:
+                terms.append(term(stem, null=null(in_group=False), no_effect=common_value()))
+                continue
+            base = len(terms)
+            own = partial(term, null=null(in_group=True), no_effect=common_value(base + 1))
+            terms += [own(f"{stem}[{level}]", group=g) for g, level in enumerate(levels)]
+            for g in range(1, len(levels)):
+                name = f"{stem}[{levels[g]} {contrast.symbol} {levels[0]}]"
+                parents = (base + g, base)
+                terms.append(
+                    term(name, null=contrast.null, group=g, contrast=contrast, parents=parents)
                 )
-                terms += [own(f"{stem}[{level}]", group=g) for g, level in enumerate(levels)]
-                terms += [
-                    term(f"{stem}[{levels[g]} - {levels[0]}]", group=g, difference=True)
-                    for g in range(1, len(levels))
-                ]
         if twice := [name for name, n in Counter(term.name for term in terms).items() if n > 1]:
             raise BootjackError(
                 f"Several terms would be named {listing(twice)}. Name the statistics in a dict."
             )
         return terms
 
-    def _stems(self, name: str, statistic: Use | Calls) -> list[str]:
-        if isinstance(statistic, Calls):
-            keys, alone = statistic.returns.keys, self.sample.request.statistics
-            if statistic.returns.labels and len(alone) == 1 and alone[0][0] is None:
-                return keys
-        else:
-            keys = [f"{q:.12g}" for q in statistic[0].q if statistic[0].width > 1]
-        return [f"{name}[{key}]" for key in keys] or [name]
+    def _values(self) -> Iterator[tuple[str, partial[StatisticTerm], Callable[..., float], bool]]:
+        """Each value's name, its terms' traits, its null, and whether it is one for each group."""
+        parts, asked = count(), self.sample.request.statistics
+        for name, each in zip(self.names, self.statistics, strict=True):
+            if isinstance(each, Calls):
+                bare = each.returns.labels and len(asked) == 1 and asked[0][0] is None
+                stems = [key if bare else f"{name}[{key}]" for key in each.returns.keys] or [name]
+                for stem, total in zip(stems, each.totals.tolist(), strict=True):
+                    yield stem, partial(StatisticTerm, is_total=total), _no_null, not each.joint
+                continue
+            statistic, part = each.statistic, next(parts)
+            for q in statistic.q or [None]:
+                traits = {"is_total": statistic.is_total, "part": part, "q": q, **each._asdict()}
+                traits["use"] = each  # SHIM
+                stem = f"{name}[{q:.12g}]" if statistic.width > 1 else name
+                yield stem, partial(StatisticTerm, **traits), statistic.own_null, True
 
     @property
     def width(self) -> int:
@@ -119,10 +110,6 @@ class Evaluator:
         if self.calls:
             return min(blocks_holding(16 * self.sample.units.n_obs), MOST_TOGETHER // LANES)
         return blocks_holding(max(self.sample.units.count, 16 * self.width))
-
-    @staticmethod
-    def contrast(values: Array, first: Array) -> Array:
-        return values - first
 
     def unscaled(self) -> "Evaluator":
         """The same, for weights that already have about the data's total."""
@@ -136,10 +123,7 @@ class Evaluator:
         for statistic in self.statistics:
             values = next(found[isinstance(statistic, Calls)])
             if values.shape[1] > 1:
-                with np.errstate(invalid="ignore"):
-                    values = np.concatenate(
-                        [values, self.contrast(values[:, 1:], values[:, :1])], axis=1
-                    )
+                values = np.concatenate([values, self.contrast(values[:, 1:], values[:, :1])], 1)
             rows.append(values.reshape(-1, values.shape[2]))
         return (rows[0] if len(rows) == 1 else np.concatenate(rows)).T
 

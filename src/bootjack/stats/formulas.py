@@ -85,13 +85,10 @@ def _all_products(x: AnyArray, y: AnyArray) -> list[AnyArray]:
     return [x, y, x * y, x * x, y * y]
 
 
-FORMULAS = {
-    "mean": Formula(_linear, _mean, (1,)),
-    "proportion": Formula(_linear, _mean, (1,)),
-    "sum": Formula(_linear, _total, (1,)),
-    "var": Formula(_quadratic, _var, (2,), counts_rows=True),
-    "sd": Formula(_quadratic, _sd, (1,), counts_rows=True),
-    "ratio": Formula(_linear, _ratio, (1, -1), centred=False),
-    "covariance": Formula(_product, _covariance, (1, 1), counts_rows=True),
-    "correlation": Formula(_all_products, _correlation, (0, 0)),
-}
+MEAN = Formula(_linear, _mean, (1,))
+TOTAL = Formula(_linear, _total, (1,))
+VARIANCE = Formula(_quadratic, _var, (2,), counts_rows=True)
+SD = Formula(_quadratic, _sd, (1,), counts_rows=True)
+RATIO = Formula(_linear, _ratio, (1, -1), centred=False)
+COVARIANCE = Formula(_product, _covariance, (1, 1), counts_rows=True)
+CORRELATION = Formula(_all_products, _correlation, (0, 0))

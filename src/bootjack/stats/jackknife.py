@@ -74,7 +74,7 @@ def restore_strata(
     factor = sizes[strata] / np.maximum(sizes[strata] - d, 1) * (n - d) / n
     counts = np.ones(len(strata)) if left_out.copies is None else left_out.copies
     for j, term in enumerate(evaluator.terms):
-        if term.statistic != "sum":
+        if not (term.statistic and term.is_total):
             rescale_in_strata(values[:, j], estimate[j], strata, counts, factor)
 
 
@@ -83,17 +83,14 @@ def _restore_totals(
 ) -> None:
     """In a sum, let the rest of a stratum stand in for the units that were deleted from it."""
     terms = evaluator.terms
-    for j in (j for j, term in enumerate(terms) if term.statistic == "sum"):
+    for j in (j for j, term in enumerate(terms) if term.statistic and term.is_total):
         term = terms[j]
-        moment = next(
-            part
-            for part, use in zip(evaluator.parts, evaluator.sample.uses, strict=True)
-            if use is term.use and isinstance(part, Moment)
-        )
+        moment = evaluator.parts[term.part or 0]
+        assert isinstance(moment, Moment)
         table = moment.table
         by_unit = np.zeros(table.units.count)
         by_unit[table.members(term.group or 0)] = moment.unit_totals(term.group or 0)
-        if term.difference:
+        if term.contrast:
             by_unit[table.members(0)] -= moment.unit_totals(0)
         totals = np.bincount(left_out.of_unit, by_unit if copies is None else by_unit * copies)
         sizes, removed = np.bincount(left_out.of_unit, copies)[left_out.strata], left_out.removed()

@@ -1,13 +1,15 @@
 """A function of weighted sums, on every group of a table."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Array
 from bootjack.stats import kernels
-from bootjack.stats.formulas import FORMULAS
+from bootjack.stats.declaration import Evaluate, Use
+from bootjack.stats.formulas import Formula
 from bootjack.stats.table import Table, span_sums
 
 _PIECE = 2**15  # units at a time, so that temporaries stay in cache
@@ -26,21 +28,25 @@ def _unit(values: Array) -> float:
     return 1.0 if 1e-30 < largest < 1e30 else math.ldexp(0.5, math.frexp(largest)[1])
 
 
+def of_sums(formula: Formula) -> Evaluate:
+    return partial(Moment, formula)
+
+
 class Moment:
     """Clusters enter as their sums, so a replicate's cost does not grow with their size.
 
     Sums are by (feature, group, replicate). With `fractional` weights, n is that of the data.
     """
 
-    def __init__(self, name: str, columns: tuple[int, ...], table: Table, fractional: bool) -> None:
-        self.formula, self.table, self.is_total = FORMULAS[name], table, name == "sum"
-        self.columns, self.fractional = columns, fractional
-        values = [table.grouped(table.columns[column]) for column in columns]
+    def __init__(self, formula: Formula, use: Use, table: Table, fractional: bool) -> None:
+        self.formula, self.table, self.is_total = formula, table, use.statistic.is_total
+        self.columns, self.fractional = use.columns, fractional
+        values = [table.grouped(table.columns[column]) for column in use.columns]
         self.scales = [_unit(x) for x in values]
         self.factor = table.heaviest if self.is_total else 1.0
         for scale, degree in zip(self.scales, self.formula.degrees, strict=True):
             self.factor *= math.prod([scale] * degree) if degree >= 0 else 1 / scale
-        self.centres = np.zeros((len(columns), len(table.spans), 1))
+        self.centres = np.zeros((len(values), len(table.spans), 1))
         if self.formula.centred:
             for centres, x, scale in zip(self.centres, values, self.scales, strict=True):
                 centres[:, 0] = [_middle(x[span]) / scale for span in table.spans]
@@ -102,7 +108,6 @@ class Moment:
         return out.reshape(len(out), groups, -1)
 
     def on_values(self, columns: Array) -> Array:
-        """The statistic on new values, by (column, replicate, row in the table's order)."""
         features = self._row_features([columns[column] for column in self.columns])
         sums = np.add.reduceat(features, self.table.edges[:-1], axis=2)
         return self.finish(sums.transpose(0, 2, 1))[None]

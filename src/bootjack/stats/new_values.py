@@ -33,10 +33,10 @@ def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
     if scheme.name in ("residual", "wild"):
         return _about_means(values, scheme)
     scheme.refuse(sample.units, weights="new values are drawn unweighted; use scheme='case'")
-    if any(statistic.name == "auc" for statistic, _ in sample.uses):
+    if unsuited := [each.name for each in sample.request.built_in if not each.takes_new_values]:
         raise BootjackError(
-            f"The {scheme.name} scheme has no joint law for the labels and scores of an AUC. Use "
-            "scheme='case', or bj.schemes.Parametric with a function (data, rng)."
+            f"The {scheme.name} scheme has no joint law for the columns of {listing(unsuited)}. "
+            "Use scheme='case', or bj.schemes.Parametric with a function (data, rng)."
         )
     fitted = partial(Fitted, code=values.code, data=values.data, columns=values.columns)
     if getattr(scheme, "sampler", None) is not None:
@@ -56,7 +56,7 @@ def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
 def _about_means(values: "_Values", scheme: Scheme) -> Fitted:
     """A mean is the linear model with one constant for each group."""
     sample, table = values.sample, values.sample.table
-    only_means = all(statistic.name == "mean" for statistic, _ in sample.uses)
+    only_means = all(each.takes_residuals for each in sample.request.built_in)
     if sample.request.has_functions or not only_means or len(table.columns) > 1:
         raise BootjackError(
             f"The {scheme.name} scheme adds residuals to fitted values, which among statistics "

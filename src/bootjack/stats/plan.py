@@ -15,7 +15,6 @@ from bootjack.errors import BootjackError
 from bootjack.schemes import shortcuts, streams
 from bootjack.schemes.base import Batch, Sampler, Setting
 from bootjack.schemes.orders import Picks, with_orders
-from bootjack.stats.builtins import part_for
 from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.moments import Moment
 from bootjack.stats.new_values import fitted_for
@@ -97,7 +96,7 @@ def _ranked(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     """Quantiles of one unweighted column need only a few order statistics."""
     table, options, columns = sample.table, sample.request.options, {own for _, own in sample.uses}
     plain = not (sampler.fractional or "weights" in options or "strata" in options)
-    if not (plain and len(columns) == 1 and all(each.q for each, _ in sample.uses)):
+    if not (plain and len(columns) == 1 and all(each.is_quantile for each, _ in sample.uses)):
         return None
     levels = [q for each, _ in sample.uses for q in each.q]
     order = OrderStatistics(levels, columns.pop()[0], table)
@@ -145,10 +144,10 @@ def _series(sample: Sample) -> Array:
     """By (unit, quantity), series whose dependence is that of the statistics."""
     table, units, series, columns = sample.table, sample.units, [], []
     for use in sample.uses:
-        part = part_for(use, table, False)
+        part = use.part(table)
         if not isinstance(part, Moment):
             absent = False if part.table.present is None else ~part.table.present
-            columns += [np.where(absent, np.nan, table.columns[column]) for column in use[1]]
+            columns += [np.where(absent, np.nan, table.columns[column]) for column in use.columns]
             continue
         slopes = np.nan_to_num(part.gradient(part.totals)[:, :, 0], posinf=0, neginf=0)
         series += [slopes[:, g] @ part.by_unit(g) for g in range(len(table.spans))]

@@ -10,13 +10,13 @@ from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.stats import kernels
-from bootjack.stats.statistic import Statistic
+from bootjack.stats.declaration import Use
 from bootjack.stats.table import Table, span_sums
 
 _NARROWEST = 1e-9  # of the total weight: a narrower window would be lost in the sums' rounding
 
 
-class _Scan:
+class Scan:
     """Values are by (term, group, replicate)."""
 
     def __init__(self, table: Table, column: int) -> None:
@@ -48,8 +48,11 @@ class _Scan:
     def _scan(self, weights: AnyArray, units: Codes) -> Array:
         raise NotImplementedError
 
+    def on_values(self, columns: Array) -> Array:
+        raise NotImplementedError  # by those that take new values
 
-class Window(_Scan):
+
+class Window(Scan):
     """The mean of the weighted quantile function over a window of ranks.
 
     Of n rows, the window from (n − 1)q to one rank higher gives NumPy's default quantile, and the
@@ -57,9 +60,9 @@ class Window(_Scan):
     or the lead of a value that outweighs all the others, if that is less: it is then the median.
     """
 
-    def __init__(self, statistic: Statistic, column: int, table: Table, fractional: bool) -> None:
-        super().__init__(table, column)
-        self.statistic, self.fractional = statistic, fractional
+    def __init__(self, use: Use, table: Table, fractional: bool) -> None:
+        super().__init__(table, use.columns[0])
+        self.statistic, self.fractional = use.statistic, fractional
 
     def _ranks(self, n: Array) -> Array:
         """The windows by (end, term, ...), for counts of rows by (...)."""
@@ -151,7 +154,6 @@ class Window(_Scan):
         return out.reshape(len(out), shape[0], -1).transpose(1, 0, 2)
 
     def on_values(self, columns: Array) -> Array:
-        """The statistic on new values, by (column, replicate, row in the table's order)."""
         found = []
         for span in self.table.spans:
             values = columns[self.column][:, span]
@@ -163,10 +165,11 @@ class Window(_Scan):
         return np.stack(found, axis=1)
 
 
-class Concordance(_Scan):
+class Concordance(Scan):
     """The area under the ROC curve."""
 
-    def __init__(self, label: int, score: int, table: Table) -> None:
+    def __init__(self, use: Use, table: Table, fractional: bool) -> None:
+        label, score = use.columns
         super().__init__(table, score)
         events = table.columns[label][self.rows]
         outcomes = np.array([1 - events, events]) * self.mass

@@ -17,10 +17,9 @@ from bootjack.data.rows import columns_of, gaps_by_column, gaps_in, keep_rows, r
 from bootjack.data.specs import Quantity, as_vector, resolve
 from bootjack.errors import BootjackError
 from bootjack.run.resamples import repeated_rows, written_out
-from bootjack.stats.builtins import Use
+from bootjack.stats.declaration import Statistic, Use
 from bootjack.stats.pairs import vector_names
 from bootjack.stats.request import Request, default_name
-from bootjack.stats.statistic import Statistic
 from bootjack.stats.table import is_binary
 
 MOST_GROUPS = 1000
@@ -178,10 +177,11 @@ class Reader:
 
     def _use(self, statistic: Statistic, quantities: list[Quantity], mask: Mask | None) -> Use:
         beside = tuple(each.name for each in quantities)
-        return statistic, tuple(
+        columns = tuple(
             self._place(each, mask, statistic if statistic.has_event and not k else None, beside)
             for k, each in enumerate(quantities)
         )
+        return Use(statistic, columns)
 
     def _place(
         self,

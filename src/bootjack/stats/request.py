@@ -2,16 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
+from inspect import signature
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from bootjack import stats
 from bootjack.data.rows import Missing, Spec
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.stats.declaration import Statistic
 from bootjack.stats.functions import name_of
-from bootjack.stats.statistic import BY_NAME, Statistic, quantile
 
 Function: TypeAlias = Callable[..., Any]
+
+_MAKERS: dict[str, Callable[..., Statistic]] = {
+    name: getattr(stats, name) for name in stats.__all__ if name != "Statistic"
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +80,9 @@ class Request:
 
     def recognised(self, samples: tuple[Any, ...]) -> "Request":
         """The same, with NumPy's mean and median of vectors replaced by the built-in ones."""
-        known = {np.mean: "mean", np.median: "median"}
+        known = {np.mean: stats.mean, np.median: stats.median}
         found = [
-            (name, next((BY_NAME[known[f]] for f in known if f is each), each))
+            (name, next((known[f]() for f in known if f is each), each))
             for name, each in self.statistics
         ]
         if found == list(self.statistics) or "weights" in self.options:
@@ -99,9 +106,8 @@ class Request:
         free, wanted = self.free_columns(names), len(statistic.columns)
         if len(free) == wanted and all(column is None for column in statistic.columns):
             return free
-        example = ", ".join(map(repr, [*free, "y"][:wanted])) + (
-            ", q=0.9" * (statistic.name == "quantile")
-        )
+        options = [f"{option}=0.9" for option in _required(_MAKERS[statistic.name])]
+        example = ", ".join([*map(repr, [*free, "y"][:wanted]), *options])
         raise BootjackError(
             f"The {statistic.name} needs {'one column' if wanted == 1 else 'two paired columns'}, "
             f"and the data have {listing(free)}. Pass a frame or a dict of arrays, and name the "
@@ -112,7 +118,7 @@ class Request:
 def _statistic(given: Any) -> Statistic | Function:
     if isinstance(given, Statistic):
         return given
-    if getattr(given, "__module__", None) == Statistic.__module__:  # bj.stats.mean, not called
+    if any(given is make for make in _MAKERS.values()):  # bj.stats.mean, not called
         given = given.__name__
     if callable(given):
         return given
@@ -121,20 +127,18 @@ def _statistic(given: Any) -> Statistic | Function:
             "The statistic must be a name such as 'mean', one from bj.stats, a function, or a dict "
             f"or list of these, not a {type(given).__name__}. Several samples go in one tuple."
         )
-    if given == quantile.__name__:
-        raise BootjackError("A quantile needs its level: pass bj.stats.quantile(q=0.9).")
-    if given not in BY_NAME:
-        raise unknown("statistic", given, BY_NAME)
-    return BY_NAME[given]
+    if given not in _MAKERS:
+        raise unknown("statistic", given, _MAKERS)
+    for option in _required(_MAKERS[given]):
+        raise BootjackError(f"A {given} needs its level: pass bj.stats.{given}({option}=0.9).")
+    return _MAKERS[given]()
+
+
+@cache
+def _required(make: Function) -> list[str]:
+    """The options of a built-in statistic that have no default."""
+    return [key for key, each in signature(make).parameters.items() if each.default is each.empty]
 
 
 def default_name(statistic: Statistic | Function, columns: list[str]) -> str:
-    """Such as 'mean', 'ratio(clicks, views)' or 'quantile(ms, 0.9)'."""
-    if not isinstance(statistic, Statistic):
-        return name_of(statistic)
-    shown = [] if all(column is None for column in statistic.columns) else list(columns)
-    if statistic.name == "quantile" and len(statistic.q) == 1:
-        shown.append(f"{statistic.q[0]:.12g}")
-    if statistic.name == "trimmed_mean":
-        shown.append(f"{statistic.trim:.12g}")
-    return f"{statistic.name}({', '.join(shown)})" if shown else statistic.name
+    return statistic.title(columns) if isinstance(statistic, Statistic) else name_of(statistic)

@@ -13,7 +13,7 @@ from bootjack.data.rows import Rows
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError
 from bootjack.stats import durations
-from bootjack.stats.builtins import Use
+from bootjack.stats.declaration import Use
 from bootjack.stats.pairs import Pairs, are_paired, for_each_sample
 from bootjack.stats.reader import Reader, Variable
 from bootjack.stats.request import Request

@@ -17,6 +17,7 @@ from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.jackknife import restore_strata, strata_of
 from bootjack.stats.moments import Moment
 from bootjack.stats.table import Table
+from bootjack.stats.terms import DIFFERENCE
 
 _INNER = 64  # deletions in a replicate's own jackknife
 
@@ -34,7 +35,9 @@ class Errors:
 
     def __post_init__(self) -> None:
         remedy = "Give bj.bootstrap a std_error= function, or use method='auto'."
-        if all(term.use and term.use[0].q for term in self.evaluator.terms):
+        if all(
+            term.statistic and not term.statistic.studentized_by for term in self.evaluator.terms
+        ):
             raise BootjackError(
                 f"Method 'studentized' has no standard error for a quantile. {remedy}"
             )
@@ -54,8 +57,8 @@ class Errors:
     @property
     def _deleted(self) -> list[int]:
         """The terms that need the inner jackknife."""
-        terms = enumerate(self.evaluator.terms)
-        return [j for j, term in terms if term.statistic in (None, "trimmed_mean", "auc")]
+        found = enumerate(term.statistic for term in self.evaluator.terms)
+        return [j for j, each in found if each is None or each.studentized_by == "jackknife"]
 
     def of_estimate(self) -> Array:
         units = self.evaluator.sample.units
@@ -74,10 +77,10 @@ class Errors:
             counted = weights.copy()
             counted[:, pairs] = 1 if units.copies is None else units.copies[pairs, None]
         out = np.full((len(wanted), len(terms)), np.nan)
-        for part, use in zip(self.evaluator.parts, self.evaluator.sample.uses, strict=True):
+        for k, part in enumerate(self.evaluator.parts):
             if isinstance(part, Moment):
                 errors = _delta(part, weights, counted, factors)[wanted.start : wanted.stop]
-                own = [j for j, term in enumerate(terms) if term.use is use]
+                own = [j for j, term in enumerate(terms) if term.part == k]
                 out[:, own] = errors * (self.evaluator.scale if part.is_total else 1)
         if deleted := self._deleted:
             for row, place in zip(out, wanted, strict=True):
@@ -141,6 +144,8 @@ def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array 
 class GivenErrors(Evaluator):
     """The user's `std_error=` function. A difference's error is that of independent groups."""
 
+    contrast = replace(DIFFERENCE, function=np.hypot)
+
     @classmethod
     def like(cls, evaluator: Evaluator) -> "GivenErrors":
         sample, statistic = evaluator.sample, evaluator.statistics[0]
@@ -159,7 +164,3 @@ class GivenErrors(Evaluator):
         if isinstance(statistic, Calls) and statistic.returns.labels and calls.returns.labels:
             calls.returns = statistic.returns
         return errors
-
-    @staticmethod
-    def contrast(values: Array, first: Array) -> Array:
-        return np.hypot(values, first)

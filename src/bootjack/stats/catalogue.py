@@ -1,0 +1,109 @@
+"""The built-in statistics, each declared once.
+
+A column is a name, an expression, or a value for each row. The columns may be left out if the data
+have just as many as the statistic takes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bootjack.errors import BootjackError
+from bootjack.stats import formulas
+from bootjack.stats.declaration import Statistic
+from bootjack.stats.moments import of_sums
+from bootjack.stats.ranks import Concordance, Window
+
+
+def mean(column: Any = None) -> Statistic:
+    """The mean of a column, which may be left out if the data have just one."""
+    return Statistic("mean", (column,), of_sums(formulas.MEAN), is_mean=True, takes_residuals=True)
+
+
+def sum(column: Any = None) -> Statistic:
+    """The total. With `weights=` it is Σ w·x, with the weights as given."""
+    return Statistic("sum", (column,), of_sums(formulas.TOTAL), is_total=True)
+
+
+def proportion(column: Any = None, *, event: Any = None) -> Statistic:
+    """The share of rows with the event: by default 1, True or the second sorted label."""
+    return replace(
+        mean(column), name="proportion", event=event, has_event=True, takes_residuals=False
+    )
+
+
+def var(column: Any = None) -> Statistic:
+    """The variance, with divisor n − 1."""
+    return Statistic("var", (column,), of_sums(formulas.VARIANCE))
+
+
+def sd(column: Any = None) -> Statistic:
+    """The standard deviation, with divisor n − 1."""
+    return Statistic("sd", (column,), of_sums(formulas.SD))
+
+
+def median(column: Any = None) -> Statistic:
+    """The median."""
+    return replace(quantile(column, q=0.5), name="median", shown=())
+
+
+def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
+    """One quantile or several, interpolated as NumPy does by default."""
+    given = np.ravel(q).tolist()
+    if not given or not all(isinstance(level, Real) and 0 <= float(level) <= 1 for level in given):
+        raise BootjackError(
+            f"q must be one or more numbers from 0 to 1, not {q!r}. For the 90th percentile, "
+            "give q=0.9."
+        )
+    levels = tuple(map(float, given))
+    shown = levels if len(levels) == 1 else ()
+    return Statistic("quantile", (column,), Window, q=levels, shown=shown, studentized_by=None)
+
+
+def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
+    """The mean without the ⌊trim · n⌋ lowest values and as many of the highest."""
+    if not (isinstance(trim, Real) and 0 <= trim < 0.5):
+        raise BootjackError(
+            f"trim is the share cut from each end, at least 0 and under 0.5, not {trim!r}."
+        )
+    trim = float(trim)
+    return Statistic(
+        "trimmed_mean", (column,), Window, trim=trim, shown=(trim,), studentized_by="jackknife"
+    )
+
+
+def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
+    """One column's total over another's. Both may be left out if the data have just two."""
+    return Statistic(
+        "ratio", (numerator, denominator), of_sums(formulas.RATIO), null=1.0, can_be_undefined=True
+    )
+
+
+def covariance(x: Any = None, y: Any = None) -> Statistic:
+    """The covariance, with divisor n − 1."""
+    return Statistic("covariance", (x, y), of_sums(formulas.COVARIANCE), null_in_group=True)
+
+
+def correlation(x: Any = None, y: Any = None) -> Statistic:
+    """Pearson's correlation. It is undefined where a column does not vary."""
+    evaluator = of_sums(formulas.CORRELATION)
+    return replace(covariance(x, y), name="correlation", evaluator=evaluator, can_be_undefined=True)
+
+
+def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic:
+    """The area under the ROC curve: how often an event outscores a non-event, ties as half."""
+    return Statistic(
+        "auc",
+        (label, score),
+        Concordance,
+        event=event,
+        has_event=True,
+        null=0.5,
+        null_in_group=True,
+        can_be_undefined=True,
+        studentized_by="jackknife",
+        takes_new_values=False,
+    )

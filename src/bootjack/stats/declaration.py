@@ -1,0 +1,89 @@
+"""What a built-in statistic declares of itself. No other code knows one by its name."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+from bootjack.arrays import Array
+from bootjack.stats.table import Table
+
+
+class Part(Protocol):
+    """A statistic, ready to be computed on every group of its table."""
+
+    table: Table
+
+    def estimate(self) -> Array:
+        """On the data, by (term, group)."""
+
+    def on_values(self, columns: Array) -> Array:
+        """By (term, group, replicate), from new values by (column, replicate, row in order)."""
+
+
+Evaluate: TypeAlias = "Callable[[Use, Table, bool], Part]"  # the flag is for fractional weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Statistic:
+    """A built-in statistic and its columns. Make one with `bj.stats.mean` and the like.
+
+    Example:
+        >>> bj.stats.auc("ill", "risk").null
+        0.5
+    """
+
+    name: str
+    columns: tuple[Any, ...]  # names, expressions or values; None stands for the data's own
+    evaluator: Evaluate  # a formula of sums, a window of ranks or a concordance
+    _: KW_ONLY
+    q: tuple[float, ...] = ()  # the levels of a median or of quantiles
+    trim: float = 0.0
+    event: Any = None
+    shown: tuple[float, ...] = ()  # the options that appear in its name
+    has_event: bool = False  # whether its first column holds two outcomes; others hold numbers
+    null: float = 0.0
+    null_in_group: bool = False  # whether the null holds within a group too, as an association's
+    is_total: bool = False  # whether it grows with the number of rows
+    is_mean: bool = False  # whether it is the mean of its one column
+    can_be_undefined: bool = False  # for want of one unit, however many others there are
+    studentized_by: Literal["delta method", "jackknife"] | None = "delta method"
+    takes_residuals: bool = False  # whether the residual and wild schemes suit it
+    takes_new_values: bool = True  # whether the parametric and smoothed schemes do
+    theory: Any = None  # its limits where replicates cannot give them
+
+    @property
+    def is_quantile(self) -> bool:
+        return bool(self.q)
+
+    @property
+    def width(self) -> int:
+        """The number of values that it gives."""
+        return len(self.q) or 1
+
+    def own_null(self, *, in_group: bool) -> float:
+        """The default null of its own value, as against a contrast."""
+        return self.null if self.null_in_group or not in_group else float("nan")
+
+    def title(self, columns: list[str]) -> str:
+        """Such as 'mean', 'ratio(clicks, views)' or 'quantile(ms, 0.9)'."""
+        named = any(column is not None for column in self.columns)
+        shown = [*(columns if named else ()), *(f"{option:.12g}" for option in self.shown)]
+        return f"{self.name}({', '.join(shown)})" if shown else self.name
+
+    def __repr__(self) -> str:
+        return f"<Statistic {self.title([f'{column!r:.40}' for column in self.columns])}>"
+
+    def __eq__(self, other: object) -> bool:  # SHIM
+        return self is other or self.name == other  # SHIM
+
+    __hash__ = object.__hash__  # SHIM
+
+
+class Use(NamedTuple):
+    """A statistic, and the numbers of its columns in a table."""
+
+    statistic: Statistic
+    columns: tuple[int, ...]
+
+    def part(self, table: Table, fractional: bool = False) -> Part:
+        return self.statistic.evaluator(self, table.of(self.columns), fractional)
