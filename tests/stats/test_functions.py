@@ -177,7 +177,7 @@ def test_studentized_by_a_given_error_or_an_inner_jackknife():
 def test_the_work_can_be_sent_to_another_process(scheme, statistic):
     statistic = "mean" if (scheme, statistic) == ("jackknife", "median") else statistic
     with ThreadPoolExecutor(2) as pool:
-        source = run(Y, statistic, scheme=scheme, n_resamples=30, executor=pool).source
+        source = run(Y, statistic, scheme=scheme, n_resamples=30, executor=pool)._stored.estimator
         job = Job(source.run.sampler.draw, source.plan.estimator)
         sent = cloudpickle.loads(cloudpickle.dumps(job))
         assert_array_equal(sent(3, 20), source.replicates(0, 30, None)[3:20])

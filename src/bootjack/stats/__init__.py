@@ -1,12 +1,13 @@
 """Statistics that `bj.bootstrap` computes on many replicates at once.
 
-`__all__` is their registry: names in a call, on the command line and in a file are found there.
+A column is a name, an expression, or a value for each row. The columns may be left out if the data
+have just as many as the statistic takes.
 """
 
 # ruff: noqa: F405
 
 from bootjack.stats.catalogue import *  # noqa: F403
-from bootjack.stats.declaration import Statistic
+from bootjack.stats.declaration import Maker, Statistic
 
 __all__ = [
     "Statistic",
@@ -23,3 +24,6 @@ __all__ = [
     "trimmed_mean",
     "var",
 ]
+
+# Names in a call, on the command line and in a saved file are all looked up here.
+REGISTRY = {name: Maker.of(globals()[name]) for name in __all__ if name != "Statistic"}

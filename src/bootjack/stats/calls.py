@@ -14,6 +14,7 @@ from bootjack.data.rows import gaps_by_column
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
+from bootjack.notes import Note
 from bootjack.run.resamples import Members
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import listed
@@ -140,7 +141,7 @@ class Calls:
     name: str
     function: Callable[..., Any]
     selector: Selector
-    failure: tuple[int, str] | None = field(default=None, init=False)  # the earliest seen
+    failure: tuple[int, str, str] | None = field(default=None, init=False)  # the earliest
 
     def __post_init__(self) -> None:
         sample, found = self.selector.sample, parameter(self.function, "weights")
@@ -299,8 +300,17 @@ class Calls:
         if isinstance(error, MemoryError):
             raise error
         if batch.first is not None:
-            failure = batch.first * LANES + place, f"{type(error).__name__}: {error}"
+            failure = batch.first * LANES + place, type(error).__name__, str(error)
             self.failure = min(self.failure or failure, failure)
+
+    def notes(self, count: int) -> list[str]:
+        """Its first failure among so many replicates."""
+        if self.failure is None or self.failure[0] >= count:
+            return []
+        i, kind, message = self.failure
+        text = f"{self.name!r} first failed in replicate {i}. " + f"{kind}: {message}"[:300]
+        private = f"{self.name!r} failed in some replicates. {kind} (its message is not saved)."
+        return [Note(text, private)]
 
 
 def _read(returns: Returns, results: list[Any]) -> Array:

@@ -1,8 +1,4 @@
-"""The built-in statistics, each declared once.
-
-A column is a name, an expression, or a value for each row. The columns may be left out if the data
-have just as many as the statistic takes.
-"""
+"""The built-in statistics, each declared once."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +16,14 @@ from bootjack.stats.ranks import Concordance, Window
 
 def mean(column: Any = None) -> Statistic:
     """The mean of a column, which may be left out if the data have just one."""
-    return Statistic("mean", (column,), of_sums(formulas.MEAN), is_mean=True, takes_residuals=True)
+    return Statistic(
+        "mean",
+        (column,),
+        of_sums(formulas.MEAN),
+        is_mean=True,
+        takes_residuals=True,
+        likelihood="mean",
+    )
 
 
 def sum(column: Any = None) -> Statistic:
@@ -37,12 +40,12 @@ def proportion(column: Any = None, *, event: Any = None) -> Statistic:
 
 def var(column: Any = None) -> Statistic:
     """The variance, with divisor n − 1."""
-    return Statistic("var", (column,), of_sums(formulas.VARIANCE))
+    return Statistic("var", (column,), of_sums(formulas.VARIANCE), likelihood="variance")
 
 
 def sd(column: Any = None) -> Statistic:
     """The standard deviation, with divisor n − 1."""
-    return Statistic("sd", (column,), of_sums(formulas.SD))
+    return Statistic("sd", (column,), of_sums(formulas.SD), likelihood="sd")
 
 
 def median(column: Any = None) -> Statistic:
@@ -89,8 +92,14 @@ def covariance(x: Any = None, y: Any = None) -> Statistic:
 
 def correlation(x: Any = None, y: Any = None) -> Statistic:
     """Pearson's correlation. It is undefined where a column does not vary."""
-    evaluator = of_sums(formulas.CORRELATION)
-    return replace(covariance(x, y), name="correlation", evaluator=evaluator, can_be_undefined=True)
+    return Statistic(
+        "correlation",
+        (x, y),
+        of_sums(formulas.CORRELATION),
+        null_in_group=True,
+        can_be_undefined=True,
+        likelihood="correlation",
+    )
 
 
 def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic:

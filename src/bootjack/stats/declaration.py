@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from inspect import signature
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from bootjack.arrays import Array
@@ -49,6 +50,7 @@ class Statistic:
     studentized_by: Literal["delta method", "jackknife"] | None = "delta method"
     takes_residuals: bool = False  # whether the residual and wild schemes suit it
     takes_new_values: bool = True  # whether the parametric and smoothed schemes do
+    likelihood: str | None = None  # the obvious one for a Bayesian reading, by its name there
     theory: Any = None  # its limits where replicates cannot give them
 
     @property
@@ -77,6 +79,22 @@ class Statistic:
         return self is other or self.name == other  # SHIM
 
     __hash__ = object.__hash__  # SHIM
+
+
+class Maker(NamedTuple):
+    """A function of `bj.stats`, and what it takes."""
+
+    make: Callable[..., Statistic]
+    n_columns: int
+    options: tuple[str, ...]  # its keyword arguments
+    required: tuple[str, ...]  # those of them that have no default
+
+    @classmethod
+    def of(cls, make: Callable[..., Statistic]) -> "Maker":
+        parameters = signature(make).parameters.values()
+        options = [each for each in parameters if each.kind is each.KEYWORD_ONLY]
+        required = tuple(each.name for each in options if each.default is each.empty)
+        return cls(make, len(parameters) - len(options), tuple(o.name for o in options), required)
 
 
 class Use(NamedTuple):

@@ -182,11 +182,7 @@ class Statistics(Estimator):
                     self.plan.evaluator(batch, range(place, place + 1))
                 if any(each.failure for each in calls):
                     break
-        notes = [
-            f"{each.name!r} first failed in replicate {each.failure[0]}. {each.failure[1]:.300}"
-            for each in calls
-            if each.failure and each.failure[0] < len(draws)
-        ]
+        notes = [note for each in calls for note in each.notes(len(draws))]
         if not finite.all():
             names = [term.name for term, ok in zip(self.terms, finite, strict=True) if not ok]
             notes.append(f"Undefined on the data themselves: {listing(names)}.")

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
-from inspect import signature
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,10 +13,6 @@ from bootjack.stats.declaration import Statistic
 from bootjack.stats.functions import name_of
 
 Function: TypeAlias = Callable[..., Any]
-
-_MAKERS: dict[str, Callable[..., Statistic]] = {
-    name: getattr(stats, name) for name in stats.__all__ if name != "Statistic"
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +100,7 @@ class Request:
         free, wanted = self.free_columns(names), len(statistic.columns)
         if len(free) == wanted and all(column is None for column in statistic.columns):
             return free
-        options = [f"{option}=0.9" for option in _required(_MAKERS[statistic.name])]
+        options = [f"{option}=0.9" for option in stats.REGISTRY[statistic.name].required]
         example = ", ".join([*map(repr, [*free, "y"][:wanted]), *options])
         raise BootjackError(
             f"The {statistic.name} needs {'one column' if wanted == 1 else 'two paired columns'}, "
@@ -118,7 +112,7 @@ class Request:
 def _statistic(given: Any) -> Statistic | Function:
     if isinstance(given, Statistic):
         return given
-    if any(given is make for make in _MAKERS.values()):  # bj.stats.mean, not called
+    if any(given is each.make for each in stats.REGISTRY.values()):  # bj.stats.mean, not called
         given = given.__name__
     if callable(given):
         return given
@@ -127,17 +121,11 @@ def _statistic(given: Any) -> Statistic | Function:
             "The statistic must be a name such as 'mean', one from bj.stats, a function, or a dict "
             f"or list of these, not a {type(given).__name__}. Several samples go in one tuple."
         )
-    if given not in _MAKERS:
-        raise unknown("statistic", given, _MAKERS)
-    for option in _required(_MAKERS[given]):
+    if given not in stats.REGISTRY:
+        raise unknown("statistic", given, stats.REGISTRY)
+    for option in stats.REGISTRY[given].required:
         raise BootjackError(f"A {given} needs its level: pass bj.stats.{given}({option}=0.9).")
-    return _MAKERS[given]()
-
-
-@cache
-def _required(make: Function) -> list[str]:
-    """The options of a built-in statistic that have no default."""
-    return [key for key, each in signature(make).parameters.items() if each.default is each.empty]
+    return stats.REGISTRY[given].make()
 
 
 def default_name(statistic: Statistic | Function, columns: list[str]) -> str:

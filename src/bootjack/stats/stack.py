@@ -12,6 +12,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.data.rows import Rows, Spec
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError
+from bootjack.notes import within
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Stack(Rows):
         levels = pd.Index(names if len(set(names)) == len(parts) else range(len(parts)))
         sizes = [part.units.n_rows for part in parts]
         notes = tuple(
-            f"Sample {level}: {note}"
+            within(f"Sample {level}: {{}}", note)
             for level, part in zip(levels, parts, strict=True)
             for note in part.notes
         )
