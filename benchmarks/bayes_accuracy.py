@@ -15,9 +15,9 @@ import publish
 from scipy import stats
 from scipy.interpolate import BSpline
 
-from bootjack.bayes.density import gam, spline
-from bootjack.bayes.sample import screen
-from bootjack.bayes.support import POSITIVE, REAL, UNIT
+from bootjack.bayes.densities.density import gam, spline
+from bootjack.bayes.densities.screening import screen
+from bootjack.bayes.numerics.support import POSITIVE, REAL, UNIT
 
 SIZES = (1_000, 10_000, 100_000)
 TABLE = publish.Table(

@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bootjack import BootjackError
-from bootjack.bayes.density import gam, histogram, spline
-from bootjack.bayes.saddlepoint import saddlepoint
-from bootjack.bayes.sample import screen
-from bootjack.bayes.smoothing import thin_plate_spline
-from bootjack.bayes.support import POSITIVE, REAL, UNIT, Support
+from bootjack.bayes.densities.density import gam, histogram, spline
+from bootjack.bayes.densities.saddlepoint import saddlepoint
+from bootjack.bayes.densities.screening import screen
+from bootjack.bayes.densities.smoothing import thin_plate_spline
+from bootjack.bayes.numerics.support import POSITIVE, REAL, UNIT, Support
 
 
 def rmse(density, law):

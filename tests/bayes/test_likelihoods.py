@@ -9,10 +9,10 @@ from scipy import integrate, stats
 
 from bootjack import BootjackError
 from bootjack.bayes import likelihoods, priors
-from bootjack.bayes.quadrature import normalise
-from bootjack.bayes.sample import screen
-from bootjack.bayes.support import POSITIVE, REAL, UNIT
-from bootjack.bayes.weights import pareto_k
+from bootjack.bayes.densities.screening import screen
+from bootjack.bayes.numerics.quadrature import normalise
+from bootjack.bayes.numerics.support import POSITIVE, REAL, UNIT
+from bootjack.bayes.numerics.weights import pareto_k
 
 Y = stats.expon.ppf((np.arange(12) + 0.5) / 12)
 COUNTS, EXPOSURE = np.array([3, 0, 5, 2]), np.array([2.0, 1, 8, 4])

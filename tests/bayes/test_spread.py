@@ -10,7 +10,7 @@ from scipy import stats
 
 import bootjack as bj
 from benchmarks import bayes_calibration as simulations
-from bootjack.bayes.confidence import ConfidenceLaw
+from bootjack.bayes.readings.spread import ConfidenceLaw
 
 FLAT, RUN = bj.priors.flat(), {"n_resamples": 1999, "rng": 1}
 DATA = simulations.clustered_rows(np.random.default_rng(0))

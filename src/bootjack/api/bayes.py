@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from bootjack.api.results import Bootstrap, stored_in
 from bootjack.arrays import Seed
 from bootjack.bayes import readings
-from bootjack.bayes.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.bayes.readings import Bounds
-from bootjack.bayes.reweighted import ImpliedStatistic, Posterior
+from bootjack.bayes.readings.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.bayes.readings.reweighted import ImpliedStatistic, Posterior
 
 
 def implied_prior(

@@ -6,20 +6,16 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.bayes.coefficient import METHODS, coefficient, ratio_df
+from bootjack.bayes.densities.screening import FEWEST, Screened, no_solution, screen
+from bootjack.bayes.evidence import evidence_of
+from bootjack.bayes.evidence.coefficients import METHODS
 from bootjack.bayes.forms import Likelihood, Supplied
-from bootjack.bayes.likelihoods import from_log
-from bootjack.bayes.sample import FEWEST, Sample, no_solution, screen
-from bootjack.bayes.spread import BOOTSTRAP, MODEL
-from bootjack.bayes.statistics import statistic_likelihood
-from bootjack.bayes.support import REAL, Support, as_support, discover_support
-from bootjack.engine import blas
+from bootjack.bayes.likelihoods import from_log, normal
+from bootjack.bayes.numerics.support import REAL, Support, as_support, discover_support
 from bootjack.errors import BootjackError, unknown
-from bootjack.models.coefficients import Coefficients
-from bootjack.models.fitting import KINDS
 from bootjack.run.replicates import Replicates
-from bootjack.run.run import Run
 
+MODEL, BOOTSTRAP, NORMAL = "model", "bootstrap", "normal"  # names that `log_likelihood=` takes
 _NOTHING = np.empty(0)
 _DESIGN_NOTES = {
     "clusters": "Clusters do not enter the likelihood, which treats the rows as independent.",
@@ -35,27 +31,21 @@ def default_likelihood(boot: Replicates, term: str | None = None) -> Likelihood 
     The record holds no data: only words, the parameters of a curve and a few constants.
     """
     j = boot.position(term)
-    term, cover = boot.names[j], _cover(boot.draws[:, j])
+    term, cover = boot.names[j], cover_of(boot.draws[:, j])
     known = boot.likelihoods.get(term)
     if boot.estimator is None or (known is not None and not np.isnan(known.log(cover)).any()):
         return known
-    if isinstance(boot.estimator, Coefficients):
-        found = _of_coefficient(boot.estimator, j, "laplace", cover)
-    else:
-        found = statistic_likelihood(boot.estimator, j)
-        if found is not None:
-            stratified = boot.calibrations("normal")[j].n_strata > 1
-            found = _under_design(found, ignored(boot.estimator.run, stratified))
+    found = _computed(boot, j, cover)
     if found is not None:
         boot.likelihoods[term] = found
     return found
 
 
-def resolve(boot: Replicates, j: int, given: Any, support: Any) -> tuple[Likelihood, Sample]:
+def resolve(boot: Replicates, j: int, given: Any, support: Any) -> tuple[Likelihood, Screened]:
     """The likelihood that `log_likelihood=` asks for, and the replicates screened by its range."""
     likelihood, draws = asked_for(boot, j, given), boot.draws[:, j]
     sample = screen(draws, range_of(likelihood, support, draws))
-    return ready(likelihood, sample, draws), sample
+    return likelihood.prepared(sample, cover_of(draws)), sample
 
 
 def asked_for(boot: Replicates, j: int, given: Any, also: Array = _NOTHING) -> Likelihood:
@@ -63,7 +53,6 @@ def asked_for(boot: Replicates, j: int, given: Any, also: Array = _NOTHING) -> L
 
     A tabulated one is made to reach the points in `also`, if the data are at hand.
     """
-    source, draws = boot.estimator, boot.draws[:, j]
     if not (given is None or isinstance(given, str)):
         return given if isinstance(given, Likelihood) else from_log(given)
     if given == BOOTSTRAP:
@@ -71,12 +60,16 @@ def asked_for(boot: Replicates, j: int, given: Any, also: Array = _NOTHING) -> L
             "log_likelihood='bootstrap' is for a posterior: it is made to agree with the "
             "bootstrap, so its implied prior would say nothing. Leave it out."
         )
+    if given == NORMAL:
+        row = boot.rows(method="normal")[j]
+        name = "normal, with the bootstrap's standard error"
+        return replace(normal(row.estimate, row.std_error), name=name)
     if given not in (None, MODEL, *METHODS):
-        raise unknown("likelihood", given, [MODEL, BOOTSTRAP, *METHODS])
-    if isinstance(source, Coefficients) and (given in METHODS or len(also)):
-        method = given if given in METHODS else "laplace"
-        found = _of_coefficient(source, j, method, _cover(draws, also))
-    elif given in METHODS:
+        raise unknown("likelihood", given, [MODEL, BOOTSTRAP, NORMAL, *METHODS])
+    method = given if given in METHODS else None
+    if evidence_of(boot.estimator).methods and (method or len(also)):
+        found = _computed(boot, j, cover_of(boot.draws[:, j], also), method)
+    elif method:
         raise BootjackError(
             f"log_likelihood={given!r} is for the coefficients of a model, with its data at hand. "
             "Leave it out, or pass a function or one of bj.likelihoods."
@@ -86,11 +79,6 @@ def asked_for(boot: Replicates, j: int, given: Any, also: Array = _NOTHING) -> L
     if found is None:
         raise absent(boot, j)
     return found
-
-
-def ready(likelihood: Likelihood, sample: Sample, draws: Array) -> Likelihood:
-    """The likelihood, in a form that is cheap to evaluate where the replicates fall."""
-    return likelihood.prepared(sample, _cover(draws))
 
 
 def middle(draws: Array) -> float:
@@ -109,7 +97,7 @@ def range_of(likelihood: Likelihood, support: Any, draws: Array) -> Support:
     return own
 
 
-def _cover(draws: Array, also: Array = _NOTHING) -> Array:
+def cover_of(draws: Array, also: Array = _NOTHING) -> Array:
     """The ends of a range that holds every replicate but far outliers."""
     finite = draws[np.isfinite(draws)]
     if not len(finite):
@@ -120,35 +108,24 @@ def _cover(draws: Array, also: Array = _NOTHING) -> Array:
     return np.array([min(points), max(points)])
 
 
-def _of_coefficient(source: Coefficients, j: int, method: str, cover: Array) -> Likelihood | None:
-    with blas.one_thread():
-        found = coefficient(source.model, j, method, cover)
-        if found is None:
-            return None
-        name, notes = model_description(source)
-        df = ratio_df(source.model, j)
-    found = replace(found, name=f"{name}, {found.name}", notes=notes, ratio_df=df)
-    return _under_design(found, ignored(source.run))
+def _computed(
+    boot: Replicates, j: int, cover: Array, method: str | None = None
+) -> Likelihood | None:
+    """The likelihood, with the design that it ignores. Its `ratio_df` holds for plain rows only."""
+    found = evidence_of(boot.estimator).likelihood(j, cover, method)
+    if found is None or not (features := ignored(boot, j)):
+        return found
+    notes = (*found.notes, *design_notes(features))
+    return replace(found, notes=notes, ignores=features, ratio_df=None)
 
 
-def model_description(source: Coefficients) -> tuple[str, tuple[str, ...]]:
-    """The name of a model's likelihood, and the notes that go with it."""
-    kind = source.fitting.kind
-    if kind != "linear_probability":
-        return KINDS[kind][2] + (" with normal errors" if kind == "linear" else ""), ()
-    working = "The response is 0 or 1, so the normal likelihood is only a working likelihood."
-    return "normal working likelihood", (working,)
-
-
-def ignored(run: Run, stratified: bool = True) -> tuple[str, ...]:
-    """What the scheme knows about the rows and a likelihood does not.
-
-    A term that lies within one stratum is not `stratified`.
-    """
+def ignored(boot: Replicates, j: int) -> tuple[str, ...]:
+    """What the scheme knows about a term's rows and a likelihood does not."""
+    run = boot.live("A likelihood").run
     present = {
         "clusters": run.units.cluster is not None,
-        "blocks": run.sampler.kind == "dependent",
-        "strata": stratified and run.units.strata is not None,
+        "blocks": run.scheme.serial,
+        "strata": run.units.strata is not None and boot.calibrations("normal")[j].n_strata > 1,
         "weights": run.units.weights is not None,
     }
     return tuple(feature for feature, found in present.items() if found)
@@ -156,14 +133,6 @@ def ignored(run: Run, stratified: bool = True) -> tuple[str, ...]:
 
 def design_notes(features: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(_DESIGN_NOTES[feature] for feature in features)
-
-
-def _under_design(found: Likelihood, features: tuple[str, ...]) -> Likelihood:
-    """The likelihood with what it ignores. Its `ratio_df` holds for plain rows only."""
-    if not features:
-        return found
-    notes = (*found.notes, *design_notes(features))
-    return replace(found, notes=notes, ignores=features, ratio_df=None)
 
 
 def absent(boot: Replicates, j: int) -> BootjackError:

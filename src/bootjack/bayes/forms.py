@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, hyp2f1, xlog1py, xlogy
 
 from bootjack.arrays import Array
-from bootjack.bayes.functions import LogDensity, like_input
-from bootjack.bayes.sample import Sample
-from bootjack.bayes.support import REAL, Support
-from bootjack.bayes.tables import look_up
+from bootjack.bayes.densities.screening import Screened
+from bootjack.bayes.numerics.functions import LogDensity, like_input
+from bootjack.bayes.numerics.support import REAL, Support
+from bootjack.bayes.numerics.tables import look_up
 
 
 def _normal(t: Any, theta: Any, std_error: float) -> Array:
@@ -108,7 +108,7 @@ class Likelihood:
         estimate, *constants = self.parameters
         return lambda theta: LAWS[self.form](theta, estimate, *constants)
 
-    def prepared(self, sample: Sample, cover: Array) -> "Likelihood":
+    def prepared(self, sample: Screened, cover: Array) -> "Likelihood":
         """This likelihood, in a form that is cheap to evaluate over `cover` and its own range."""
         return self
 

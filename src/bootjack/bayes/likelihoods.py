@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from bootjack.arrays import Array, Seed
 from bootjack.bayes import nuisance
 from bootjack.bayes.forms import Likelihood, Supplied
-from bootjack.bayes.functions import on_points, require
-from bootjack.bayes.support import POSITIVE, REAL, UNIT, Support, as_support
+from bootjack.bayes.numerics.functions import on_points, require
+from bootjack.bayes.numerics.support import POSITIVE, REAL, UNIT, Support, as_support
 from bootjack.errors import BootjackError, unknown
 
 __all__ = [

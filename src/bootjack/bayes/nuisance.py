@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from bootjack.arrays import Array
+from bootjack.bayes.densities.screening import Screened
 from bootjack.bayes.forms import Likelihood, Supplied
-from bootjack.bayes.functions import LogDensity, like_input, on_points
+from bootjack.bayes.numerics.functions import LogDensity, like_input, on_points
+from bootjack.bayes.numerics.quadrature import normalise
+from bootjack.bayes.numerics.support import Support
+from bootjack.bayes.numerics.tables import tabulate
+from bootjack.bayes.numerics.weights import effective_size
 from bootjack.bayes.priors import as_prior
-from bootjack.bayes.quadrature import normalise
-from bootjack.bayes.sample import Sample
-from bootjack.bayes.support import Support
-from bootjack.bayes.tables import tabulate
-from bootjack.bayes.weights import effective_size
 from bootjack.errors import BootjackError
 
 FEWEST_EFFECTIVE = 100
@@ -26,7 +26,7 @@ FEWEST_EFFECTIVE = 100
 class Integrated(Supplied):
     """A likelihood that costs an integral at each point, and so is tabulated before use."""
 
-    def prepared(self, sample: Sample, cover: Array) -> Likelihood:
+    def prepared(self, sample: Screened, cover: Array) -> Likelihood:
         support = Support(*self.support)
         low, high = support.free(np.where(support.inside(cover), cover, sample.values[[0, -1]]))
         table = tabulate(
@@ -36,7 +36,7 @@ class Integrated(Supplied):
         )
         return Likelihood(self.name, "table", table, support, self.n, self._notes(sample))
 
-    def _notes(self, sample: Sample) -> tuple[str, ...]:
+    def _notes(self, sample: Screened) -> tuple[str, ...]:
         return self.notes
 
 
@@ -50,7 +50,7 @@ class Simulated(Integrated):
         """How many equally weighted draws the average at θ is worth."""
         return like_input(lambda at: np.array([effective_size(self.terms(t)) for t in at]), theta)
 
-    def _notes(self, sample: Sample) -> tuple[str, ...]:
+    def _notes(self, sample: Screened) -> tuple[str, ...]:
         fewest = self.effective_draws(sample.quantile([0.025, 0.25, 0.5, 0.75, 0.975])).min()
         if fewest < FEWEST_EFFECTIVE:
             raise BootjackError(

@@ -8,8 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Array
-from bootjack.bayes.functions import LogDensity, like_input, on_points, require
-from bootjack.bayes.support import POSITIVE, REAL, UNIT, Support, as_support, discover_support
+from bootjack.bayes.numerics.functions import LogDensity, like_input, on_points, require
+from bootjack.bayes.numerics.support import (
+    POSITIVE,
+    REAL,
+    UNIT,
+    Support,
+    as_support,
+    discover_support,
+)
 from bootjack.errors import BootjackError, unknown
 
 __all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys", "pseudo_observations"]

@@ -8,10 +8,10 @@ import numpy as np
 
 import bootjack as bj
 from bootjack.api.results import Bootstrap
-from bootjack.bayes.bins import Bins, as_bins
 from bootjack.bayes.defaults import absent, default_likelihood, resolve
+from bootjack.bayes.densities.bins import Bins, as_bins
+from bootjack.bayes.evidence.statistics import resampled_values
 from bootjack.bayes.priors import Prior, as_prior
-from bootjack.bayes.statistics import resampled_values
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request, term_and_law
 from bootjack.cli.resampling import law_of

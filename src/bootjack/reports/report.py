@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from bootjack.bayes import readings
 from bootjack.bayes.defaults import default_likelihood
-from bootjack.bayes.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.bayes.readings.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.display.bayes_text import Page
 from bootjack.display.html import Picture, Section, as_page, picture
 from bootjack.display.intervals import intervals_size

@@ -22,7 +22,7 @@ _FEW = 12  # values of a cause that are all shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class SelectionAndIntervention:
     """The mean outcome at each value of a cause, under selection and under intervention.
 
     Attributes:
@@ -74,7 +74,7 @@ def compare(
     outcomes_under: Callable[[Any], pd.Series],
     at: Iterable[Any] | None,
     within: float | None,
-) -> Comparison:
+) -> SelectionAndIntervention:
     """Compare the units found at each value with all the units, set to that value."""
     within = _window(cause, within)
     if at is None:
@@ -104,7 +104,7 @@ def compare(
         index=pd.MultiIndex.from_product([values, labels], names=[cause.name, outcome.name]),
     )
     table = table.droplevel(1) if numeric(outcome) else table
-    return Comparison(str(outcome.name), str(cause.name), within, table)
+    return SelectionAndIntervention(str(outcome.name), str(cause.name), within, table)
 
 
 def _window(cause: pd.Series, within: float | None) -> float:

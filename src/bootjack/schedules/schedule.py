@@ -12,7 +12,7 @@ from bootjack.arrays import Mask, Seed
 from bootjack.errors import BootjackError, listing
 from bootjack.probability import checks
 from bootjack.probability.rejection import accept
-from bootjack.schedules.comparison import Comparison, compare
+from bootjack.schedules.comparison import SelectionAndIntervention, compare
 from bootjack.schedules.selection import Condition, condition, joint_condition
 from bootjack.schedules.variables import Column
 from bootjack.schedules.world import Definitions, World
@@ -137,7 +137,7 @@ class Schedule:
         within: float | None = None,
         n: int = 200_000,
         rng: Seed = None,
-    ) -> Comparison:
+    ) -> SelectionAndIntervention:
         """Selection beside intervention: the mean outcome where a cause is found, and where set.
 
         Args:

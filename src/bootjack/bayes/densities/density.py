@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from bootjack.arrays import Array, Codes
-from bootjack.bayes.bins import Bins, count, occupied, require_enough
-from bootjack.bayes.functions import LogDensity
-from bootjack.bayes.sample import Sample
-from bootjack.bayes.smoothing import Smooth, averaged_spline, deviance, thin_plate_spline
-from bootjack.bayes.support import REAL, Support
+from bootjack.bayes.densities.bins import Bins, count, occupied, require_enough
+from bootjack.bayes.densities.screening import Screened
+from bootjack.bayes.densities.smoothing import Smooth, averaged_spline, deviance, thin_plate_spline
+from bootjack.bayes.numerics.functions import LogDensity
+from bootjack.bayes.numerics.support import REAL, Support
 
 # At some points: the standard errors, and their multiple that gives a simultaneous 95% band.
 Noise: TypeAlias = Callable[[Array], tuple[Array, float]]
@@ -27,7 +27,7 @@ class Density:
     """An estimate of f*. For atoms, the logarithm is that of a probability."""
 
     name: str
-    sample: Sample
+    sample: Screened
     window: tuple[float, float]  # the estimate holds between these
     grid: Array  # where to show it: the central 99% of the replicates
     within: LogDensity
@@ -55,7 +55,7 @@ class Density:
         return len(values) - int(kept)
 
 
-def spline(sample: Sample, bins: Bins = None) -> Density:
+def spline(sample: Screened, bins: Bins = None) -> Density:
     """The default: a smooth on the free scale, aligned to a lattice, or else atoms."""
     scale = REAL if sample.step else sample.support
     low, high, outlying = window(sample, scale)
@@ -81,7 +81,7 @@ def spline(sample: Sample, bins: Bins = None) -> Density:
     return atoms(sample) if sample.tied and misfit > 4 else density
 
 
-def gam(sample: Sample, bins: Bins = None) -> Density:
+def gam(sample: Screened, bins: Bins = None) -> Density:
     """Equal bins over the whole range, smoothed as R's gam(counts ~ s(mids)) would."""
     if isinstance(bins, np.ndarray):
         edges = occupied(sample, bins)
@@ -91,7 +91,7 @@ def gam(sample: Sample, bins: Bins = None) -> Density:
     return _chosen(_smoothed("Poisson GAM", thin_plate_spline, sample, edges, REAL, 0)[0], edges)
 
 
-def histogram(sample: Sample, bins: Bins = None) -> Density:
+def histogram(sample: Screened, bins: Bins = None) -> Density:
     """Raw counts: of each value if there are few, and otherwise of bins."""
     if bins is None and sample.tied and (not sample.step or len(sample.atoms) <= BINS):
         return atoms(sample)
@@ -120,7 +120,7 @@ def _chosen(density: Density, edges: Array) -> Density:
     return replace(density, name=f"{density.name} on {len(edges) - 1:,} bins", chosen_edges=edges)
 
 
-def atoms(sample: Sample) -> Density:
+def atoms(sample: Screened) -> Density:
     """The share of the replicates at each distinct value."""
     points, slack = sample.atoms, sample.tolerance
 
@@ -141,11 +141,11 @@ def atoms(sample: Sample) -> Density:
     )
 
 
-def nearest_atom(sample: Sample, theta: Array) -> Codes:
+def nearest_atom(sample: Screened, theta: Array) -> Codes:
     return np.searchsorted((sample.atoms[:-1] + sample.atoms[1:]) / 2, theta)
 
 
-def window(sample: Sample, scale: Support) -> tuple[float, float, int]:
+def window(sample: Screened, scale: Support) -> tuple[float, float, int]:
     """The range that leaves out the extreme 0.05% at each end and anything past four IQRs.
 
     Also returns the number of replicates past those fences.
@@ -157,7 +157,7 @@ def window(sample: Sample, scale: Support) -> tuple[float, float, int]:
     return max(values[k], fences[0]), min(values[-1 - k], fences[1]), outlying
 
 
-def central_grid(sample: Sample, low: float, high: float) -> Array:
+def central_grid(sample: Screened, low: float, high: float) -> Array:
     first, last = np.clip(sample.quantile([0.005, 0.995]), low, high)
     return np.linspace(first, last, GRID)
 
@@ -168,7 +168,7 @@ def lattice_edges(first: float, last: float, step: float, most: int) -> Array:
     return first + step * (np.append(np.arange(0, points, -(-points // most)), points) - 0.5)
 
 
-def plain_bins(sample: Sample, bins: Bins = None) -> tuple[Array, Codes]:
+def plain_bins(sample: Screened, bins: Bins = None) -> tuple[Array, Codes]:
     """Edges and counts of bins: those given, or equal ones over all but far outliers."""
     low, high, _ = window(sample, REAL)
     if high - low <= sample.tolerance:
@@ -191,7 +191,7 @@ def _count_noise(counts: Codes) -> tuple[Array, float]:
 def _smoothed(
     name: str,
     smoother: Callable[[Array, Array, Array], Smooth],
-    sample: Sample,
+    sample: Screened,
     edges: Array,
     scale: Support,
     outlying: int,

@@ -4,25 +4,27 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Seed
-from bootjack.bayes.bins import Bins, as_bins
-from bootjack.bayes.defaults import middle, resolve
-from bootjack.bayes.density import ESTIMATORS, Density
-from bootjack.bayes.directions import Quotient, divide
-from bootjack.bayes.implied import ImpliedLikelihood, ImpliedPrior
-from bootjack.bayes.joint_weighting import weigh_jointly
+from bootjack.bayes.defaults import BOOTSTRAP, MODEL, middle, resolve
+from bootjack.bayes.densities.bins import Bins, as_bins
+from bootjack.bayes.densities.density import ESTIMATORS, Density
+from bootjack.bayes.densities.saddlepoint import saddlepoint
+from bootjack.bayes.densities.screening import Screened, screen
+from bootjack.bayes.evidence import evidence_of
+from bootjack.bayes.numerics.support import as_support
 from bootjack.bayes.priors import PseudoObservations, as_prior
-from bootjack.bayes.reruns import again, require_repeatable
-from bootjack.bayes.reweighted import ImpliedStatistic, Posterior
-from bootjack.bayes.saddlepoint import saddlepoint
-from bootjack.bayes.sample import Sample, screen
-from bootjack.bayes.spread import BOOTSTRAP, MODEL, sampling_of
-from bootjack.bayes.statistics import resampled_values, with_pseudo_observations
-from bootjack.bayes.support import as_support
-from bootjack.bayes.target import aim
-from bootjack.bayes.weighting import weigh_term
+from bootjack.bayes.readings.directions import Quotient, divide
+from bootjack.bayes.readings.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.bayes.readings.joint_weighting import weigh_jointly
+from bootjack.bayes.readings.remarks import Remarks
+from bootjack.bayes.readings.reruns import again, require_repeatable
+from bootjack.bayes.readings.reweighted import ImpliedStatistic, Posterior
+from bootjack.bayes.readings.spread import sampling_of
+from bootjack.bayes.readings.target import aim
+from bootjack.bayes.readings.weighting import weigh_term
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.methods import SPREAD_ONLY
 from bootjack.run.replicates import Replicates
@@ -81,7 +83,7 @@ def posterior(
                 "Pseudo-observations join the data, with no likelihood and no weights. Leave out "
                 "log_likelihood=, support= and method=."
             )
-        return with_pseudo_observations(boot, boot.position(term), prior)
+        return _with_pseudo_observations(boot, boot.position(term), prior)
     if method == "exact" and log_likelihood is None:  # Efron's factor is the model's
         log_likelihood = MODEL
     if term is None and len(boot.names) > 1 and not for_one_term:
@@ -94,8 +96,28 @@ def implied_statistic(
 ) -> ImpliedStatistic:
     j, given = _position(boot, term), as_prior(prior)
     found, draws = aim(boot, j, given, log_likelihood, support), boot.draws[:, j]
-    facts = {"Prior": given.name, "Likelihood": found.likelihood.name, "Spread": str(found.choice)}
-    return ImpliedStatistic(boot.names[j], draws, found.posterior, facts, found.remarks, rng)
+    return ImpliedStatistic(boot.names[j], draws, found.posterior, found.facts, found.remarks, rng)
+
+
+def _with_pseudo_observations(boot: Replicates, j: int, prior: Any) -> Posterior:
+    if not isinstance(prior, PseudoObservations):
+        raise BootjackError("These replicates can be compared only across pseudo-observations.")
+    draws = evidence_of(boot.estimator).with_observations(j, prior, boot.n_resamples)
+    if draws is None:
+        raise BootjackError(
+            "Pseudo-observations are for a built-in mean, proportion, variance, SD, quantile or "
+            "trimmed mean under scheme='bayesian', with its data at hand and no clusters, strata "
+            "or weights. Otherwise pass a prior with a logpdf."
+        )
+    how = "equal: Rubin's bootstrap of data and pseudo-observations"
+    table, facts = (
+        pd.DataFrame(draws, columns=[boot.names[j]]),
+        {"Prior": str(prior), "Weights": how},
+    )
+    under = partial(_with_pseudo_observations, boot, j)
+    return Posterior(
+        table, np.zeros(len(draws)), facts, Remarks(), under, boot.frame().iloc[:, [j]]
+    )
 
 
 def _require_density(boot: Replicates) -> None:
@@ -115,11 +137,16 @@ def _resting_on(boot: Replicates, j: int) -> str | None:
     return boot.calibrations("normal")[j].rests_on
 
 
-def _density(boot: Replicates, j: int, sample: Sample, name: str, bins: Bins) -> Density:
+def _density(boot: Replicates, j: int, sample: Screened, name: str, bins: Bins) -> Density:
     if name == "saddlepoint":
         if bins is not None:
             raise BootjackError("The saddlepoint counts no replicates. Leave out bins=.")
-        return saddlepoint(sample, *resampled_values(boot, j))
+        if (found := evidence_of(boot.estimator).resampled_values(j)) is None:
+            raise BootjackError(
+                "The saddlepoint is for the case bootstrap of a mean, with its data at hand and no "
+                "clusters, strata or weights. Leave density= at its default."
+            )
+        return saddlepoint(sample, *found)
     if name not in ESTIMATORS:
         raise unknown("density", name, [*ESTIMATORS, "saddlepoint"])
     return ESTIMATORS[name](sample, bins)

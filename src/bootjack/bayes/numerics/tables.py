@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from bootjack.arrays import Array
-from bootjack.bayes.quadrature import DROP
+from bootjack.bayes.numerics.quadrature import DROP
 
 DEGREES = (8, 16, 32)  # each set of nodes contains the one before
 TOLERANCE = 1e-5

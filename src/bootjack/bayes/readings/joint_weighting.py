@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array, Mask
-from bootjack.bayes import joint
-from bootjack.bayes.coefficient import ratio_df
-from bootjack.bayes.comparison import Comparison
-from bootjack.bayes.defaults import design_notes, ignored, model_description
-from bootjack.bayes.functions import on_points
+from bootjack.bayes.defaults import MODEL, design_notes, ignored
+from bootjack.bayes.densities.screening import MOST_LOST, screen
+from bootjack.bayes.evidence import evidence_of
+from bootjack.bayes.evidence.joint import JointLikelihood
+from bootjack.bayes.evidence.marginal import ratio_df
+from bootjack.bayes.numerics.functions import on_points
+from bootjack.bayes.numerics.support import REAL
+from bootjack.bayes.numerics.weights import moments
 from bootjack.bayes.priors import Prior, as_prior, describe
-from bootjack.bayes.remarks import Remarks
-from bootjack.bayes.reweighted import Posterior
-from bootjack.bayes.sample import MOST_LOST, screen
-from bootjack.bayes.spread import (
-    MODEL,
+from bootjack.bayes.readings.comparison import Departure
+from bootjack.bayes.readings.remarks import Remarks
+from bootjack.bayes.readings.reweighted import Posterior
+from bootjack.bayes.readings.spread import (
     OWN_NAME,
     Choice,
     by_design,
@@ -25,32 +27,28 @@ from bootjack.bayes.spread import (
     confidence_laws,
     sampling_of,
 )
-from bootjack.bayes.support import REAL
-from bootjack.bayes.weights import moments
-from bootjack.engine import blas
 from bootjack.errors import BootjackError
-from bootjack.models.coefficients import Coefficients
-from bootjack.models.families import PROBIT
 from bootjack.run.replicates import Replicates
 
 EFRON = "Efron's conversion factor, from the known density of the parametric bootstrap"
+_KERNEL = "Newton and Raftery's, from a kernel density of the replicates"
 
 
 def weigh_jointly(boot: Replicates, prior: Any, given: str | None, method: str) -> Posterior:
     """The joint posterior of a model's coefficients."""
-    source = boot.estimator
-    if not isinstance(source, Coefficients):
+    joint = evidence_of(boot.estimator).joint
+    if joint is None:
         raise BootjackError(
             f"Name one of the terms, such as {boot.names[-1]!r}. A joint posterior is for the "
             "coefficients of a model, with its data at hand."
         )
     _joint_prior(boot, prior, boot.estimate[None])  # refuse a bad one before the work
-    finite, features = _finite_rows(boot), ignored(source.run)
-    choice = Choice(given) if given else by_design(boot, features) or _by_ratios(boot, source)
+    finite, features = _finite_rows(boot), ignored(boot, 0)
+    choice = Choice(given) if given else by_design(boot, features) or _by_ratios(boot, joint)
     if choice.whose == MODEL:
-        name, notes = model_description(source)
-        shared, table = Remarks([*notes, *design_notes(features)]), boot.frame()
-        factor, how = joint_factor(boot, source, method)
+        name, table = joint.name, boot.frame()
+        shared = Remarks([*joint.notes, *design_notes(features)])
+        factor, how = joint_factor(boot, joint, method)
     elif method == "exact":
         raise not_exact()
     else:
@@ -72,18 +70,18 @@ def weigh_jointly(boot: Replicates, prior: Any, given: str | None, method: str) 
     return under(prior)
 
 
-def _by_ratios(boot: Replicates, source: Coefficients) -> Choice:
+def _by_ratios(boot: Replicates, joint: JointLikelihood) -> Choice:
     """The model's spread, unless some coefficient's variance ratio is outside its range.
 
     Bonferroni's rule widens the ranges, so that a correct model is kept as often as for one term.
     """
-    model, count = source.model, len(boot.names)
+    model, count = joint.model, len(boot.names)
     claimed = model.dispersion * ((model.functionals @ model.bread) * model.functionals).sum(axis=1)
     for j, draws in enumerate(boot.draws[_finite_rows(boot)].T):
         _, sd, kurtosis = moments(draws)
         sampling = sampling_of(boot, j, model.n_obs, ratio_df(model, j))
         low, high = sampling.ratio_range((kurtosis - 1) / len(draws), kurtosis, 0.025 / count)
-        found = Comparison(
+        found = Departure(
             variance_ratio=sd**2 / claimed[j], variance_ratio_low=low, variance_ratio_high=high
         )
         if found.beyond_sampling:
@@ -112,19 +110,6 @@ def _finite_rows(boot: Replicates) -> Mask:
     return finite
 
 
-def is_parametric(source: Coefficients) -> bool:
-    """Whether the replicates are drawn from an exponential family with a canonical link."""
-    model, scheme = source.model, source.run.scheme
-    return (
-        scheme.name == "parametric"
-        and getattr(scheme, "sampler", None) is None
-        and model.problem.family is not PROBIT
-        and source.fitting.kind != "linear_probability"
-        and (model.problem.quadratic or source.run.units.weights is None)
-        and bool(np.isfinite(model.coef).all())
-    )
-
-
 def not_exact() -> BootjackError:
     return BootjackError(
         "Exact weights need a parametric bootstrap whose density is known: replicates drawn from "
@@ -133,29 +118,14 @@ def not_exact() -> BootjackError:
     )
 
 
-def joint_factor(boot: Replicates, source: Coefficients, method: str) -> tuple[Array, str]:
+def joint_factor(boot: Replicates, joint: JointLikelihood, method: str) -> tuple[Array, str]:
     """By replicate, log likelihood less log density; and how the density was got."""
-    exact, model, draws = (
-        method != "smooth" and is_parametric(source),
-        source.model,
-        boot.draws,
-    )
+    exact = method != "smooth" and joint.exact
     if method == "exact" and not exact:
         raise not_exact()
-    finite = _finite_rows(boot)
-    factor = np.full(len(draws), -np.inf)
-    with blas.one_thread():
-        thetas = draws[finite] @ model.basis.coordinates.T
-        heights = joint.relative_likelihood(model, thetas)
-        factor[finite] = heights - (
-            joint.parametric_density(model, thetas, heights)
-            if exact
-            else joint.kernel_density(thetas)
-        )
-    return (
-        factor,
-        EFRON if exact else "Newton and Raftery's, from a kernel density of the replicates",
-    )
+    finite, factor = _finite_rows(boot), np.full(boot.n_resamples, -np.inf)
+    factor[finite] = joint.log_factors(boot.draws[finite], exact=exact)
+    return factor, EFRON if exact else _KERNEL
 
 
 def _joint_prior(boot: Replicates, prior: Any, betas: Array) -> tuple[Array, str]:

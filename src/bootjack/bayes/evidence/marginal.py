@@ -1,7 +1,6 @@
 """The likelihood of one regression coefficient, with flat priors on the others."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,42 +8,13 @@ from scipy.linalg import null_space, solve_triangular
 from scipy.special import chdtri, logsumexp, ndtri
 
 from bootjack.arrays import Array
-from bootjack.bayes.forms import Likelihood
-from bootjack.bayes.likelihoods import student
-from bootjack.bayes.tables import tabulate
 from bootjack.interrupt import uninterrupted
 from bootjack.models.model import Model
 from bootjack.models.problem import Problem
 from bootjack.models.solver import Single
 
-METHODS = {
-    "laplace": "other coefficients integrated out (Laplace)",
-    "corrected": "other coefficients integrated out (Laplace, importance-corrected)",
-    "profile": "other coefficients maximised out (profile)",
-}
-REACH = 9.0  # standard errors on each side; a normal log likelihood has then fallen by 40
-DRAWS, DF = 2048, 5
+DRAWS, DF = 2048, 5  # of the importance sample: t tails keep its weights bounded
 SIMULATED = 100_000  # responses, which fix the variance ratio's noise to within a few percent
-
-
-def coefficient(model: Model, index: int, method: str, cover: Array) -> Likelihood | None:
-    """The likelihood, known over its own range and over `cover`; None if it has no peak."""
-    estimate, functional, n = model.coef[index], model.functionals[index], model.n_obs
-    if not (np.isfinite(estimate) and model.dispersion > 0):
-        return None
-    unit_variance = functional @ model.bread @ functional
-    if model.problem.quadratic:
-        df = n - 1 if method == "profile" else model.residual_df
-        exact = student(estimate, np.sqrt(unit_variance * model.rss / df), df, n=n)
-        how = f"other coefficients and the variance integrated out (t on {df:,.0f} df)"
-        return replace(exact, name=METHODS[method] if method == "profile" else how)
-    reach = REACH * np.sqrt(unit_variance)
-    table = tabulate(
-        _marginal(model, functional, method),
-        min(estimate - reach, cover[0]),
-        max(estimate + reach, cover[1]),
-    )
-    return Likelihood(METHODS[method], "table", table, n=n) if len(table) else None
 
 
 def ratio_df(model: Model, index: int) -> float:
@@ -67,7 +37,7 @@ def ratio_df(model: Model, index: int) -> float:
     return min(2 * float(copies @ sums[0] / count) ** 2 / noise, n) if noise > 0 else n
 
 
-def _marginal(model: Model, functional: Array, method: str) -> Callable[[float], float]:
+def marginal(model: Model, functional: Array, method: str) -> Callable[[float], float]:
     """The log likelihood of the coefficient `functional @ theta`, in the model's own basis.
 
     A flat prior has no integral along a direction of separation, so those are only maximised over.

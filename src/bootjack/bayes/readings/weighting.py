@@ -5,21 +5,19 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.bayes.defaults import model_description
-from bootjack.bayes.density import spline
-from bootjack.bayes.directions import follows, log_proposal
+from bootjack.bayes.defaults import MODEL
+from bootjack.bayes.densities.density import spline
+from bootjack.bayes.densities.screening import Screened
+from bootjack.bayes.evidence import evidence_of
+from bootjack.bayes.evidence.joint import JointLikelihood
 from bootjack.bayes.forms import Likelihood
-from bootjack.bayes.functions import LogDensity
-from bootjack.bayes.joint_weighting import EFRON, is_parametric, joint_factor, not_exact
 from bootjack.bayes.likelihoods import normal
+from bootjack.bayes.numerics.functions import LogDensity
 from bootjack.bayes.priors import as_prior
-from bootjack.bayes.reweighted import Direct, Posterior
-from bootjack.bayes.sample import Sample
-from bootjack.bayes.spread import (
-    MODEL,
-)
-from bootjack.bayes.target import Target, aim
-from bootjack.models.coefficients import Coefficients
+from bootjack.bayes.readings.directions import follows, log_proposal
+from bootjack.bayes.readings.joint_weighting import EFRON, joint_factor, not_exact
+from bootjack.bayes.readings.reweighted import Direct, Posterior
+from bootjack.bayes.readings.target import Target, aim
 from bootjack.run.replicates import Replicates
 
 _AFFORDABLE = 2e7  # replicates × rows; with more rows, Laplace's method has little left to miss
@@ -31,7 +29,7 @@ def weigh_term(
     """One term's posterior."""
     prior, draws = as_prior(prior), boot.draws[:, j]
     found = aim(boot, j, prior, given, support)
-    facts = {"Prior": prior.name, "Likelihood": found.likelihood.name, "Spread": str(found.choice)}
+    facts = dict(found.facts)
     log_weights, missed, rough = np.zeros(len(draws)), 1.0, "The replicates do not vary"
     if (sample := found.sample) is not None:
         default = given is None or (isinstance(given, str) and given == MODEL)
@@ -55,12 +53,7 @@ def weigh_term(
 
 
 def _log_factors(
-    boot: Replicates,
-    j: int,
-    found: Target,
-    sample: Sample,
-    default: bool,
-    method: str,
+    boot: Replicates, j: int, found: Target, sample: Screened, default: bool, method: str
 ) -> tuple[Array, Array, dict[str, str]]:
     """By replicate, log likelihood less log density; the range that they cover; how it was got."""
     draws, likelihood, facts = boot.draws[:, j], found.likelihood, {}
@@ -68,10 +61,10 @@ def _log_factors(
     theta, window = draws[usable], sample.values[[0, -1]]
     if law := _known_law(boot, likelihood, sample, method):
         factor, facts["Weights"] = likelihood.log(theta) - law(theta), EFRON
-    elif default and found.choice.whose == MODEL and (source := _efron_model(boot, method)):
-        factor, facts["Weights"] = joint_factor(boot, source, "exact")
+    elif default and found.choice.whose == MODEL and (joint := _efron_model(boot, method)):
+        factor, facts["Weights"] = joint_factor(boot, joint, "exact")
         factor = factor[usable]
-        facts["Likelihood"] = f"{model_description(source)[0]}, all coefficients at once"
+        facts["Likelihood"] = f"{joint.name}, all coefficients at once"
     elif method == "exact":
         raise not_exact()
     else:
@@ -87,11 +80,11 @@ def _log_factors(
 
 
 def _known_law(
-    boot: Replicates, likelihood: Likelihood, sample: Sample, method: str
+    boot: Replicates, likelihood: Likelihood, sample: Screened, method: str
 ) -> LogDensity | None:
     """The density of the parametric bootstrap, if it is known and the replicates do follow it."""
     law = likelihood.parametric_density()
-    parametric = boot.estimator is not None and boot.estimator.run.scheme.name == "parametric"
+    parametric = boot.estimator is not None and boot.estimator.run.scheme.simulates
     if method == "smooth" or (method == "auto" and boot.estimator is not None and not parametric):
         return None
     if likelihood.form in ("binomial", "poisson") and not sample.step:
@@ -102,10 +95,10 @@ def _known_law(
     return law if law and follows(sample, law, within=3.3 if method == "auto" else 5) else None
 
 
-def _efron_model(boot: Replicates, method: str) -> Coefficients | None:
+def _efron_model(boot: Replicates, method: str) -> JointLikelihood | None:
     """The model, if one coefficient is to be weighted by the joint density of them all."""
-    source, draws = boot.estimator, boot.draws
-    if not (isinstance(source, Coefficients) and is_parametric(source)) or method == "smooth":
+    joint, draws = evidence_of(boot.estimator).joint, boot.draws
+    if joint is None or not joint.exact or method == "smooth":
         return None
-    easy = len(draws) * len(source.model.eta) <= _AFFORDABLE and np.isfinite(draws).all()
-    return source if easy or method == "exact" else None
+    easy = len(draws) * len(joint.model.eta) <= _AFFORDABLE and np.isfinite(draws).all()
+    return joint if easy or method == "exact" else None

@@ -4,15 +4,15 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bootjack.arrays import Array
-from bootjack.bayes.density import Density, central_grid, window
-from bootjack.bayes.sample import Sample
-from bootjack.bayes.support import REAL
-from bootjack.bayes.tables import interpolate, look_up
+from bootjack.bayes.densities.density import Density, central_grid, window
+from bootjack.bayes.densities.screening import Screened
+from bootjack.bayes.numerics.support import REAL
+from bootjack.bayes.numerics.tables import interpolate, look_up
 from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
 
 
-def saddlepoint(sample: Sample, y: Array, frequency: Array | None = None) -> Density:
+def saddlepoint(sample: Screened, y: Array, frequency: Array | None = None) -> Density:
     """log f*(θ) = n[K(t) − tθ] − ½ log(2πK″(t)/n), where K′(t) = θ and K generates y's cumulants.
 
     The replicates only set the window.

@@ -1,6 +1,6 @@
-"""A bootstrap run again: with a new seed, or on a data set that its scheme draws."""
+"""How much an implied prior changes with a new seed, or on a data set that the scheme draws."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Codes
+from bootjack.bayes.readings.directions import Quotient
 from bootjack.data.units import Units
 from bootjack.engine import blas
 from bootjack.errors import BootjackError
@@ -23,6 +24,31 @@ from bootjack.run.run import Run
 from bootjack.schemes.streams import choose_seed
 from bootjack.stats.calls import Selector
 from bootjack.stats.estimator import Statistics
+
+POINTS = 41
+
+
+def median_difference(original: Quotient, others: Iterable[Quotient]) -> tuple[float, int]:
+    """The median RMS difference between centred log priors, and how many could be compared."""
+    differences = np.array([_difference(original, other) for other in others])
+    known = differences[~np.isnan(differences)]
+    return (float(np.median(known)) if len(known) else np.nan), len(known)
+
+
+def _difference(original: Quotient, other: Quotient) -> float:
+    """Over the overlap of the central 95% ranges, unless that is under a quarter of the first."""
+    first, second = original.density.sample.span, other.density.sample.span
+    low, high = max(first[0], second[0]), min(first[1], second[1])
+    if high - low < np.ptp(first) / 4:
+        return np.nan
+    theta = np.linspace(low, high, POINTS)
+    discrete = [each.grid for each in (original, other) if each.density.discrete]
+    if discrete:
+        theta = discrete[0][(discrete[0] >= low) & (discrete[0] <= high)]
+    gap = original.log(theta) - other.log(theta)
+    gap = gap[~np.isnan(gap)]
+    return float(gap.std()) if len(gap) >= 3 else np.nan
+
 
 Data: TypeAlias = Callable[[], Any]  # gives the data set, in the user's own type
 

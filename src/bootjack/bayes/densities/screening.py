@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootjack.arrays import Array, Codes
-from bootjack.bayes.support import REAL, Support
+from bootjack.bayes.numerics.support import REAL, Support
 from bootjack.errors import BootjackError
 
 FEWEST = 50
@@ -13,8 +13,8 @@ MOST_LOST = 0.01  # the share of replicates that can be set aside without changi
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Sorted replicates."""
+class Screened:
+    """One term's replicates, sorted, and those of them that a density can use."""
 
     total: int
     finite: Array
@@ -70,7 +70,7 @@ def no_solution(reason: str, kind: type[BootjackError] = BootjackError) -> Bootj
     return kind(f"There is no solution: {reason}")
 
 
-def screen(draws: Array, support: Support = REAL) -> Sample:
+def screen(draws: Array, support: Support = REAL) -> Screened:
     """Sort the replicates, and refuse those from which no density can be estimated."""
     finite = np.sort(draws[np.isfinite(draws)])
     if not len(finite):
@@ -113,7 +113,7 @@ def screen(draws: Array, support: Support = REAL) -> Sample:
             NoSpread,
         )
     on_bound = int(last - first) - len(values)
-    return Sample(
+    return Screened(
         len(draws), finite, values, support, on_bound, atoms, counts, tolerance, _step(atoms)
     )
 

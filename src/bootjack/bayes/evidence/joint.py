@@ -1,15 +1,42 @@
 """The joint density of a model's replicates, for weighting all its coefficients at once."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import logsumexp
 
 from bootjack.arrays import Array
-from bootjack.bayes.coefficient import log_likelihoods
+from bootjack.bayes.evidence.marginal import log_likelihoods
+from bootjack.engine import blas
 from bootjack.errors import BootjackError
 from bootjack.models.model import Model
 
-CENTRES, BLOCK = 4000, 256
+CENTRES, BLOCK = 4000, 256  # a block's distances to the kernel's centres then take 8 MB
+
+
+@dataclass(frozen=True)
+class JointLikelihood:
+    """A model's likelihood of all its coefficients.
+
+    Attributes:
+        exact: Whether the replicates are drawn from an exponential family with a canonical link,
+            so that their density is known.
+    """
+
+    model: Model
+    name: str
+    notes: tuple[str, ...]
+    exact: bool
+
+    def log_factors(self, draws: Array, *, exact: bool) -> Array:
+        """By replicate, log likelihood less log density, which is known or else estimated."""
+        with blas.one_thread():
+            thetas = draws @ self.model.basis.coordinates.T
+            heights = relative_likelihood(self.model, thetas)
+            if exact:
+                return heights - parametric_density(self.model, thetas, heights)
+            return heights - kernel_density(thetas)
 
 
 def relative_likelihood(model: Model, thetas: Array) -> Array:

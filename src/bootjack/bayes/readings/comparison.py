@@ -1,15 +1,64 @@
 """How far the bootstrap is from the posterior under a flat prior, and in what way."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtri, ndtr, ndtri
 
 from bootjack.arrays import Array
-from bootjack.bayes.quadrature import Normalised
-from bootjack.bayes.sample import Sample
-from bootjack.bayes.sampling import Sampling
-from bootjack.bayes.weights import moments
+from bootjack.bayes.densities.screening import Screened
+from bootjack.bayes.numerics.quadrature import Normalised
+from bootjack.bayes.numerics.weights import moments
+
+# Each parameter inflates a resampled fit's variance by a share of order 1/n. This multiple of
+# parameters/n covers logits, the worst of the families in benchmarks/bayes_calibration.py.
+INFLATION = 3.0
+# A small sample's likelihood has t tails, whose variance is df/(df − 2) times the usual one, and
+# resampling divides by n. Together they lower the ratio by about this many parts in df.
+DEFLATION = 3.0
+# A few wild replicates, such as those near separation, inflate the variance as they raise the
+# kurtosis. This power of kurtosis/3 covers small probits in the same study.
+WILD = 0.2
+# Skewness parts the two centres by a multiple of 1/√df standard errors: 2 for a normal variance
+# and 1.4 for a rare event. This leaves room for their noise.
+SKEW = 3.0
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What is known of the noise in a bootstrap's variance. The defaults stand for none.
+
+    Attributes:
+        df: Satterthwaite's degrees of freedom for the variance ratio.
+        crowding: The model's parameters per observation.
+        shift: The largest shift, in standard errors, that the sample's size would explain.
+    """
+
+    df: float = math.inf
+    crowding: float = 0.0
+    shift: float = 0.0
+
+    @classmethod
+    def of(cls, df: float, crowding: float) -> "Sampling":
+        return cls(df, crowding, min(SKEW / math.sqrt(df), 1.0))
+
+    def ratio_range(
+        self, mc_variance: float, kurtosis: float, tail: float = 0.025
+    ) -> tuple[float, float]:
+        """Limits for the variance ratio, given its relative Monte Carlo variance.
+
+        The two sources of noise add, in a scaled χ² law. `kurtosis` is that of the replicates.
+        """
+        df = 2 / (2 / self.df + mc_variance)
+        low, high = (float(chdtri(df, p) / df) for p in (1 - tail, tail))
+        wild = max(kurtosis / 3, 1) ** WILD if self.crowding else 1.0
+        return low / (1 + DEFLATION / self.df), high * wild * math.exp(INFLATION * self.crowding)
+
+    def shift_reach(self, mc_error: float) -> float:
+        """The largest shift that skewness and Monte Carlo error would explain together."""
+        return self.shift + float(ndtri(0.975)) * mc_error
+
 
 CELLS = 20
 UNSTABLE_KURTOSIS = 25
@@ -20,7 +69,7 @@ PER_LOG_RATIO, PER_SHIFT = 0.242, 0.399
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Departure:
     """The bootstrap beside the normalised likelihood. The defaults stand for no comparison."""
 
     verdict: str = "none"
@@ -47,7 +96,7 @@ class Comparison:
         return bool(ratio < self.variance_ratio_low or ratio > self.variance_ratio_high)
 
 
-def compare(sample: Sample, flat: Normalised, n: float | None, sampling: Sampling) -> Comparison:
+def compare(sample: Screened, flat: Normalised, n: float | None, sampling: Sampling) -> Departure:
     """Compare by moments, or by the median and central 68% where tails make those unstable."""
     size = len(sample.finite)
     centre, sd, kurtosis = moments(sample.finite)
@@ -64,7 +113,7 @@ def compare(sample: Sample, flat: Normalised, n: float | None, sampling: Samplin
     ratio, shift = (sd / flat_sd) ** 2, (centre - flat_centre) / flat_sd
     distance, floor = _distance(sample, flat)
     least, most = sampling.ratio_range(ratio_noise**2 / size, 3.0 if robust else kurtosis)
-    found = Comparison(
+    found = Departure(
         shape="flat" if distance <= floor else _shape(ratio, shift, distance),
         variance_ratio=ratio,
         variance_ratio_mc_error=ratio * ratio_noise / np.sqrt(size),
@@ -90,7 +139,7 @@ def distance_to(values: Array, edges: Array, below: Array) -> float:
     return float(np.abs(np.diff(observed - below, prepend=0, append=0)).sum() / 2)
 
 
-def _distance(sample: Sample, flat: Normalised) -> tuple[float, float]:
+def _distance(sample: Screened, flat: Normalised) -> tuple[float, float]:
     """Total variation over equally likely cells, and its 95th percentile under pure noise."""
     size, atoms = len(sample.finite), sample.atoms
     edges = flat.quantile(np.arange(1, CELLS) / CELLS)
@@ -109,7 +158,7 @@ def _distance(sample: Sample, flat: Normalised) -> tuple[float, float]:
     return distance_to(sample.finite, edges, below), float(floor)
 
 
-def _verdict(found: Comparison, sampling: Sampling) -> str:
+def _verdict(found: Departure, sampling: Sampling) -> str:
     if found.distance <= found.distance_floor:
         return FLAT
     if found.distance < NEGLIGIBLE:
@@ -119,7 +168,7 @@ def _verdict(found: Comparison, sampling: Sampling) -> str:
     return "moderate" if found.distance < MODERATE else "strong"
 
 
-def _by_chance(found: Comparison, sampling: Sampling) -> bool:
+def _by_chance(found: Departure, sampling: Sampling) -> bool:
     """Whether a correct model would often give such a departure, in a sample of this size."""
     if found.beyond_sampling:
         return False

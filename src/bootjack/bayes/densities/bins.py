@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bootjack.arrays import Array, Codes
-from bootjack.bayes.functions import require
-from bootjack.bayes.sample import Sample
+from bootjack.bayes.densities.screening import Screened
+from bootjack.bayes.numerics.functions import require
 from bootjack.errors import BootjackError
 
 Bins: TypeAlias = int | Array | None
@@ -32,14 +32,14 @@ def as_bins(bins: Any) -> Bins:
     return edges
 
 
-def count(sample: Sample, edges: Array) -> Codes:
+def count(sample: Screened, edges: Array) -> Codes:
     """The replicates in each bin. A bin holds its upper edge, and the first its lower one too."""
     below = np.searchsorted(sample.values, edges, side="right")
     below[0] = np.searchsorted(sample.values, edges[0])
     return np.diff(below)
 
 
-def occupied(sample: Sample, edges: Array) -> Array:
+def occupied(sample: Screened, edges: Array) -> Array:
     """The edges, less those of empty bins at the two ends, where nothing is known."""
     used = np.flatnonzero(count(sample, edges))
     if len(used) < 2:

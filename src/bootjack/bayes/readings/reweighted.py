@@ -9,15 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Array, Seed
-from bootjack.bayes.density import central_grid, plain_bins
-from bootjack.bayes.directions import normalised_weights, quantile_map
-from bootjack.bayes.functions import like_input, require
-from bootjack.bayes.implied import Explained, by_term
+from bootjack.bayes.densities.density import central_grid, plain_bins
+from bootjack.bayes.densities.screening import FEWEST, screen
+from bootjack.bayes.numerics.functions import like_input, require
+from bootjack.bayes.numerics.quadrature import Normalised
+from bootjack.bayes.numerics.weights import heavy_tailed, pareto_k, summarise
 from bootjack.bayes.priors import describe
-from bootjack.bayes.quadrature import Normalised
-from bootjack.bayes.remarks import FEW_MISSED, FEWEST_EFFECTIVE, Remarks
-from bootjack.bayes.sample import FEWEST, screen
-from bootjack.bayes.weights import heavy_tailed, pareto_k, summarise
+from bootjack.bayes.readings.directions import normalised_weights, quantile_map
+from bootjack.bayes.readings.implied import Explained, by_term
+from bootjack.bayes.readings.remarks import FEW_MISSED, FEWEST_EFFECTIVE, Remarks
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new
 from bootjack.display.bayes_text import Page

@@ -9,17 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Seed
-from bootjack.bayes.comparison import Comparison, compare
-from bootjack.bayes.density import Density, plain_bins
-from bootjack.bayes.dependence import median_difference
-from bootjack.bayes.directions import Quotient, divide
+from bootjack.bayes.densities.density import Density, plain_bins
+from bootjack.bayes.densities.screening import MOST_LOST
 from bootjack.bayes.forms import Likelihood
-from bootjack.bayes.functions import LogDensity, like_input
+from bootjack.bayes.numerics.functions import LogDensity, like_input
+from bootjack.bayes.numerics.quadrature import normalise
 from bootjack.bayes.priors import Prior
-from bootjack.bayes.quadrature import normalise
-from bootjack.bayes.remarks import Remarks
-from bootjack.bayes.sample import MOST_LOST
-from bootjack.bayes.sampling import Sampling
+from bootjack.bayes.readings.comparison import Departure, Sampling, compare
+from bootjack.bayes.readings.directions import Quotient, divide
+from bootjack.bayes.readings.remarks import Remarks
+from bootjack.bayes.readings.reruns import median_difference
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new, new_row
 from bootjack.display.bayes_text import Page
@@ -167,7 +166,7 @@ class ImpliedPrior(_Implied):
         super().__init__(term, density, likelihood.log, rests_on)
         self.likelihood, self._rerun = likelihood, rerun
         self._remarks.notes.extend(likelihood.notes)
-        comparison = self._compare(sampling) if rests_on is None else Comparison()
+        comparison = self._compare(sampling) if rests_on is None else Departure()
         improper = not self._falls_off()
         self.verdict, self.shape = comparison.verdict, comparison.shape
         self._row = asdict(comparison) | {
@@ -221,21 +220,21 @@ class ImpliedPrior(_Implied):
         result = {"difference": difference, "noise": noise, "compared": compared}
         return pd.Series(result | {"depends_on_data": flagged}, name=self.term, dtype=object)
 
-    def _compare(self, sampling: Sampling) -> Comparison:
+    def _compare(self, sampling: Sampling) -> Departure:
         sample = self._density.sample
         if sample.not_finite > MOST_LOST * sample.total:
             self._remarks.add(
                 "With over 1% of the replicates not finite, the rest are a biased picture: the "
                 "curve describes only those, and its flatness is not judged."
             )
-            return Comparison()
+            return Departure()
         flat = normalise(self.likelihood.log, sample.support, sample.span)
         if flat is None:
             self._remarks.add(
                 "The likelihood does not fall away on both sides, so a flat prior gives no "
                 "posterior to compare the bootstrap with."
             )
-            return Comparison()
+            return Departure()
         return compare(sample, flat, self.likelihood.n, sampling)
 
     def _falls_off(self) -> bool:

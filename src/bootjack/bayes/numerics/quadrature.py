@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.bayes.functions import LogDensity
-from bootjack.bayes.support import Support
+from bootjack.bayes.numerics.functions import LogDensity
+from bootjack.bayes.numerics.support import Support
 
 DROP = 30.0  # the range ends where the log density has fallen this far
 ENOUGH = 8.0  # or, if it can be followed no further, this far and is still falling

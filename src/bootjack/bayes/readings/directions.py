@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import softmax
 
 from bootjack.arrays import Array
-from bootjack.bayes.comparison import CELLS, distance_to
-from bootjack.bayes.density import Density, nearest_atom
+from bootjack.bayes.densities.density import Density, nearest_atom
+from bootjack.bayes.densities.screening import Screened, no_solution
 from bootjack.bayes.forms import Likelihood
-from bootjack.bayes.functions import LogDensity
+from bootjack.bayes.numerics.functions import LogDensity
+from bootjack.bayes.numerics.quadrature import Normalised, normalise
+from bootjack.bayes.numerics.support import Support
+from bootjack.bayes.numerics.weights import moments
 from bootjack.bayes.priors import Prior
-from bootjack.bayes.quadrature import Normalised, normalise
-from bootjack.bayes.sample import Sample, no_solution
-from bootjack.bayes.support import Support
-from bootjack.bayes.weights import moments
+from bootjack.bayes.readings.comparison import CELLS, distance_to
 from bootjack.errors import BootjackError
 
 
@@ -68,7 +68,7 @@ def divide(density: Density, known: LogDensity, name: str) -> Quotient:
 
 
 def target(
-    sample: Sample | None, support: Support, likelihood: Likelihood, prior: Prior
+    sample: Screened | None, support: Support, likelihood: Likelihood, prior: Prior
 ) -> Normalised:
     """The posterior π·L, integrated over its own range. Any replicates say where to look."""
     if sample is not None and sample.tied and _is_spiky(likelihood, sample):
@@ -97,7 +97,7 @@ def target(
     return result
 
 
-def _require_uncut(posterior: Normalised, likelihood: Likelihood, sample: Sample) -> None:
+def _require_uncut(posterior: Normalised, likelihood: Likelihood, sample: Screened) -> None:
     """Refuse a posterior that is piled against the end of a likelihood made from the replicates."""
     tails, beyond = sample.quantile([0.002, 0.998]), sample.values[[0, -1]]
     beyond = beyond + np.array([-0.1, 0.1]) * np.ptp(sample.span)
@@ -110,14 +110,14 @@ def _require_uncut(posterior: Normalised, likelihood: Likelihood, sample: Sample
         )
 
 
-def _is_spiky(likelihood: Likelihood, sample: Sample) -> bool:
+def _is_spiky(likelihood: Likelihood, sample: Screened) -> bool:
     """Whether it is finite at the replicates' values, and nowhere between them."""
     between = (sample.atoms[:-1] + sample.atoms[1:]) / 2
     at_values, elsewhere = (np.isfinite(likelihood.log(each)) for each in (sample.atoms, between))
     return bool(at_values.any() and not elsewhere.any())
 
 
-def follows(sample: Sample, log_density: LogDensity, *, within: float) -> bool:
+def follows(sample: Screened, log_density: LogDensity, *, within: float) -> bool:
     """Whether the replicates match a law, or its masses on their lattice.
 
     Their mean, variance and distance from it must be `within` that many Monte Carlo errors.
@@ -165,7 +165,7 @@ def normalised_weights(log_weights: Array) -> Array:
 
 
 def quantile_map(
-    draws: Array, sample: Sample, posterior: Normalised, rng: np.random.Generator
+    draws: Array, sample: Screened, posterior: Normalised, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """g = Q∘F*: its value at each atom, and the mapped draws with ties broken at random."""
     size = len(sample.values)

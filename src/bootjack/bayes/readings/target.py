@@ -5,24 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.bayes.comparison import Comparison, compare
-from bootjack.bayes.defaults import asked_for, default_likelihood, range_of, ready
-from bootjack.bayes.directions import BeyondTable, target
-from bootjack.bayes.forms import Likelihood
-from bootjack.bayes.priors import Prior
-from bootjack.bayes.quadrature import Normalised, normalise
-from bootjack.bayes.remarks import Remarks
-from bootjack.bayes.sample import NoSpread, Sample, screen
-from bootjack.bayes.spread import (
+from bootjack.bayes.defaults import (
     BOOTSTRAP,
     MODEL,
-    Choice,
-    by_design,
-    by_ratio,
-    own_likelihood,
-    sampling_of,
+    NORMAL,
+    asked_for,
+    cover_of,
+    default_likelihood,
+    range_of,
 )
-from bootjack.bayes.support import Support
+from bootjack.bayes.densities.screening import NoSpread, Screened, screen
+from bootjack.bayes.forms import Likelihood
+from bootjack.bayes.numerics.quadrature import Normalised, normalise
+from bootjack.bayes.numerics.support import Support
+from bootjack.bayes.priors import Prior
+from bootjack.bayes.readings.comparison import Departure, compare
+from bootjack.bayes.readings.directions import BeyondTable, target
+from bootjack.bayes.readings.remarks import Remarks
+from bootjack.bayes.readings.spread import Choice, by_design, by_ratio, own_likelihood, sampling_of
 from bootjack.run.replicates import Replicates
 
 
@@ -32,9 +32,10 @@ class Target:
 
     likelihood: Likelihood
     choice: Choice
-    sample: Sample | None  # None if the replicates do not vary
+    sample: Screened | None  # None if the replicates do not vary
     posterior: Normalised
     remarks: Remarks
+    facts: dict[str, str]  # the prior, the likelihood and the choice, as they are printed
 
 
 def aim(boot: Replicates, j: int, prior: Prior, given: Any, support: Any) -> Target:
@@ -53,12 +54,14 @@ def aim(boot: Replicates, j: int, prior: Prior, given: Any, support: Any) -> Tar
     remarks = Remarks(list(likelihood.notes))
     if given is not None and choice.whose != BOOTSTRAP:
         remarks.on_trust(_compared(boot, j, likelihood, sample))
-    return Target(likelihood, choice, sample, posterior, remarks)
+    facts = {"Prior": prior.name, "Likelihood": likelihood.name, "Spread": str(choice)}
+    return Target(likelihood, choice, sample, posterior, remarks, facts)
 
 
 def _choose(boot: Replicates, j: int, given: Any, support: Any) -> tuple[Choice, Likelihood]:
     if given is not None and not (isinstance(given, str) and given == BOOTSTRAP):
-        return Choice(MODEL if isinstance(given, str) else "likelihood"), asked_for(boot, j, given)
+        of_model = isinstance(given, str) and given != NORMAL
+        return Choice(MODEL if of_model else "likelihood"), asked_for(boot, j, given)
     model = default_likelihood(boot, boot.names[j])
     if given is not None:
         choice = Choice(BOOTSTRAP)
@@ -74,7 +77,7 @@ def _choose(boot: Replicates, j: int, given: Any, support: Any) -> tuple[Choice,
 
 def _screened(
     boot: Replicates, j: int, likelihood: Likelihood, support: Any
-) -> tuple[Likelihood, Support, Sample | None]:
+) -> tuple[Likelihood, Support, Screened | None]:
     """The likelihood ready for use, the parameter's range, and the replicates if they vary."""
     draws = boot.draws[:, j]
     bounds = range_of(likelihood, support, draws)
@@ -83,16 +86,16 @@ def _screened(
     except NoSpread:
         return likelihood, bounds, None
     sample.require_finite("posterior")
-    return ready(likelihood, sample, draws), bounds, sample
+    return likelihood.prepared(sample, cover_of(draws)), bounds, sample
 
 
 def _compared(
-    boot: Replicates, j: int, likelihood: Likelihood, sample: Sample | None
-) -> Comparison:
+    boot: Replicates, j: int, likelihood: Likelihood, sample: Screened | None
+) -> Departure:
     """The bootstrap beside the likelihood, where the replicates can show a spread."""
     if sample is None or boot.calibrations("normal")[j].rests_on is not None:
-        return Comparison()
+        return Departure()
     flat = normalise(likelihood.log, sample.support, sample.span)
     if flat is None:
-        return Comparison()
+        return Departure()
     return compare(sample, flat, None, sampling_of(boot, j, likelihood.n, likelihood.ratio_df))

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from bootjack.arrays import Array
-from bootjack.bayes.comparison import Comparison
-from bootjack.bayes.density import Density
-from bootjack.bayes.directions import Quotient
-from bootjack.bayes.sample import FEWEST, MOST_LOST, Sample
-from bootjack.bayes.weights import heavy_tailed
+from bootjack.bayes.densities.density import Density
+from bootjack.bayes.densities.screening import FEWEST, MOST_LOST, Screened
+from bootjack.bayes.numerics.weights import heavy_tailed
+from bootjack.bayes.readings.comparison import Departure
+from bootjack.bayes.readings.directions import Quotient
 from bootjack.errors import warn
 
 FEWEST_EFFECTIVE = 400
@@ -26,14 +26,14 @@ class Remarks:
         if serious:
             warn(note)
 
-    def on_lost(self, sample: Sample) -> None:
+    def on_lost(self, sample: Screened) -> None:
         if sample.not_finite:
             self.add(
                 f"{sample.share(sample.not_finite)} are infinite or undefined, and are left out.",
                 serious=sample.not_finite > MOST_LOST * sample.total,
             )
 
-    def on_sample(self, sample: Sample) -> None:
+    def on_sample(self, sample: Screened) -> None:
         many = MOST_LOST * sample.total
         self.on_lost(sample)
         if sample.outside:
@@ -91,7 +91,7 @@ class Remarks:
                 serious=True,
             )
 
-    def on_trust(self, found: Comparison) -> None:
+    def on_trust(self, found: Departure) -> None:
         """Say so if a likelihood that was asked for is narrower than the data bear out."""
         if found.variance_ratio > found.variance_ratio_high:
             self.add(

@@ -1,0 +1,1 @@
+"""Estimates of the density of one term's replicates."""

@@ -1,0 +1,20 @@
+"""The likelihoods that each kind of estimator brings. This is the one place that knows them."""
+
+from functools import singledispatch
+
+from bootjack.bayes.evidence.base import Evidence
+from bootjack.bayes.evidence.coefficients import ModelEvidence
+from bootjack.bayes.evidence.statistics import StatisticEvidence
+from bootjack.models.coefficients import Coefficients
+from bootjack.run.estimator import Estimator
+from bootjack.stats.estimator import Statistics
+
+
+@singledispatch
+def evidence_of(estimator: Estimator | None) -> Evidence:
+    """An estimator that is not registered still has posteriors, by the bootstrap's likelihood."""
+    return Evidence()
+
+
+evidence_of.register(Coefficients, ModelEvidence)
+evidence_of.register(Statistics, StatisticEvidence)

@@ -1,0 +1,1 @@
+"""Ranges, quadrature, interpolation and importance weights in one dimension."""
