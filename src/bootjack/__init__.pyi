@@ -1,5 +1,6 @@
 from . import schemes as schemes
 from . import stats as stats
+from .api.bayes import check_reading as check_reading
 from .api.bayes import implied_likelihood as implied_likelihood
 from .api.bayes import implied_prior as implied_prior
 from .api.bayes import implied_statistic as implied_statistic

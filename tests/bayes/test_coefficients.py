@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import bootjack as bj
+from bootjack.api.results import stored_in
 from bootjack.bayes.defaults import default_likelihood
 
 SMALL = pd.DataFrame({"x": np.linspace(-1, 3, 20), "y": [*map(int, "00010001010110111011")]})
@@ -158,12 +159,12 @@ def test_with_many_infinite_replicates_there_is_no_verdict_and_no_posterior():
 @pytest.mark.parametrize("model", [bj.logit, bj.linear])
 def test_a_record_of_arrays_gives_the_same_prior_without_the_data(model):
     boot = model("y ~ x + z", LARGE).bootstrap(n_resamples=1000, rng=1)
-    record = default_likelihood(boot, "x")
+    record = default_likelihood(stored_in(boot), "x")
     bare = bj.Bootstrap.from_replicates(boot.replicates, estimate=boot.estimate)
-    bare.likelihoods["x"] = bj.likelihoods.Likelihood(**dataclasses.asdict(record))
+    stored_in(bare).likelihoods["x"] = bj.likelihoods.Likelihood(**dataclasses.asdict(record))
     assert record.parameters.dtype == float
     assert_array_equal(bj.implied_prior(bare, "x").curve, bj.implied_prior(boot, "x").curve)
-    assert default_likelihood(bare, "z") is None
+    assert default_likelihood(stored_in(bare), "z") is None
 
 
 def exact_posterior(model, response, prior):

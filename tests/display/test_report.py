@@ -110,7 +110,7 @@ def test_more_results_get_sections(boot):
     effect = boot.effect("x")
     readings = [bj.posterior(boot, "x", prior=prior), bj.implied_likelihood(boot, "x", prior=prior)]
     extras = [(bootstrap_view(effect, alternative="less"), effect)]
-    extras += [(each.page(), each) for each in readings]
+    extras += [(each.view(), each) for each in readings]
     options = {"alternative": "less", "simultaneous": True, "implied_prior": []}
     page = Page(reporting.report(boot, extras=extras, **options))
     assert page.texts["h2"][1].startswith("Average effects")

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bootjack as bj
-from bootjack.probability.parse import parse_distribution
+from bootjack.probability.dist import parse as parse_distribution
 
 d = bj.dist
 

@@ -31,7 +31,8 @@ def implied_prior(
         log_likelihood: A function of the parameter, or one of `bj.likelihoods`. Coefficients and
             the usual statistics have a default, which the output names. For a coefficient,
             "laplace" is that default, "corrected" adds importance sampling to it, and "profile"
-            maximises over the other coefficients.
+            maximises over the other coefficients. For any term, "normal" is the normal likelihood
+            with the bootstrap's standard error.
         density: How the replicates' density is estimated: "spline"; "gam", a Poisson smooth of
             the bins; "histogram", the raw counts; or "saddlepoint", for a resampled mean.
         bins: The number of bins in which the replicates are counted, or their edges. The default
@@ -112,3 +113,23 @@ def implied_statistic(
         rng: The seed with which tied replicates are separated.
     """
     return readings.implied_statistic(stored_in(boot), term, prior, log_likelihood, support, rng)
+
+
+def check_reading(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    prior: Any = None,
+    log_likelihood: Any = None,
+    density: str = "spline",
+    bins: int | ArrayLike | None = None,
+) -> None:
+    """Raise, from a pilot of two replicates, the errors that no longer run would mend.
+
+    The arguments are those of `implied_prior` or, if there is a prior, of `posterior` and
+    `implied_likelihood`. The term's default likelihood is computed, so `save` is sure to hold it.
+
+    Example:
+        >>> bj.check_reading(bj.bootstrap(np.arange(30.0), "mean", n_resamples=2), bins=40)
+    """
+    readings.check_reading(stored_in(boot), term, prior, log_likelihood, density, bins)

@@ -1,7 +1,7 @@
 """Priors that are no probability distribution. Any object with a `logpdf` is a prior too."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,9 @@ from bootjack.bayes.numerics.support import (
     discover_support,
 )
 from bootjack.errors import BootjackError, unknown
+from bootjack.interrupt import uninterrupted
 
-__all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys", "pseudo_observations"]
+__all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys", "parse", "pseudo_observations"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,19 @@ def from_log(
 ) -> Prior:
     """The prior with this log density, written for one number or for an array."""
     return Prior(name, on_points(function, "log prior"), as_support(support))
+
+
+def parse(text: str) -> Prior:
+    """The prior that text names, as `bj.dist.parse` reads it. The output calls it by that text."""
+    with uninterrupted():
+        from bootjack.probability import dist
+
+    law = dist.parse(text)
+    if not hasattr(law, "logpdf") or np.ndim(law.mean()):
+        raise BootjackError(
+            f"A prior takes a continuous law of one number, such as 'normal(0, 1)', not {text!r}."
+        )
+    return replace(as_prior(law), name=text.strip())
 
 
 @dataclass(frozen=True, eq=False)

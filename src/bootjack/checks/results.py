@@ -10,15 +10,15 @@ import pandas as pd
 
 from bootjack.arrays import Array
 from bootjack.checks.runs import FIELDS, Outcome, Study
-from bootjack.display.text import View, as_text, number
+from bootjack.display.shown import Shown
+from bootjack.display.text import View, number
 from bootjack.errors import listing
-from bootjack.interrupt import uninterrupted
 from bootjack.schemes.base import require_whole
 
 _SHOWN = 3  # kinds of error, or of warning, that the notes spell out
 
 
-class Coverage:
+class Coverage(Shown):
     """How an analysis did on data sets whose truth is known. Make one with `bj.coverage`.
 
     Attributes:
@@ -135,15 +135,6 @@ class Coverage:
         ]
         title += "" if several else f" ({self.methods[0]})"
         return View(title, lines, ["term", *["method"] * several, *measures], rows, self.notes())
-
-    def __repr__(self) -> str:
-        return as_text(self.view())
-
-    def _repr_html_(self) -> str:
-        with uninterrupted():
-            from bootjack.display.html import as_html
-
-        return as_html(self.view())
 
 
 def _has_interval(values: Array) -> Any:

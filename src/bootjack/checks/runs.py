@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from bootjack.api.fit import Fit
-from bootjack.api.results import Bootstrap
+from bootjack.api.results import Bootstrap, stored_in
 from bootjack.arrays import Array
 from bootjack.checks.quiet import collected
 from bootjack.errors import BootjackError, listing
 from bootjack.inference.intervals import METHODS
-from bootjack.models.coefficients import Coefficients
 from bootjack.models.influence import COVARIANCES
 from bootjack.schemes.streams import generator
 
@@ -85,16 +84,18 @@ class Study:
     def _read(self, part: Any) -> Iterator[tuple[str | None, Intervals]]:
         """The intervals by each method that applies to this result, or else by its default."""
         if isinstance(part, Bootstrap):
-            if self.coefficients_only and not isinstance(part._stored.estimator, Coefficients):
+            stored = stored_in(part)
+            if (
+                self.coefficients_only and stored.model_errors is None
+            ):  # only coefficients have them
                 raise BootjackError(
                     "The default truth is the fit's coefficients, and the analysis estimates "
                     "something else. Give its true values as truth=."
                 )
-            nulls = part._stored.nulls
             for method in self._among(METHODS):
-                rows = part._stored.rows(self.level, method or "auto", "two-sided", False)
+                rows = stored.rows(self.level, method or "auto")
                 limits = [(row.estimate, row.conf_low, row.conf_high) for row in rows]
-                yield method, Intervals(part.terms, np.column_stack([limits, nulls]))
+                yield method, Intervals(part.terms, np.column_stack([limits, stored.nulls]))
         elif isinstance(part, Fit):
             for method in self._among(COVARIANCES):
                 yield method, _from_frame(part.summary(method, level=self.level))

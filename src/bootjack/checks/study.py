@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack import schemes
-from bootjack.api.fit import Fit
+from bootjack.api.fit import Fit, fitting_of
 from bootjack.api.models import fit_model
 from bootjack.arrays import Seed
 from bootjack.checks.quiet import collected
@@ -19,6 +19,7 @@ from bootjack.checks.runs import Analysis, Outcome, Study
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing, unknown, warn
 from bootjack.inference.intervals import METHODS, require_level
+from bootjack.models.fitting import Fitting
 from bootjack.models.influence import COVARIANCES
 from bootjack.probability import checks
 from bootjack.schedules import Schedule
@@ -77,7 +78,7 @@ def coverage(
     require_level(level)
     runs = require_whole("runs", runs, 2, MOST_RUNS)
     n, chosen = None if n is None else checks.count("n", n), _methods(methods)
-    simulator = Simulator(world.fitting) if isinstance(world, Fit) else None
+    simulator = Simulator(fitting_of(world)) if isinstance(world, Fit) else None
     draw = simulator.sample if simulator else _drawing(world, n)
     if analysis is None and simulator:
         analysis = _Refit.of(simulator, chosen, scheme, n_resamples)
@@ -85,7 +86,7 @@ def coverage(
         _require_analysis(analysis, scheme, n_resamples)
         workers = 1 if workers is None and executor is None else workers
     assert analysis is not None
-    notes = _caveats(world) if isinstance(world, Fit) else []
+    notes = _caveats(simulator.fitting) if simulator else []
     stated = truth is not None
     known = _numbers("truth", truth if stated else _coefficients(world, n, notes))
     nulls: Any = {} if null is None else _numbers("null", null)
@@ -97,7 +98,7 @@ def coverage(
     for term in nulls.keys() - known.keys():
         raise unknown("term in null=", term, known)
     facts = f"of size {n:,}" if n else "on the fit's own rows"
-    facts += f", from {world.fitting.title}" if isinstance(world, Fit) else ""
+    facts += f", from {simulator.fitting.title}" if simulator else ""
     result = Coverage(study, outcomes, known, nulls, facts, notes)
     if len(failures := result.failures):
         warn(
@@ -159,13 +160,14 @@ class _Refit:
         cls, simulator: Simulator, methods: tuple[str, ...], scheme: Any, n_resamples: int | None
     ) -> "_Refit":
         fitting, covariances = simulator.fitting, set(methods) & set(COVARIANCES)
-        fit = partial(fit_model, fitting.kind, fitting.design.formula, **simulator.columns.options)
+        name, formula = fitting.spec.name, fitting.design.formula
+        fit = partial(fit_model, name, formula, **simulator.columns.options)
         if methods and len(covariances) == len(methods):
             if scheme is not None or n_resamples is not None:
                 raise BootjackError("No method reads replicates. Add one, such as 'auto'.")
             return cls(fit, fitting.terms, None, True)
         resolved = schemes.resolve("case" if scheme is None else scheme)
-        if n_resamples is None and resolved.name != "jackknife":
+        if n_resamples is None and not resolved.fixed_count:
             n_resamples = _RESAMPLES
         options = {"scheme": resolved, "n_resamples": n_resamples, "workers": 1, "progress": False}
         return cls(fit, fitting.terms, options, bool(covariances))
@@ -183,9 +185,9 @@ class _Refit:
         return (fit, boot) if self.with_fit else boot
 
 
-def _caveats(fit: Fit) -> list[str]:
+def _caveats(fitting: Fitting) -> list[str]:
     notes = ["The data come from the fitted model, so this checks the intervals and not the model."]
-    if fit.fitting.design.clustered:
+    if fitting.design.clustered:
         notes.append(
             "The fitted model draws rows independently, with no dependence inside a cluster. To "
             "check that, simulate from a schedule that has it."
@@ -197,8 +199,9 @@ def _coefficients(world: Any, n: int | None, notes: list[str]) -> pd.Series:
     """A fit's finite coefficients, if a refit to simulated data estimates the same things."""
     if not isinstance(world, Fit):
         raise BootjackError("Give truth=, the true value of each term, such as {'x': -0.5}.")
-    learnt = [factor.name for factor in world.fitting.design.factors if factor.state]
-    if learnt and (n is not None or world.fitting.units.frequency is not None):
+    fitting = fitting_of(world)
+    learnt = [factor.name for factor in fitting.design.factors if factor.state]
+    if learnt and (n is not None or fitting.units.frequency is not None):
         raise BootjackError(
             f"{listing(learnt)} takes its centre, scale or knots from the rows, so on other rows "
             "the coefficients would mean something else. Compute it as columns of the data "

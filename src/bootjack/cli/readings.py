@@ -8,16 +8,14 @@ import numpy as np
 
 import bootjack as bj
 from bootjack.api.results import Bootstrap
-from bootjack.bayes.defaults import absent, default_likelihood, resolve
+from bootjack.bayes.defaults import default_likelihood
 from bootjack.bayes.densities.bins import Bins, as_bins
-from bootjack.bayes.evidence.statistics import resampled_values
 from bootjack.bayes.priors import Prior, as_prior
 from bootjack.cli.parts import Part
 from bootjack.cli.request import Request, term_and_law
 from bootjack.cli.resampling import law_of
 from bootjack.cli.tables import term_of
 from bootjack.errors import BootjackError
-from bootjack.models.coefficients import Coefficients
 
 
 class Readings:
@@ -43,15 +41,10 @@ class Readings:
 
     def check(self, boot: Bootstrap) -> None:
         """Refuse, from a few replicates, an unknown term or one that has no likelihood."""
-        name, model = self.request.likelihood, isinstance(boot._stored.estimator, Coefficients)
         for term in self.terms(boot):
-            needed = name == "model" or (name is None and term in self._implied(boot))
-            if needed and not model and default_likelihood(boot._stored, term) is None:
-                raise absent(boot._stored, boot._stored.position(term))
-            if name not in (None, "model", "normal", "bootstrap") and not model:
-                resolve(boot._stored, boot._stored.position(term), name, None)
-            if self.request.density == "saddlepoint":
-                resampled_values(boot._stored, boot._stored.position(term))
+            prior = None if term in self._implied(boot) else bj.priors.flat()
+            given = self.request.likelihood
+            bj.check_reading(boot, term, prior=prior, log_likelihood=given, **self.density)
 
     def keep_likelihoods(self, boot: Bootstrap) -> None:
         """Compute the terms' likelihoods now, so that a saved run is sure to hold them."""
@@ -101,13 +94,13 @@ def _prior(text: str) -> Prior:
 
 
 def _curve(key: str, result: Any) -> Part:
-    page = result.page()
+    page = result.view()
     facts = {"reading": page.paragraphs, "curve": result.curve.to_dict("list")}
     return Part(key, result.summary(), page, result, facts)
 
 
 def _posterior(result: Any, level: float) -> Part:
-    page, frame = result.page(level), result.summary(level)
+    page, frame = result.view(level), result.summary(level)
     facts = {
         name.lower(): page.facts[name]
         for name in ("Prior", "Likelihood", "Spread")

@@ -16,7 +16,7 @@ _PATIENCE = 10  # seconds in which a scheduler must answer
 
 def law_of(text: str, option: str) -> Any:
     """The distribution that text such as 'normal(0, 1)' names."""
-    from bootjack.probability.parse import parse_distribution
+    from bootjack.probability.dist import parse as parse_distribution
 
     try:
         return parse_distribution(text)

@@ -15,6 +15,7 @@ from scipy import stats
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError
 from bootjack.probability import checks
+from bootjack.probability.parse import parse_call
 from bootjack.probability.regions import UniformBox, UniformRegion
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "multinomial",
     "negative_binomial",
     "normal",
+    "parse",
     "poisson",
     "t",
     "uniform",
@@ -192,6 +194,12 @@ def beta(a: ArrayLike, b: ArrayLike) -> Frozen:
 def logistic(loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
     """Logistic: the noise in the latent variable of a logit model."""
     return stats.logistic(checks.finite("loc", loc), checks.positive("scale", scale))
+
+
+def parse(text: str) -> Frozen:
+    """The distribution that text names, with numbers or ratios as arguments. It is never run."""
+    names = [name for name in __all__ if name not in ("parse", "uniform_region")]  # a test is code
+    return parse_call(text, {name: globals()[name] for name in names})
 
 
 def _scale(rate: ArrayLike) -> Array:

@@ -2,26 +2,21 @@
 
 import ast
 import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from bootjack.errors import BootjackError, unknown
-from bootjack.probability import dist
 
 LONGEST = 1000  # characters
-_NAMES = [name for name in dist.__all__ if name != "uniform_region"]  # a test is code
 _TAKE_LISTS = {"multinomial", "multi_hypergeometric", "uniform_box", "uniform_union"}
 
 
-def parse_distribution(text: str) -> dist.Frozen:
-    """The distribution that a call such as `gamma(2, rate=1/3)` names.
-
-    Args:
-        text: A name from `bootjack.dist`, with numbers or ratios of numbers as its arguments.
-    """
+def parse_call(text: str, laws: Mapping[str, Callable[..., Any]]) -> Any:
+    """What one of the laws returns when it is called as the text says."""
     name, call = _call(text)
-    if name not in _NAMES:
-        raise unknown("distribution", name, _NAMES)
-    function, lists = getattr(dist, name), name in _TAKE_LISTS
+    if name not in laws:
+        raise unknown("distribution", name, laws)
+    function, lists = laws[name], name in _TAKE_LISTS
     arguments = [_value(node, lists) for node in call.args]
     keywords = {str(each.arg): _value(each.value, lists) for each in call.keywords}
     if len(keywords) < len(call.keywords):

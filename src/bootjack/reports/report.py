@@ -160,7 +160,7 @@ def _priors(boot: Replicates, named: str | Sequence[str] | None) -> list[Section
             remarks.append(f"These are for the first {MOST_PRIORS} of {len(terms):,} terms.")
     if not (found or remarks):
         return []
-    return [Section("Implied priors", remarks), *(_explained(p.page(), p) for p in found)]
+    return [Section("Implied priors", remarks), *(_explained(p.view(), p) for p in found)]
 
 
 def _extra(shown: View | Page, result: Any, asked: _Intervals) -> Section:

@@ -13,8 +13,6 @@ from bootjack.bayes.likelihoods import student
 from bootjack.bayes.numerics.tables import tabulate
 from bootjack.engine import blas
 from bootjack.models.coefficients import Coefficients
-from bootjack.models.families import PROBIT
-from bootjack.models.fitting import KINDS
 from bootjack.models.model import Model
 
 METHODS = {
@@ -33,18 +31,17 @@ class ModelEvidence(Evidence):
     joint: JointLikelihood
 
     def __init__(self, source: Coefficients) -> None:
-        model, kind, run = source.model, source.fitting.kind, source.run
-        working = kind == "linear_probability"
-        name = KINDS[kind][2] + (" with normal errors" if kind == "linear" else "")
+        model, spec, run = source.model, source.fitting.spec, source.run
+        name = spec.title + (" with normal errors" if spec.normal_errors else "")
         exact = (
-            run.scheme.simulates
-            and not (run.scheme.user_supplied or working)
-            and model.problem.family is not PROBIT
-            and (model.problem.quadratic or run.units.weights is None)
+            spec.canonical
+            and run.scheme.simulates
+            and not run.scheme.user_supplied
+            and (spec.normal_errors or run.units.weights is None)
             and bool(np.isfinite(model.coef).all())
         )
-        name = "normal working likelihood" if working else name
-        self.joint = JointLikelihood(model, name, (_WORKING,) * working, exact)
+        name = "normal working likelihood" if spec.working else name
+        self.joint = JointLikelihood(model, name, (_WORKING,) * spec.working, exact)
 
     def likelihood(self, j: int, cover: Array, method: str | None) -> Likelihood | None:
         joint = self.joint

@@ -19,6 +19,7 @@ from bootjack.stats.estimator import Statistics
 from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.request import Request
 from bootjack.stats.sample import is_binary, read_sample
+from bootjack.stats.terms import DIFFERENCE
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class StatisticEvidence(Evidence):
         data = [(weights[rows], *(table.columns[c][rows] for c in term.columns)) for rows in parts]
         if term.contrast is None:
             return _LIKELIHOODS[term.statistic.likelihood](n, *data[0])
-        return _of_difference(n, *data) if term.statistic.is_mean else None
+        of_means = term.statistic.is_mean and term.contrast is DIFFERENCE
+        return _of_difference(n, *data) if of_means else None
 
     def resampled_values(self, j: int) -> tuple[Array, Array | None] | None:
         statistic = self.source.terms[j].statistic
@@ -54,7 +56,7 @@ class StatisticEvidence(Evidence):
         term, run, found = self.source.terms[j], self.source.run, self._values(j, "dirichlet")
         if found is None or term.statistic is None or term.is_total:
             return None
-        if term.statistic.name == "proportion" and not is_binary(prior.values):
+        if term.statistic.has_event and not is_binary(prior.values):
             raise BootjackError("The pseudo-observations of a proportion are 1 (the event) and 0.")
         values, index = np.unique(found[0], return_inverse=True)
         levels = () if term.q is None else (term.q,)
@@ -71,9 +73,8 @@ class StatisticEvidence(Evidence):
     def _values(self, j: int, weight_law: str) -> tuple[Array, Array | None] | None:
         """The values and frequencies of a term of one column of plain rows, under such weights."""
         source, term = self.source, self.source.terms[j]
-        if source.run.scheme.weight_law != weight_law or set(source.request.options) - {
-            "frequency"
-        }:
+        plain = set(source.request.options) <= {"frequency"}
+        if not plain or source.run.scheme.weight_law != weight_law:
             return None
         if term.statistic is None or term.contrast is not None or len(term.columns) != 1:
             return None

@@ -1,5 +1,6 @@
 """Choose three of scheme, statistic, likelihood and prior; get the fourth."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bootjack.arrays import Seed
-from bootjack.bayes.defaults import BOOTSTRAP, MODEL, middle, resolve
+from bootjack.bayes.defaults import (
+    BOOTSTRAP,
+    MODEL,
+    NORMAL,
+    asked_for,
+    default_likelihood,
+    middle,
+    resolve,
+)
 from bootjack.bayes.densities.bins import Bins, as_bins
 from bootjack.bayes.densities.density import ESTIMATORS, Density
 from bootjack.bayes.densities.saddlepoint import saddlepoint
@@ -43,7 +52,7 @@ def implied_prior(
     j, cells = _position(boot, term), as_bins(bins)
     likelihood, sample = resolve(boot, j, log_likelihood, support)
     rerun = partial(_rerun, boot, j, log_likelihood, density, cells, support)
-    estimated = _density(boot, j, sample, density, cells)
+    estimated = _density(boot, j, density, cells)(sample)
     sampling = sampling_of(boot, j, likelihood.n, likelihood.ratio_df)
     return ImpliedPrior(boot.names[j], estimated, likelihood, sampling, rerun, _resting_on(boot, j))
 
@@ -60,7 +69,7 @@ def implied_likelihood(
     draws = boot.draws[:, j]
     bounds = given.support_near(middle(draws))
     sample = screen(draws, bounds if support is None else as_support(support).within(bounds))
-    estimated = _density(boot, j, sample, density, as_bins(bins))
+    estimated = _density(boot, j, density, as_bins(bins))(sample)
     return ImpliedLikelihood(boot.names[j], estimated, given, _resting_on(boot, j))
 
 
@@ -97,6 +106,25 @@ def implied_statistic(
     j, given = _position(boot, term), as_prior(prior)
     found, draws = aim(boot, j, given, log_likelihood, support), boot.draws[:, j]
     return ImpliedStatistic(boot.names[j], draws, found.posterior, found.facts, found.remarks, rng)
+
+
+def check_reading(
+    boot: Replicates,
+    term: str | None,
+    prior: Any,
+    log_likelihood: Any,
+    density: str,
+    bins: int | ArrayLike | None,
+) -> None:
+    j = _position(boot, term)
+    _density(boot, j, density, as_bins(bins))
+    default_likelihood(boot, term)
+    at_hand: list[Any] = [NORMAL, *evidence_of(boot.estimator).methods]
+    if prior is not None:
+        as_prior(prior)
+        at_hand += [None, BOOTSTRAP]
+    if log_likelihood not in at_hand:
+        asked_for(boot, j, log_likelihood)
 
 
 def _with_pseudo_observations(boot: Replicates, j: int, prior: Any) -> Posterior:
@@ -137,19 +165,20 @@ def _resting_on(boot: Replicates, j: int) -> str | None:
     return boot.calibrations("normal")[j].rests_on
 
 
-def _density(boot: Replicates, j: int, sample: Screened, name: str, bins: Bins) -> Density:
-    if name == "saddlepoint":
-        if bins is not None:
-            raise BootjackError("The saddlepoint counts no replicates. Leave out bins=.")
-        if (found := evidence_of(boot.estimator).resampled_values(j)) is None:
-            raise BootjackError(
-                "The saddlepoint is for the case bootstrap of a mean, with its data at hand and no "
-                "clusters, strata or weights. Leave density= at its default."
-            )
-        return saddlepoint(sample, *found)
-    if name not in ESTIMATORS:
+def _density(boot: Replicates, j: int, name: str, bins: Bins) -> Callable[[Screened], Density]:
+    """The estimator that `density=` and `bins=` ask for."""
+    if name in ESTIMATORS:
+        return partial(ESTIMATORS[name], bins=bins)
+    if name != "saddlepoint":
         raise unknown("density", name, [*ESTIMATORS, "saddlepoint"])
-    return ESTIMATORS[name](sample, bins)
+    if bins is not None:
+        raise BootjackError("The saddlepoint counts no replicates. Leave out bins=.")
+    if (found := evidence_of(boot.estimator).resampled_values(j)) is None:
+        raise BootjackError(
+            "The saddlepoint is for the case bootstrap of a mean, with its data at hand and no "
+            "clusters, strata or weights. Leave density= at its default."
+        )
+    return lambda sample: saddlepoint(sample, *found)
 
 
 def _rerun(
@@ -174,6 +203,6 @@ def _rerun(
         fresh, data = again(boot, rng, new_data)
         chosen = given if make_likelihood is None else make_likelihood(data())
         likelihood, sample = resolve(fresh, j, chosen, support)
-        return divide(_density(fresh, j, sample, density, bins), likelihood.log, "likelihood")
+        return divide(_density(fresh, j, density, bins)(sample), likelihood.log, "likelihood")
     except BootjackError:  # these data have no solution, which is no fault of the user's
         return None

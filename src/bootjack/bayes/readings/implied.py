@@ -22,6 +22,7 @@ from bootjack.bayes.readings.reruns import median_difference
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new, new_row
 from bootjack.display.bayes_text import Page
+from bootjack.display.shown import Shown
 from bootjack.errors import BootjackError, unknown
 from bootjack.schemes.base import require_whole
 
@@ -29,25 +30,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Explained:
-    """A result that prints as a page of plain words."""
-
-    def page(self) -> Page:
-        """What is printed, in parts."""
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return self.page().text()
-
-    def _repr_html_(self) -> str:
-        return self.page().html()
-
-
 def by_term(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="term"))
 
 
-class _Implied(Explained):
+class _Implied(Shown):
     """The density of the replicates, divided by one factor to give the other."""
 
     _solved: ClassVar[str]
@@ -242,7 +229,7 @@ class ImpliedPrior(_Implied):
         ends = self._columns["simultaneous_high"][[0, -1]]
         return bool(ends.max() < self._columns["simultaneous_low"].max() - 0.05)
 
-    def page(self) -> Page:
+    def view(self) -> Page:
         return Page(
             f"Implied prior for {self.term}",
             bayes_text.prior_paragraphs(self._row),
@@ -289,7 +276,7 @@ class ImpliedLikelihood(_Implied):
         """The log likelihood, centred to average zero over `curve`; NaN beyond the replicates."""
         return like_input(self._quotient.log, theta)
 
-    def page(self) -> Page:
+    def view(self) -> Page:
         row = self._row
         lines = {
             "bootstrap": (row["bootstrap_centre"], row["bootstrap_sd"]),

@@ -148,7 +148,7 @@ def _refit(source: Coefficients) -> Fitting:
     x = problem.z @ model.basis.coordinates[:rank, :columns]
     x[np.abs(x) < 100 * model.basis.rounding * np.abs(x).max(axis=(0, 1))] = 0
     refitted = estimate(problem.family, x, problem.y, problem.offset, problem.weights, units.n_obs)
-    return replace(fitting, model=refitted, units=units)
+    return fitting.with_model(refitted, units)
 
 
 def _drawn(run: Run) -> tuple[Codes, Units]:

@@ -16,11 +16,12 @@ from bootjack.bayes.numerics.quadrature import Normalised
 from bootjack.bayes.numerics.weights import heavy_tailed, pareto_k, summarise
 from bootjack.bayes.priors import describe
 from bootjack.bayes.readings.directions import normalised_weights, quantile_map
-from bootjack.bayes.readings.implied import Explained, by_term
+from bootjack.bayes.readings.implied import by_term
 from bootjack.bayes.readings.remarks import FEW_MISSED, FEWEST_EFFECTIVE, Remarks
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new
 from bootjack.display.bayes_text import Page
+from bootjack.display.shown import Shown
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level
 from bootjack.interrupt import uninterrupted
@@ -46,7 +47,7 @@ def _unweighted(draws: Array, level: float = 0.95) -> dict[str, float]:
     return summarise(draws, finite / finite.sum(), level)
 
 
-class Posterior(Explained):
+class Posterior(Shown):
     """Replicates, weighted so that they follow the posterior under a chosen prior.
 
     Attributes:
@@ -178,7 +179,7 @@ class Posterior(Explained):
         checks = {"ess": self.ess, "pareto_k": self.pareto_k}
         return posterior_to_xarray(self._draws, self._mass, {} if self.integrated else checks, rng)
 
-    def page(self, level: float = 0.95) -> Page:
+    def view(self, level: float = 0.95) -> Page:
         """What is printed, in parts, with intervals of this probability."""
         rows: dict[Any, Any] = self.summary(level).to_dict("index")
         subject = "the coefficients"
@@ -201,7 +202,7 @@ class Posterior(Explained):
         )
 
 
-class ImpliedStatistic(Explained):
+class ImpliedStatistic(Shown):
     """The increasing map g for which the bootstrap of g(statistic) is a chosen posterior.
 
     Call it on a number or an array. It is NaN beyond the replicates, and depends on the data.
@@ -260,7 +261,7 @@ class ImpliedStatistic(Explained):
         ax = axes_or_new(ax, bayes_plots.SIZE)
         return bayes_plots.statistic_map(ax, before, after, self.term)
 
-    def page(self) -> Page:
+    def view(self) -> Page:
         rows = {"statistic": self._draws, "implied statistic": self.replicates}
         return Page(
             f"Implied statistic for {self.term}",
