@@ -3,36 +3,44 @@ theme:
   name: readthedocs
 nav:
   - index.md
-  - Bootstrapping:
-      - data.md
+  - Estimate:
       - statistics.md
+      - functions.md
       - models.md
-      - schemes.md
-      - intervals.md
       - effects.md
       - choice.md
-  - Bayes:
+      - sparse.md
+  - Describe the data:
+      - data.md
+      - formulas.md
+      - design.md
+      - schemes.md
+  - Report:
+      - intervals.md
+      - reports.md
+      - saving.md
+  - Read it as Bayes:
       - reading-a-prior.md
-      - bayes-example.md
       - bayes.md
-  - Schedules:
+      - likelihoods.md
+  - Simulate and check:
       - probability.md
       - schedules.md
       - coverage.md
       - gallery.md
-  - Using it:
+  - Run it:
       - command.md
-      - reports.md
-      - saving.md
       - machines.md
       - coming-from.md
-  - Reference:
-      - benchmarks.md
+  - Look up:
+      - reference.md
+      - methods.md
+      - limits.md
+      - format.md
       - accuracy.md
       - bayes-accuracy.md
-      - format.md
+      - benchmarks.md
       - architecture.md
-      - reference.md
 markdown_extensions:
   - tables
   - pymdownx.superfences

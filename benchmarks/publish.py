@@ -1,7 +1,7 @@
 """The manual's tables of measurements, which the benchmarks write, and the studies' options.
 
-A table lies between `<!-- benchmark: TITLE -->` and `<!-- end -->`. One that its page lacks is added
-at the end, under its title.
+A table lies between `<!-- benchmark: TITLE -->` and `<!-- end -->`. One that its page lacks is
+added at the end, under its title.
 """
 
 import re
