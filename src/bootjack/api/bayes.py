@@ -38,6 +38,14 @@ def implied_prior(
         bins: The number of bins in which the replicates are counted, or their edges. The default
             is 100 for the spline and 50 otherwise.
         support: The parameter's range, as (low, high), where the likelihood does not tell it.
+
+    Returns:
+        The prior's curve, with a verdict on how far it is from flat.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> bj.implied_prior(boot).summary()["variance_ratio"].round(1).item()
+        1.0
     """
     return readings.implied_prior(stored_in(boot), term, log_likelihood, density, bins, support)
 
@@ -59,6 +67,14 @@ def implied_likelihood(
         prior: Any object with a `logpdf`, such as `bj.dist.normal(0, 1)` or one of `bj.priors`.
         density: As for `implied_prior`, and so is `bins`.
         support: The parameter's range, as (low, high); by default, the prior's.
+
+    Returns:
+        The likelihood's curve, with its peak and width.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> round(bj.implied_likelihood(boot, prior=bj.priors.flat()).summary()["peak"].item(), -1)
+        50.0
     """
     return readings.implied_likelihood(stored_in(boot), term, prior, density, bins, support)
 
@@ -89,6 +105,14 @@ def posterior(
         method: "exact" uses Efron's conversion factor, for a parametric bootstrap whose density
             is known. "smooth" estimates the density. "auto" chooses, and the output says which.
         support: As for `implied_prior`.
+
+    Returns:
+        The weighted replicates, with credible intervals and probabilities.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> round(bj.posterior(boot, prior=bj.dist.normal(45, 3)).summary()["estimate"].item())
+        47
     """
     return readings.posterior(stored_in(boot), term, prior, log_likelihood, method, support)
 
@@ -111,6 +135,14 @@ def implied_statistic(
         log_likelihood: As for `posterior`.
         support: As for `implied_prior`.
         rng: The seed with which tied replicates are separated.
+
+    Returns:
+        The map, which can be called, and the mapped replicates.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> round(bj.implied_statistic(boot, prior=bj.dist.normal(45, 3))(49.5))
+        47
     """
     return readings.implied_statistic(stored_in(boot), term, prior, log_likelihood, support, rng)
 

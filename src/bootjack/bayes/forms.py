@@ -73,6 +73,10 @@ class Likelihood:
         ignores: The parts of the design that it does not allow for: any of "clusters", "blocks",
             "strata" and "weights".
         ratio_df: The degrees of freedom of the variance ratio if this model is true, where known.
+
+    Example:
+        >>> bj.likelihoods.normal(0, 1)([1, 2])
+        array([-0.5, -2. ])
     """
 
     name: str

@@ -35,14 +35,24 @@ __all__ = [
 
 
 def normal(estimate: float, std_error: float, *, n: float | None = None) -> Likelihood:
-    """The likelihood of an estimate that is normal, with a known standard error."""
+    """The likelihood of an estimate that is normal, with a known standard error.
+
+    Example:
+        >>> bj.likelihoods.normal(10, 2)([12, 14])
+        array([-0.5, -2. ])
+    """
     require(np.isfinite(estimate), "estimate", "a finite number", estimate)
     require(0 < std_error < np.inf, "std_error", "positive", std_error)
     return Likelihood("normal, variance known", "normal", np.array([estimate, std_error]), REAL, n)
 
 
 def student(estimate: float, std_error: float, df: float, *, n: float | None = None) -> Likelihood:
-    """Student's t: the likelihood of a normal mean or coefficient whose variance is unknown."""
+    """Student's t: the likelihood of a normal mean or coefficient whose variance is unknown.
+
+    Example:
+        >>> bj.likelihoods.student(10, 2, df=9)([12, 14]).round(2)
+        array([-0.53, -1.84])
+    """
     normal(estimate, std_error)
     require(0 < df < np.inf, "df", "positive", df)
     name = f"normal, variance integrated out (t on {df:,.10g} degrees of freedom)"
@@ -61,6 +71,10 @@ def normal_mean(
         alpha0: The shape of the gamma prior on the precision.
         beta0: Twice that prior's rate. The default zeros give Student's t on n − 1 degrees
             of freedom.
+
+    Example:
+        >>> bj.likelihoods.normal_mean([1, 2, 6])([4, 5]).round(2)
+        array([-0.29, -0.93])
     """
     values = _observations(y, fewest=2 if sd is None and not alpha0 else 1)
     n = len(values)
@@ -75,7 +89,12 @@ def normal_mean(
 
 
 def normal_variance(y: ArrayLike, *, parameter: str = "variance") -> Likelihood:
-    """The variance, or with `parameter="sd"` the SD, of normal data whose mean is unknown."""
+    """The variance, or with `parameter="sd"` the SD, of normal data whose mean is unknown.
+
+    Example:
+        >>> bj.likelihoods.normal_variance([1, 2, 6], parameter="sd").name
+        'normal sd, mean integrated out'
+    """
     values = _observations(y, fewest=2)
     return spread(values.var(ddof=1), len(values), parameter)
 
@@ -89,7 +108,12 @@ def spread(variance: float, n: float, parameter: str) -> Likelihood:
 
 
 def binomial(successes: float, trials: float) -> Likelihood:
-    """A probability: θ^successes (1 − θ)^(trials − successes)."""
+    """A probability: θ^successes (1 − θ)^(trials − successes).
+
+    Example:
+        >>> bj.likelihoods.binomial(3, 20).name
+        'binomial, 3 of 20'
+    """
     require(0 < trials < np.inf, "trials", "positive", trials)
     require(0 <= successes <= trials, "successes", "between 0 and trials", successes)
     name = f"binomial, {successes:,.10g} of {trials:,.10g}"
@@ -102,6 +126,10 @@ def poisson(counts: ArrayLike, exposure: ArrayLike | None = None) -> Likelihood:
     Args:
         counts: The counts, or their total.
         exposure: The exposure of each count, or the total exposure. By default, 1 for each count.
+
+    Example:
+        >>> bj.likelihoods.poisson([2, 0, 5], exposure=10).name
+        'Poisson, 7 events in an exposure of 10'
     """
     values = _observations(counts, fewest=1)
     require(values.min() >= 0, "counts", "at least 0", values.min())
@@ -119,7 +147,12 @@ def poisson(counts: ArrayLike, exposure: ArrayLike | None = None) -> Likelihood:
 
 
 def exponential(y: ArrayLike, *, parameter: str = "mean") -> Likelihood:
-    """The mean, or with `parameter="rate"` the rate, of exponential data."""
+    """The mean, or with `parameter="rate"` the rate, of exponential data.
+
+    Example:
+        >>> bj.likelihoods.exponential([1, 2, 6], parameter="rate").name
+        'exponential rate'
+    """
     values = _observations(y, fewest=1)
     power = _choice({"mean": 1, "rate": -1}, parameter)
     require(values.min() >= 0 < values.max(), "Exponential data", "positive", values.min())
@@ -128,7 +161,12 @@ def exponential(y: ArrayLike, *, parameter: str = "mean") -> Likelihood:
 
 
 def correlation(r: float, n: float) -> Likelihood:
-    """The correlation of normal pairs, from the exact density of their sample correlation r."""
+    """The correlation of normal pairs, from the exact density of their sample correlation r.
+
+    Example:
+        >>> bj.likelihoods.correlation(0.6, 20)([0.3, 0.6, 0.9]).round(1)
+        array([-0.8,  0.5, -5. ])
+    """
     require(-1 < r < 1, "r", "strictly between -1 and 1", r)
     require(3 <= n < np.inf, "n", "at least 3", n)
     name = "correlation of normal pairs"
@@ -149,6 +187,10 @@ def from_log(
         name: How the output describes it.
         support: The range of θ.
         n: The number of observations, which lets a prior be expressed as a sample size.
+
+    Example:
+        >>> bj.likelihoods.from_log(lambda theta: -abs(theta - 1))([0, 3])
+        array([-1., -2.])
     """
     require(callable(function), "A log likelihood", "a function of the parameter", function)
     evaluate = on_points(function, "log likelihood")
@@ -167,6 +209,10 @@ def from_estimator(
 
     The same function is the density of the parametric bootstrap, so `bj.posterior` can use
     Efron's exact weights. The other arguments are as for `from_log`.
+
+    Example:
+        >>> bj.likelihoods.from_estimator(lambda t, theta: -abs(t - theta), 1)([0, 3])
+        array([-1., -2.])
     """
     return Supplied(
         name,
@@ -191,6 +237,11 @@ def by_quadrature(
         nuisance_prior: The prior of ψ, which may be improper; or a function of θ that returns it.
         support: The range of θ.
         n: The number of observations.
+
+    Example:
+        >>> full = lambda theta, psi: -((2 - theta - psi) ** 2) / 2
+        >>> bj.likelihoods.by_quadrature(full, bj.dist.normal())([0, 2]).round(1)
+        array([-1.3, -0.3])
     """
     return nuisance.Integrated(
         "supplied by the user, nuisance parameter integrated by quadrature",
@@ -222,6 +273,11 @@ def by_monte_carlo(
         rng: Their seed.
         support: The range of θ.
         n: The number of observations.
+
+    Example:
+        >>> full = lambda theta, psi: -((2 - theta - psi) ** 2) / 2
+        >>> bj.likelihoods.by_monte_carlo(full, bj.dist.normal())([1, 3]).round(1)
+        array([-0.6, -0.6])
     """
     require(draws >= nuisance.FEWEST_EFFECTIVE, "draws", "at least 100", draws)
     seed = int(np.random.default_rng(rng).integers(2**63))

@@ -42,7 +42,13 @@ class Integrated(Supplied):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Simulated(Integrated):
-    """A likelihood averaged over draws of the nuisance parameters from their prior."""
+    """A likelihood averaged over draws of the nuisance parameters from their prior.
+
+    Example:
+        >>> found = bj.likelihoods.by_monte_carlo(lambda theta, psi: 0 * psi, bj.dist.normal())
+        >>> round(found.effective_draws(0.0))
+        10000
+    """
 
     terms: Callable[[float], Array] = field(repr=False)  # the full log likelihood at each draw
 

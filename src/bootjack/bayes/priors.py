@@ -25,7 +25,12 @@ __all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys", "parse", "pseudo_
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A prior density, up to a constant. It need not have a finite integral."""
+    """A prior density, up to a constant. It need not have a finite integral.
+
+    Example:
+        >>> bj.priors.flat(0, 1).logpdf([0.5, 2])
+        array([  0., -inf])
+    """
 
     name: str
     function: LogDensity = field(repr=False)
@@ -49,13 +54,23 @@ def _level(theta: Array) -> Array:
 
 
 def flat(low: float = -np.inf, high: float = np.inf) -> Prior:
-    """Equal density everywhere, or between two bounds."""
+    """Equal density everywhere, or between two bounds.
+
+    Example:
+        >>> bj.priors.flat(0, 1).name
+        'flat on (0, 1)'
+    """
     bounds = as_support((low, high))
     return Prior("flat" if bounds == REAL else f"flat on {bounds}", _level, bounds)
 
 
 def haldane() -> Prior:
-    """1/(θ(1 − θ)), for a probability: the prior behind the Bayesian bootstrap."""
+    """1/(θ(1 − θ)), for a probability: the prior behind the Bayesian bootstrap.
+
+    Example:
+        >>> np.exp(bj.priors.haldane().logpdf([0.2, 0.5]))
+        array([6.25, 4.  ])
+    """
     return Prior("Haldane, 1/(θ(1 − θ))", lambda p: -np.log(p) - np.log1p(-p), UNIT)
 
 
@@ -74,6 +89,10 @@ def jeffreys(kind: str = "scale") -> Prior:
     Args:
         kind: "location" (flat), "scale" (1/θ: a variance, an SD, an exponential mean or rate),
             "proportion" (Beta(½, ½)), "poisson" (1/√θ) or "correlation" (1/(1 − θ²)).
+
+    Example:
+        >>> bj.priors.jeffreys("proportion").name
+        'Jeffreys, Beta(½, ½)'
     """
     if kind not in _JEFFREYS:
         raise unknown("kind of parameter", kind, _JEFFREYS)
@@ -87,12 +106,22 @@ def from_log(
     name: str = "supplied by the user",
     support: tuple[float, float] = REAL,
 ) -> Prior:
-    """The prior with this log density, written for one number or for an array."""
+    """The prior with this log density, written for one number or for an array.
+
+    Example:
+        >>> bj.priors.from_log(lambda theta: -abs(theta)).logpdf([-1, 2])
+        array([-1., -2.])
+    """
     return Prior(name, on_points(function, "log prior"), as_support(support))
 
 
 def parse(text: str) -> Prior:
-    """The prior that text names, as `bj.dist.parse` reads it. The output calls it by that text."""
+    """The prior that text names, as `bj.dist.parse` reads it. The output calls it by that text.
+
+    Example:
+        >>> bj.priors.parse("normal(0, 1/2)").name
+        'normal(0, 1/2)'
+    """
     with uninterrupted():
         from bootjack.probability import dist
 
@@ -106,7 +135,12 @@ def parse(text: str) -> Prior:
 
 @dataclass(frozen=True, eq=False)
 class PseudoObservations:
-    """A Dirichlet prior for the Bayesian bootstrap: values, and the weight of each."""
+    """A Dirichlet prior for the Bayesian bootstrap: values, and the weight of each.
+
+    Example:
+        >>> bj.priors.pseudo_observations([1, 0], weights=0.5).weights
+        array([0.5, 0.5])
+    """
 
     values: Array
     weights: Array
@@ -126,6 +160,10 @@ def pseudo_observations(values: ArrayLike, *, weights: ArrayLike = 1.0) -> Pseud
     Args:
         values: The observations.
         weights: How many real observations each is worth; any positive number.
+
+    Example:
+        >>> print(bj.priors.pseudo_observations([1, 0], weights=[2, 8]))
+        pseudo-observations: 2 at 1, 8 at 0
     """
     try:
         points = np.array(values, dtype=float, ndmin=1)

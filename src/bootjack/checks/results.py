@@ -26,6 +26,11 @@ class Coverage(Shown):
         level: The confidence level.
         seed: The `rng` that repeats the check.
         methods: The labels of the methods compared.
+
+    Example:
+        >>> fit = bj.linear("foodexp ~ income", pd.read_csv("examples/data/engel.csv"))
+        >>> bj.coverage(fit, methods=["model", "hc3"], runs=5, rng=1).intervals.shape
+        (20, 3)
     """
 
     def __init__(

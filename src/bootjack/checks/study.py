@@ -74,6 +74,15 @@ def coverage(
             default analysis, and your own analysis is called in one thread.
         executor: A Dask client or a `concurrent.futures` executor to share the runs.
         progress: Whether to show a progress bar; by default, on a terminal or in a notebook.
+
+    Returns:
+        Each term's performance with its Monte Carlo error, and every run's intervals.
+
+    Example:
+        >>> mean = lambda y, rng: bj.bootstrap(y, "mean", n_resamples=199, rng=rng)
+        >>> check = bj.coverage(bj.dist.normal(), mean, truth=0, n=30, runs=50, rng=1)
+        >>> bool(check.summary()["coverage"].item() > 0.85)
+        True
     """
     require_level(level)
     runs = require_whole("runs", runs, 2, MOST_RUNS)

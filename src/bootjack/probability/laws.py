@@ -27,6 +27,10 @@ class FiniteLaw:
         name: What the quantity is.
         values: Its values in order, less those whose probability is too small for a float.
         probabilities: The probability of each.
+
+    Example:
+        >>> bj.Box([0, 1]).sum(2).probabilities
+        array([0.25, 0.5 , 0.25])
     """
 
     def __init__(
@@ -132,6 +136,10 @@ class WaitingLaw:
     """The draws with replacement until a success: a negative binomial law that can be plotted.
 
     It has every method of SciPy's frozen distributions.
+
+    Example:
+        >>> bj.Box([0, 1]).draws_until(1).pmf([1, 2, 3])
+        array([0.5  , 0.25 , 0.125])
     """
 
     def __init__(self, times: int, chance: float, *, name: str) -> None:

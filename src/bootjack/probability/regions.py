@@ -64,7 +64,12 @@ class _Uniform:
 
 
 class UniformBox(_Uniform):
-    """Independent uniform coordinates."""
+    """Independent uniform coordinates.
+
+    Example:
+        >>> bj.dist.uniform_box([0, 0], [1, 4]).pdf([[0.5, 1], [2, 1]])
+        array([0.25, 0.  ])
+    """
 
     def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
         super().__init__(low, high)
@@ -90,7 +95,12 @@ class UniformBox(_Uniform):
 
 
 class UniformRegion(_Uniform):
-    """Uniform on the points of a box that pass a test."""
+    """Uniform on the points of a box that pass a test.
+
+    Example:
+        >>> bj.dist.uniform_region(lambda x, y: x < y, [0, 0], [1, 1]).rvs(5, 1).shape
+        (5, 2)
+    """
 
     def __init__(
         self, test: Callable[..., ArrayLike], low: ArrayLike, high: ArrayLike, volume: float | None

@@ -29,6 +29,11 @@ class SelectionAndIntervention:
         outcome: The response.
         cause: The variable selected on, and set.
         within: How close to each value the selected units are.
+
+    Example:
+        >>> world = bj.Schedule(z=bj.Box([0, 1]), x=lambda z: z, y=lambda z: z)
+        >>> world.compare("y", "x", rng=1).summary()["difference"].round(1).tolist()
+        [-0.5, 0.5]
     """
 
     outcome: str

@@ -49,6 +49,11 @@ def linear(
         intercept: Added to the predictor.
         sigma: The scale of the noise: a number, a variable's name or a function of parents.
         noise: A distribution or a `Box`. By default, standard normal.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.linear({"x": 2}, intercept=1))
+        >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
+        3.0
     """
     if noise is not None and not hasattr(noise, "rvs"):
         raise BootjackError(f"noise must be a distribution or a Box, not {noise!r}. Try sigma=.")
@@ -72,6 +77,11 @@ def linear_probability(
         intercept: Added to the predictor.
         clip: Take a predictor outside [0, 1] as 0 or 1. The coefficients are then no longer the
             true slopes, so by default such a predictor is refused.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.linear_probability({"x": 0.3}))
+        >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
+        0.3
     """
 
     def rule(rng: np.random.Generator, eta: Array) -> AnyArray:
@@ -88,27 +98,56 @@ def linear_probability(
 
 
 def logit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
-    """Y is 1 with log odds equal to the predictor, and otherwise 0."""
+    """Y is 1 with log odds equal to the predictor, and otherwise 0.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.logit({"x": 2.2}))
+        >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
+        0.9
+    """
     return threshold(latent_logit(predictor, intercept=intercept))
 
 
 def probit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
-    """Y is 1 with probability Φ(predictor), and otherwise 0."""
+    """Y is 1 with probability Φ(predictor), and otherwise 0.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.probit({"x": 0.84}))
+        >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
+        0.8
+    """
     return threshold(latent_probit(predictor, intercept=intercept))
 
 
 def latent_logit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
-    """The latent variable of a logit model, predictor + U with U logistic. See `threshold`."""
+    """The latent variable of a logit model, predictor + U with U logistic. See `threshold`.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.latent_logit({"x": 2}))
+        >>> round(float(world.sample(10_000, rng=1).y.std()), 1)
+        1.8
+    """
     return _latent(LOGIT, as_predictor(predictor, intercept))
 
 
 def latent_probit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
-    """The latent variable of a probit model, predictor + U with U normal. See `threshold`."""
+    """The latent variable of a probit model, predictor + U with U normal. See `threshold`.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.latent_probit({"x": 2}))
+        >>> round(float(world.sample(10_000, rng=1).y.std()), 1)
+        1.0
+    """
     return _latent(PROBIT, as_predictor(predictor, intercept))
 
 
 def threshold(latent: Predictor) -> Mechanism:
-    """Y is 1 where a latent variable, given by name, is at least 0; otherwise Y is 0."""
+    """Y is 1 where a latent variable, given by name, is at least 0; otherwise Y is 0.
+
+    Example:
+        >>> bj.Schedule(z=[-1, 2], y=bj.mechanisms.threshold("z")).sample(2).y.tolist()
+        [0, 1]
+    """
     return combined(lambda rng, value: (value >= 0).astype(np.int64), as_predictor(latent))
 
 
@@ -127,6 +166,11 @@ def multinomial(
         predictors: The predictor of each category but the base.
         base: The last category, whose predictor is 0.
         intercepts: Added to the predictors, by category.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.multinomial({"bus": {"x": 2.2}}, base="car"))
+        >>> round(float(world.sample(10_000, rng=1).y.eq("bus").mean()), 1)
+        0.9
     """
     if not isinstance(predictors, Mapping) or not predictors or base in predictors:
         raise BootjackError(
@@ -162,6 +206,11 @@ def poisson(
         predictor: Coefficients by parent, or a function of the parents.
         intercept: Added to the predictor.
         exposure: A number, a variable's name or a function of parents.
+
+    Example:
+        >>> world = bj.Schedule(x=1, y=bj.mechanisms.poisson({"x": 0}, exposure=3))
+        >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
+        3.0
     """
 
     def rule(rng: np.random.Generator, eta: Array, size: Array) -> AnyArray:
@@ -186,6 +235,11 @@ def rows(table: Any, *, weights: ArrayLike | None = None, resample: bool = True)
         weights: The relative chance of each row.
         resample: If false, the design is fixed: whole copies of the table, in order, and for any
             units left over a sample of its rows without replacement.
+
+    Example:
+        >>> table = bj.mechanisms.rows(pd.DataFrame({"a": [1, 2], "b": [3, 4]}), resample=False)
+        >>> bj.Schedule({("a", "b"): table}).sample(4).b.tolist()
+        [3, 4, 3, 4]
     """
     if not isinstance(table, pd.DataFrame):
         try:

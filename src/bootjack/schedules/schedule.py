@@ -38,6 +38,11 @@ class Schedule:
         variables: Definitions by name, for names that are not identifiers. A tuple of names
             stands for a group that is drawn jointly.
         **named: Definitions by keyword, in any order.
+
+    Example:
+        >>> world = bj.Schedule(x=bj.dist.normal(), y=lambda x: 2 * x)
+        >>> world.do(x=3).sample(2, rng=1)["y"].tolist()
+        [6.0, 6.0]
     """
 
     def __init__(self, variables: Definitions | None = None, /, **named: Any) -> None:

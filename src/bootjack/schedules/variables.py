@@ -26,6 +26,11 @@ class Mechanism:
             values. Returns `n` values, or for a group of variables one row for each unit.
         categories: The labels that each output can take, where known; an intervention must keep to
             them. A group's are keyed by name, and a lone variable's by `None`.
+
+    Example:
+        >>> double = bj.mechanisms.Mechanism(["my x"], lambda values, rng, n: 2 * values["my x"])
+        >>> bj.Schedule({"my x": 3, "y": double}).sample(2)["y"].tolist()
+        [6, 6]
     """
 
     parents: Sequence[str]

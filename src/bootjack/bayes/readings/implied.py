@@ -137,6 +137,11 @@ class ImpliedPrior(_Implied):
         verdict: The departure from flat: "indistinguishable from flat", "negligible", "within
             sampling error", "moderate" or "strong"; or "none" if it cannot be judged.
         shape: "flat", "U-shaped", "peaked", "rising", "falling", "uneven" or "unknown".
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> bj.implied_prior(boot).log_prior([50, 500]).round() + 0
+        array([ 0., nan])
     """
 
     _solved, _known = "prior", "likelihood"
@@ -246,6 +251,11 @@ class ImpliedLikelihood(_Implied):
     Attributes:
         term: The quantity.
         prior: The prior that was used.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> bj.implied_likelihood(boot, prior=bj.dist.normal(45, 3)).prior.name
+        'norm(45.0, 3.0)'
     """
 
     _solved, _known = "likelihood", "prior"

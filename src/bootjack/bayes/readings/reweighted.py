@@ -59,6 +59,11 @@ class Posterior(Shown):
         integrated: Whether the weights fall short, so that summaries, probabilities, plots and
             exports come from direct integration instead.
         notes: What a reader should know about this answer.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> round(bj.posterior(boot, prior=bj.dist.normal(45, 3)).probability(lambda t: t > 50), 1)
+        0.1
     """
 
     def __init__(
@@ -211,6 +216,11 @@ class ImpliedStatistic(Shown):
         term: The quantity.
         replicates: The replicates of the new statistic, in their original order.
         notes: What a reader should know about this answer.
+
+    Example:
+        >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
+        >>> round(bj.implied_statistic(boot, prior=bj.dist.normal(45, 3)).replicates.mean())
+        47
     """
 
     def __init__(
