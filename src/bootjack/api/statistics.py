@@ -9,7 +9,6 @@ from bootjack.arrays import Seed
 from bootjack.data.rows import Missing
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
-from bootjack.run.provenance import Call, Provenance
 from bootjack.schemes import Scheme
 from bootjack.stats.estimator import Statistics
 from bootjack.stats.request import Request
@@ -75,17 +74,9 @@ def bootstrap(
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)
-        names, sample = source.plan.evaluator.names, source.sample
-        title = f"Bootstrap of {', '.join(names[:4])}{' and more' * (len(names) > 4)}"
-        given: dict[str, Any] = {
-            "statistic": source.request.statistics,
-            "scheme": source.run.scheme,
-        }
-        given |= {"compare": compare, **options, "missing": missing, "paired": paired}
-        calls = (Call("bootstrap", {**given, "std_error": std_error}),)
         return launch(
             source,
-            Provenance(title, sample.facts, notes=sample.rows.notes, calls=calls),
+            source.provenance,
             n_resamples=n_resamples,
             precision=precision,
             checkpoint=checkpoint,

@@ -17,17 +17,16 @@ from bootjack.inference.methods import require_smooth
 from bootjack.memo import cached_property
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
+from bootjack.run.provenance import Call, Provenance
 from bootjack.run.resamples import require_whole_weights
 from bootjack.run.run import Run
 from bootjack.schemes import streams
 from bootjack.schemes.orders import shuffled
 from bootjack.schemes.strata import for_variances
 from bootjack.stats.calibration import calibrations
-from bootjack.stats.calls import Selector, require_own_columns
-from bootjack.stats.jackknife import jackknife
-from bootjack.stats.new_values import gives_datasets
+from bootjack.stats.functions.repeats import once_each
+from bootjack.stats.functions.selector import Selector, require_own_columns
 from bootjack.stats.plan import Plan, plan_for
-from bootjack.stats.repeats import once_each
 from bootjack.stats.request import Request
 from bootjack.stats.sample import Sample, read_sample, samples_in
 from bootjack.stats.studentized import Errors, GivenErrors
@@ -58,10 +57,7 @@ def _has_own_total(plan: Plan) -> bool:
 
 
 class Statistics(Estimator):
-    """The statistics of one call under one scheme.
-
-    `Statistics(data, source.request, scheme, seed, execution)` makes the same ones again.
-    """
+    """The statistics of one call under one scheme."""
 
     terms: list[StatisticTerm]
 
@@ -74,15 +70,15 @@ class Statistics(Estimator):
         execution: Execution,
     ) -> None:
         scheme, given = schemes.resolve(scheme), samples_in(data)
-        if type(scheme) in (schemes.Case, schemes.Jackknife) or len(given) > 1:
+        if scheme.weight_law == "multinomial" or scheme.deletes or len(given) > 1:
             request = request.recognised(given)
-        if scheme.name == "jackknife":
+        if scheme.deletes:
             require_smooth(
                 "quantile" if any(each.is_quantile for each in request.built_in) else "smooth"
             )
-        new_values = scheme.draws_responses and not gives_datasets(scheme)
+        new_values = scheme.draws_responses and not scheme.gives_datasets
         self.request = request
-        own_code = request.has_functions or gives_datasets(scheme)
+        own_code = request.has_functions or scheme.gives_datasets
         self._quiet = partial(once_each, set()) if own_code else nullcontext
         read = partial(
             read_sample,
@@ -97,12 +93,42 @@ class Statistics(Estimator):
             if scheme.draws_units and _fixes_a_count(sample) and _has_own_total(plan):
                 sample = read(replace(request, sums_rows=True), like=sample)
                 plan = plan_for(sample, scheme, seed)
+            self.terms, self.estimate = plan.evaluator.terms, np.array(plan.estimate)
+            self._given = None if request.std_error is None else GivenErrors.like(plan.evaluator)
         self.sample, self.plan = sample, plan
         if own_code and execution.workers is None and execution.executor is None:
             execution = replace(execution, workers=1)  # it may not be safe in threads
         self.run = Run(sample.rows, sample.units, scheme, plan.sampler, seed, execution)
-        self.terms, self.estimate = plan.evaluator.terms, np.array(plan.estimate)
-        self._given = None if request.std_error is None else GivenErrors.like(plan.evaluator)
+
+    @property
+    def provenance(self) -> Provenance:
+        request, names = self.request, self.plan.evaluator.names
+        title = f"Bootstrap of {', '.join(names[:4])}{' and more' * (len(names) > 4)}"
+        given: dict[str, Any] = {"statistic": request.statistics, "scheme": self.run.scheme}
+        given |= {"compare": request.compare, **request.options, "missing": request.missing}
+        given |= {"paired": request.paired, "std_error": request.std_error}
+        calls = (Call("bootstrap", given),)
+        return Provenance(title, self.sample.facts, notes=self.sample.rows.notes, calls=calls)
+
+    def anew(
+        self, scheme: str | schemes.Scheme, seed: int, *, on_resample: bool = False
+    ) -> "Statistics":
+        self.request.require_named(self.run.rows.source.names)
+        selector = Selector(self.sample, False)
+        data = self.resample(0) if on_resample else selector.data(selector.whole())
+        execution = replace(self.run.execution, progress=False)
+        other = Statistics(data, self.request, scheme, seed, execution)
+        if [term.name for term in other.terms] != [term.name for term in self.terms]:
+            raise BootjackError("The new data set lacks some of the terms.")
+        return other
+
+    def unordered_rows(self) -> Array | None:
+        if not self.run.sampler.ignores_order:
+            return None
+        table = self.plan.evaluator.sample.table
+        units = table.units
+        columns = (*table.columns, table.group, units.strata, units.weights, units.frequency)
+        return np.array([each for each in columns if each is not None], float)
 
     def term_data(self, j: int) -> TermData | None:
         """What a term was computed from; None for a difference or a user's function."""
@@ -134,7 +160,9 @@ class Statistics(Estimator):
 
     def _may_rest(self, draws: Array) -> bool:
         """Whether to look for a unit that a term is undefined without. Resamples would show one."""
-        if self.run.scheme.draws_responses or self.run.sampler.kind == "survey":
+        if self.run.scheme.draws_responses or (
+            self.run.scheme.own_units and not self.run.scheme.serial
+        ):
             return False
         if self.run.sampler.fractional:
             return any(each.can_be_undefined for each in self.request.built_in)
@@ -145,13 +173,13 @@ class Statistics(Estimator):
 
     @cached_property
     def _jackknife(self) -> Jackknife:
-        run, cell = self.run, self.plan.cell
+        run, evaluator = self.run, self.plan.evaluator.unscaled()
+        deleter = evaluator.deleter(self.estimate, run.execution)
         with self._quiet():
-            left = jackknife(self.plan.evaluator, self.estimate, run.seed, run.execution)
-        if cell is None or left.labels is None:
+            left = deleter.jackknife(run.seed, evaluator.subtraction())
+        if self.plan.cell is None or left.labels is None:
             return left
-        values = left.values.T.take(cell, axis=1).T
-        return Jackknife(values, run.units.labels, run.units.strata, run.units.copies)
+        return replace(left, labels=run.units.labels, cell=self.plan.cell)
 
     def errors(self, count: int) -> tuple[Array, Array]:
         spread = self.run.sampler.spread
@@ -163,7 +191,7 @@ class Statistics(Estimator):
                 )
             with self._quiet():
                 return self._given.estimate(), self.run.through(self._given, 0, count) * spread
-        if self.run.sampler.kind == "dependent":
+        if self.run.scheme.serial:
             raise BootjackError(
                 "Method 'studentized' has no standard error of its own for dependent rows. Give "
                 "bj.bootstrap a std_error= function, or use method='auto'."
@@ -199,4 +227,5 @@ class Statistics(Estimator):
         elif batch.order is None:
             units = shuffled(batch.column(place), streams.key(run.seed), i)
             batch = replace(batch, order=lambda _: units)
-        return run.rows.native(*Selector(self.sample, False)(batch, place)[:2])
+        selector = Selector(self.sample, False)
+        return selector.data(selector(batch, place))

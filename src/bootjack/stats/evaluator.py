@@ -12,19 +12,25 @@ import numpy as np
 
 from bootjack import interrupt
 from bootjack.arrays import Array
+from bootjack.engine.execution import Execution
 from bootjack.engine.jobs import blocks_holding
 from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
+from bootjack.run.jackknife import Deleter, Shortcut
 from bootjack.run.terms import common_value
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
 from bootjack.stats.builtins import on_batch
-from bootjack.stats.calls import Calls, Selector
 from bootjack.stats.declaration import Part, Statistic, Use
+from bootjack.stats.functions.calls import Calls
+from bootjack.stats.functions.selector import Selector
+from bootjack.stats.moments import Moment
 from bootjack.stats.request import default_name
 from bootjack.stats.sample import Sample, read_sample
 from bootjack.stats.terms import DIFFERENCE, StatisticTerm
+
+_MOST_DELETIONS = 2**26  # units times terms, or 512 MB; above it even sums are deleted in groups
 
 
 def own_null(statistic: str | None, *, in_group: bool) -> float:  # SHIM
@@ -130,6 +136,21 @@ class Evaluator:
     def estimate(self) -> Array:
         built_in = [part.estimate()[:, :, None] for part in self.parts]
         return self.arrange(built_in, [calls.estimate()[:, :, None] for calls in self.calls])[0]
+
+    def deleter(self, estimate: Array, execution: Execution) -> Deleter:
+        table, samples = self.sample.table, None
+        if self.sample.by_group and table.group is not None:
+            samples = np.empty(table.units.count, np.intp)
+            samples[table.unit_of(np.arange(table.units.n_rows))] = table.group
+        return Deleter(self, self.terms, estimate, table.units, execution, samples)
+
+    def subtraction(self) -> Shortcut | None:
+        """For functions of sums, a way to the jackknife that takes each unit from the totals."""
+        moments = [part for part in self.parts if isinstance(part, Moment)]
+        too_many = self.sample.units.count * self.width > _MOST_DELETIONS
+        if too_many or len(moments) < len(self.statistics):
+            return None
+        return lambda: (self.arrange([each.without_each() for each in moments], []), None)
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
         if batch.dataset is not None:

@@ -112,7 +112,16 @@ class Moment:
         sums = np.add.reduceat(features, self.table.edges[:-1], axis=2)
         return self.finish(sums.transpose(0, 2, 1))[None]
 
-    def deletions(self, group: int) -> Array:
+    def without_each(self) -> Array:
+        """By (1, group, unit), the statistic without that unit."""
+        if self.table.in_place:
+            return self._deletions(0)[None, None]
+        values = self.estimate()[:, :, None].repeat(self.count, axis=2)
+        for group, own in enumerate(values[0]):
+            own[self.table.members(group)] = self._deletions(group)
+        return values
+
+    def _deletions(self, group: int) -> Array:
         """A group's statistic without each of its units."""
         span, groups = slice(*self.edges[group : group + 2]), slice(group, group + 1)
         features, totals = self.features[:, span], self.totals[:, group]
@@ -131,11 +140,6 @@ class Moment:
             out[entry] = self.finish((features @ kept)[:, None, None], groups).item()
             kept[entry] += 1
         return out
-
-    def unit_totals(self, group: int) -> Array:
-        """For a sum, what one copy of each of a group's units adds to it."""
-        features = self.features[:, None, self.edges[group] : self.edges[group + 1]]
-        return self.finish(features, slice(group, group + 1))[0]
 
     def by_unit(self, group: int) -> Array:
         """A group's features by (feature, unit), with zeros for the units outside it."""

@@ -12,25 +12,20 @@ from bootjack.memo import cached_property
 from bootjack.schemes import Scheme
 from bootjack.schemes.base import Fitted
 from bootjack.schemes.smoothed import normal_law, normal_noise
-from bootjack.stats.calls import require_own_columns
+from bootjack.stats.functions.selector import require_own_columns
 from bootjack.stats.sample import Sample
 from bootjack.stats.table import is_binary
-
-
-def gives_datasets(scheme: Scheme) -> bool:
-    """Whether the scheme is a user's function that returns whole data sets."""
-    sampler = getattr(scheme, "sampler", None)
-    return sampler is not None and not hasattr(sampler, "rvs")
 
 
 def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
     """Each group's own law, once the scheme is known to suit the statistics."""
     values = _Values(sample)
-    if gives_datasets(scheme):
-        return Fitted(values.normal, values.code, values.data, columns=values.columns)
+    fitted = partial(Fitted, code=values.code, data=values.data, columns=values.columns)
+    if scheme.gives_datasets:
+        return fitted(values.normal)
     if sample.request.has_functions:
         require_own_columns(sample, scheme.name)
-    if scheme.name in ("residual", "wild"):
+    if scheme.adds_residuals:
         return _about_means(values, scheme)
     scheme.refuse(sample.units, weights="new values are drawn unweighted; use scheme='case'")
     if unsuited := [each.name for each in sample.request.built_in if not each.takes_new_values]:
@@ -38,14 +33,13 @@ def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
             f"The {scheme.name} scheme has no joint law for the columns of {listing(unsuited)}. "
             "Use scheme='case', or bj.schemes.Parametric with a function (data, rng)."
         )
-    fitted = partial(Fitted, code=values.code, data=values.data, columns=values.columns)
-    if getattr(scheme, "sampler", None) is not None:
+    if scheme.user_supplied:
         scheme.refuse(sample.units, cluster="a distribution draws rows independently")
         return fitted(values.normal)
     binary = [v.name for v, two in zip(sample.variables, sample.table.binary, strict=True) if two]
     if not binary:
         return fitted(values.normal, law="a fitted normal law")
-    if scheme.name == "parametric" and len(values.columns) == 1:
+    if scheme.simulates and len(values.columns) == 1:
         return fitted(values.bernoulli, law="a fitted Bernoulli law")
     raise BootjackError(
         f"The {scheme.name} scheme draws continuous values, but {listing(binary)} holds two "

@@ -11,7 +11,7 @@ from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.frames import Source, require_same_order
 from bootjack.data.rows import gaps_in
 from bootjack.errors import BootjackError
-from bootjack.stats.functions import parameter, values_of
+from bootjack.stats.functions.returns import parameter, values_of
 from bootjack.stats.request import Request
 
 _SHUFFLES = 12  # a count, such as an accuracy, can survive one shuffle by chance

@@ -38,7 +38,7 @@ class Plan:
 
 def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
     units, request = sample.units, sample.request
-    if isinstance(sample.rows, Stack) and scheme.name in ("block", "survey"):
+    if isinstance(sample.rows, Stack) and scheme.own_units:
         raise BootjackError(
             f"The {scheme.name} scheme takes one table, not samples to compare. Put them in one "
             "frame: side by side if they are paired in time, or in groups for compare=."
@@ -52,16 +52,16 @@ def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
     sampler = scheme.bind(
         Setting(units, seed, partial(_series, sample), sample.rows.numbers, fitted)
     )
-    exchangeable = type(scheme) in (schemes.Case, schemes.Bayesian)
-    if exchangeable and not request.has_functions and units.cluster is None:
+    counts = scheme.weight_law == "multinomial"
+    if scheme.weight_law and not request.has_functions and units.cluster is None:
         if plan := _ranked(sample, sampler, seed) or _tied(sample, sampler, seed):
             return plan
-    elif type(scheme) is schemes.Case and not (request.built_in or units.stratified):
+    elif counts and not (request.built_in or units.stratified):
         sampler = replace(sampler, draw=Picks.of(units, seed))
     elif request.has_functions and not scheme.draws_responses:
         sampler = replace(sampler, draw=partial(with_orders, sampler.draw, streams.key(seed)))
     evaluator = Evaluator(sample, fractional=sampler.fractional, scale=sampler.scale)
-    cost = units.n_rows * (1 if type(scheme) is schemes.Case and units.copies is None else 16)
+    cost = units.n_rows * (1 if counts and units.copies is None else 16)
     return Plan(sampler, evaluator, evaluator, evaluator.estimate(), cost)
 
 
@@ -103,7 +103,8 @@ def _ranked(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     ranked = shortcuts.Ranked(order.rows, order.ranks, table.sizes, table.units.copies, seed)
     quantiles = _Quantiles(Evaluator(sample), order, ranked)
     estimate, cost = quantiles.arrange(order.estimate()[:, :, None])[0], 200 * quantiles.width
-    return Plan(replace(sampler, draw=ranked), quantiles, quantiles.evaluator, estimate, cost)
+    sampler = replace(sampler, draw=ranked, ignores_order=True)
+    return Plan(sampler, quantiles, quantiles.evaluator, estimate, cost)
 
 
 class _OnCells(Evaluator):
@@ -134,9 +135,8 @@ def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     columns, masks = tuple(map(pick, table.columns)), tuple(map(pick, table.masks))
     merged = replace(sample, table=Table(columns, cells, pick(table.group), masks=masks))
     evaluator = _OnCells(merged, fractional=sampler.fractional)
-    sampler = replace(
-        sampler, draw=shortcuts.Tied(cells, cell, units.copies, sampler.fractional, seed)
-    )
+    tied = shortcuts.Tied(cells, cell, units.copies, sampler.fractional, seed)
+    sampler = replace(sampler, draw=tied, ignores_order=True)
     return Plan(sampler, evaluator, evaluator, evaluator.estimate(), 300 * len(sizes), cell)
 
 

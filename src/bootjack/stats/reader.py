@@ -175,6 +175,13 @@ class Reader:
             return kept
         return np.flatnonzero(mask) if kept is None else kept[mask]
 
+    def _values(self, quantity: Quantity, mask: Mask | None) -> Any:
+        """An expression such as x > x.median() sees the repeats of `frequency=`."""
+        rows, frequency = self._positions(mask), self.rows.units.frequency
+        if frequency is not None and quantity.expression.code is not None:
+            quantity.learn_from_repeats(rows, frequency if mask is None else frequency[mask])
+        return quantity.values(rows)
+
     def _use(self, statistic: Statistic, quantities: list[Quantity], mask: Mask | None) -> Use:
         beside = tuple(each.name for each in quantities)
         columns = tuple(
@@ -192,7 +199,7 @@ class Reader:
     ) -> int:
         """A column's number. A duration's unit will depend on the columns `beside` it."""
         name, outcomes, unit = quantity.name, None, None
-        values = quantity.values(self._positions(mask))
+        values = self._values(quantity, mask)
         _require_row_by_row(quantity, self._positions(mask))
         if events_of is not None:
             if not (events_of.event is None and is_numbers(values) and is_binary(values)):
@@ -214,7 +221,7 @@ class Reader:
         if not self._compare:
             return None, None
         quantity, mask = self._compare[0], self._read
-        group, levels = as_labels(quantity.name, quantity.values(self._positions(mask)))
+        group, levels = as_labels(quantity.name, self._values(quantity, mask))
         if not 2 <= len(levels) <= MOST_GROUPS:
             raise BootjackError(
                 f"compare= needs from 2 to {MOST_GROUPS:,} groups, and {levels.name!r} has "

@@ -10,7 +10,7 @@ from bootjack import stats
 from bootjack.data.rows import Missing, Spec
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.stats.declaration import Statistic
-from bootjack.stats.functions import name_of
+from bootjack.stats.functions.returns import name_of
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -87,6 +87,17 @@ class Request:
             for data in samples
         )
         return replace(self, statistics=tuple(found)) if vectors else self
+
+    def require_named(self, names: tuple[str, ...]) -> None:
+        """Refuse columns that would not come with the rows of other data."""
+        columns = [spec for each in self.built_in for spec in each.columns]
+        options = [spec for spec in (self.compare, *self.options.values()) if spec is not None]
+        in_data = all(isinstance(spec, str) and spec in names for spec in options)
+        if not (in_data and all(isinstance(spec, str | None) for spec in columns)):
+            raise BootjackError(
+                "Separate arrays cannot follow the rows into a new data set. Put them in the "
+                "frame, and give bj.bootstrap their names."
+            )
 
     def free_columns(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """The data's columns that no option names."""

@@ -6,15 +6,14 @@ import numpy as np
 
 from bootjack import interrupt, lanes
 from bootjack.arrays import AnyArray, Array
+from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch, members
-from bootjack.schemes.deletions import in_groups, one_by_one
 from bootjack.schemes.strata import for_variances
 from bootjack.stats import kernels
-from bootjack.stats.calls import Calls
 from bootjack.stats.evaluator import Evaluator
-from bootjack.stats.jackknife import restore_strata, strata_of
+from bootjack.stats.functions.calls import Calls
 from bootjack.stats.moments import Moment
 from bootjack.stats.table import Table
 from bootjack.stats.terms import DIFFERENCE
@@ -83,9 +82,10 @@ class Errors:
                 own = [j for j, term in enumerate(terms) if term.part == k]
                 out[:, own] = errors * (self.evaluator.scale if part.is_total else 1)
         if deleted := self._deleted:
+            deleter = self.evaluator.deleter(np.empty(0), Execution(workers=1))
             for row, place in zip(out, wanted, strict=True):
                 counts = counted[place // LANES, :, place % LANES].astype(float)
-                row[deleted] = self._jackknife(counts, factors)[deleted]
+                row[deleted] = deleter.std_errors(counts, _INNER, self.seed, factors)[deleted]
         return out
 
     def _on_new_data(self, batch: Batch, place: int) -> Evaluator:
@@ -94,32 +94,11 @@ class Errors:
         if batch.dataset is not None:
             return evaluator.on(batch.dataset(place))
         if evaluator.calls:
-            return evaluator.on(sample.rows.native(*evaluator.selector(batch, place)[:2]))
+            return evaluator.on(evaluator.selector.data(evaluator.selector(batch, place)))
         assert batch.responses is not None
         values = batch.responses[place // LANES, :, place % LANES]
         columns = tuple(values.reshape(len(sample.variables), -1))
         return Evaluator(replace(sample, table=Table(columns, sample.units, sample.table.group)))
-
-    def _jackknife(self, counts: Array, factors: Array | None) -> Array:
-        """The jackknife standard errors of the data that have these counts of each unit."""
-        strata = strata_of(self.evaluator.sample.units)
-        if len(counts) <= _INNER:
-            left_out = one_by_one(strata, counts)
-        else:
-            left_out = in_groups(strata, counts, _INNER, self.seed)
-        count = len(left_out.strata)
-        values = self.evaluator(left_out.draw(0, lanes.blocks_for(count)), range(count))
-        restore_strata(self.evaluator, values, values[0].copy(), left_out, counts)
-        copies = np.ones(count) if left_out.copies is None else left_out.copies
-        variance = np.zeros(values.shape[1])
-        with np.errstate(all="ignore"):
-            for stratum in np.unique(left_out.strata):
-                own = left_out.strata == stratum
-                n, shifts = copies[own].sum(), values[own] - values[own][0]
-                if factors is not None:
-                    shifts *= factors[left_out.of_unit == stratum].mean()
-                variance += (n - 1) / n * copies[own] @ (shifts - copies[own] @ shifts / n) ** 2
-        return np.sqrt(variance)
 
 
 def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array | None) -> Array:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.rows import Rows
-from bootjack.stats.functions import Returns, parameter
+from bootjack.stats.functions.returns import Returns, parameter
 from bootjack.stats.sample import Sample
 from bootjack.stats.stack import Stack
 
