@@ -264,3 +264,12 @@ def test_nist_numacc3():
     boot = bj.bootstrap(reference.data("data/nist_numacc3.csv"), ["mean", "sd"], n_resamples=9)
     assert boot.estimate["mean"] == pytest.approx(1000000.2, rel=1e-15)
     assert boot.estimate["sd"] == pytest.approx(0.1, rel=4e-10)  # the data's own rounding
+
+
+@pytest.mark.parametrize("n", [40, 1001])
+def test_a_functions_total_has_the_jackknife_of_the_built_in_one(n):
+    y = 100 + np.random.default_rng(0).exponential(size=n)
+    boot = bj.bootstrap(y, {"built in": "sum", "own": lambda y: y.sum()}, n_resamples=99, rng=1)
+    values = boot._stored.estimator.jackknife().values
+    assert_allclose(values[:, 0], values[:, 1])
+    assert abs(values[:, 0] - y.sum()).max() < 20

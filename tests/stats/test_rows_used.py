@@ -1,6 +1,7 @@
 """Which rows each statistic reads: gaps, weights of 0, pairs and durations."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -258,3 +259,12 @@ def test_a_level_that_is_not_drawn_has_a_count_of_zero(normalize):
     data = pd.DataFrame({"g": labels, "y": 1.5})
     sums = bj.bootstrap(data, lambda d: d.groupby("g").y.sum(), n_resamples=99, rng=1)
     assert_allclose(sums.replicates, boot.replicates * (45 if normalize else 1.5))
+
+
+def test_an_expression_sees_the_repeats_of_frequency():
+    data = pd.DataFrame({"x": np.arange(1.0, 9), "n": [9, 9, 9, 1, 2, 2, 2, 2]})
+    rows = data.loc[data.index.repeat(data.n)].reset_index(drop=True)
+    run = partial(bj.bootstrap, statistic=bj.stats.mean("x"), compare="x > x.mean()", rng=1)
+    assert run(data, frequency="n").estimate.tolist() == pytest.approx(run(rows).estimate.tolist())
+    with pytest.raises(bj.BootjackError, match="repeats of frequency"):
+        bj.bootstrap(data, bj.stats.mean("x.cumsum()"), frequency="n")

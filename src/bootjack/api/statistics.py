@@ -68,16 +68,18 @@ def bootstrap(
         executor: A Dask client or a `concurrent.futures` executor to run on.
         progress: Whether to show a progress bar; by default, on a terminal or in a notebook.
         checkpoint: A file that keeps the replicates so far, from which a killed run resumes.
+
+    Returns:
+        The replicates of each term, with their standard errors and confidence intervals.
+
+    Example:
+        >>> bj.bootstrap([2, 3, 5, 7, 13], ["mean", "median"], rng=1).estimate.tolist()
+        [6.0, 5.0]
     """
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
     request = Request.of(statistic, compare, missing, std_error, paired, **options)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)
-        return launch(
-            source,
-            source.provenance,
-            n_resamples=n_resamples,
-            precision=precision,
-            checkpoint=checkpoint,
-        )
+        counts: dict[str, Any] = {"n_resamples": n_resamples, "precision": precision, "checkpoint": checkpoint}
+        return launch(source, source.provenance, **counts)

@@ -15,7 +15,12 @@ from bootjack.stats.ranks import Concordance, Window
 
 
 def mean(column: Any = None) -> Statistic:
-    """The mean of a column, which may be left out if the data have just one."""
+    """The mean of a column, which may be left out if the data have just one.
+
+    Example:
+        >>> bj.bootstrap([1, 2, 6], bj.stats.mean()).estimate.item()
+        3.0
+    """
     return Statistic(
         "mean",
         (column,),
@@ -27,34 +32,64 @@ def mean(column: Any = None) -> Statistic:
 
 
 def sum(column: Any = None) -> Statistic:
-    """The total. With `weights=` it is Σ w·x, with the weights as given."""
+    """The total. With `weights=` it is Σ w·x, with the weights as given.
+
+    Example:
+        >>> bj.bootstrap([1, 2, 6], bj.stats.sum()).estimate.item()
+        9.0
+    """
     return Statistic("sum", (column,), of_sums(formulas.TOTAL), is_total=True)
 
 
 def proportion(column: Any = None, *, event: Any = None) -> Statistic:
-    """The share of rows with the event: by default 1, True or the second sorted label."""
+    """The share of rows with the event: by default 1, True or the second sorted label.
+
+    Example:
+        >>> bj.bootstrap(["a", "b", "b", "b"], bj.stats.proportion(event="a")).estimate.item()
+        0.25
+    """
     return replace(
         mean(column), name="proportion", event=event, has_event=True, takes_residuals=False
     )
 
 
 def var(column: Any = None) -> Statistic:
-    """The variance, with divisor n − 1."""
+    """The variance, with divisor n − 1.
+
+    Example:
+        >>> bj.bootstrap([1, 3, 5], bj.stats.var()).estimate.item()
+        4.0
+    """
     return Statistic("var", (column,), of_sums(formulas.VARIANCE), likelihood="variance")
 
 
 def sd(column: Any = None) -> Statistic:
-    """The standard deviation, with divisor n − 1."""
+    """The standard deviation, with divisor n − 1.
+
+    Example:
+        >>> bj.bootstrap([1, 3, 5], bj.stats.sd()).estimate.item()
+        2.0
+    """
     return Statistic("sd", (column,), of_sums(formulas.SD), likelihood="sd")
 
 
 def median(column: Any = None) -> Statistic:
-    """The median."""
+    """The median.
+
+    Example:
+        >>> bj.bootstrap([1, 2, 6], bj.stats.median()).estimate.item()
+        2.0
+    """
     return replace(quantile(column, q=0.5), name="median", shown=())
 
 
 def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
-    """One quantile or several, interpolated as NumPy does by default."""
+    """One quantile or several, interpolated as NumPy does by default.
+
+    Example:
+        >>> bj.bootstrap([0, 10, 20], bj.stats.quantile(q=0.75)).estimate.item()
+        15.0
+    """
     given = np.ravel(q).tolist()
     if not given or not all(isinstance(level, Real) and 0 <= float(level) <= 1 for level in given):
         raise BootjackError(
@@ -67,7 +102,12 @@ def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
 
 
 def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
-    """The mean without the ⌊trim · n⌋ lowest values and as many of the highest."""
+    """The mean without the ⌊trim · n⌋ lowest values and as many of the highest.
+
+    Example:
+        >>> bj.bootstrap([0, 2, 4, 99], bj.stats.trimmed_mean(trim=0.25)).estimate.item()
+        3.0
+    """
     if not (isinstance(trim, Real) and 0 <= trim < 0.5):
         raise BootjackError(
             f"trim is the share cut from each end, at least 0 and under 0.5, not {trim!r}."
@@ -79,19 +119,34 @@ def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
 
 
 def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
-    """One column's total over another's. Both may be left out if the data have just two."""
+    """One column's total over another's. Both may be left out if the data have just two.
+
+    Example:
+        >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.ratio("y", "x")).estimate.item()
+        2.5
+    """
     return Statistic(
         "ratio", (numerator, denominator), of_sums(formulas.RATIO), null=1.0, can_be_undefined=True
     )
 
 
 def covariance(x: Any = None, y: Any = None) -> Statistic:
-    """The covariance, with divisor n − 1."""
+    """The covariance, with divisor n − 1.
+
+    Example:
+        >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.covariance()).estimate.item()
+        3.5
+    """
     return Statistic("covariance", (x, y), of_sums(formulas.COVARIANCE), null_in_group=True)
 
 
 def correlation(x: Any = None, y: Any = None) -> Statistic:
-    """Pearson's correlation. It is undefined where a column does not vary."""
+    """Pearson's correlation. It is undefined where a column does not vary.
+
+    Example:
+        >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 6, 4]}, bj.stats.correlation()).estimate.item()
+        0.5
+    """
     return Statistic(
         "correlation",
         (x, y),
@@ -103,7 +158,12 @@ def correlation(x: Any = None, y: Any = None) -> Statistic:
 
 
 def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic:
-    """The area under the ROC curve: how often an event outscores a non-event, ties as half."""
+    """The area under the ROC curve: how often an event outscores a non-event, ties as half.
+
+    Example:
+        >>> bj.bootstrap(([0, 0, 1, 1], [1, 3, 2, 4]), bj.stats.auc()).estimate.item()
+        0.75
+    """
     return Statistic(
         "auc",
         (label, score),
