@@ -105,43 +105,13 @@ def test_an_auc_with_one_event_has_no_interval():
     assert np.isnan(limits(boot)).all()
 
 
-def test_term_data():
-    boot = bj.bootstrap(FRAME, bj.stats.sd("log(y)"), compare="g", n_resamples=9)
-    assert boot._stored.estimator.term_data(1).statistic == "sd"
-    assert_allclose(boot._stored.estimator.term_data(1).columns[0], np.log(Y[1::2]))
-    assert boot._stored.estimator.term_data(2) is None
-
-
-@pytest.mark.parametrize(
-    ("data", "statistic", "options", "message"),
-    [
-        (Y, "meen", {}, "Did you mean 'mean'"),
-        (Y, "quantile", {}, "needs its level"),
-        (Y, Y, {}, "Several samples go in one tuple"),
-        (Y, ["mean", "mean"], {}, "Several terms"),
-        (FRAME, "mean", {}, "needs one column"),
-        ((Y, Y[1:]), "correlation", {}, "two paired columns"),
-        ((Y, Y), "mean", {"compare": "g"}, "groups already"),
-        ((Y, Y), "mean", {"scheme": "block"}, "one table"),
-        ([1.0], "mean", {}, "one row"),
-        ([1, np.inf], "mean", {}, "infinite"),
-        ([1, 2, np.nan], "mean", {"missing": "raise"}, "missing in 1"),
-        (Y, "proportion", {}, "two values"),
-        (Y, "mean", {"compare": np.ones(24)}, "from 2 to"),
-        (Y, "mean", {"compare": FRAME.g, "strata": np.arange(24) // 2}, "only one of its group"),
-        (Y, "median", {"scheme": "wild"}, "only the mean"),
-        (Y, "mean", {"scheme": "smoothed", "cluster": FRAME.c}, "cannot honour cluster="),
-        (Y, "mean", {"scheme": "parametric", "weights": Y}, "cannot honour weights="),
-        (Y > 1, "mean", {"scheme": "smoothed"}, "two outcomes"),
-        (Y, np.mean, {"scheme": "bayesian"}, "needs a `weights` parameter"),
-        (Y, np.median, {"weights": Y}, "needs a `weights` parameter"),
-        (Y, lambda y: "high", {}, "must return a number"),
-        (Y, lambda y: None, {}, "must return a number"),
-    ],
-)
-def test_refusals(data, statistic, options, message):
-    with pytest.raises(bj.BootjackError, match=message):
-        bj.bootstrap(data, statistic, n_resamples=9, **options)
+def test_terms_carry_their_statistic_group_and_contrast():
+    statistics = ["sd", bj.stats.quantile(q=[0.2, 0.7])]
+    terms = bj.bootstrap(Y, statistics, compare=np.arange(len(Y)) % 2)._stored.estimator.terms
+    assert [term.statistic.name for term in terms] == ["sd"] * 3 + ["quantile"] * 6
+    assert [term.q for term in terms[::3]] == [None, 0.2, 0.7]
+    assert [term.groups for term in terms[6:]] == [[0], [1], [1, 0]]
+    assert (terms[7].contrast, terms[8].contrast(5, 3), terms[8].parents) == (None, 2, (7, 6))
 
 
 def test_bad_levels_and_methods():

@@ -11,7 +11,7 @@ from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.schemes import Scheme
 from bootjack.stats.estimator import Statistics
-from bootjack.stats.request import Request
+from bootjack.stats.request import StatisticsRequest
 
 
 def bootstrap(
@@ -77,9 +77,13 @@ def bootstrap(
         [6.0, 5.0]
     """
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
-    request = Request.of(statistic, compare, missing, std_error, paired, **options)
+    request = StatisticsRequest.of(statistic, compare, missing, std_error, paired, **options)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)
-        counts: dict[str, Any] = {"n_resamples": n_resamples, "precision": precision, "checkpoint": checkpoint}
+        counts: dict[str, Any] = {
+            "n_resamples": n_resamples,
+            "precision": precision,
+            "checkpoint": checkpoint,
+        }
         return launch(source, source.provenance, **counts)

@@ -9,7 +9,7 @@ from bootjack.arrays import Array
 from bootjack.stats.table import Table
 
 
-class Part(Protocol):
+class Computation(Protocol):
     """A statistic, ready to be computed on every group of its table."""
 
     table: Table
@@ -21,7 +21,9 @@ class Part(Protocol):
         """By (term, group, replicate), from new values by (column, replicate, row in order)."""
 
 
-Evaluate: TypeAlias = "Callable[[Use, Table, bool], Part]"  # the flag is for fractional weights
+Evaluate: TypeAlias = (
+    "Callable[[Use, Table, bool], Computation]"  # the flag is for fractional weights
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,5 +105,5 @@ class Use(NamedTuple):
     statistic: Statistic
     columns: tuple[int, ...]
 
-    def part(self, table: Table, fractional: bool = False) -> Part:
+    def part(self, table: Table, fractional: bool = False) -> Computation:
         return self.statistic.evaluator(self, table.of(self.columns), fractional)

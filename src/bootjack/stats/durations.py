@@ -7,17 +7,17 @@ import numpy as np
 
 from bootjack.arrays import Array
 from bootjack.stats.declaration import Use
-from bootjack.stats.reader import Variable
+from bootjack.stats.reader import Heading
 
 SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0, "milliseconds": 1e-3}
 
 
 def rescale(
     columns: list[Array],
-    variables: Sequence[Variable],
+    variables: Sequence[Heading],
     uses: Sequence[Use],
-    like: Sequence[Variable] | None,
-) -> tuple[Variable, ...]:
+    like: Sequence[Heading] | None,
+) -> tuple[Heading, ...]:
     """Put each column of seconds in the largest unit that its typical value fills.
 
     The columns of one statistic share a unit, so that their ratio has none.

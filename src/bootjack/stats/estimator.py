@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,9 +26,9 @@ from bootjack.schemes.strata import for_variances
 from bootjack.stats.calibration import calibrations
 from bootjack.stats.functions.repeats import once_each
 from bootjack.stats.functions.selector import Selector, require_own_columns
-from bootjack.stats.plan import Plan, plan_for
-from bootjack.stats.request import Request
-from bootjack.stats.sample import Sample, read_sample, samples_in
+from bootjack.stats.plan import DrawPlan, plan_for
+from bootjack.stats.request import StatisticsRequest
+from bootjack.stats.sample import read_sample, samples_in
 from bootjack.stats.studentized import Errors, GivenErrors
 from bootjack.stats.terms import StatisticTerm
 
@@ -36,24 +36,15 @@ _THREADED = 2**24  # weights in a run, below which threads cost more than they s
 _REPLAYS = 100  # undefined replicates that are tried again here, to find an error raised elsewhere
 
 
-@dataclass(frozen=True)
-class TermData:
-    """A built-in statistic's name, and its group's values in each of its columns."""
-
-    statistic: str
-    columns: tuple[Array, ...]
-    weights: Array | None
-    frequency: Array | None
+def _is_unset(execution: Execution) -> bool:
+    return execution.workers is None and execution.executor is None
 
 
-def _fixes_a_count(sample: Sample) -> bool:
-    """Whether a number of rows is held fixed that would be part of a total's error."""
+def _hides_a_total(plan: DrawPlan) -> bool:
+    """Whether a function gives a total, while a number of rows that would vary it is held fixed."""
+    sample, terms = plan.evaluator.sample, plan.evaluator.terms
     held = (sample.by_group and sample.request.compare is not None) or sample.rows.n_dropped > 0
-    return held and not sample.request.has_totals
-
-
-def _has_own_total(plan: Plan) -> bool:
-    return any(calls.totals.any() for calls in plan.evaluator.calls)
+    return held and not sample.request.has_totals and any(term.is_total for term in terms)
 
 
 class Statistics(Estimator):
@@ -64,7 +55,7 @@ class Statistics(Estimator):
     def __init__(
         self,
         data: Any,
-        request: Request,
+        request: StatisticsRequest,
         scheme: str | schemes.Scheme,
         seed: int,
         execution: Execution,
@@ -76,27 +67,19 @@ class Statistics(Estimator):
             require_smooth(
                 "quantile" if any(each.is_quantile for each in request.built_in) else "smooth"
             )
-        new_values = scheme.draws_responses and not scheme.gives_datasets
-        self.request = request
-        own_code = request.has_functions or scheme.gives_datasets
+        self.request, own_code = request, request.has_functions or scheme.gives_datasets
         self._quiet = partial(once_each, set()) if own_code else nullcontext
-        read = partial(
-            read_sample,
-            data,
-            stratify=scheme.stratifies,
-            new_values=new_values,
-            draws_units=scheme.draws_units,
-        )
+        read = partial(read_sample, data, stratify=scheme.stratifies, scheme=scheme)
         with self._quiet():
             sample = read(request)
             plan = plan_for(sample, scheme, seed)
-            if scheme.draws_units and _fixes_a_count(sample) and _has_own_total(plan):
+            if scheme.draws_units and _hides_a_total(plan):
                 sample = read(replace(request, sums_rows=True), like=sample)
                 plan = plan_for(sample, scheme, seed)
             self.terms, self.estimate = plan.evaluator.terms, np.array(plan.estimate)
             self._given = None if request.std_error is None else GivenErrors.like(plan.evaluator)
-        self.sample, self.plan = sample, plan
-        if own_code and execution.workers is None and execution.executor is None:
+        self.sample, self.plan, self._selector = sample, plan, Selector(sample, False)
+        if own_code and _is_unset(execution):
             execution = replace(execution, workers=1)  # it may not be safe in threads
         self.run = Run(sample.rows, sample.units, scheme, plan.sampler, seed, execution)
 
@@ -114,8 +97,7 @@ class Statistics(Estimator):
         self, scheme: str | schemes.Scheme, seed: int, *, on_resample: bool = False
     ) -> "Statistics":
         self.request.require_named(self.run.rows.source.names)
-        selector = Selector(self.sample, False)
-        data = self.resample(0) if on_resample else selector.data(selector.whole())
+        data = self.resample(0) if on_resample else self._selector.data(self._selector.whole())
         execution = replace(self.run.execution, progress=False)
         other = Statistics(data, self.request, scheme, seed, execution)
         if [term.name for term in other.terms] != [term.name for term in self.terms]:
@@ -130,39 +112,22 @@ class Statistics(Estimator):
         columns = (*table.columns, table.group, units.strata, units.weights, units.frequency)
         return np.array([each for each in columns if each is not None], float)
 
-    def term_data(self, j: int) -> TermData | None:
-        """What a term was computed from; None for a difference or a user's function."""
-        term, table = self.terms[j], self.sample.table
-        if term.statistic is None or term.contrast:
-            return None
-        table = table.of(term.columns)
-        rows, units = table.order[table.spans[term.group or 0]], table.units
-        return TermData(
-            term.statistic.name,
-            tuple(table.columns[column][rows] for column in term.columns),
-            None if units.weights is None else units.weights[rows],
-            None if units.frequency is None else units.frequency[rows],
-        )
-
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         run, execution = self.run, self.run.execution
-        unset = execution.workers is None and execution.executor is None
-        if unset and (stop - start) * self.plan.cost < _THREADED:
+        if _is_unset(execution) and (stop - start) * self.plan.cost < _THREADED:
             run = replace(run, execution=replace(execution, workers=1))
         with self._quiet():
             return run.through(self.plan.estimator, start, stop, keep)
 
     def calibrations(self, draws: Array) -> list[Calibration]:
-        resting: list[str | None] = [None] * len(self.terms)
-        if self._may_rest(draws):
-            resting = self.jackknife().resting(self.estimate)
+        unknown: list[str | None] = [None] * len(self.terms)
+        resting = self.jackknife().resting(self.estimate) if self._may_rest(draws) else unknown
         return calibrations(self.plan.evaluator, self.run, self.estimate, draws, resting)
 
     def _may_rest(self, draws: Array) -> bool:
         """Whether to look for a unit that a term is undefined without. Resamples would show one."""
-        if self.run.scheme.draws_responses or (
-            self.run.scheme.own_units and not self.run.scheme.serial
-        ):
+        scheme = self.run.scheme
+        if scheme.draws_responses or (scheme.own_units and not scheme.serial):
             return False
         if self.run.sampler.fractional:
             return any(each.can_be_undefined for each in self.request.built_in)
@@ -227,5 +192,4 @@ class Statistics(Estimator):
         elif batch.order is None:
             units = shuffled(batch.column(place), streams.key(run.seed), i)
             batch = replace(batch, order=lambda _: units)
-        selector = Selector(self.sample, False)
-        return selector.data(selector(batch, place))
+        return self._selector.data(self._selector(batch, place))

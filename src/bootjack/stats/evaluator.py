@@ -21,13 +21,13 @@ from bootjack.run.jackknife import Deleter, Shortcut
 from bootjack.run.terms import common_value
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
-from bootjack.stats.builtins import on_batch
-from bootjack.stats.declaration import Part, Statistic, Use
+from bootjack.stats.batches import on_batch
+from bootjack.stats.declaration import Computation, Statistic, Use
 from bootjack.stats.functions.calls import Calls
 from bootjack.stats.functions.selector import Selector
 from bootjack.stats.moments import Moment
 from bootjack.stats.request import default_name
-from bootjack.stats.sample import Sample, read_sample
+from bootjack.stats.sample import GroupedSample, read_sample
 from bootjack.stats.terms import DIFFERENCE, StatisticTerm
 
 _MOST_DELETIONS = 2**26  # units times terms, or 512 MB; above it even sums are deleted in groups
@@ -48,7 +48,9 @@ class Evaluator:
 
     contrast = DIFFERENCE
 
-    def __init__(self, sample: Sample, *, fractional: bool = False, scale: float = 1.0) -> None:
+    def __init__(
+        self, sample: GroupedSample, *, fractional: bool = False, scale: float = 1.0
+    ) -> None:
         self.sample, self.fractional, self.scale = sample, fractional, scale
         self.selector, uses = Selector(sample, fractional), iter(sample.uses)
         self.names: list[str] = []
@@ -64,7 +66,7 @@ class Evaluator:
         self.calls = [each for each in self.statistics if isinstance(each, Calls)]
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[Computation]:
         return [use.part(self.sample.table, self.fractional) for use in self.sample.uses]
 
     @cached_property

@@ -13,11 +13,11 @@ from bootjack.schemes import Scheme
 from bootjack.schemes.base import Fitted
 from bootjack.schemes.smoothed import normal_law, normal_noise
 from bootjack.stats.functions.selector import require_own_columns
-from bootjack.stats.sample import Sample
+from bootjack.stats.sample import GroupedSample
 from bootjack.stats.table import is_binary
 
 
-def fitted_for(sample: Sample, scheme: Scheme) -> Fitted:
+def fitted_for(sample: GroupedSample, scheme: Scheme) -> Fitted:
     """Each group's own law, once the scheme is known to suit the statistics."""
     values = _Values(sample)
     fitted = partial(Fitted, code=values.code, data=values.data, columns=values.columns)
@@ -68,7 +68,7 @@ def _about_means(values: "_Values", scheme: Scheme) -> Fitted:
 class _Values:
     """New values are by (column and row, replicate)."""
 
-    sample: Sample
+    sample: GroupedSample
 
     @cached_property
     def columns(self) -> Array:

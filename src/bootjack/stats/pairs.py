@@ -12,7 +12,7 @@ from bootjack.data.frames import Source, require_same_order
 from bootjack.data.rows import gaps_in
 from bootjack.errors import BootjackError
 from bootjack.stats.functions.returns import parameter, values_of
-from bootjack.stats.request import Request
+from bootjack.stats.request import StatisticsRequest
 
 _SHUFFLES = 12  # a count, such as an accuracy, can survive one shuffle by chance
 # What the order of a sum can do to it, as a share of what a resample does.
@@ -56,7 +56,7 @@ def vector_names(source: Source) -> list[str]:
     return list(source.names) if flat else []
 
 
-def are_paired(sources: Sequence[Source], request: Request) -> bool:
+def are_paired(sources: Sequence[Source], request: StatisticsRequest) -> bool:
     """As `paired=` says; or else, whether some statistic reads the samples row by row."""
     if len(sources) == 1:
         if request.paired is not None:
@@ -76,7 +76,7 @@ def are_paired(sources: Sequence[Source], request: Request) -> bool:
     return bool(paired)
 
 
-def for_each_sample(sources: Sequence[Source], request: Request) -> bool:
+def for_each_sample(sources: Sequence[Source], request: StatisticsRequest) -> bool:
     """Whether the statistics of paired samples are computed on each, and then compared."""
     apart = [not _spans_samples(len(each.columns), sources) for each in request.built_in]
     if any(apart) and sum(apart) < len(request.statistics):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.moments import Moment
 from bootjack.stats.new_values import fitted_for
 from bootjack.stats.order import OrderStatistics
-from bootjack.stats.sample import Sample
+from bootjack.stats.sample import GroupedSample
 from bootjack.stats.stack import Stack
 from bootjack.stats.table import Table
 
 
 @dataclass(frozen=True)
-class Plan:
+class DrawPlan:
     """The estimator reads the sampler's batches; the evaluator reads weights on its own units."""
 
     sampler: Sampler
@@ -36,7 +37,7 @@ class Plan:
     cell: Codes | None = None  # by row, its unit in the evaluator, if equal rows were merged
 
 
-def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
+def plan_for(sample: GroupedSample, scheme: schemes.Scheme, seed: int) -> DrawPlan:
     units, request = sample.units, sample.request
     if isinstance(sample.rows, Stack) and scheme.own_units:
         raise BootjackError(
@@ -62,7 +63,7 @@ def plan_for(sample: Sample, scheme: schemes.Scheme, seed: int) -> Plan:
         sampler = replace(sampler, draw=partial(with_orders, sampler.draw, streams.key(seed)))
     evaluator = Evaluator(sample, fractional=sampler.fractional, scale=sampler.scale)
     cost = units.n_rows * (1 if counts and units.copies is None else 16)
-    return Plan(sampler, evaluator, evaluator, evaluator.estimate(), cost)
+    return DrawPlan(sampler, evaluator, evaluator, evaluator.estimate(), cost)
 
 
 @dataclass(frozen=True)
@@ -79,20 +80,16 @@ class _Quantiles:
         return self.evaluator.width
 
     def arrange(self, values: Array) -> Array:
-        found, start = [], 0
-        for statistic, _ in self.evaluator.sample.uses:
-            found.append(values[start : start + statistic.width])
-            start += statistic.width
-        return self.evaluator.arrange(found, [])
+        ends = accumulate((use.statistic.width for use in self.evaluator.sample.uses), initial=0)
+        return self.evaluator.arrange([values[low:high] for low, high in pairwise(ends)], [])
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
         assert batch.compact is not None
-        return self.arrange(
-            self.order(self.ranked.split(batch.compact[:, wanted.start : wanted.stop]))
-        )
+        positions = self.ranked.split(batch.compact[:, wanted.start : wanted.stop])
+        return self.arrange(self.order(positions))
 
 
-def _ranked(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
+def _ranked(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | None:
     """Quantiles of one unweighted column need only a few order statistics."""
     table, options, columns = sample.table, sample.request.options, {own for _, own in sample.uses}
     plain = not (sampler.fractional or "weights" in options or "strata" in options)
@@ -104,7 +101,7 @@ def _ranked(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     quantiles = _Quantiles(Evaluator(sample), order, ranked)
     estimate, cost = quantiles.arrange(order.estimate()[:, :, None])[0], 200 * quantiles.width
     sampler = replace(sampler, draw=ranked, ignores_order=True)
-    return Plan(sampler, quantiles, quantiles.evaluator, estimate, cost)
+    return DrawPlan(sampler, quantiles, quantiles.evaluator, estimate, cost)
 
 
 class _OnCells(Evaluator):
@@ -113,7 +110,7 @@ class _OnCells(Evaluator):
         return shortcuts.RUN * max(16 // self.sample.units.count, 1)
 
 
-def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
+def _tied(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | None:
     """Rows that are equal in every respect are one unit with many copies."""
     table, units = sample.table, sample.units
     kinds = (units.weights, units.strata, None if sample.by_group else table.group, *table.masks)
@@ -137,10 +134,10 @@ def _tied(sample: Sample, sampler: Sampler, seed: int) -> Plan | None:
     evaluator = _OnCells(merged, fractional=sampler.fractional)
     tied = shortcuts.Tied(cells, cell, units.copies, sampler.fractional, seed)
     sampler = replace(sampler, draw=tied, ignores_order=True)
-    return Plan(sampler, evaluator, evaluator, evaluator.estimate(), 300 * len(sizes), cell)
+    return DrawPlan(sampler, evaluator, evaluator, evaluator.estimate(), 300 * len(sizes), cell)
 
 
-def _series(sample: Sample) -> Array:
+def _series(sample: GroupedSample) -> Array:
     """By (unit, quantity), series whose dependence is that of the statistics."""
     table, units, series, columns = sample.table, sample.units, [], []
     for use in sample.uses:

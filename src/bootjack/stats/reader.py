@@ -19,14 +19,14 @@ from bootjack.errors import BootjackError
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.stats.declaration import Statistic, Use
 from bootjack.stats.pairs import vector_names
-from bootjack.stats.request import Request, default_name
+from bootjack.stats.request import StatisticsRequest, default_name
 from bootjack.stats.table import is_binary
 
 MOST_GROUPS = 1000
 
 
 @dataclass(frozen=True)
-class Variable:
+class Heading:
     """What a column of the table was read from."""
 
     name: str
@@ -45,10 +45,10 @@ class Reader:
         gaps: The columns that reach those functions with gaps.
     """
 
-    def __init__(self, source: Source, request: Request) -> None:
+    def __init__(self, source: Source, request: StatisticsRequest) -> None:
         self.source, self.request = source, request
         self.columns: list[Array] = []
-        self.variables: list[Variable] = []
+        self.variables: list[Heading] = []
         self.masks: list[Mask | None] = []
         self._read: Mask | None = None  # the rows that any statistic reads
         self._places: dict[object, int] = {}
@@ -71,9 +71,13 @@ class Reader:
         ]
 
     def read(
-        self, new_values: bool, draws_units: bool, stratify: bool, *, partners: Sequence["Reader"]
+        self, new_values: bool, draws_units: bool, stratify: bool, partners: Sequence["Reader"]
     ) -> None:
-        """The flags are those of `read_sample`. A row needs its `partners`' rows to be complete."""
+        """A row needs its `partners`' rows to be complete.
+
+        The scheme may draw `new_values` for each row, or choose among the units (`draws_units`), so
+        that one which adds nothing counts; it may `stratify` by group.
+        """
         source, request = self.source, self.request
         free = request.free_columns(source.names) if new_values and request.has_functions else ()
         drawn = [resolve(name, source, "number") for name in free]
@@ -213,7 +217,7 @@ class Reader:
             self.columns.append(_spread(np.array(as_numbers(name, values)), mask))
             self.masks.append(mask)
             own = not (quantity.given or unit) and name in self.source
-            self.variables.append(Variable(name, own, outcomes, unit))
+            self.variables.append(Heading(name, own, outcomes, unit))
         return self._places[key]
 
     def groups(self) -> tuple[Codes | None, pd.Index | None]:

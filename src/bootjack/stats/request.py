@@ -16,7 +16,7 @@ Function: TypeAlias = Callable[..., Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class StatisticsRequest:
     """Each statistic has the name that the user gave it, or None."""
 
     statistics: tuple[tuple[str | None, Statistic | Function], ...]
@@ -36,7 +36,7 @@ class Request:
         std_error: Any,
         paired: bool | None = None,
         **options: Spec,
-    ) -> "Request":
+    ) -> "StatisticsRequest":
         named: list[tuple[str | None, Any]] = [(None, statistic)]
         if isinstance(statistic, Mapping):
             named = [(str(name), each) for name, each in statistic.items()]
@@ -68,11 +68,11 @@ class Request:
     def has_totals(self) -> bool:
         return self.sums_rows or any(each.is_total for each in self.built_in)
 
-    def for_errors(self) -> "Request":
+    def for_errors(self) -> "StatisticsRequest":
         assert self.std_error is not None
         return replace(self, statistics=(("std_error", self.std_error),), std_error=None)
 
-    def recognised(self, samples: tuple[Any, ...]) -> "Request":
+    def recognised(self, samples: tuple[Any, ...]) -> "StatisticsRequest":
         """The same, with NumPy's mean and median of vectors replaced by the built-in ones."""
         known = {np.mean: stats.mean, np.median: stats.median}
         found = [

@@ -8,32 +8,33 @@ import pandas as pd
 
 from bootjack.arrays import Codes, Mask
 from bootjack.data.columns import Column
-from bootjack.data.frames import Source, as_source
+from bootjack.data.frames import as_source
 from bootjack.data.rows import Rows
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError
+from bootjack.schemes import Scheme
 from bootjack.stats import durations
 from bootjack.stats.declaration import Use
 from bootjack.stats.pairs import Pairs, are_paired, for_each_sample
-from bootjack.stats.reader import Reader, Variable
-from bootjack.stats.request import Request
+from bootjack.stats.reader import Heading, Reader
+from bootjack.stats.request import StatisticsRequest
 from bootjack.stats.stack import Stack
 from bootjack.stats.table import Table, is_binary
 
-__all__ = ["Sample", "is_binary", "read_sample", "samples_in"]
+__all__ = ["GroupedSample", "is_binary", "read_sample", "samples_in"]
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class GroupedSample:
     """`levels` name the groups of `compare=`, or the samples of a tuple.
 
     `table` has the rows of the user's functions, and `table.of` those of a built-in statistic.
     """
 
-    request: Request
+    request: StatisticsRequest
     rows: Rows
     table: Table
-    variables: tuple[Variable, ...]
+    variables: tuple[Heading, ...]
     uses: tuple[Use, ...]  # one for each built-in statistic
     levels: pd.Index | None
     by_group: bool  # whether the groups are resampled apart
@@ -77,23 +78,19 @@ def samples_in(data: Any) -> tuple[Any, ...]:
 
 def read_sample(
     data: Any,
-    request: Request,
+    request: StatisticsRequest,
     *,
     stratify: bool,
-    new_values: bool = False,
-    draws_units: bool = False,
-    like: Sample | None = None,
-) -> Sample:
-    """Read the data for a scheme.
+    scheme: Scheme | None = None,
+    like: GroupedSample | None = None,
+) -> GroupedSample:
+    """Read the data for a scheme, or without one only to compute the statistics.
 
-    Args:
-        data: As the user gave them.
-        request: What to compute.
-        stratify: Whether the scheme can resample groups apart.
-        new_values: Whether it draws new values for each row.
-        draws_units: Whether it chooses among the units, so that one which adds nothing counts.
-        like: Another sample, whose pairing and units of time this one takes.
+    With `stratify`, groups are resampled apart where that is right. The pairing and the units of
+    time are those of any sample that it is to be `like`.
     """
+    new_values = scheme is not None and scheme.draws_responses and not scheme.gives_datasets
+    draws_units = scheme is not None and scheme.draws_units
     sources = [as_source(each) for each in samples_in(data)]
     paired = are_paired(sources, request) if like is None else like.paired
     if paired and not for_each_sample(sources, request):
@@ -103,7 +100,10 @@ def read_sample(
     # How many rows fall in a group is part of the sampling error of its total, and of a survey.
     domains = draws_units and (request.has_totals or "weights" in request.options)
     stratify = stratify and (len(sources) > 1 or not domains)
-    readers = _readers(sources, request, paired, new_values, draws_units, stratify)
+    count = len(sources)
+    readers = [Reader(each, _for_sample(request, k, count)) for k, each in enumerate(sources)]
+    for reader in readers:
+        reader.read(new_values, draws_units, stratify, readers if paired and count > 1 else ())
     first = readers[0]
     rows, columns, present, masks = first.rows, first.columns, first.present, first.masks
     group, levels = first.groups()
@@ -126,15 +126,7 @@ def read_sample(
     units = _within_groups(rows.units, group) if stratify and group is not None else None
     table = Table(tuple(columns), units or rows.units, group, present, tuple(masks))
     gaps = tuple(column for reader in readers for column in reader.gaps)
-    return Sample(request, rows, table, variables, first.uses, levels, bool(units), gaps)
-
-
-def _readers(sources: list[Source], request: Request, paired: bool, *scheme: bool) -> list[Reader]:
-    count = len(sources)
-    readers = [Reader(each, _for_sample(request, k, count)) for k, each in enumerate(sources)]
-    for reader in readers:
-        reader.read(*scheme, partners=readers if paired and count > 1 else ())
-    return readers
+    return GroupedSample(request, rows, table, variables, first.uses, levels, bool(units), gaps)
 
 
 def _joined(masks: tuple[Mask | None, ...], stack: Stack) -> Mask | None:
@@ -144,7 +136,7 @@ def _joined(masks: tuple[Mask | None, ...], stack: Stack) -> Mask | None:
     return np.concatenate([np.ones(p.units.n_rows, bool) if m is None else m for m, p in parts])
 
 
-def _for_sample(request: Request, k: int, count: int) -> Request:
+def _for_sample(request: StatisticsRequest, k: int, count: int) -> StatisticsRequest:
     """With several samples, an option may be a tuple that has a part for each."""
     if count == 1:
         return request

@@ -39,19 +39,8 @@ class Stack(Rows):
         if paired:
             units = _in_pairs(units, [part.units for part in parts])
         sample, starts = np.arange(len(parts)).repeat(sizes), np.cumsum([0, *sizes]).tolist()
-        return cls(
-            parts[0].source,
-            None,
-            (),
-            units,
-            notes,
-            {},
-            tuple(parts),
-            starts,
-            sample,
-            levels,
-            paired,
-        )
+        own = (tuple(parts), starts, sample, levels, paired)
+        return cls(parts[0].source, None, (), units, notes, {}, *own)
 
     @property
     def n_dropped(self) -> int:

@@ -11,7 +11,7 @@ import pandas as pd
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.rows import Rows
 from bootjack.stats.functions.returns import Returns, parameter
-from bootjack.stats.sample import Sample
+from bootjack.stats.sample import GroupedSample
 from bootjack.stats.stack import Stack
 
 
@@ -26,7 +26,9 @@ class Arrays:
     along_axis: bool = False
 
     @classmethod
-    def of(cls, function: Callable[..., Any], returns: Returns, sample: Sample) -> "Arrays | None":
+    def of(
+        cls, function: Callable[..., Any], returns: Returns, sample: GroupedSample
+    ) -> "Arrays | None":
         """None if the function needs something other than NumPy arrays."""
         parts = sample.rows.parts if isinstance(sample.rows, Stack) else (sample.rows,)
         given, spans = [_whole(part) for part in parts], sample.table.spans

@@ -14,7 +14,7 @@ from bootjack.memo import cached_property
 from bootjack.run.resamples import Members, data_rows
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import listed
-from bootjack.stats.sample import Sample
+from bootjack.stats.sample import GroupedSample
 from bootjack.stats.stack import Stack
 
 # Kept rows, new values for some of their columns, and their weights if they have any.
@@ -25,7 +25,7 @@ Selection: TypeAlias = tuple[Codes, dict[str, AnyArray], Array | None]
 class Selector:
     """Finds the rows of a replicate. With `fractional` weights they are all the rows."""
 
-    sample: Sample
+    sample: GroupedSample
     fractional: bool
 
     @cached_property
@@ -124,7 +124,7 @@ class Selector:
         ]
 
 
-def require_own_columns(sample: Sample, scheme: str) -> None:
+def require_own_columns(sample: GroupedSample, scheme: str) -> None:
     """Refuse to put new values into the data when some are not of the data's own columns."""
     names = [variable.name for variable in sample.variables]
     if foreign := [v.name for v in sample.variables if not v.own or names.count(v.name) > 1]:

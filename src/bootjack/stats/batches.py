@@ -7,14 +7,14 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import Array
 from bootjack.schemes.base import Batch
-from bootjack.stats.declaration import Part
+from bootjack.stats.declaration import Computation
 from bootjack.stats.moments import Moment
 from bootjack.stats.ranks import Scan
 
 _PIECE = 2**16  # values
 
 
-def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Array]:
+def on_batch(parts: Sequence[Computation], batch: Batch, scale: float = 1.0) -> list[Array]:
     """Each part's values. `scale` times the weights has the total of the data."""
     if batch.responses is not None:
         return _on_values(parts, batch.responses)
@@ -38,7 +38,7 @@ def on_batch(parts: Sequence[Part], batch: Batch, scale: float = 1.0) -> list[Ar
     return found
 
 
-def _on_values(parts: Sequence[Part], responses: Array) -> list[Array]:
+def _on_values(parts: Sequence[Computation], responses: Array) -> list[Array]:
     """The responses hold each column's new values in turn."""
     table, found = parts[0].table, []
     for rows in _in_pieces(responses):
