@@ -15,9 +15,11 @@ from benchmarks.timing import Race
 
 _SCRIPT = """
 import sys, numpy as np, pandas as pd, statsmodels.formula.api as smf, statsmodels.api as sm
-fit = smf.logit(sys.argv[2], pd.read_csv(sys.argv[1])).fit(disp=0); y, x = fit.model.endog, fit.model.exog
+fit = smf.logit(sys.argv[2], pd.read_csv(sys.argv[1])).fit(disp=0)
+y, x = fit.model.endog, fit.model.exog
 rows = (np.random.randint(len(y), size=len(y)) for _ in range(int(sys.argv[3])))
-fits = [sm.Logit(y[r], x[r], check_rank=False).fit(fit.params, disp=0, skip_hessian=True).params for r in rows]
+models = (sm.Logit(y[r], x[r], check_rank=False) for r in rows)
+fits = [model.fit(fit.params, disp=0, skip_hessian=True).params for model in models]
 print(np.quantile(fits, [0.025, 0.975], axis=0))
 """
 
