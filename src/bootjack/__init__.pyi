@@ -19,7 +19,7 @@ from .api.statistics import bootstrap as bootstrap
 from .bayes import likelihoods as likelihoods
 from .bayes import priors as priors
 from .checks.study import coverage as coverage
-from .data.files import read_table as read_table
+from .data.readers.files import read_table as read_table
 from .errors import BootjackError as BootjackError
 from .errors import BootjackWarning as BootjackWarning
 from .probability import Box as Box

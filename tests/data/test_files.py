@@ -11,12 +11,12 @@ import pyreadstat
 import pytest
 from numpy.testing import assert_array_equal
 from pyarrow import feather, parquet
+from selection import select_rows
 
 import bootjack as bj
-from bootjack.data import files
 from bootjack.data.design import build_design
-from bootjack.data.files import read_table
-from bootjack.data.rows import select_rows
+from bootjack.data.readers import files
+from bootjack.data.readers.files import read_table
 from bootjack.errors import BootjackError, BootjackWarning
 
 CLEAN = pd.DataFrame(
@@ -383,12 +383,15 @@ def test_dates_in_an_expression(read, form):
     ("days", "message"),
     [
         ("01/01/2026 01/02/2026", "day cannot be told from the month: '01/02/2026' in row 3"),
+        ("03/25/85 04/26/55", "year of two digits.*'04/26/55' in row 3"),
+        ("82-01-03 82-01-04", "year of two digits.*'82-01-03' in row 2"),
+        ("29954 29955", "count of days.*Format the cells as dates"),
         ("13/01/2026 01/14/2026", "not a date like the others: '01/14/2026' in row 3"),
     ],
 )
 def test_unclear_dates(read, days, message):
     with pytest.raises(BootjackError, match=message):
-        select_rows(read("day\n" + days.replace(" ", "\n")), numbers=["day.dt.month"])
+        select_rows(read("day\n" + days.replace(" ", "\n"))).numbers("day.dt.month")
 
 
 @pytest.mark.parametrize("dtype", [object, "category"])
@@ -419,3 +422,86 @@ def test_a_long_file_is_read_as_a_short_one(tmp_path, options):
 def test_the_gaps_in_a_lone_column_are_counted(tmp_path, name, writer):
     getattr(pd.DataFrame({"y": [None, 1, 2, None, 4]}), writer)(tmp_path / name, index=False)
     assert "Dropped 2 of 5 rows" in select_rows(read_table(tmp_path / name)).notes[0]
+
+
+@pytest.mark.parametrize("levels", [3, 3_000])
+def test_a_late_leading_zero_is_another_label(read, levels):
+    frame = read("k,y\n" + "".join(f"{i % levels},1.5\n" for i in range(20_000)) + "01,2\n")
+    assert select_rows(frame, cluster="k").units.count == levels + 1
+
+
+@pytest.mark.parametrize(("n_rows", "marks"), [(20, (3, 4)), (20, (3, 9)), (9_000, (8_000, 8_500))])
+def test_ditto_marks_do_not_swallow_rows(read, n_rows, marks):
+    rows = "".join(f"{i % 7},{i},{chr(34) if i in marks else 'ok'}\n" for i in range(n_rows))
+    with pytest.raises(BootjackError, match=f"quote in row {marks[0] + 2} runs on"):
+        read("y,x,note\n" + rows)
+
+
+@pytest.mark.parametrize("repeats", [1, 5_000])
+def test_a_cell_may_hold_several_lines(read, repeats):
+    rows = '1,"12 High St\nLeeds, UK"\n\n2,b\n' * repeats
+    frame = read('A "title\n\nof "sorts\ny,address\n' + rows)
+    assert frame.y.tolist() == [1, 2] * repeats
+    assert frame.index[:2].tolist() == [5, 7]
+
+
+def summarised(label, last, summary, size=3):
+    """Three groups, each above its summary, and then the summary of them all."""
+    values = np.random.default_rng(0).uniform(1, 9, (3, size, 2)).round(2)
+    rows = []
+    for group, block in zip("abc", values, strict=True):
+        rows += [(group, *each) for each in block]
+        rows += [(label.format(group), *map(summary, block.T))] if label else []
+    rows += [(last, *map(summary, values.reshape(-1, 2).T))] if last else []
+    return pd.DataFrame(rows, columns=["g", "x", "y"]).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("label", "last", "summary"),
+    [
+        ("{} Ergebnis", "Gesamtergebnis", sum),
+        ("Totaal {}", "Eindtotaal", sum),
+        ("Somme {}", "Total général", sum),
+        ("{} 集計", None, sum),
+        ("{} Mittelwert", "Gesamtmittelwert", np.mean),
+        ("Average", "Average", lambda block: block.mean().round(1)),
+        ("{} Count", "Grand Count", len),
+    ],
+)
+def test_subtotals_in_any_language_are_left_out(read, label, last, summary):
+    with pytest.warns(BootjackWarning, match="Left out row 5"):
+        assert read(summarised(label, last, summary)).g.tolist() == list("aaabbbccc")
+
+
+@pytest.mark.parametrize(
+    ("label", "last"), [(None, "Итого"), ("小计", "总计"), ("小计", None), ("Subtotal", "Итого")]
+)
+def test_totals_that_only_their_numbers_show_are_refused(read, label, last):
+    with pytest.raises(BootjackError, match="may be a total"):
+        read(summarised(label, last, sum))
+
+
+def test_a_subtotal_is_found_far_from_both_ends(read):
+    with pytest.warns(BootjackWarning, match="Left out row 30002"):
+        frame = read("g,y\n" + "a,1\n" * 30_000 + "Subtotal,30000\n" + "b,1\n" * 30_000)
+    assert frame.y.max() == 1
+
+
+@pytest.mark.parametrize("form", ["%d%b%Y", "%d-%b-%y", "%m/%d/%y", "%m/%d/%y 10:30"])
+def test_the_century_does_not_depend_on_the_calendar(read, form):
+    days = pd.to_datetime(["1969-01-30", "1999-12-31", "2029-02-01"])
+    frame = read("day,x\n" + "".join(f"{day:{form}},1\n" for day in days))
+    assert select_rows(frame).numbers("day.dt.year").tolist() == [1969, 1999, 2029]
+
+
+def test_no_columns_may_be_named(read):
+    assert result(read(CSV, columns=None)) == result(CLEAN)
+
+
+def test_a_recoded_column_does_not_keep_its_labels(survey):
+    some = survey.sort_values("y").iloc[1:]
+    for same in (some, some.reset_index(drop=True)):
+        assert bj.linear("y ~ female", same).coef["female[T.female]"] == pytest.approx(4.75)
+    with pytest.raises(BootjackError, match="'female' has been recoded"):
+        bj.linear("y ~ female", some.assign(female=1 - some.female))
+    assert bj.linear("y ~ male", some.assign(male=1 - some.female)).coef["male"] < 0

@@ -8,10 +8,11 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from selection import select_rows
 
 from bootjack.data.design import build_design
 from bootjack.data.frames import as_source
-from bootjack.data.rows import binary, select_rows
+from bootjack.data.responses import binary
 from bootjack.errors import BootjackError, BootjackWarning
 
 COLUMNS = {
@@ -138,6 +139,13 @@ def test_one_mask_and_weightless_rows():
 def test_a_columns_name_wins_over_an_expression():
     rows = select_rows({"a": [1, 2], "b": [3, 4], "a-b": [5, 6]})
     assert (rows.numbers("a-b").tolist(), rows.numbers("a - b").tolist()) == ([5, 6], [-2, -2])
+
+
+def test_clusters_numbered_within_strata_get_a_remedy_that_works():
+    data = {"stratum": [1, 1, 2, 2], "psu": [1, 2, 1, 2]}
+    with pytest.raises(BootjackError, match=r'cluster="10 \* stratum \+ psu"'):
+        select_rows(data, cluster="psu", strata="stratum")
+    assert select_rows(data, cluster="10 * stratum + psu", strata="stratum").units.count == 4
 
 
 def test_strata_are_by_unit():

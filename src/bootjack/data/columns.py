@@ -1,6 +1,6 @@
 """One column, checked: its values as numbers or labels, and which of them are missing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -12,6 +12,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.text import FEW_LEVELS, Text, row_name
 from bootjack.errors import BootjackError, listing, warn
+from bootjack.notes import Note
 
 # What the user of a column needs: numbers, labels, either as the values suggest, or no reading.
 # An id is a label whose case matters. An operand is "either" for an expression to compute with.
@@ -43,6 +44,15 @@ class Column:
                 f"{self.name!r} is missing in {len(rows):,} of {len(index):,} rows "
                 f"(first: {row_name(index, rows[0])}). {remedy}."
             )
+
+
+def gaps_in(columns: Sequence[Column], n_rows: int) -> Mask:
+    """By row, whether it lacks a value in any of the columns."""
+    gaps = np.zeros(n_rows, dtype=bool)
+    for column in columns:
+        if column.missing is not None:
+            gaps |= column.missing
+    return gaps
 
 
 def find_column(name: str, names: Collection[str]) -> str | None:
@@ -158,7 +168,8 @@ def _label_notes(name: str, text: Text) -> tuple[str, ...]:
         )
     for note in notes:
         warn(note)
-    return tuple(notes)
+    private = f"Some labels of {name!r} may be mistyped or missing. They are not saved."
+    return tuple(Note(note, private) for note in notes)
 
 
 def _text(name: str, series: pd.Series, role: Role, index: pd.Index) -> Column:

@@ -16,6 +16,7 @@ from bootjack.data.columns import (
     as_labels,
     as_numbers,
     find_column,
+    gaps_in,
     is_numbers,
     require,
 )
@@ -25,15 +26,7 @@ from bootjack.data.frames import Source, as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room, too_many_columns
 from bootjack.data.responses import binary, categories, require_counts
 from bootjack.data.rows import Missing, Rows, by_group, keep_rows, resolve_options
-from bootjack.data.specs import (
-    Quantity,
-    Spec,
-    as_vector,
-    bind,
-    complete_rows,
-    require_defined,
-    resolve,
-)
+from bootjack.data.specs import Quantity, Spec, as_vector, bind, require_defined, resolve
 from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 
@@ -102,7 +95,7 @@ class Design:
     def _new_matrix(self, source: Source) -> Array:
         n_rows = len(source.index)
         inputs = [_inputs(factor, source) for factor in self.factors]
-        complete = complete_rows(n_rows, [column for columns in inputs for column in columns])
+        complete = ~gaps_in([column for columns in inputs for column in columns], n_rows)
         if not complete.any():
             return np.full((n_rows, len(self.terms)), np.nan)
         kept, n_kept = None if complete.all() else np.flatnonzero(complete), int(complete.sum())
@@ -325,7 +318,7 @@ def _with_gaps(
     quantity: Quantity, fitted: Codes | None, columns: Sequence[Column], index: pd.Index
 ) -> Array:
     """A number for each row, or NaN where there is none. `fitted` are the quantity's own rows."""
-    kept = np.flatnonzero(complete_rows(len(index), columns))
+    kept = np.flatnonzero(~gaps_in(columns, len(index)))
     inputs = [column.at(kept) for column in columns]
     values = quantity.replay(inputs, fitted, partial(as_vector, quantity.name))
     numbers = _spread(as_numbers(quantity.name, values), kept, len(index))

@@ -140,7 +140,12 @@ class Expression:
         except Exception as error:  # the expression is the user's, and so is its failure
             pairs = zip(self.inputs, columns, strict=True)
             text = [each.column for each, values in pairs if not is_numbers(values)]
-            hint = f" Note that {listing(text)} does not hold numbers." if text else ""
+            hint = f" Note that {listing(dict.fromkeys(text))} does not hold numbers." * bool(text)
+            if not text and re.search(r"\.dt\b", self.code):
+                hint = (
+                    " Numbers such as 19820103, or a spreadsheet's count of days such as 29954, "
+                    "are not dates. Format the cells as dates, or write them as in 1982-01-03."
+                )
             raise BootjackError(f"Cannot compute {self.name!r}: {error}.{hint}") from error
 
 

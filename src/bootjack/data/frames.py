@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import AnyArray, Codes
-from bootjack.data.columns import READ_AS, Column, Role, for_role, read_as
+from bootjack.data.columns import READ_AS, Column, Role, for_role, is_numbers, read_as
 from bootjack.data.copies import snapshot
 from bootjack.data.labelled import labels_of
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.memo import cached_property
+from bootjack.notes import Note
 
 UNNAMED = "x"  # the name of a lone column that has none
 
@@ -78,6 +79,9 @@ class Source:
 
     def owns(self, column: Column) -> bool:
         return column in self._columns.values()
+
+    def require_current_labels(self, column: Column) -> None:
+        """Refuse value labels that the column's numbers have lost. Only pandas carries any."""
 
     def label(self, name: str) -> Any:
         return self.labels[self._positions[name]] if name in self else name
@@ -161,6 +165,11 @@ class PandasSource(Source):
             return self.data[self.labels[position]]
         return self.data.iloc[:, position]
 
+    def require_current_labels(self, column: Column) -> None:
+        name = column.name
+        if not is_numbers(column.values) and (labels := labels_of(self.data, self.label(name))):
+            labels.require_current(self.raw(self._positions[name]))
+
     def _read(self, name: str, role: Role) -> Column:
         labels = labels_of(self.data, self.label(name))
         codes = role == "operand" and labels is not None and labels.is_factor
@@ -178,8 +187,8 @@ class PandasSource(Source):
         if not labels.declared or labels.is_factor or not raw.isin(list(labels)).any():
             return column
         used = listing(f"{code} = {label}" for code, label in labels.items() if (raw == code).any())
-        note = f"In {name!r}, labelled values count as their numbers: {used}."
-        return changed(column, notes=(note,))
+        note = f"In {name!r}, labelled values count as their numbers"
+        return changed(column, notes=(Note(f"{note}: {used}.", f"{note}."),))
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -9,16 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array, Codes, Mask
-from bootjack.data.columns import Column, Role, as_labels, is_numbers, require
+from bootjack.data.columns import Column, Role, as_labels, gaps_in, is_numbers, require
 from bootjack.data.copies import snapshot
-from bootjack.data.frames import Source, as_source
+from bootjack.data.frames import Source
 from bootjack.data.responses import binary, require_counts
 from bootjack.data.specs import Quantity, Spec, resolve
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.memo import cached_property
-
-__all__ = ["Missing", "Rows", "Spec", "binary", "select_rows"]
 
 Missing: TypeAlias = Literal["drop", "listwise", "raise"]
 
@@ -119,30 +117,6 @@ def _canonical(values: Any) -> tuple[Any, list[str]]:
     return codes, [str(level) for level in levels]
 
 
-def select_rows(
-    data: Any,
-    *,
-    numbers: Sequence[Spec] = (),
-    labels: Sequence[Spec] = (),
-    every_column: bool = False,
-    cluster: Spec = None,
-    strata: Spec = None,
-    weights: Spec = None,
-    frequency: Spec = None,
-    missing: Missing = "drop",
-) -> Rows:
-    """Keep the rows that are complete in every column in use. A lone column is always in use."""
-    source = as_source(data)
-    quantities = [resolve(spec, source, "number") for spec in numbers]
-    quantities += [resolve(spec, source, "label") for spec in labels]
-    if every_column:
-        quantities += [resolve(name, source, "untouched") for name in source.names]
-    elif len(source.names) == 1 and not quantities:
-        quantities = [resolve(None, source, "label")]
-    options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
-    return keep_rows(source, quantities, resolve_options(source, options), missing)
-
-
 def resolve_options(source: Source, specs: Mapping[str, Spec]) -> dict[str, Quantity]:
     """Resolve those of cluster=, weights= and their like that were given."""
 
@@ -181,6 +155,8 @@ def keep_rows(
     if not len(source.index):
         raise BootjackError("The data have no rows. Pass data with at least one row of values.")
     columns = columns_of([*quantities, *options.values()])
+    for column in filter(source.owns, columns):
+        source.require_current_labels(column)
     notes = list(dict.fromkeys(note for column in columns for note in column.notes))
     needed = columns if required is None else columns_of([*required, *options.values()])
     kept = _complete_rows(source.index, needed, options.get("choice_set"), missing, notes)
@@ -203,15 +179,6 @@ def keep_rows(
 
 def columns_of(quantities: Sequence[Quantity]) -> tuple[Column, ...]:
     return tuple(dict.fromkeys(column for each in quantities for column in each.columns))
-
-
-def gaps_in(columns: Sequence[Column], n_rows: int) -> Mask:
-    """By row, whether it lacks a value in any of the columns."""
-    gaps = np.zeros(n_rows, dtype=bool)
-    for column in columns:
-        if column.missing is not None:
-            gaps |= column.missing
-    return gaps
 
 
 def gaps_by_column(columns: Sequence[Column]) -> str:
@@ -281,7 +248,9 @@ def _weighted_rows(
     return kept, sizes
 
 
-def by_group(values: Any, codes: Codes, levels: pd.Index, name: object, kind: str) -> Any:
+def by_group(
+    values: Any, codes: Codes, levels: pd.Index, name: object, kind: str, example: str = ""
+) -> Any:
     """The value of each group, which all of the group's rows must share."""
     shared = np.empty(len(levels), dtype=values.dtype)
     shared[codes] = values
@@ -289,15 +258,27 @@ def by_group(values: Any, codes: Codes, levels: pd.Index, name: object, kind: st
         raise BootjackError(
             f"{name!r} must be the same throughout a {kind}, but varies within "
             f"{listing(levels[np.unique(codes[varies])], 3)} of {levels.name!r}. "
-            f"Correct it, or give each {kind} a label of its own."
+            f"Correct it, or give each {kind} a label of its own{example}."
         )
     return shared
+
+
+def _crossed_key(name: str, strata: pd.Index, clusters: pd.Index) -> str:
+    """How to tell apart clusters that are numbered afresh in each stratum."""
+    if not all(each.dtype.kind in "iuf" for each in (strata, clusters)):
+        return ", in a column that joins the two"
+    step = 10 ** len(str(int(clusters.max())))
+    one, other = (
+        each if each.isidentifier() else f"`{each}`" for each in (name, str(clusters.name))
+    )
+    return f', as in cluster="{step} * {one} + {other}"'
 
 
 def _stratify(units: Units, strata: Quantity, kept: Codes | None) -> Units:
     codes, levels = _labels(strata, kept)
     if units.cluster is not None:
-        codes = by_group(codes, units.cluster, units.labels, strata.name, "cluster")
+        key = _crossed_key(strata.name, levels, units.labels)
+        codes = by_group(codes, units.cluster, units.labels, strata.name, "cluster", key)
     if (lone := np.bincount(codes, units.copies) < 2).any():
         unit = "row" if units.cluster is None or units.rows_as_clusters else "cluster"
         raise BootjackError(

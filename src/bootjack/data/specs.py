@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bootjack.arrays import Array, Codes, Mask
+from bootjack.arrays import Array, Codes
 from bootjack.data.columns import (
     Column,
     Role,
@@ -17,6 +17,7 @@ from bootjack.data.columns import (
     as_labels,
     as_numbers,
     find_column,
+    gaps_in,
     is_numbers,
     read_column,
     require,
@@ -173,7 +174,7 @@ def _as_groups(quantity: Quantity, option: str) -> Quantity:
     quantity = replace(quantity, expression=replace(expression, inputs=inputs))
     if not expression.combines:
         return quantity
-    kept = np.flatnonzero(complete_rows(len(quantity.index), columns))
+    kept = np.flatnonzero(~gaps_in(columns, len(quantity.index)))
     parts = [column.at(kept) for column in columns]
     with contextlib.suppress(BootjackError):  # text has no sum, and gets the same advice
         groups = as_vector(
@@ -196,14 +197,6 @@ def _is_long(values: Values) -> bool:
     """Whether these are whole numbers that float64 would round."""
     whole = is_numbers(values) and values.dtype.kind in "iu"
     return whole and bool(np.abs(values.astype(float)).max(initial=0) >= 2**53)
-
-
-def complete_rows(n_rows: int, columns: Sequence[Column]) -> Mask:
-    complete = np.ones(n_rows, dtype=bool)
-    for column in columns:
-        if column.missing is not None:
-            complete &= ~column.missing
-    return complete
 
 
 def basis_of(result: Any) -> dict[Any, Any] | None:

@@ -20,8 +20,9 @@ _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # A number dressed with a bound, a currency, a unit or separators: <5, $3, 12%, 1,5, (7), 4 kg.
 _DRESSED = r"^[<>=≤≥~(+\-\p{Sc}\s\p{Zs}]*[.,]?\d[\d.,'’\s\p{Zs}]*(e[+-]?\d+)?[^\d]{0,5}$"
 _SEPARATED = r"^[+-]?\d+([.,'’\s\p{Zs}]\d{3})*(,\d+|[,'’\s\p{Zs}]\d{3}(\.\d+)?)(e[+-]?\d+)?$"
-_YEAR_LAST = r"(\d\d?[-/. ](\d\d?|[a-z]{3,9})|[a-z]{3,9} \d\d?,?)[-/. ]\d\d(\d\d)?"
-DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|" + _YEAR_LAST + r")([ t]\d\d?:.*)?$"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DAY = r"((\d\d?[-/. ](\d\d?|[a-z]{3,9})|[a-z]{3,9} \d\d?,?)[-/. ]|\d\d" + _MONTH + ")"
+DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|" + _DAY + r"\d\d(\d\d)?)([ t]\d\d?:.*)?$"
 
 
 def respelt(cells: pa.Array, spell: Callable[[str], str]) -> pa.Array:
@@ -114,16 +115,25 @@ class Text:
     def dates(self, name: str, index: pd.Index | None = None) -> pd.Series:
         """The values as dates. A number over 12 in any of them, or dots, show which is the day."""
         index = pd.RangeIndex(len(self.codes)) if index is None else index
+
+        def refuse(unclear: pd.Index, problem: str) -> None:
+            if len(unclear):
+                raise BootjackError(
+                    f"In {name!r}, {problem}: {self._cell(text.index.isin(unclear), index)}. "
+                    "Write the dates with the whole year first, as in 2026-01-31."
+                )
+
         text = pd.Series(self.folded.to_pylist(), dtype=object).where(self.match(DATE)).str.upper()
+        short = text.str.extract(r"^(?!\d{4})(.*?\D)(\d\d)((?:[ T]\d\d?:.*)?)$").dropna()
+        year = short[1].astype(int)  # spreadsheets begin the 1900s at 30, and C libraries at 69
+        open_year = year.between(30, 68) | short[0].str.match(r"3[2-9]|[4-9]\d")
+        refuse(short.index[open_year], "a year of two digits leaves the date unclear")
+        text[short.index] = short[0] + (year + 1900 + 100 * (year < 30)).astype(str) + short[2]
         parts = text.str.extract(r"^(\d\d?)([-/. ])(\d\d?)[-/. ](.*)").dropna()
         first, second = parts[0].astype(int), parts[2].astype(int)
         day_first = (first > 12).any() or ((parts[1] == ".").all() and (second <= 12).all())
-        if not (day_first or (second > 12).any()) and (unclear := first != second).any():
-            raise BootjackError(
-                f"In {name!r}, the day cannot be told from the month: "
-                f"{self._cell(text.index.isin(parts.index[unclear]), index)}. "
-                "Write the dates with the year first, as in 2026-01-31."
-            )
+        if not (day_first or (second > 12).any()):
+            refuse(parts.index[first != second], "the day cannot be told from the month")
         month, day = (parts[2], parts[0]) if day_first else (parts[0], parts[2])
         text[parts.index] = (month + "/" + day + "/" + parts[3]).where(month.astype(int) <= 12)
         dates = pd.to_datetime(text, format="mixed", errors="coerce", utc=True).dt.tz_localize(None)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bootjack.data.cells import is_value, marks_in, typed
 from bootjack.data.labelled import ATTRIBUTE
+from bootjack.data.readers.cells import is_value, marks_in, typed
+from bootjack.data.readers.totals import totals_in
 from bootjack.data.text import DATE, MARKERS
-from bootjack.data.totals import totals_in
 from bootjack.errors import BootjackError, listing, warn
 
 HEAD_ROWS = 100  # in which the header and the separator are looked for
@@ -80,11 +80,7 @@ def tidy(grid: Grid, decimal: str | None) -> pd.DataFrame:
             index = frame.index.drop(rows)
             columns = [each.take(index.to_numpy() - grid.row - 1) for each in grid.columns]
             frame = _frame(grid, names, columns, index, decimal)
-    names = [name or f"column_{i + 1}" for i, name in enumerate(names)]
-    spellings = {names[i]: labels for i, labels in frame.attrs.items() if labels}
-    frame = frame[used].set_axis([names[i] for i in used], axis=1)
-    frame.attrs = {ATTRIBUTE: spellings} if spellings else {}
-    return frame
+    return frame[used].set_axis([names[i] or f"column_{i + 1}" for i in used], axis=1)
 
 
 def _frame(
@@ -96,14 +92,13 @@ def _frame(
     # Between commas, a quoted 1,2 may well be a list, and says nothing about 1.234.
     doubt = len(marks) > 1 or (grid.separator, marks) in ((";", set()), (",", {","}))
     mark = decimal or (None if doubt else "".join(marks))
-    read = {i: typed(names[i], cells, mark, given=bool(decimal)) for i, cells in texts.items()}
-    series = dict(enumerate(columns))
-    for i, (values, _) in read.items():
-        gaps = values.null_count and values.type in _NULLABLE
-        series[i] = values.to_pandas(types_mapper=_NULLABLE.get if gaps else None)
+    series, spellings = dict(enumerate(columns)), {}
+    for i, cells in texts.items():
+        values, labels = typed(names[i], cells, mark, given=bool(decimal))
+        series[i] = values.to_pandas(types_mapper=_NULLABLE.get if values.null_count else None)
+        spellings |= {names[i] or f"column_{i + 1}": labels} if labels else {}
     frame = pd.DataFrame(series, copy=False)
-    frame.index = index
-    frame.attrs = {i: labels for i, (_, labels) in read.items()}
+    frame.index, frame.attrs = index, {ATTRIBUTE: spellings} if spellings else {}
     return frame
 
 

@@ -12,13 +12,13 @@ import pandas as pd
 import pyarrow as pa
 from pandas.io.common import get_handle, infer_compression
 
-from bootjack.data.cells import as_text
 from bootjack.data.columns import find_column
-from bootjack.data.delimited import read_delimited
 from bootjack.data.frames import with_sorted_levels
 from bootjack.data.labelled import ATTRIBUTE, ValueLabels
-from bootjack.data.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
 from bootjack.data.limits import memory_limit
+from bootjack.data.readers.cells import as_text
+from bootjack.data.readers.delimited import read_delimited
+from bootjack.data.readers.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
 from bootjack.errors import BootjackError, listing, unknown, warn
 from bootjack.interrupt import uninterrupted
 
@@ -34,7 +34,7 @@ _OPTIONS = {"text": ("sep", "decimal", "skip", "encoding"), "Excel": ("decimal",
 def read_table(
     path: str | Path,
     *,
-    columns: Collection[str] = (),
+    columns: Collection[str] | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     skip: int | None = None,
@@ -55,7 +55,14 @@ def read_table(
 
     Returns:
         A frame whose index is each row's number, as a spreadsheet shows it.
+
+    Example:
+        >>> bj.read_table("examples/data/engel.csv", columns=["Income"])["Income"].head(2).round()
+        2    420.0
+        3    541.0
+        Name: Income, dtype: float64
     """
+    columns = () if columns is None else columns
     name = "standard input" if str(path) == "-" else repr(str(path))
     plain = Path(path).stem if infer_compression(str(path), "infer") else path
     kind = _FORMATS.get(Path(plain).suffix.lower(), "text")
@@ -128,6 +135,7 @@ def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
 
         read = pyreadstat.read_dta if kind == "Stata" else pyreadstat.read_sav
         frame, about = read(io.BytesIO(content), dates_as_pandas_datetime=True)
+        frame.index += 1
         frame.attrs[ATTRIBUTE] = {
             name: ValueLabels.declare(labels, frame[name])
             for name, labels in about.variable_value_labels.items()

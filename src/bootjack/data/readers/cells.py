@@ -1,5 +1,6 @@
 """A file's columns of text to numbers, however they are written, without merging any labels."""
 
+import contextlib
 import re
 from typing import Any
 
@@ -20,6 +21,7 @@ _WRITTEN = {
     for mark, between in _GROUPED.items()
 }
 _VALUE = re.compile(r"^[+−(-]?[.,]?\d[\d.,'’\xa0\u202f]*([eE][+-]?\d+)?[)%-]?$|" + DATE, re.I)
+_WHOLE = r"^-?(0|[1-9]\d{0,14})"
 _TRUTH = "(?i)^(true|false)$"
 _ASCII = str.maketrans("０１２３４５６７８９．，－−\xa0\u202f\u2009", "0123456789.,--   ")
 
@@ -78,16 +80,13 @@ def marks_in(columns: list[Any]) -> set[str]:
     return {mark for sample in samples for mark in _marks_shown(cleaned(sample)) or ()}
 
 
-def are_plain(cells: Any, mark: str) -> bool:
-    """Whether these numbers need no spelling: they are whole, or too varied to be labels."""
+def are_plain(cells: Any, mark: str, if_whole: bool) -> bool:
+    """Whether these numbers need no spelling, being too varied to be labels, or `if_whole`."""
     values = _unmarked(cells.unique()).drop_null()
-    whole = r"^-?(0|[1-9]\d{0,14})"
-    if not _all(values, rf"{whole}([{mark}]\d+)?(e.\d+)?$"):
-        return False
-    varied = len(values) > SAMPLE / 4
-    return _all(values, whole + "$") or (
-        varied and not _collide(pc.replace_substring(values, ",", "."))
-    )
+    if _all(values, _WHOLE + "$"):
+        return if_whole
+    varied = len(values) > SAMPLE / 4 and _all(values, rf"{_WHOLE}([{mark}]\d+)?(e.\d+)?$")
+    return varied and not _collide(pc.replace_substring(values, ",", "."))
 
 
 def _numbers(plain: pa.Array) -> pa.Array:
@@ -107,7 +106,10 @@ def typed(name: str, cells: Any, mark: str | None, *, given: bool) -> tuple[Any,
 
     `mark` is the file's decimal mark: "" if nothing shows it, and None if it is in doubt.
     """
-    sample = _sample(cells)
+    if _all(sample := _sample(cells), _WHOLE + "$"):
+        with contextlib.suppress(pa.ArrowInvalid):
+            if (whole := cells.cast(pa.int64())).cast(cells.type).equals(cells):
+                return whole, None
     is_words = _marks_shown(clean := cleaned(sample)) is None
     if is_words and not _all(clean, _TRUTH) and clean.equals(sample) and len(cells) > SAMPLE:
         return cells, None

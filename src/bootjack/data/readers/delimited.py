@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -11,10 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from bs4 import UnicodeDammit
 
-from bootjack.data.cells import SAMPLE, are_plain, as_text, is_value, marks_in
-from bootjack.data.layouts import HEAD_ROWS, Grid, find_header, is_words
+from bootjack.data.readers.cells import SAMPLE, are_plain, as_text, is_value, marks_in
+from bootjack.data.readers.layouts import HEAD_ROWS, Grid, find_header, is_words
 from bootjack.data.text import MARKERS
 from bootjack.errors import BootjackError
 
@@ -42,22 +44,23 @@ def read_delimited(
     rows = _split(chain(head[top:], lines, ["\n"]), sep)
     header, row, body = next(rows), len(above) + top + 1, list(islice(rows, 5 * SAMPLE))
     open_quote = any(line.count('"') % 2 for line in above + head[:top])  # pandas would skip on
-    if (
-        len(body) == 5 * SAMPLE
-        and sep != " "
-        and not open_quote
-        and set(map(len, body)) <= {0, len(header)}
-    ):
-        sample = _aligned(body, header, row, sep)
-        if grid := _split_quickly(content, encoding, Grid(header, sample, row, sep)):
-            return grid
-    body += rows
-    if not body or body.pop():
-        raise BootjackError(f"a quote in row {row + len(body) + 1} is never closed. Correct it.")
-    if sep in " \t" or head[top].startswith('"'):  # R gives its row names no header
-        named = {cells[0] for cells in body if len(cells) == len(header) + 1 and cells[-1]}
-        header = [""] * (len(named) == sum(map(any, body))) + header
-    return Grid(header, _aligned(body, header, row, sep), row, sep)
+    regular = len(body) == 5 * SAMPLE and set(map(len, body)) <= {0, len(header)}
+    grid = None
+    if regular and sep != " " and not open_quote:
+        sample = Grid(header, _aligned(body, header, row, sep), row, sep)
+        grid = _split_quickly(content, encoding, sample)
+    if grid is None:
+        body += rows
+        if not body or body.pop():
+            last = row + len(body) + 1
+            raise BootjackError(f"a quote in row {last} is never closed. Correct it.")
+        if sep in " \t" or head[top].startswith('"'):  # R gives its row names no header
+            named = {cells[0] for cells in body if len(cells) == len(header) + 1 and cells[-1]}
+            header = [""] * (len(named) == sum(map(any, body))) + header
+        grid = Grid(header, _aligned(body, header, row, sep), row, sep)
+    if b'"' in content:
+        _require_no_rows_in_cells(grid, sep, line_end=head[top][-1])
+    return grid
 
 
 def _split(lines: Iterable[str], sep: str) -> Any:
@@ -97,7 +100,8 @@ def _split_quickly(content: bytes, encoding: str, sample: Grid) -> Grid | None:
     """A long file by pandas, which also converts measurements. None if any row is irregular."""
     sep, marks = str(sample.separator), marks_in(sample.columns)
     mark = "," if sep != "," and ("," in marks or (sep == ";" and not marks)) else "."
-    texts = [i for i, cells in enumerate(sample.columns) if not are_plain(cells, mark)]
+    whole = not _has_leading_zeros(content, sep)
+    texts = [i for i, cells in enumerate(sample.columns) if not are_plain(cells, mark, whole)]
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -131,6 +135,29 @@ def _split_quickly(content: bytes, encoding: str, sample: Grid) -> Grid | None:
     return Grid(sample.header, columns, sample.row, sep, frozenset(marks))
 
 
+def _has_leading_zeros(content: bytes, sep: str) -> bool:
+    """Whether any field begins as 01 does. In UTF-16, whose bytes are spaced out, any may."""
+    codes, step = np.frombuffer(content, np.uint8), 2**18  # which stays in the cache
+    for part in (codes[i : i + step + 2] for i in range(0, len(codes), step)):
+        begins = (part[:-2] <= ord('"')) | (part[:-2] == ord(sep))  # or a space or a line's end
+        if (begins & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
+            return True
+    return b"\0" in content[:SAMPLE]
+
+
 def _whole_despite_gaps(column: pd.Series) -> Any:
     whole = not (column.head(SAMPLE) % 1).any() and column.hasnans
     return column.convert_dtypes().array if whole else column.to_numpy()
+
+
+def _require_no_rows_in_cells(grid: Grid, sep: str, line_end: str) -> None:
+    """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
+    for cells in (each for each in grid.columns if isinstance(each, pa.ChunkedArray)):
+        for cell in cells.filter(pc.match_substring(cells, line_end)).to_pylist():
+            lines = re.split(r"[\r\n]+", cell)
+            fits = cell.count(sep) == (len(lines) - 1) * (len(grid.header) - 1)
+            if fits and any(map(is_value, sep.join(lines[1:]).split(sep))):
+                raise BootjackError(
+                    f"a quote in row {grid.row + 1 + pc.index(cells, cell).as_py()} runs on over "
+                    "lines that look like rows. Remove it, or if they are one cell, join them."
+                )
