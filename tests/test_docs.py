@@ -130,6 +130,12 @@ def test_links_lead_to_files_and_headings(page):
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_fence_is_closed(page):
+    fences = re.findall(r"^```(\w*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    assert [bool(language) for language in fences] == [True, False] * (len(fences) // 2)
+
+
 def test_every_page_is_in_the_navigation():
     listed = re.findall(r"[\w-]+\.md", (CHECKOUT / "mkdocs.yml").read_text(encoding="utf-8"))
     assert sorted(listed) == [page.name for page in PAGES[1:]]

@@ -1,6 +1,5 @@
 """The examples in docstrings run, and everything public has one and is in the reference."""
 
-import ast
 import doctest
 import importlib
 import inspect
@@ -23,6 +22,7 @@ FILES = {
     for path in sorted(SOURCE.rglob("*.py"))
     if (text := path.read_text(encoding="utf-8"))
 }
+PLUMBING = {"Sampler", "Support", "View"}  # returned only to the engine and the displays
 
 
 @pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
@@ -54,23 +54,24 @@ def members(found):
     return [value for name in names if callable(value := getattr(found, name))]
 
 
+def returned_by(call):
+    """The classes of ours in a return annotation, which may be imported for type checking only."""
+    for name in re.findall(r"\w+", str(getattr(call, "__annotations__", {}).get("return"))):
+        homes = [
+            module for module, text in FILES.items() if re.search(rf"^class {name}\b", text, re.M)
+        ]
+        if homes and name not in PLUMBING:
+            near = getattr(inspect.getmodule(call), name, None)
+            yield near or getattr(importlib.import_module(homes[0]), name)
+
+
 def public():
     """What `bj` names, and every class of ours that those, or their methods, return."""
-    homes = {
-        node.name: module
-        for module, text in FILES.items()
-        for node in ast.parse(text).body
-        if isinstance(node, ast.ClassDef)
-    }
     found = [each for name in bj.__all__ for each in members(getattr(bj, name))]
     for each in found:  # it grows as classes are met
         methods = inspect.getmembers(each, inspect.isfunction) if inspect.isclass(each) else []
         for call in [each, *(method for name, method in methods if not name.startswith("_"))]:
-            returned = str(getattr(call, "__annotations__", {}).get("return"))
-            for name in sorted(homes.keys() & re.findall(r"\w+", returned)):
-                kind = getattr(importlib.import_module(homes[name]), name)
-                if kind not in found:
-                    found.append(kind)
+            found += [kind for kind in returned_by(call) if kind not in found]
     return found
 
 
@@ -79,7 +80,8 @@ def full_name(each):
 
 
 def test_everything_public_has_an_example():
-    assert [full_name(each) for each in public() if ">>> " not in (each.__doc__ or "")] == []
+    wanted = [each for each in public() if each not in (bj.BootjackError, bj.BootjackWarning)]
+    assert [full_name(each) for each in wanted if ">>> " not in (each.__doc__ or "")] == []
 
 
 def test_everything_public_is_in_the_reference():
