@@ -112,3 +112,17 @@ def test_a_prediction_has_no_null_but_a_comparison_of_two_does():
     assert both.p_value(0.5).notna().all()
     compared = both.derive(gap=lambda c: c["1"] - c["0"], ratio=lambda c: c["1"] / c["0"])
     assert_allclose(compared.p_value(), compared.p_value({"gap": 0, "ratio": 1}))
+
+
+def test_rows_that_only_their_cluster_can_predict_are_resampled_with_it():
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"state": np.repeat(np.arange(25), 6), "x": rng.normal(size=150)})
+    data["y"] = data["x"] + rng.normal(size=25)[data["state"]] + rng.normal(size=150)
+    boot = bj.linear("y ~ x + C(state)", data, cluster="state").bootstrap(n_resamples=199, rng=1)
+    average = boot.predict(data.assign(x=1.0), average=True)
+    row = average.summary().iloc[0]
+    assert row["conf_low"] < row["estimate"] < row["conf_high"] < np.inf
+    for i in range(3):
+        again = boot.resample(i)
+        expected = bj.linear("y ~ x + C(state)", again).predict(again.assign(x=1.0)).mean()
+        assert average.replicates.iloc[i, 0] == pytest.approx(expected, abs=1e-5)

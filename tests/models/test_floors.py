@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
 
 
 def corrected(fit):
-    fitting = fit.fitting
+    fitting = fit._fitting
     return FewUnits(fitting.model, fitting.units).errors(fitting.model.functionals)
 
 

@@ -39,7 +39,7 @@ def test_fit(case):
         if field in case:
             assert_allclose(fit.summary(vcov)["std_error"], flat(case[field]), rtol=1e-7)
     if "sigma" in case:  # R's is for a row of weight 1, and ours for one of average weight
-        weights = fit.fitting.units.weights
+        weights = fit._fitting.units.weights
         scale = 1 if weights is None else np.sqrt(weights.mean())
         assert fit.sigma * scale == pytest.approx(case["sigma"], rel=1e-9)
     if "event" in case:
@@ -55,7 +55,7 @@ def test_separation(case):
     assert_allclose(fit.coef, list(expected.values()), rtol=1e-7, atol=1e-10)
     assert_allclose(fit.summary()["std_error"], flat(case["se_limit"]), rtol=1e-7)
     assert fit.loglik == pytest.approx(case["loglik_supremum"], abs=1e-8)
-    assert np.unique(fit.fitting.model.limit.separated).tolist() == case["separated_rows"]
+    assert np.unique(fit._fitting.model.limit.separated).tolist() == case["separated_rows"]
     assert all(term in str(caught[-1].message) for term in case["infinite"])
 
 

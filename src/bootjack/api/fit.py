@@ -12,6 +12,8 @@ import pandas as pd
 from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
+from bootjack.display.shown import Shown
+from bootjack.display.text import View
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
@@ -21,6 +23,7 @@ from bootjack.models.fitting import Fitting
 from bootjack.models.wald import wald_table
 from bootjack.run.provenance import Call, ModelErrors, Provenance
 from bootjack.schemes import Scheme
+from bootjack.schemes.streams import choose_seed
 
 if TYPE_CHECKING:
     from bootjack.api.side_by_side import SideBySide
@@ -28,8 +31,14 @@ if TYPE_CHECKING:
     from bootjack.schedules import Schedule
 
 
-class Fit:
-    """A model fitted by maximum likelihood. Make one with `bj.linear`, `bj.logit` and so on."""
+class Fit(Shown):
+    """A fitted model. Make one with `bj.linear`, `bj.logit` and so on.
+
+    Example:
+        >>> fit = bj.linear("y ~ x", {"y": [1, 3, 2, 5, 4, 7], "x": [1, 2, 3, 4, 5, 6]})
+        >>> fit.summary().loc["x", ["estimate", "std_error"]].round(2).tolist()
+        [1.03, 0.26]
+    """
 
     def __init__(self, fitting: Fitting) -> None:
         self._fitting = self.fitting = fitting
@@ -37,7 +46,7 @@ class Fit:
     @property
     def terms(self) -> tuple[str, ...]:
         """The names of the coefficients."""
-        return self.fitting.terms
+        return self._fitting.terms
 
     @property
     def _index(self) -> pd.Index:
@@ -46,68 +55,48 @@ class Fit:
     @property
     def coef(self) -> pd.Series:
         """The coefficients: NaN if aliased, and ±inf if there is no finite maximum."""
-        return pd.Series(self.fitting.model.coef, self._index, name="estimate", copy=True)
+        return pd.Series(self._fitting.solution.coef, self._index, name="estimate", copy=True)
 
     @property
     def n_obs(self) -> int:
         """The rows used, counting repeats."""
-        return self.fitting.design.rows.units.n_obs
+        return self._fitting.design.rows.units.n_obs
 
     @property
     def n_dropped(self) -> int:
         """The rows left out, for missing values or a weight of zero."""
-        return self.fitting.design.rows.n_dropped
+        return self._fitting.design.rows.n_dropped
 
     @property
     def categories(self) -> tuple[Any, ...] | None:
         """The outcomes of a binary or multinomial model. The event or the base is last."""
-        return self.fitting.design.categories
+        return self._fitting.design.categories
 
     @property
     def sigma(self) -> float:
         """In a linear model, the residual standard deviation of a row of average weight."""
-        if not self.fitting.model.problem.quadratic:
+        if not self._fitting.spec.least_squares:
             raise BootjackError("Only linear models have a residual standard deviation.")
-        return math.sqrt(self.fitting.model.dispersion)
+        return math.sqrt(self._fitting.model.dispersion)
 
     @property
     def loglik(self) -> float:
         """The maximised log likelihood with all its constants; under separation, its supremum."""
-        model, copies = self.fitting.model, self.fitting.units.frequency
-        if not model.problem.quadratic:
-            return model.problem.log_likelihood(model.limit.theta)
-        if not model.rss:
-            return math.inf
-        copies = np.ones(len(model.eta)) if copies is None else copies
-        precisions = float(copies @ np.log(model.problem.weights / copies))
-        return (
-            precisions - model.n_obs * (math.log(2 * math.pi * model.rss / model.n_obs) + 1)
-        ) / 2
+        return self._fitting.solution.loglik(self._fitting.units)
 
     def log_likelihood(self, coef: Any) -> float:
         """The log likelihood at any coefficients. A linear model's variance stays at its MLE."""
-        model = self.fitting.model
-        value = float(model.log_likelihood(self._point(coef)[None])[0])
-        if not model.problem.quadratic:
-            return value
-        return self.loglik + (value + model.rss / 2) / self._variance
+        return self._fitting.solution.log_likelihood(self._fitting.units, self._point(coef))
 
     def gradient(self, coef: Any) -> pd.Series:
         """The first derivatives of `log_likelihood`."""
-        gradient = self.fitting.model.derivatives(self._point(coef))[0]
-        return pd.Series(gradient / self._variance, self._index, name="gradient")
+        gradient = self._fitting.solution.derivatives(self._point(coef))[0]
+        return pd.Series(gradient, self._index, name="gradient")
 
     def hessian(self, coef: Any) -> pd.DataFrame:
         """The second derivatives of `log_likelihood`."""
-        information = self.fitting.model.derivatives(self._point(coef))[1]
-        return pd.DataFrame(-information / self._variance, self._index, self._index)
-
-    @property
-    def _variance(self) -> float:
-        model = self.fitting.model
-        if model.problem.quadratic and not model.rss:
-            raise BootjackError("The fit is exact, so its likelihood has no variance to hold.")
-        return model.rss / model.n_obs if model.problem.quadratic else 1.0
+        hessian = self._fitting.solution.derivatives(self._point(coef))[1]
+        return pd.DataFrame(hessian, self._index, self._index)
 
     def _point(self, coef: Any) -> Array:
         if isinstance(coef, Mapping | pd.Series):
@@ -119,16 +108,16 @@ class Fit:
 
     def notes(self) -> list[str]:
         """What a reader should know: dropped rows, collinear terms, separation."""
-        return list(self.fitting.notes)
+        return list(self._fitting.notes)
 
     def covariance(self, vcov: str | None = None) -> pd.DataFrame:
         """The covariance of the coefficients. `vcov` is as for `summary`."""
         return pd.DataFrame(
-            self.fitting.covariance(vcov or self.fitting.default_vcov()), self._index, self._index
+            self._fitting.covariance(vcov or self._fitting.default_vcov()), self._index, self._index
         )
 
     def model_errors(self, vcov: str | None = None) -> ModelErrors:
-        return self.fitting.errors(vcov)
+        return self._fitting.errors(vcov)
 
     def summary(self, vcov: str | None = None, *, level: float = 0.95) -> pd.DataFrame:
         """The coefficients with Wald intervals and p-values.
@@ -142,7 +131,7 @@ class Fit:
                 clusters, "hc1" with weights or for linear probability, and otherwise "model".
             level: The confidence level.
         """
-        return wald_table(self.coef, self.model_errors(vcov), level)
+        return wald_table(self.coef, self._fitting.errors(vcov), level)
 
     def predict(self, data: Any = None, *, offset: Any = None, exposure: Any = None) -> Any:
         """The expected response for each row: a Series, or for a multinomial model a DataFrame.
@@ -157,7 +146,7 @@ class Fit:
         with uninterrupted():
             from bootjack.models.prediction import predict
 
-        return predict(self.fitting, data, offset, exposure)
+        return predict(self._fitting, data, offset, exposure)
 
     def bootstrap(
         self,
@@ -189,7 +178,7 @@ class Fit:
             checkpoint: A file that keeps the replicates so far, from which a killed run resumes.
             vcov: The model's own errors that are shown beside the bootstrap's, as for `summary`.
         """
-        fitting = self.fitting
+        fitting = self._fitting
         if vcov is not None:
             fitting.errors(vcov)  # refuse one that the fit cannot have, before the long run
         with blas.one_thread():
@@ -197,7 +186,7 @@ class Fit:
             seed = seed_for(rng, checkpoint)
             source = Coefficients(fitting.stratified(strata), scheme, seed, execution)
             calls = (
-                Call(fitting.kind, {"formula": fitting.design.formula, **fitting.options}),
+                Call(fitting.spec.name, {"formula": fitting.design.formula, **fitting.options}),
                 Call("bootstrap", {"scheme": source.run.scheme, "strata": strata}),
             )
             return launch(
@@ -209,15 +198,39 @@ class Fit:
                 model_errors=partial(fitting.errors, vcov),
             )
 
-    def wild_test(self, term: str, null: float = 0.0, **options: Any) -> "WildTest":
-        """The wild cluster test of a linear model's coefficient, with the null imposed.
+    def wild_test(
+        self,
+        term: str,
+        null: float = 0.0,
+        *,
+        level: float = 0.95,
+        alternative: str = "two-sided",
+        multipliers: str = "rademacher",
+        n_resamples: int = 9999,
+        rng: Seed = None,
+    ) -> "WildTest":
+        """The wild cluster bootstrap test of a linear model's coefficient, with the null imposed.
 
-        The options are `level`, `alternative`, `multipliers`, `n_resamples` and `rng`.
+        The multipliers act on the fit's clusters, or on its rows if it has none.
+
+        Args:
+            term: The coefficient.
+            null: Its value under the null hypothesis.
+            level: The confidence level of the interval.
+            alternative: "two-sided", "less" or "greater".
+            multipliers: "rademacher", "mammen" or "webb".
+            n_resamples: The number of draws. If there are no more patterns than this, each is used
+                once and the test is not random.
+            rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
+
+        Returns:
+            The p-value, and the interval of the nulls that are not rejected.
         """
         with uninterrupted():
             from bootjack.models.wild import wild_test
 
-        return wild_test(self, term, null=null, **options)
+        options = level, alternative, multipliers, n_resamples, rng
+        return wild_test(self._fitting, term, null, *options)
 
     def side_by_side(
         self,
@@ -231,7 +244,11 @@ class Fit:
         with uninterrupted():
             from bootjack.api.side_by_side import side_by_side
 
-        return side_by_side(self, n_resamples, level=level, rng=rng, workers=workers)
+        seed = choose_seed(rng)
+        bootstrap = partial(self.bootstrap, n_resamples=n_resamples, rng=seed, workers=workers)
+        return side_by_side(
+            self._fitting, partial(self.summary, level=level), bootstrap, level, seed
+        )
 
     def schedule(self, *, resample: bool = True) -> "Schedule":
         """The fitted model as a response schedule, with covariates drawn from the data's rows.
@@ -241,28 +258,23 @@ class Fit:
         with uninterrupted():
             from bootjack.schedules.fitted import schedule
 
-        return schedule(self, resample=resample)
+        return schedule(self._fitting, resample=resample)
 
     def simulate(self, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
         """The data with new responses from the fitted model or, given n, that many random rows."""
         with uninterrupted():
             from bootjack.schedules.fitted import simulate
 
-        return simulate(self, n, rng=rng)
+        return simulate(self._fitting, n, rng=rng)
 
-    def __repr__(self) -> str:
+    def view(self, vcov: str | None = None, *, level: float = 0.95) -> View:
+        """The fit as it is printed. The arguments are as for `summary`."""
         with uninterrupted():
-            from bootjack.display.text import as_text
             from bootjack.reports.views import fit_view
 
-        return as_text(fit_view(self))
-
-    def _repr_html_(self) -> str:
-        with uninterrupted():
-            from bootjack.display.html import as_html
-            from bootjack.reports.views import fit_view
-
-        return as_html(fit_view(self))
+        fitting = self._fitting
+        about = fitting.title, fitting.facts, fitting.notes
+        return fit_view(*about, self.coef, self.loglik, fitting.errors(vcov), level)
 
 
 def fitting_of(fit: Fit) -> Fitting:

@@ -44,6 +44,13 @@ def linear(
         frequency: How many rows each row stands for.
         offset: A column added to the linear predictor.
         missing: "drop" leaves incomplete rows out and counts them; "raise" refuses them.
+
+    Returns:
+        The fit, whose `bootstrap` resamples it.
+
+    Example:
+        >>> bj.linear("y ~ x", {"y": [1, 3, 2, 6], "x": [0, 0, 1, 1]}).coef.round(2).tolist()
+        [2.0, 2.0]
     """
     return fit_model("linear", **locals())
 
@@ -63,6 +70,14 @@ def linear_probability(
 
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
     the second. Other arguments are as for `linear`.
+
+    Returns:
+        The fit. Its coefficients are differences in probability.
+
+    Example:
+        >>> data = {"y": [0, 0, 0, 1, 0, 1], "x": [0, 0, 0, 0, 1, 1]}
+        >>> bj.linear_probability("y ~ x", data).coef.round(2).tolist()
+        [0.25, 0.25]
     """
     return fit_model("linear_probability", **locals())
 
@@ -82,6 +97,13 @@ def logit(
 
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
     the second. Other arguments are as for `linear`.
+
+    Returns:
+        The fit. Its coefficients are log odds ratios.
+
+    Example:
+        >>> bj.logit("y ~ 1", {"y": [0, 1, 1, 1]}).coef.round(2).tolist()
+        [1.1]
     """
     return fit_model("logit", **locals())
 
@@ -101,6 +123,13 @@ def probit(
 
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
     the second. Other arguments are as for `linear`.
+
+    Returns:
+        The fit. Its coefficients are in standard deviations of the latent error.
+
+    Example:
+        >>> bj.probit("y ~ 1", {"y": [0, 1, 1, 1]}).coef.round(2).tolist()
+        [0.67]
     """
     return fit_model("probit", **locals())
 
@@ -119,6 +148,13 @@ def multinomial(
 
     `base` is the category that the others are compared with, by default the last. Other arguments
     are as for `linear`.
+
+    Returns:
+        The fit. Its coefficients are log odds ratios against the base.
+
+    Example:
+        >>> bj.multinomial("y ~ 1", {"y": list("aaabbc")}).coef.round(2).to_dict()
+        {'a:Intercept': 1.1, 'b:Intercept': 0.69}
     """
     return fit_model("multinomial", **locals())
 
@@ -137,6 +173,13 @@ def poisson(
     """Poisson regression of counts, with a log link.
 
     The expected count is proportional to `exposure`. Other arguments are as for `linear`.
+
+    Returns:
+        The fit. Its coefficients are log rate ratios.
+
+    Example:
+        >>> bj.poisson("y ~ 1", {"y": [1, 5], "t": [1, 2]}, exposure="t").coef.round(2).tolist()
+        [0.69]
     """
     return fit_model("poisson", **locals())
 
@@ -157,5 +200,13 @@ def choice(
 
     `choice_set` is the column that tells the sets apart; resampling keeps them whole. There is no
     intercept. Other arguments are as for `logit`.
+
+    Returns:
+        The fit. Its coefficients are changes in utility.
+
+    Example:
+        >>> data = {"y": [1, 0, 1, 0, 0, 1], "price": [1, 2] * 3, "trip": [1, 1, 2, 2, 3, 3]}
+        >>> bj.choice("y ~ price", data, choice_set="trip").coef.round(2).tolist()
+        [-0.69]
     """
     return fit_model("choice", **locals())

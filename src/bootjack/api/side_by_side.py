@@ -1,27 +1,32 @@
 """Five kinds of interval for one fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bootjack.api.fit import Fit
-from bootjack.arrays import Seed
-from bootjack.display.text import View, as_text, number
+from bootjack.api.results import Bootstrap
+from bootjack.display.shown import Shown
+from bootjack.display.text import View, number
 from bootjack.errors import BootjackError
-from bootjack.interrupt import uninterrupted
-from bootjack.schemes.streams import choose_seed
+from bootjack.models.fitting import Fitting
 
 _COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SideBySide:
+class SideBySide(Shown):
     """Model, robust, parametric, case and jackknife intervals. Make one with `Fit.side_by_side`.
 
     Attributes:
         level: The confidence level.
         seed: The `rng` that repeats the two bootstraps.
+
+    Example:
+        >>> fit = bj.linear("foodexp ~ income", pd.read_csv("examples/data/engel.csv"))
+        >>> fit.side_by_side(199, rng=1).summary().loc["income"].index.tolist()
+        ['model', 'robust', 'parametric', 'case', 'jackknife']
     """
 
     level: float
@@ -54,34 +59,23 @@ class SideBySide:
             self._title, self._lines, ["term", "estimate", *self._tables], rows, self._notes
         )
 
-    def __repr__(self) -> str:
-        return as_text(self.view())
-
-    def _repr_html_(self) -> str:
-        with uninterrupted():
-            from bootjack.display.html import as_html
-
-        return as_html(self.view())
-
 
 def side_by_side(
-    fit: Fit,
-    n_resamples: int | None = None,
-    *,
-    level: float = 0.95,
-    rng: Seed = None,
-    workers: int | None = None,
+    fitting: Fitting,
+    summary: Callable[[str], pd.DataFrame],
+    bootstrap: Callable[[str], Bootstrap],
+    level: float,
+    seed: int,
 ) -> SideBySide:
-    """Every method that applies to the fit, with a note for one that does not."""
-    seed, clustered = choose_seed(rng), fit.fitting.design.clustered
+    """Every method that applies to a fit, given its tables by vcov and its bootstraps by scheme."""
+    clustered = fitting.design.clustered
     vcov = "cluster" if clustered else "hc1"
-    tables = {"model": fit.summary("model", level=level), "robust": fit.summary(vcov, level=level)}
-    case = fit.bootstrap("case", n_resamples, rng=seed, workers=workers)
-    notes, boots = fit.notes(), {}
+    tables, case = {"model": summary("model"), "robust": summary(vcov)}, bootstrap("case")
+    notes, boots = list(fitting.notes), {}
     if clustered:
         notes.append("The model's own interval ignores the clusters; the others respect them.")
     try:
-        boots["parametric"] = fit.bootstrap("parametric", n_resamples, rng=seed, workers=workers)
+        boots["parametric"] = bootstrap("parametric")
     except BootjackError as error:  # the options passed above, so it is the fit that does not suit
         notes.append(f"The parametric interval is left out. {error}")
     rules = []
@@ -95,9 +89,9 @@ def side_by_side(
     ]
     tables["jackknife"] = case.summary(level, "jackknife").assign(std_error=np.array(errors, float))
     lines = (
-        "; ".join(fit.fitting.facts),
+        "; ".join(fitting.facts),
         f"{case.n_resamples:,} replicates in each bootstrap; seed {seed}",
         f"{100 * level:g}% intervals (robust: {vcov}; {'; '.join(rules)})",
     )
     tables = {name: table[_COLUMNS] for name, table in tables.items()}
-    return SideBySide(level, seed, fit.fitting.title, lines, tables, tuple(notes))
+    return SideBySide(level, seed, fitting.title, lines, tables, tuple(notes))

@@ -17,6 +17,7 @@ from bootjack.models.influence import per_unit
 from bootjack.models.means import Scenarios
 from bootjack.models.separation import Limit
 from bootjack.models.sweeps import runs
+from bootjack.schemes.base import Batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Averages:
     def _transposed(self) -> sparse.csc_array:
         return self.scenarios.changes.T
 
-    def of(self, batch: Any, steps: Array, limits: Mapping[int, Limit]) -> Array:
+    def of(self, batch: Batch | None, steps: Array, limits: Mapping[int, Limit]) -> Array:
         """By (replicate, average), given the coefficients less the fit's by (replicate, column).
 
         `limits` holds the replicates with no single finite maximum. Without a batch, or under a
@@ -91,7 +92,9 @@ class Averages:
         else:
             out = self._fixed._quickly(None, steps)
         out[np.isnan(steps).any(axis=1)] = np.nan
-        drawn = batch.kept(self.units.count) if limits and weighted and self.units else None
+        drawn = (
+            batch.kept(self.units.count) if limits and weighted and batch and self.units else None
+        )
         with np.errstate(all="ignore"):
             for i, limit in limits.items():
                 interrupt.poll()
@@ -110,7 +113,7 @@ class Averages:
         changes.data[hopeless[changes.indices // (changes.shape[1] // len(hopeless))]] = 0
         return replace(self, scenarios=replace(self.scenarios, changes=changes))
 
-    def _drawn(self, batch: Any, i: int) -> Array:
+    def _drawn(self, batch: Batch, i: int) -> Array:
         assert self.units is not None
         cluster, weights = self.units.cluster, batch.column(i)
         return self.prior * (weights if cluster is None else weights[cluster])
@@ -142,7 +145,7 @@ class Averages:
     def _sums(self) -> Sums:
         return Sums.of(self.scenarios)
 
-    def _quickly(self, batch: Any, steps: Array) -> Array:
+    def _quickly(self, batch: Batch | None, steps: Array) -> Array:
         """The averages of replicates whose coefficients are finite."""
         n, blocks = len(self.prior), lanes.blocks_for(len(steps))
         pieces: Iterable[tuple[slice, Codes, Any]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -19,35 +19,21 @@ from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.exact import NONE_STILL, Still
-from bootjack.models.floors import Linearised, varies, with_floor
+from bootjack.models.floors import Floors, Linearised, varies, with_floor
+from bootjack.models.glm import Glm
 from bootjack.models.refits import Refits
 from bootjack.run.estimator import Estimator
-from bootjack.run.jackknife import EXACT_JACKKNIFE, Jackknife, without_each
+from bootjack.run.jackknife import EXACT_JACKKNIFE, Deleter, Jackknife
 from bootjack.run.terms import Term
+from bootjack.schemes.base import Batch
 
 _ROUNDING = 1e-6  # standard errors that a coefficient may lose by being stored
 _FAR = 1e-6  # a tail probability beyond any that an interval is asked for
 
 
 @dataclass(frozen=True)
-class Replay:
-    """Draws a run's batches again, each with the steps from the fit that are known for it."""
-
-    draw: Callable[[int, int], Any]
-    steps: Array  # by (replicate, coefficient); NaN where the replicate must be solved again
-    weighted: bool  # whether the averages need the draws; if not, only solving does
-
-    def __call__(self, first: int, blocks: int) -> tuple[Any, Array]:
-        known = self.steps[first * LANES : (first + blocks) * LANES]
-        steps = np.full((blocks * LANES, known.shape[1]), np.nan)
-        steps[: len(known)] = known
-        needed = self.weighted or np.isnan(known).any()
-        return self.draw(first, blocks) if needed else None, steps
-
-
-@dataclass(frozen=True)
 class Effects:
-    """An estimator of the terms. It takes a batch, or what `Replay` gives."""
+    """An estimator of the terms."""
 
     refits: Refits
     averages: Averages
@@ -62,16 +48,18 @@ class Effects:
     def blocks(self) -> int:
         return min(self.refits.blocks, blocks_holding(self.averages.slots.size))
 
-    def __call__(self, batch: Any, wanted: range) -> Array:
+    def __call__(self, batch: Batch, wanted: range) -> Array:
+        steps = np.full((batch.blocks * LANES, self.refits.width), np.nan)
+        return self.given(steps, batch, wanted)
+
+    def given(self, steps: Array, batch: Batch | None, wanted: range) -> Array:
+        """The terms, from each replicate's step from the fit. Where that is NaN, it is solved."""
         refits = self.refits
-        if isinstance(batch, tuple):  # safeguarded steps do not depend on a lane's neighbours
-            (batch, steps), refits = batch, replace(refits, plan=None)
-        else:
-            steps = np.full((batch.blocks * LANES, self.refits.width), np.nan)
         unsolved = wanted.start + np.flatnonzero(np.isnan(steps[wanted.start : wanted.stop, 0]))
         limits = {}
         if unsolved.size:
-            batch, model = batch.kept(self.refits.units.count), self.refits.model
+            assert batch is not None
+            batch, model = batch.kept(refits.units.count), refits.model
             whole = unsolved.size == len(wanted)
             places = wanted if whole else range(unsolved.size)
             solved = refits.solve(batch if whole else batch.select(unsolved), places)
@@ -80,6 +68,32 @@ class Effects:
             limits = {int(unsolved[k - places.start]): limit for k, limit in solved.limits.items()}
         values = self.averages.of(batch, steps, limits)
         return self.still(self.compare(values[wanted.start : wanted.stop]))
+
+
+class Blocks(NamedTuple):
+    """A batch that is not yet drawn."""
+
+    first: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The terms from a run's stored coefficients. It draws a batch again only if it must."""
+
+    effects: Effects
+    draw: Callable[[int, int], Batch]
+    steps: Array  # by (replicate, coefficient); NaN where the replicate must be solved again
+    weighted: bool  # whether the averages need the draws; if not, only solving does
+    width: int
+    blocks: int
+
+    def __call__(self, batch: Blocks, wanted: range) -> Array:
+        known = self.steps[batch.first * LANES : (batch.first + batch.size) * LANES]
+        steps = np.full((batch.size * LANES, known.shape[1]), np.nan)
+        steps[: len(known)] = known
+        needed = self.weighted or np.isnan(known).any()
+        return self.effects.given(steps, self.draw(*batch) if needed else None, wanted)
 
 
 class EffectEstimator(Estimator):
@@ -98,7 +112,9 @@ class EffectEstimator(Estimator):
         """`stored` holds the parent's raw replicates."""
         self.terms, self.ratios = terms, ratios
         self.parent, self.stored, self.run = parent, stored, parent.run
-        self.effects = Effects(parent.refits, averages, compare)
+        self.glm = Glm(parent.model)  # other solutions refuse, so these are a Glm's too
+        self.refits, self.floors = cast(Refits, parent.refits), cast(Floors, parent.floors)
+        self.effects = Effects(self.refits, averages, compare)
         self.estimate = compare(averages.estimate[None])[0]
         if (model := parent.model).exact_rows.any():
             gradients = np.array([term.gradient for term in self._terms])
@@ -107,8 +123,8 @@ class EffectEstimator(Estimator):
 
     @cached_property
     def _terms(self) -> list[Linearised]:
-        parent, effects = self.parent, self.effects
-        return terms_of(parent.floors, effects.averages, effects.compare, parent.refits.scale)
+        effects = self.effects
+        return terms_of(self.floors, effects.averages, effects.compare, self.refits.scale)
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         run = self.run
@@ -116,8 +132,11 @@ class EffectEstimator(Estimator):
             more = self.parent.replicates(len(self.stored), stop, None)
             self.stored = np.vstack([self.stored, more])
         weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
-        replay = Replay(run.sampler.draw, self._steps(), weighted)
-        return replicate(Job(replay, self.effects), start, stop, run.execution, keep)
+        # Safeguarded steps do not depend on which of a lane's neighbours are solved.
+        effects = replace(self.effects, refits=replace(self.refits, rules=None))
+        steps = self._steps()
+        replay = Replay(effects, run.sampler.draw, steps, weighted, effects.width, effects.blocks)
+        return replicate(Job(Blocks, replay), start, stop, run.execution, keep)
 
     def _steps(self) -> Array:
         """The stored coefficients less the fit's, where they are finite and precise enough."""
@@ -125,9 +144,7 @@ class EffectEstimator(Estimator):
         with np.errstate(invalid="ignore"):
             steps = self.stored - model.coef
             lost = np.finfo(float).eps * (np.abs(model.basis.coordinates) @ np.abs(model.coef))
-        usable = (
-            np.isfinite(steps).all(axis=1) & (lost < _ROUNDING * self.parent.refits.scale).all()
-        )
+        usable = np.isfinite(steps).all(axis=1) & (lost < _ROUNDING * self.refits.scale).all()
         steps[~usable] = np.nan
         return steps
 
@@ -139,10 +156,10 @@ class EffectEstimator(Estimator):
             replace(base, rests_on=unit, reach=(tail, tail))
             for unit, tail in zip(self._resting, self._poles(base.df), strict=True)
         ]
-        if not self.parent.floors.possible:
+        if not self.floors.possible:
             return known
         unstable = np.full(len(known), np.isinf(self.stored).any())
-        floors = self.parent.floors.of(self._terms, unstable)
+        floors = self.floors.of(self._terms, unstable)
         separated = self.parent.model.limit.separated.size  # a resample cannot confirm that
         return [
             replace(each, boundary=NO_LIMITS)
@@ -155,11 +172,11 @@ class EffectEstimator(Estimator):
 
     def _poles(self, df: float) -> list[float]:
         """By term, the tail at which its denominator's jackknife interval reaches 0, if it can."""
-        parent, averages, units = self.parent, self.effects.averages, self.run.units
-        if not self.ratios or parent.floors.events.applies:  # shares and rates are not negative
+        averages, units = self.effects.averages, self.run.units
+        if not self.ratios or self.floors.events.applies:  # shares and rates are not negative
             return [0.0] * len(self.estimate)
-        steps = parent.one_step_deletions()[0]
-        shifts = averages.deletions(steps, parent.refits.scale) - averages.estimate
+        steps = self.glm.one_step_deletions(units)[0]
+        shifts = averages.deletions(steps, self.refits.scale) - averages.estimate
         errors = np.sqrt(
             (np.ones(units.count) if units.copies is None else units.copies) @ shifts**2
         )
@@ -169,27 +186,24 @@ class EffectEstimator(Estimator):
 
     @cached_property
     def _resting(self) -> list[str | None]:
-        units = self.run.units
-        lone = self.parent.fitting.lone_units(units)
-        if self.run.sampler.kind in ("residual", "parametric") or not lone.size:
+        lone = self.glm.lone_units(self.run.units)
+        if self.run.scheme.model_based or not lone.size:
             return [None] * len(self.estimate)
-        return Jackknife(self._exact_deletions(lone), units.labels[lone]).resting(self.estimate)
+        return self._deleter().resting(lone)
 
     def jackknife(self) -> Jackknife:
-        units = self.run.units
-        if units.count <= EXACT_JACKKNIFE:
-            values = self._exact_deletions(np.arange(units.count))
-        else:
-            steps, doubtful = self.parent.one_step_deletions()
-            averages = self.effects.averages.deletions(steps, self.parent.refits.scale)
-            values = self.effects.compare(averages)
-            values[doubtful] = self._exact_deletions(doubtful)
-        return Jackknife.of_deletions(values, self.estimate, units)
+        many = self.run.units.count > EXACT_JACKKNIFE
+        return self._deleter().jackknife(self.run.seed, self._stepped if many else None)
 
-    def _exact_deletions(self, left_out: Codes) -> Array:
-        units = self.run.units
-        effects = replace(self.effects, refits=Refits.of(self.parent.model, units))
-        return without_each(left_out, effects, units, self.run.execution)
+    def _stepped(self) -> tuple[Array, Codes]:
+        steps, rough = self.glm.one_step_deletions(self.run.units)
+        averages = self.effects.averages.deletions(steps, self.refits.scale)
+        return self.effects.compare(averages), rough
+
+    def _deleter(self) -> Deleter:
+        run = self.run
+        effects = replace(self.effects, refits=self.glm.refits(run.units))
+        return Deleter(effects, self.terms, self.estimate, run.units, run.execution)
 
     def weights(self, i: int) -> pd.Series:
         return self.parent.weights(i)

@@ -18,16 +18,17 @@ from bootjack.effects.changes import Affected, inputs, reference_level
 from bootjack.effects.terms import ALONE, Comparisons
 from bootjack.errors import BootjackError, unknown
 from bootjack.memo import cached_property
+from bootjack.models.choice import arrange
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.models.means import Scenarios
-from bootjack.models.prediction import arrange, new_rows, row_weights
+from bootjack.models.prediction import new_rows, row_weights
 from bootjack.run.resamples import repeated_rows
 from bootjack.run.terms import NoEffect, common_value
 
 
 @dataclass(frozen=True)
-class Plan:
+class EffectPlan:
     """Some named terms, and how to compute them."""
 
     terms: Sequence[str]
@@ -70,7 +71,8 @@ class _Builder:
 
     def averages(self, slots: Codes, counts: Array, *, own: bool = False) -> Averages:
         original, units, model = self.source.original, self.source.run.units, self.source.model
-        x = arrange(original, *original.design.encode(original.design.rows.frame), original.sets)[0]
+        design = original.design
+        x = arrange(original.spec, design, *design.encode(design.rows.frame), original.sets)[0]
         changes = self.changes
         if self.source.fitting is not original:  # its repeated rows are written out
             rows = repeated_rows(original.units)
@@ -82,12 +84,15 @@ class _Builder:
         return Averages(scenarios, slots, prior, counts, units)
 
 
-def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> Plan:
+def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> EffectPlan:
     """The average effect of one variable, or of each."""
     fitting, built = source.original, _Builder(source)
-    for each in _variables(fitting, variable):
+    variables = _variables(fitting, variable)
+    for each in variables:
         part = Affected.of(fitting.design, [each.name])
         (_number if each.levels is None else _contrasts)(built, part, each, ratio)
+    if ratio and any(each.levels is None for each in variables):
+        built.notes.append("The ratio for a number x compares x + 1 with x.")
     n, sets, labels = fitting.units.n_rows, fitting.sets, _outcomes(fitting)
     if sets is None:
         averages = built.averages(np.tile(np.arange(len(labels)), (n, 1)), np.ones(n))
@@ -102,12 +107,12 @@ def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> P
     ]
     names, first, second = zip(*terms, strict=True)
     compare = Comparisons(np.array(first), np.array(second), ratio)
-    return Plan(names, averages, compare, built.notes)
+    return EffectPlan(names, averages, compare, built.notes)
 
 
 def _outcomes(fitting: Fitting) -> list[str]:
     """The prefix of the terms of each outcome."""
-    if fitting.kind != "multinomial":
+    if not fitting.spec.by_category:
         return [""]
     return [f"{category}:" for category in fitting.design.categories or ()]
 
@@ -175,7 +180,7 @@ def _number(built: _Builder, part: Affected, variable: Variable, ratio: bool) ->
     built.terms.append((name, built.add(part, change, slope=True), ALONE))
 
 
-def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None) -> Plan:
+def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None) -> EffectPlan:
     """Each alternative's share of the fit's choice sets, and the same after a change."""
     design, sets, built = source.original.design, source.original.sets, _Builder(source)
     assert sets is not None
@@ -200,7 +205,7 @@ def shares_plan(source: Coefficients, by: Any, change: Mapping[str, Any] | None)
     terms = [f"{kind}[{level}]" for kind, _, _ in kinds for level in names]
     no_effect = [common_value() if b == ALONE else None for _, _, b in kinds for _ in names]
     averages = built.averages(slots, np.ones(len(slots)))
-    return Plan(terms, averages, Comparisons(first, second), no_effect=no_effect)
+    return EffectPlan(terms, averages, Comparisons(first, second), no_effect=no_effect)
 
 
 def _new_values(fitting: Fitting, change: Any) -> dict[str, Any]:
@@ -225,8 +230,11 @@ def _new_values(fitting: Fitting, change: Any) -> dict[str, Any]:
     return new
 
 
-def prediction_plan(fitting: Fitting, data: Any, average: bool, offset: Any, exposure: Any) -> Plan:
+def prediction_plan(
+    source: Coefficients, data: Any, average: bool, offset: Any, exposure: Any
+) -> EffectPlan:
     """The expected response at each row of new data, or the average over those rows."""
+    fitting, units = source.original, None
     if average and fitting.sets is not None:
         raise BootjackError(
             "The chances in a choice set add up to 1, so their average says nothing. Leave out "
@@ -242,6 +250,14 @@ def prediction_plan(fitting: Fitting, data: Any, average: bool, offset: Any, exp
             ]
         kept = ~gaps & (weights > 0)
         x, offsets, weights = x[kept], offsets[kept], weights[kept]
+        if _stand_for_units(source, index[kept]):
+            units = fitting.units
+            weights = weights if units.copies is None else weights / units.copies
+            notes.append(
+                "These are the fit's rows, and some coefficients rest on one unit. So the rows are "
+                "resampled with their units, and the average is for the population that those "
+                "come from."
+            )
     if not len(x):
         raise BootjackError("There is no complete row to predict. Pass data with at least one.")
     scenarios, n = Scenarios.at(fitting.model, x, offsets), len(x)
@@ -252,11 +268,21 @@ def prediction_plan(fitting: Fitting, data: Any, average: bool, offset: Any, exp
     else:
         slots = np.arange(n * scenarios.outcomes).reshape(n, -1)
         first = slots.T.ravel() if sets is None else slots[sets.codes, sets.places]
-    averages = Averages(scenarios, slots, weights, np.full(n, 1.0 if average else 1 / n), None)
+    averages = Averages(scenarios, slots, weights, np.full(n, 1.0 if average else 1 / n), units)
     compare = Comparisons(first, np.full(len(first), ALONE))
-    return Plan(
+    return EffectPlan(
         terms, averages, compare, notes, [common_value(k) for k in range(len(labels)) for _ in rows]
     )
+
+
+def _stand_for_units(source: Coefficients, index: pd.Index) -> bool:
+    """Whether these are the fit's own rows, some of which only their own unit can predict.
+
+    Held fixed, such rows would make the average undefined in each replicate that lacks the unit.
+    """
+    if source.run.scheme.draws_responses or not index.equals(source.run.units.index):
+        return False
+    return any(unit is not None for unit in source.resting)
 
 
 def _row_names(index: pd.Index) -> list[str]:

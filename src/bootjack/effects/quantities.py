@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootjack.effects.changes import Affected, inputs
 from bootjack.effects.estimator import EffectEstimator
-from bootjack.effects.plans import Plan, effect_plan, prediction_plan, shares_plan
+from bootjack.effects.plans import EffectPlan, effect_plan, prediction_plan, shares_plan
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.models.coefficients import Coefficients
@@ -32,7 +32,6 @@ _STEP = (
     "slope across it, or a prediction within it, is NaN."
 )
 _SCALES = ("difference", "ratio")
-_RATIOS = {"logit": "Odds", "multinomial": "Odds", "choice": "Odds", "poisson": "Rate"}
 
 
 def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
@@ -40,11 +39,9 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
         raise unknown("scale", scale, _SCALES)
     source, ratio = _model(boot, "effect"), scale == "ratio"
 
-    def plan() -> Plan:
+    def plan() -> EffectPlan:
         made = effect_plan(source, variable, ratio=ratio)
         notes = list(made.notes)
-        if ratio and not all(term.endswith("]") for term in made.terms):
-            notes.append("The ratio for a number x compares x + 1 with x.")
         if source.fitting.sets is not None:
             notes.append(
                 "Each is on the chance of an alternative that changes while its rivals stay."
@@ -57,10 +54,10 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
 def predictions(
     boot: Replicates, data: Any, *, average: bool, offset: Any, exposure: Any
 ) -> Replicates:
-    fitting = _model(boot, "predict").original
+    source = _model(boot, "predict")
     title = "Average prediction" if average else "Predictions"
     return _carried_out(
-        boot, lambda: prediction_plan(fitting, data, average, offset, exposure), title
+        boot, lambda: prediction_plan(source, data, average, offset, exposure), title
     )
 
 
@@ -73,15 +70,16 @@ def shares(boot: Replicates, by: str, change: Mapping[str, Any] | None) -> Repli
 
 
 def ratios(boot: Replicates) -> Replicates:
-    kind = _model(boot, "ratios").fitting.kind
-    if kind not in _RATIOS:
+    fitting = _model(boot, "ratios").fitting
+    kind, name = fitting.spec.name, fitting.spec.ratio
+    if name is None:
         raise BootjackError(
             f"The exponential of a {kind.replace('_', ' ')} model's coefficient is neither an odds "
             "ratio nor a rate ratio. Use effect(scale='ratio') for a ratio of averages."
         )
-    made, name = derive(boot, {term: _Exponential(term) for term in boot.names}), _RATIOS[kind]
+    made = derive(boot, {term: _Exponential(term) for term in boot.names})
     notes = [CAUSAL]
-    if "Intercept" in _model(boot, "ratios").fitting.design.terms:
+    if "Intercept" in fitting.design.terms:
         notes.insert(0, f"An intercept gives the {name.lower()} where every other term is 0.")
     return _retitled(made, f"{name} ratios", notes)
 
@@ -143,7 +141,7 @@ def _choice_model(boot: Replicates, action: str) -> Coefficients:
 
 
 def _carried_out(
-    boot: Replicates, planned: Callable[[], Plan], title: str, null: float = 0.0
+    boot: Replicates, planned: Callable[[], EffectPlan], title: str, null: float = 0.0
 ) -> Replicates:
     parent = _model(boot, title)
     with blas.one_thread():

@@ -5,7 +5,6 @@ the flat direction that this leaves is given a curvature.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from bootjack.models.cells import Cells, kinds_of
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
 from bootjack.models.sweeps import Sweeps, runs
+from bootjack.schemes.base import Batch
 
 _ROUGH = 30.0  # how far a cell is sunk in single precision, whose rounding grows with the depth
 
@@ -23,7 +23,7 @@ class CellSweeps(Sweeps):
     """Lanes need their own Hessians, which are dense."""
 
     def __init__(
-        self, problem: Problem, cluster: Codes | None, batch: Any, bread: Array, cells: Cells
+        self, problem: Problem, cluster: Codes | None, batch: Batch, bread: Array, cells: Cells
     ) -> None:
         super().__init__(replace(problem, groups=None), cluster, batch, bread)
         self.cells = cells

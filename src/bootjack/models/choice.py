@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.data.design import Design
 from bootjack.data.limits import require_room
 from bootjack.errors import BootjackError
 from bootjack.models.problem import ABSENT
+from bootjack.models.specs import ModelSpec
 
 MOST_ALTERNATIVES = 200
 
@@ -52,3 +54,13 @@ class ChoiceSets:
     def by_set(self, values: AnyArray | None) -> AnyArray | None:
         """Values that are the same throughout a set."""
         return None if values is None else values[self.last]
+
+
+def arrange(
+    spec: ModelSpec, design: Design, x: Array, offset: Array | None, sets: ChoiceSets | None
+) -> tuple[Array, Array]:
+    """A design matrix and offset, shaped as a `Problem`'s are."""
+    if sets is not None:
+        return sets.differences(x), sets.offsets(offset)
+    m = len(design.categories or ()) - 1 if spec.by_category else 1
+    return x[:, None], np.zeros((len(x), m)) if offset is None else offset[:, None].astype(float)

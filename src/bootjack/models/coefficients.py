@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,28 +10,25 @@ import pandas as pd
 
 from bootjack import schemes
 from bootjack.arrays import Array, Codes
+from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
-from bootjack.inference.boundary import Profile
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models import influence
-from bootjack.models.basis import chunks
-from bootjack.models.few_events import design_effect
 from bootjack.models.fitting import Fitting
-from bootjack.models.floors import Floors, with_floor
-from bootjack.models.profile import profile_deviance
+from bootjack.models.floors import with_floor
+from bootjack.models.model import Model, estimate
 from bootjack.models.refits import Refits
+from bootjack.models.solution import CoefficientFloors
 from bootjack.models.studentized import ReplicateErrors
 from bootjack.run.estimator import Estimator
-from bootjack.run.jackknife import EXACT_JACKKNIFE, Jackknife, without_each
-from bootjack.run.resamples import drawn_units, own_column, repeated_rows, rows_of
+from bootjack.run.jackknife import Jackknife
+from bootjack.run.resamples import data_rows, drawn_units, own_column, repeated_rows, rows_of
 from bootjack.run.run import Run
 from bootjack.run.terms import Term
 from bootjack.schemes.base import Fitted, Setting
-
-_LARGE = 0.5  # a leverage, or a step in standard errors, beyond which one step is not trusted
 
 
 class Coefficients(Estimator):
@@ -42,81 +40,97 @@ class Coefficients(Estimator):
         scheme = schemes.resolve(scheme)
         self.original = fitting
         self.fitting = fitting = fitting.written_out() if scheme.draws_responses else fitting
-        self.model, units, rows = fitting.model, fitting.units, fitting.design.rows
+        solution, units = fitting.solution, fitting.units
         _require_suitable(fitting, scheme)
-        sampler = scheme.bind(Setting(units, seed, self._influences, self._numbers, self._fitted))
-        self.run = Run(rows, units, scheme, sampler, seed, execution)
-        self.terms, self.estimate = [Term(name) for name in fitting.terms], self.model.coef
-        self.refits = Refits.of(self.model, units, exchangeable=sampler.exchangeable)
+        influences = partial(solution.influences, units)
+        sampler = scheme.bind(Setting(units, seed, influences, self._numbers, self._fitted))
+        self.run = Run(fitting.design.rows, units, scheme, sampler, seed, execution)
+        self.terms, self.estimate = [Term(name) for name in fitting.terms], solution.coef
+        self.refits = solution.refits(units, exchangeable=sampler.exchangeable)
+
+    @property
+    def model(self) -> Model:
+        return self.fitting.model
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         return self.run.through(self.refits, start, stop, keep)
 
     def calibrations(self, draws: Array) -> list[Calibration]:
-        base = self.run.calibration(n_parameters=self.model.rank)
-        resting = [None] * len(self.estimate) if self._model_based else self._resting
-        known = [base if unit is None else replace(base, rests_on=unit) for unit in resting]
+        base = self.run.calibration(n_parameters=self.fitting.solution.rank)
+        known = [base if unit is None else replace(base, rests_on=unit) for unit in self.resting]
+        if self.floors is None:
+            return known
         floors = self.floors.of_coefficients(np.asarray(np.isinf(draws).any(axis=0)))
         return list(map(with_floor, known, floors, self.estimate, draws.T))
 
     @cached_property
-    def floors(self) -> Floors:
-        units, sampler = self.run.units, self.run.sampler
-        hidden = sampler.kind in ("dependent", "survey")  # their own units hold several of these
-        together = max(units.size / (sampler.n_units or units.size), 1.0) if hidden else 1.0
-        return Floors(self.model, units, self._model_based, together)
-
-    def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
-        known, effect = (
-            known.copy(),
-            design_effect(self.model, self.run.units) * self.floors.together,
-        )
-        for j in np.flatnonzero(np.isinf(self.estimate)).tolist():
-            if known[j].boundary is None and known[j].rests_on is None:
-                table = (tuple(each.tolist()) for each in profile_deviance(self.model, j, effect))
-                known[j] = replace(known[j], boundary=Profile(*table))
-        return known
-
-    @property
-    def _model_based(self) -> bool:
-        """Whether the scheme takes the errors' law from the model, so that one unit is enough."""
-        return self.run.sampler.kind in ("residual", "parametric")
+    def floors(self) -> CoefficientFloors | None:
+        run = self.run
+        return self.fitting.solution.floors(run.units, run.scheme.model_based, run.pooling)
 
     @cached_property
-    def _resting(self) -> list[str | None]:
+    def resting(self) -> list[str | None]:
+        """For each coefficient, a unit without which the scheme cannot tell it."""
+        if self.run.scheme.model_based:
+            return [None] * len(self.terms)
         return self.fitting.resting(self.run.units)
 
+    def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
+        known, run = known.copy(), self.run
+        for j in np.flatnonzero(np.isinf(self.estimate)).tolist():
+            if known[j].boundary is None and known[j].rests_on is None:
+                profile = self.fitting.solution.profile(j, run.units, run.pooling)
+                known[j] = replace(known[j], boundary=profile)
+        return known
+
     def jackknife(self) -> Jackknife:
-        units = self.run.units
-        if units.count <= EXACT_JACKKNIFE:
-            values = self.exact_deletions(np.arange(units.count))
-        else:
-            steps, doubtful = self.one_step_deletions()
-            width = len(self.estimate)  # the steps are as large as the design, so reuse them
-            values = steps if steps.shape[1] == width else np.empty((len(steps), width))
-            for rows in chunks(len(steps), width):
-                values[rows] = steps[rows] @ self.model.functionals.T + self.estimate
-            values[doubtful] = self.exact_deletions(doubtful)
-        return Jackknife.of_deletions(values, self.estimate, units)
-
-    def exact_deletions(self, left_out: Codes) -> Array:
-        units = self.run.units
-        return without_each(left_out, Refits.of(self.model, units), units, self.run.execution)
-
-    def one_step_deletions(self) -> tuple[Array, Codes]:
-        """The change in theta without each unit, and the units that need a full refit."""
-        steps, sizes = influence.deletions(self.model, self.run.units)
-        sizes[self.fitting.lone_units(self.run.units)] = np.inf
-        doubtful = np.flatnonzero(~(sizes <= _LARGE))
-        return steps, doubtful[np.argsort(-sizes[doubtful])[: 2 * EXACT_JACKKNIFE]]
+        run = self.run
+        shortcut = self.fitting.solution.deletions(run.units)
+        return self.fitting.deleter(run.units, run.execution).jackknife(run.seed, shortcut)
 
     def errors(self, count: int) -> tuple[Array, Array]:
-        if self.run.sampler.kind == "dependent":
+        run = self.run
+        if run.scheme.serial:
             raise BootjackError(
                 "Method 'studentized' has no standard error for dependent rows. Use method='auto'."
             )
-        estimator = ReplicateErrors(self.refits, robust=not self._model_based)
-        return estimator.of_fit(), self.run.through(estimator, 0, count) * self.run.sampler.spread
+        refits = Refits.of(self.model, run.units, exchangeable=run.sampler.exchangeable)
+        errors = ReplicateErrors(refits, robust=not run.scheme.model_based)
+        return errors.of_fit(), run.through(errors, 0, count) * run.sampler.spread
+
+    def likelihood_cost(self) -> float:
+        if self.fitting.spec.least_squares:
+            return 0
+        p = self.model.rank  # some hundreds of refits, each with a fixed cost besides its sums
+        return self.model.eta.size * (800 + p**2) + 2 * p**3 + 4e6
+
+    def anew(
+        self, scheme: str | schemes.Scheme, seed: int, *, on_resample: bool = False
+    ) -> Estimator:
+        if self.run.scheme.user_supplied:
+            return super().anew(scheme, seed)
+        fitting = self._first_refit() if on_resample else self.original
+        return Coefficients(fitting, scheme, seed, replace(self.run.execution, progress=False))
+
+    def _first_refit(self) -> Fitting:
+        """The fit to the first replicate's data, on the same design."""
+        run, problem, units = self.run, self.model.problem, self.fitting.units
+        if run.scheme.draws_responses:
+            responses = run.batch_of(0)[0].responses
+            assert responses is not None
+            problem = replace(problem, y=responses[0, :, 0].copy())
+        else:
+            rows, units = _as_data(drawn_units(run, 0), units)
+            weights = problem.weights[rows]
+            if run.units.copies is not None:
+                weights = weights / run.units.copies[rows]
+            problem = replace(problem.rows(rows), weights=weights * units.n_obs / weights.sum())
+        basis = self.model.basis
+        rank, columns = np.array(basis.coordinates.shape) // problem.parts
+        x = problem.z @ basis.coordinates[:rank, :columns]
+        x[np.abs(x) < 100 * basis.rounding * np.abs(x).max(axis=(0, 1))] = 0  # keeps dummies exact
+        model = estimate(problem.family, x, problem.y, problem.offset, problem.weights, units.n_obs)
+        return self.fitting.with_model(model, units)
 
     def weights(self, i: int) -> pd.Series:
         weights, sets = super().weights(i), self.fitting.sets
@@ -132,13 +146,9 @@ class Coefficients(Estimator):
             assert batch.responses is not None
             rows, y = repeated_rows(self.original.units), batch.responses[0, :, place % LANES]
         else:
-            rows = drawn_units(run, i)
-            if run.units.cluster is not None:
-                rows, copy = rows_of(rows, run.units.cluster)
-                if run.units.frequency is not None:
-                    times = run.units.frequency[rows].astype(np.intp)
-                    rows, copy = rows.repeat(times), copy.repeat(times)
-                new = own_column(run, run.units.labels.name, copy)
+            rows, clusters = data_rows(drawn_units(run, i), run.units)
+            if clusters is not None:
+                new = own_column(run, run.units.labels.name, clusters)
         if sets is not None:
             rows, copy = rows_of(rows, sets.codes)
             new = {name: values[copy] for name, values in new.items()}
@@ -154,12 +164,6 @@ class Coefficients(Estimator):
             new |= own_column(run, name, np.ones(len(rows), int))
         return run.rows.native(rows, new)
 
-    def _influences(self) -> Array:
-        scores = influence.unit_scores(
-            self.model.problem, self.model.limit.theta, self.fitting.units
-        )
-        return scores @ (self.model.functionals[np.isfinite(self.model.coef)] @ self.model.bread).T
-
     def _numbers(self, spec: Any) -> Array:
         values, sets = self.fitting.design.rows.numbers(spec), self.fitting.sets
         return values if sets is None else values[sets.last]
@@ -167,7 +171,7 @@ class Coefficients(Estimator):
     def _fitted(self) -> Fitted:
         draws = _Draws(self.fitting, repeated_rows(self.original.units))
         fitted = Fitted(draws.simulate, draws.code, draws.data)
-        if not self.model.problem.quadratic:
+        if not self.fitting.spec.least_squares:
             return fitted
         mean = self.model.eta[:, 0]
         residuals, leverage = self.model.problem.y - mean, influence.row_leverage(self.model)
@@ -183,27 +187,29 @@ def _frequency_column(fitting: Fitting) -> str | None:
 
 
 def _require_suitable(fitting: Fitting, scheme: schemes.Scheme) -> None:
-    own_sampler = getattr(scheme, "sampler", None) is not None
-    if fitting.sets is not None and own_sampler:
+    if fitting.sets is not None and scheme.user_supplied:
         raise BootjackError("A choice model draws from itself only. Use scheme='parametric'.")
-    estimates_errors = scheme.name in ("residual", "parametric") and not own_sampler
-    if fitting.kind == "linear" and estimates_errors and not fitting.model.residual_df:
-        raise BootjackError(
-            "The fit has as many terms as rows, so it leaves no errors to draw from. Use fewer "
-            "terms or more data."
-        )
-    if fitting.kind != "linear_probability":
-        return
-    if scheme.name == "residual":
+    if fitting.spec.working and scheme.adds_residuals and scheme.model_based:
         raise BootjackError(
             "The errors of a linear probability model have variance p(1 − p), so they cannot be "
             "moved between rows. Use scheme='wild' or 'case'."
         )
-    if scheme.name == "parametric" and not own_sampler and fitting.n_outside:
-        raise BootjackError(
-            f"{fitting.n_outside:,} fitted probabilities lie outside 0 to 1, so the model cannot "
-            "be simulated. Use scheme='wild' or 'case', or fit a logit."
-        )
+    if scheme.model_based and not scheme.user_supplied:
+        fitting.require_law()
+
+
+def _as_data(drawn: Codes, units: Units) -> tuple[Codes, Units]:
+    """The rows of some drawn units, as a data set: a cluster drawn twice is two clusters."""
+    rows, cluster = (drawn, None) if units.cluster is None else rows_of(drawn, units.cluster)
+    return rows, replace(
+        units,
+        index=pd.RangeIndex(len(rows)),
+        cluster=cluster,
+        cluster_labels=None if cluster is None else pd.RangeIndex(len(drawn)),
+        strata=None if units.strata is None else units.strata[drawn],
+        weights=None if units.weights is None else units.weights[rows],
+        frequency=None if cluster is None or units.frequency is None else units.frequency[rows],
+    )
 
 
 @dataclass(frozen=True)
@@ -214,12 +220,7 @@ class _Draws:
     rows: Codes  # each one's place among the kept rows
 
     def simulate(self, rng: np.random.Generator, count: int) -> Array:
-        model, problem = self.fitting.model, self.fitting.model.problem
-        if self.fitting.kind == "linear_probability":
-            return (rng.random((len(model.eta), count)) < model.eta).astype(float)
-        eta = np.broadcast_to(model.eta[:, None], (len(model.eta), count, problem.m))
-        sigma = np.sqrt(model.dispersion / problem.weights)[:, None]
-        return problem.family.draw(problem.for_family(eta), rng, sigma)
+        return self.fitting.solution.draw(self.fitting.units, slice(None), rng, count)
 
     def data(self) -> Any:
         return self.fitting.design.rows.native(self.rows)
@@ -237,7 +238,7 @@ class _Draws:
         else:
             y = pd.to_numeric(values, errors="coerce").astype(float)
             valid, kind = np.isfinite(y), "a finite number"
-            if self.fitting.kind == "poisson":
+            if self.fitting.spec.response == "count":
                 valid, kind = valid & (y >= 0) & (y == np.floor(y)), "a count"
         if not valid.all():
             raise BootjackError(f"The sampler drew {values[~valid][0]}, which is not {kind}.")

@@ -6,7 +6,7 @@ predictor for each category but the last.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -30,6 +30,10 @@ class Family:
     """The first derivative of `log_density` in eta (score), and minus the second (curvature)."""
     draw: Callable[[Array, np.random.Generator, Any], Array]
     """Random responses, given (eta, rng, sigma). Only numbers use sigma."""
+    margins: Callable[["Family", Array, Array], tuple[Array, Array]]
+    """For separation, given y and eta (rows, m): the margins by which an outcome beats the others,
+    as contrasts of the predictors (rows, m, m), and their pulls (rows, m). A row's score is the sum
+    of its contrasts times their pulls. An infinite pull marks a predictor that may not move."""
     latent: Callable[[np.random.Generator, tuple[int, ...]], Array] | None = None
     """Draws of U, where the response is 1 if eta + U >= 0."""
     rate: Callable[[Any], tuple[Any, Any]] | None = None
@@ -38,6 +42,22 @@ class Family:
     """Whether the link is the canonical one, so that the curvature does not depend on y."""
     least_squares: bool = False
     """Whether `log_density` is −(y − eta)² / 2, so that one Newton step is exact."""
+    link: Callable[[Array], Array] | None = None
+    """The predictor at which a response is fitted exactly, if that can be finite."""
+    start: Callable[[Array, Array, Array], Array | float] | None = None
+    """Starting values for one predictor, given (y, offset, weights). By default, the offset."""
+
+
+def _immovable(family: Family, y: Array, eta: Array) -> tuple[Array, Array]:
+    return np.ones((len(y), 1, 1)), np.full((len(y), 1), np.inf)
+
+
+def _event_margins(family: Family, y: Array, eta: Array) -> tuple[Array, Array]:
+    return np.where(y > 0, 1.0, -1.0)[:, None, None], np.abs(family.slopes(y[:, None], eta)[0])
+
+
+def _even_odds(y: Array, offset: Array, weights: Array) -> float:
+    return 0.0
 
 
 @helper
@@ -69,9 +89,18 @@ NORMAL = Family(
     _normal_log_density,
     _normal_slopes,
     _normal_draw,
+    _immovable,
     rate=_normal_rate,
     least_squares=True,
+    link=_identity,
 )
+
+
+def _bernoulli_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
+    return (rng.random(np.shape(eta)) < eta).astype(float)
+
+
+LINEAR_PROBABILITY = replace(NORMAL, draw=_bernoulli_draw)
 
 
 def _logit_log_density(y: Array, eta: Array) -> Array:
@@ -90,7 +119,7 @@ def _logistic_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
 
 
 def _logit_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array:
-    return (rng.random(np.shape(eta)) < special.expit(eta)).astype(float)
+    return _bernoulli_draw(special.expit(eta), rng, sigma)
 
 
 @inlined
@@ -106,8 +135,10 @@ LOGIT = Family(
     _logit_log_density,
     _logit_slopes,
     _logit_draw,
+    _event_margins,
     _logistic_noise,
     _logit_rate,
+    start=_even_odds,
 )
 
 
@@ -142,9 +173,11 @@ PROBIT = Family(
     _probit_log_density,
     _probit_slopes,
     _probit_draw,
+    _event_margins,
     _normal_noise,
     _probit_rate,
     canonical=False,
+    start=_even_odds,
 )
 
 
@@ -168,8 +201,28 @@ def _poisson_rate(eta: Array) -> tuple[Array, Array]:
     return mu, mu
 
 
+def _count_margins(family: Family, y: Array, eta: Array) -> tuple[Array, Array]:
+    contrasts, pulls = _event_margins(family, y, eta)
+    pulls[y > 0] = np.inf
+    return contrasts, pulls
+
+
+def _poisson_start(y: Array, offset: Array, weights: Array) -> Array:
+    """Halfway between each count and what the overall rate gives it, which is never 0."""
+    rate = np.log(weights @ y + 0.1) - np.logaddexp.reduce(offset + np.log(weights))
+    return np.log((y + np.exp(rate + offset)) / 2 + 1e-300)
+
+
 POISSON = Family(
-    "count", np.exp, _poisson_log_density, _poisson_slopes, _poisson_draw, rate=_poisson_rate
+    "count",
+    np.exp,
+    _poisson_log_density,
+    _poisson_slopes,
+    _poisson_draw,
+    _count_margins,
+    rate=_poisson_rate,
+    link=np.log,
+    start=_poisson_start,
 )
 
 
@@ -198,6 +251,19 @@ def _categorical_draw(eta: Array, rng: np.random.Generator, sigma: Any) -> Array
     return (rng.random(eta.shape[:-1])[..., None] >= below).sum(axis=-1, dtype=float)
 
 
+def _categorical_margins(family: Family, y: Array, eta: Array) -> tuple[Array, Array]:
+    chosen, m = y.astype(np.intp), eta.shape[1]
+    others = np.where(np.arange(m) == np.arange(m + 1)[:, None], m, np.arange(m))
+    axes = np.eye(m + 1, m)  # the last category's predictor is 0
+    contrasts = (axes[:, None] - axes[others]).take(chosen, axis=0)
+    return contrasts, np.take_along_axis(_shares(eta), others.take(chosen, axis=0), axis=1)
+
+
 CATEGORICAL = Family(
-    "category", _shares, _categorical_log_density, _categorical_slopes, _categorical_draw
+    "category",
+    _shares,
+    _categorical_log_density,
+    _categorical_slopes,
+    _categorical_draw,
+    _categorical_margins,
 )

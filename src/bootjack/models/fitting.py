@@ -1,4 +1,4 @@
-"""A design and its maximised likelihood, joined: the record behind a `Fit`."""
+"""A design and its solution, joined: the record behind a `Fit`."""
 
 import math
 from collections.abc import Mapping
@@ -12,18 +12,18 @@ from bootjack.data.design import Design
 from bootjack.data.units import Units
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
-from bootjack.errors import listing
+from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets
-from bootjack.models.floors import Floors
-from bootjack.models.influence import per_unit
-from bootjack.models.model import Model, estimate
-from bootjack.models.refits import Refits
+from bootjack.models.glm import Glm
+from bootjack.models.model import Model
+from bootjack.models.solution import Factory, Solution
 from bootjack.models.specs import MODELS, ModelSpec
-from bootjack.run.jackknife import Jackknife, without_each
+from bootjack.run.jackknife import Deleter
 from bootjack.run.provenance import ModelErrors
 from bootjack.run.resamples import repeated_rows, written_out
+from bootjack.run.terms import Term
 
 KINDS = {name: (spec.family, spec.response, spec.title) for name, spec in MODELS.items()}
 
@@ -34,7 +34,7 @@ class Fitting:
 
     spec: ModelSpec
     design: Design
-    model: Model
+    solution: Solution
     units: Units
     sets: ChoiceSets | None
     options: Mapping[str, Any]  # the keyword options of the fit, less those that were None
@@ -42,19 +42,15 @@ class Fitting:
     @classmethod
     def of(cls, spec: ModelSpec, design: Design, x: Array, options: Mapping[str, Any]) -> "Fitting":
         """Fit the model. The matrix x is overwritten."""
-        units, y, sets = design.rows.units, design.y, None
-        if design.choice_set is not None:
-            sets = ChoiceSets.of(design.choice_set)
-            units = _by_set(design, sets)
-            x, y, offset = sets.differences(x), sets.chosen(y), sets.offsets(design.offset)
-        else:
-            m = len(design.categories or ()) - 1 if spec.by_category else 1
-            x, offset = x[:, None], np.zeros((len(y), m))
-            if design.offset is not None:
-                offset[:, 0] = design.offset
-        y = np.require(y, float, ["C", "W"])  # as the kernels were compiled for
-        model = estimate(spec.family, x, y, offset, _weights(units), units.n_obs)
-        return cls(spec, design, model, units, sets, options)
+        sets = None if design.choice_set is None else ChoiceSets.of(design.choice_set)
+        units = design.rows.units if sets is None else _by_set(design, sets)
+        solve: Factory = spec.solve
+        return cls(spec, design, solve(spec, design, x, units, sets, options), units, sets, options)
+
+    @property
+    def model(self) -> Model:
+        """The solver's record. A model that has none refuses."""
+        return self.solution.linear_predictors()
 
     @property
     def kind(self) -> str:
@@ -62,10 +58,11 @@ class Fitting:
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
+        names = self.solution.names(self.design)
         if not self.spec.by_category:
-            return self.design.terms
+            return names
         others = (self.design.categories or ())[:-1]
-        return tuple(f"{category}:{term}" for category in others for term in self.design.terms)
+        return tuple(f"{category}:{term}" for category in others for term in names)
 
     @property
     def title(self) -> str:
@@ -96,22 +93,7 @@ class Fitting:
     @cached_property
     def problems(self) -> tuple[str, ...]:
         """Sentences that name the coefficients with no single finite estimate."""
-        coef, terms, limit = self.model.coef, np.array(self.terms), self.model.limit
-        aliased, found = np.isnan(self.model.functionals[:, 0]), []
-        if aliased.any():
-            found.append(
-                f"Collinear terms: the data cannot tell {listing(terms[aliased])} from the rest of "
-                "the model, so they are NaN. Remove or merge terms to estimate them."
-            )
-        if limit.separated.size:
-            signs = (np.isposinf(coef), np.isneginf(coef), np.isnan(coef) & ~aliased)
-            verdicts = zip(signs, ("+inf", "-inf", "undefined (NaN)"), strict=True)
-            named = "; ".join(f"{listing(terms[on])} {it}" for on, it in verdicts if on.any())
-            found.append(
-                f"Separation: in {len(np.unique(limit.separated)):,} of the rows the model can "
-                f"rule an outcome out, so the likelihood has no finite maximum: {named}."
-            )
-        return tuple(found)
+        return self.solution.problems(self.terms)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -139,11 +121,11 @@ class Fitting:
         again = repeated_rows(self.units)
         factors = tuple(codes[again] for codes in self.model.factors)
         model = replace(self.model, problem=problem.rows(again), factors=factors)
-        return replace(self, model=model, units=units)
+        return self.with_model(model, units)
 
     def with_model(self, model: Model, units: Units) -> "Fitting":
         """The same specification, fitted to other rows."""
-        return replace(self, model=model, units=units)
+        return replace(self, solution=Glm(model), units=units)
 
     def default_vcov(self) -> str:
         if self.units.cluster is not None:
@@ -151,46 +133,52 @@ class Fitting:
         return "hc1" if self.spec.working or self.units.weights is not None else "model"
 
     def covariance(self, vcov: str) -> Array:
-        model, units = self.model, self.units
+        """The covariance of the coefficients."""
         with blas.one_thread():
-            middle = influence.covariance(model, units, vcov)
-        known = np.isfinite(model.coef)
-        if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
-            resting = self.resting(units if vcov == "cluster" else influence.rows_alone(units))
-            known &= [unit is None for unit in resting]
-        functionals = np.where(known[:, None], model.functionals, np.nan)
-        if vcov != "model":  # what rests on exact rows has no residuals but rounding
-            functionals[
-                known & model.rests_on_exact_rows(functionals) & (model.residual_df > 0)
-            ] = 0
-        return functionals @ middle @ functionals.T
+            found = self.solution.covariance(self.units, vcov)
+            if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
+                units = self.units if vcov == "cluster" else influence.rows_alone(self.units)
+                hidden = [unit is not None for unit in self.resting(units)]
+                found[hidden] = found[:, hidden] = np.nan
+        return found
 
     def errors(self, vcov: str | None = None) -> ModelErrors:
-        """The standard errors, degrees of freedom and floors behind `summary`."""
-        kind, model, df = vcov or self.default_vcov(), self.model, None
+        """The standard errors, degrees of freedom and floors behind `Fit.summary`."""
+        kind = vcov or self.default_vcov()
         errors = np.sqrt(np.maximum(self.covariance(kind).diagonal(), 0))
-        if kind == "cluster" or model.problem.quadratic:
-            df = self.units.count - 1 if kind == "cluster" else model.residual_df
+        df = self.units.count - 1 if kind == "cluster" else self.solution.df
         own = ModelErrors(kind, tuple(errors.tolist()), df)
-        if vcov is not None or kind == "model":
+        if vcov is not None or kind == "model" or not (theory := self.solution.floors(self.units)):
             return own
         with blas.one_thread():
-            floors = Floors(model, self.units).of_coefficients()
+            floors = theory.of_coefficients()
         kept = [None if math.isnan(e) else f for e, f in zip(errors, floors, strict=True)]
         return replace(own, floors=tuple(kept)) if any(kept) else own
 
-    def lone_units(self, units: Units) -> Any:
-        """The units that may alone determine some quantity: those with a leverage of 1 or more."""
-        problem = self.model.problem
-        return np.flatnonzero(per_unit(problem.weights * problem.lengths, units) > 1 - 1e-6)
+    def deleter(self, units: Units, execution: Execution) -> Deleter:
+        """Refits the model without units."""
+        terms = [Term(name) for name in self.terms]
+        return Deleter(self.solution.refits(units), terms, self.solution.coef, units, execution)
 
     def resting(self, units: Units) -> list[str | None]:
         """For each coefficient, a unit without which it is undefined."""
-        lone = self.lone_units(units)
+        lone = self.solution.lone_units(units)
         if not lone.size:
             return [None] * len(self.terms)
-        values = without_each(lone, Refits.of(self.model, units), units, Execution())
-        return Jackknife(values, units.labels[lone]).resting(self.model.coef)
+        return self.deleter(units, Execution()).resting(lone)
+
+    def require_law(self) -> None:
+        """Refuse a fit that is no law to draw responses from."""
+        if self.spec.working and self.n_outside:
+            raise BootjackError(
+                f"{self.n_outside:,} fitted probabilities lie outside 0 to 1, so the model cannot "
+                "be simulated. Fit a logit or a probit, or bootstrap with scheme='wild' or 'case'."
+            )
+        if self.solution.df == 0 and self.spec.normal_errors:
+            raise BootjackError(
+                "The fit has as many terms as rows, so it leaves no errors to draw from. Use fewer "
+                "terms or more data."
+            )
 
 
 def _by_set(design: Design, sets: ChoiceSets) -> Units:
@@ -203,12 +191,3 @@ def _by_set(design: Design, sets: ChoiceSets) -> Units:
         frequency=sets.by_set(units.frequency),
         noun="choice sets",
     )
-
-
-def _weights(units: Units) -> Array:
-    """Frequencies times weights, which are scaled to a mean of 1."""
-    weights = np.ones(units.n_rows) if units.frequency is None else units.frequency.copy()
-    if units.weights is not None:
-        weights *= units.weights / units.weights.max()
-        weights *= units.n_obs / weights.sum()
-    return weights

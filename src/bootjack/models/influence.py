@@ -1,8 +1,8 @@
-"""How much each unit sways a fit: leverage, one-step deletions and sandwich covariances."""
+"""Influence functions: leverage, units' scores, one-step deletions and the sandwich covariance."""
 
 import numpy as np
 
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError, unknown
 from bootjack.models.model import Model
@@ -94,9 +94,22 @@ def covariance(model: Model, units: Units, kind: str) -> Array:
         steps = deletions(model, units)[0]
     else:
         steps = unit_scores(model.problem, model.limit.theta, units) @ model.bread
-    total = steps.T @ (steps if units.copies is None else steps * units.copies[:, None])
+    total = sandwich(steps, units.copies)
     n, df, g = model.n_obs, model.residual_df or np.nan, units.size
     return total * {"hc1": n / df, "cluster": g / max(g - 1, 1) * (n - 1) / df}.get(kind, 1.0)
+
+
+def sandwich(influences: Array, counts: Array | None, strata: Codes | None = None) -> Array:
+    """The covariance of a sum of units' influences (units, quantities), each counted so often.
+
+    With strata, the influences are taken about their strata's means.
+    """
+    if strata is not None:
+        sizes = np.bincount(strata, counts)
+        weighted = influences if counts is None else influences * counts[:, None]
+        means = np.column_stack([np.bincount(strata, each) / sizes for each in weighted.T])
+        influences = influences - means[strata]
+    return influences.T @ (influences if counts is None else influences * counts[:, None])
 
 
 def rows_alone(units: Units) -> Units:

@@ -4,8 +4,6 @@ The levels' part of the Hessian is diagonal, so they are eliminated from each Ne
 that a replicate lacks, or whose outcomes all pull one way, is settled before the solver starts.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bootjack import lanes
@@ -15,6 +13,7 @@ from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
 from bootjack.models.solver import RIDGE
 from bootjack.models.sweeps import Sweeps
+from bootjack.schemes.base import Batch
 
 _FAR = 1e6  # a predictor that stands for infinity
 _LONGEST = 2.0  # a level's own step, which could otherwise overshoot when it has few rows
@@ -24,7 +23,7 @@ class LevelSweeps(Sweeps):
     """`dense` is z without the factor. Lanes with new weights need their own Hessians."""
 
     def __init__(
-        self, problem: Problem, cluster: Codes | None, batch: Any, bread: Array, dense: Array
+        self, problem: Problem, cluster: Codes | None, batch: Batch, bread: Array, dense: Array
     ) -> None:
         super().__init__(problem, cluster, batch, bread)
         assert problem.groups is not None

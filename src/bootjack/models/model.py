@@ -53,11 +53,10 @@ class Model:
     def exact_rows(self) -> Mask:
         """The rows whose number or positive count is fitted to within rounding."""
         problem, eta = self.problem, self.eta[:, 0]
-        if problem.family.outcome not in ("number", "count"):
+        if problem.family.link is None:
             return np.zeros(len(eta), bool)
         with np.errstate(divide="ignore"):
-            target = problem.y if problem.quadratic else np.log(problem.y)
-        return np.abs(target - eta) <= self._row_rounding
+            return np.abs(problem.family.link(problem.y) - eta) <= self._row_rounding
 
     def rests_on_exact_rows(self, gradients: Array) -> Mask:
         """By quantity, whether no other row has any influence on it."""
@@ -157,8 +156,8 @@ def estimate(
 
 def maximum(problem: Problem) -> tuple[Array, bool]:
     """Newton's method, from a least-squares guess where one helps."""
-    outcome, offset = problem.family.outcome, problem.offset[:, 0]
-    if outcome == "number":  # the tolerance is in standard errors, so scale the response
+    family, offset = problem.family, problem.offset[:, 0]
+    if family.least_squares:  # the tolerance is in standard errors, so scale the response
         y = problem.y - offset
         scale = float(np.abs(y).max()) or 1.0
         unit = replace(problem, y=y / scale, offset=np.zeros_like(problem.offset))
@@ -166,12 +165,7 @@ def maximum(problem: Problem) -> tuple[Array, bool]:
         theta, converged = Single(unit).maximise(start)
         return theta * scale, converged
     start = np.zeros(problem.size)
-    if outcome == "count":
-        rate = np.log(problem.weights @ problem.y + 0.1) - np.logaddexp.reduce(
-            offset + np.log(problem.weights)
-        )
-        guess = np.log((problem.y + np.exp(rate + offset)) / 2 + 1e-300) - offset
-        start = problem.total(problem.weights * guess)
-    elif outcome == "binary" and offset.any():
-        start = problem.total(problem.weights * -offset)
+    if family.start is not None:
+        guess = family.start(problem.y, offset, problem.weights)
+        start = problem.total(problem.weights * (guess - offset))
     return Single(problem).maximise(start)

@@ -11,16 +11,15 @@ from bootjack.data.columns import require
 from bootjack.data.frames import as_source
 from bootjack.data.specs import Quantity, resolve
 from bootjack.errors import BootjackError
-from bootjack.models.choice import ChoiceSets
+from bootjack.models.choice import ChoiceSets, arrange
 from bootjack.models.fitting import Fitting
-from bootjack.models.means import means
 
 
 def predict(fitting: Fitting, data: Any, offset: Any, exposure: Any) -> pd.Series | pd.DataFrame:
-    design, model = fitting.design, fitting.model
+    design = fitting.design
     x, offsets, sets, index = new_rows(fitting, data, offset, exposure)
-    values = means(model, model.limit, x, offsets)
-    if fitting.kind == "multinomial":
+    values = fitting.solution.means(x, offsets)
+    if fitting.spec.by_category:
         return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
     values = values if sets is None else values[sets.codes, sets.places]
     return pd.Series(values, index, name=design.response_name)
@@ -30,14 +29,14 @@ def new_rows(
     fitting: Fitting, data: Any, offset: Any, exposure: Any
 ) -> tuple[Array, Array, ChoiceSets | None, pd.Index]:
     """The arranged design and offset of some data, their choice sets and their index."""
-    if exposure is not None and fitting.kind != "poisson":
+    if exposure is not None and "exposure" not in fitting.spec.options:
         raise BootjackError("exposure= applies only to a Poisson model.")
-    if offset is not None and fitting.kind == "multinomial":
-        raise BootjackError("A multinomial model has no offset.")
+    if offset is not None and "offset" not in fitting.spec.options:
+        raise BootjackError(f"A {fitting.spec.name} model has no offset.")
     sets = fitting.sets if data is None else choice_sets(fitting, data)
     data = fitting.design.rows.frame if data is None else data
     x, total = fitting.design.encode(data, offset=offset, exposure=exposure)
-    return *arrange(fitting, x, total, sets), sets, as_source(data).index
+    return *arrange(fitting.spec, fitting.design, x, total, sets), sets, as_source(data).index
 
 
 def row_weights(fitting: Fitting, data: Any) -> tuple[Array, list[str]]:
@@ -80,13 +79,3 @@ def choice_sets(fitting: Fitting, data: Any) -> ChoiceSets | None:
         raise BootjackError(f"Every row needs its choice set, and {column.name!r} has gaps.")
     sets = ChoiceSets.of(pd.factorize(column.values)[0])
     return sets if sets.m else replace(sets, places=sets.places + 1, m=1)  # one absent rival each
-
-
-def arrange(
-    fitting: Fitting, x: Array, offset: Array | None, sets: ChoiceSets | None
-) -> tuple[Array, Array]:
-    """A design matrix and offset, shaped as the model's own are."""
-    if sets is not None:
-        return sets.differences(x), sets.offsets(offset)
-    m = fitting.model.problem.m
-    return x[:, None], np.zeros((len(x), m)) if offset is None else offset[:, None]

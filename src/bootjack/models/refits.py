@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,17 @@ from bootjack.models.level_sweeps import LevelSweeps
 from bootjack.models.model import IRREGULAR, Model, estimate
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
+from bootjack.models.solver import StepRules
 from bootjack.models.sweeps import Sweeps
+from bootjack.schemes.base import Batch
+
+_FLAT = 1e6  # a predictor's variance at which a flat direction could pass for convergence
+_CHEAP_COLUMNS = 12  # up to here a row's Hessian costs about as much as its exponential
+# A replicate's Hessian is within about √(rank / units) of the fit's, and steps on the fit's shrink
+# at that rate. These many units for each coefficient make that quicker than new Hessians.
+_UNITS_EACH, _UNITS_EACH_IF_CHEAP = 30, 150
+_HIGH_LEVERAGE = 0.5  # a unit above this, dropped or drawn thrice, makes those steps diverge
+_SAFE_LEVERAGE = 1 / 30  # under this the chance of losing rank is about exp(−30)
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Refits:
     scale: float  # of a numeric response, which is held in units of its residuals
     units: Units
     cells: Cells | None
-    plan: solver.Plan | None  # None if the fit is too delicate for undamped steps
+    rules: StepRules | None  # None if the fit is too delicate for undamped steps
 
     @classmethod
     def of(cls, model: Model, units: Units, *, exchangeable: bool = False) -> "Refits":
@@ -56,7 +65,9 @@ class Refits:
             residuals = (problem.y - model.eta[:, 0]) / scale
             centred = replace(centred, y=residuals, offset=np.zeros(model.eta.shape))
         cells = Cells.of(problem, model.factors, units)
-        return cls(model, centred, scale, units, cells, _plan(model, units, cells, exchangeable))
+        return cls(
+            model, centred, scale, units, cells, _step_rules(model, units, cells, exchangeable)
+        )
 
     @property
     def width(self) -> int:
@@ -67,7 +78,7 @@ class Refits:
         size, levels = self.centred.size, len(self.centred.groups or ()) * (self.cells is None)
         return blocks_holding(len(self.centred.y) // 2 + 4 * size * (size - levels + 1))
 
-    def __call__(self, batch: Any, wanted: range) -> Array:
+    def __call__(self, batch: Batch, wanted: range) -> Array:
         return self.still(self.judge(self.solve(batch, wanted), self.model.functionals, wanted))
 
     @cached_property
@@ -81,15 +92,15 @@ class Refits:
             values[replicate] = limit.judge(functionals)
         return values[wanted.start : wanted.stop]
 
-    def solve(self, batch: Any, wanted: range) -> Solved:
+    def solve(self, batch: Batch, wanted: range) -> Solved:
         batch = self.prepare(batch)
         sweeps = self._sweeps(batch)
         change, done = sweeps.start(), np.zeros((batch.blocks, LANES), bool)
         if batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
-        elif self.plan is not None:
-            change, done = solver.hurry(sweeps, change, self.centred, self.plan)
+        elif self.rules is not None:
+            change, done = solver.quasi_newton(sweeps, change, self.centred, self.rules)
             change = np.where(done[:, None], change, 0)  # the others may have overflowed
 
         def among_wanted(mask: Mask) -> Codes:
@@ -105,7 +116,7 @@ class Refits:
         limits = {i: replace(it, theta=origin + self.scale * it.theta) for i, it in limits.items()}
         return Solved(origin[:, None] + self.scale * change, limits)
 
-    def _sweeps(self, batch: Any) -> Sweeps:
+    def _sweeps(self, batch: Batch) -> Sweeps:
         known = self.centred, self.units.cluster, batch, self.model.bread
         if self.cells is not None and (batch.responses is None or not self.centred.quadratic):
             return CellSweeps(*known, self.cells)
@@ -115,7 +126,7 @@ class Refits:
     def _dense(self) -> Array:
         return self.centred.z[:, :, : -len(self.centred.groups or ())].copy()
 
-    def prepare(self, batch: Any) -> Any:
+    def prepare(self, batch: Batch) -> Batch:
         """The batch in the units of `centred`, ready for several passes."""
         if batch.responses is not None and self.centred.quadratic:
             residuals = batch.responses - self.model.eta
@@ -123,7 +134,7 @@ class Refits:
             return replace(batch, responses=residuals)
         return batch.kept(self.units.count)
 
-    def problem_of(self, batch: Any, replicate: int) -> Problem:
+    def problem_of(self, batch: Batch, replicate: int) -> Problem:
         """One replicate of a prepared batch, on its own."""
         if batch.responses is not None:
             return replace(
@@ -134,7 +145,7 @@ class Refits:
             weights = weights[self.units.cluster]
         return replace(self.centred, weights=weights * self.centred.weights)
 
-    def _finish(self, batch: Any, stalled: Codes, change: Array) -> dict[int, Limit]:
+    def _finish(self, batch: Batch, stalled: Codes, change: Array) -> dict[int, Limit]:
         """Solve the stalled replicates with every safeguard, into `change`."""
         batch = batch.select(stalled).kept(self.units.count)
         sweeps = self._sweeps(batch)
@@ -177,9 +188,9 @@ def _afresh(problem: Problem) -> Limit:
     return Limit(basis.coefficients @ limit.theta, free, cone, rows[limit.separated])
 
 
-def _plan(
+def _step_rules(
     model: Model, units: Units, cells: Cells | None, exchangeable: bool
-) -> solver.Plan | None:
+) -> StepRules | None:
     problem, variance = model.problem, model.bread.diagonal().max()
     condition = variance * model.information.diagonal().max()
     if cells is None:  # separation counts only if levels or cells do not account for it
@@ -189,19 +200,23 @@ def _plan(
         dense, separated = problem.size, model.limit.free.shape[1] > cells.n_free
     if separated or condition > solver.WELL_CONDITIONED / 4:
         return None
-    if variance * problem.lengths.max() > 1e6:  # a flat direction could pass for convergence
+    if variance * problem.lengths.max() > _FLAT:
         return None
-    cheap, steady = dense <= 12, exchangeable and problem.groups is None and cells is None
-    steady = steady and model.rank < units.size / (150 if cheap else 30)
-    steady = steady and _keeps_rank(problem, units)
-    leverage = unit_leverage(model, units).max() if steady else 0.0
-    steady, slowest = (True, min(4 * leverage, 0.7)) if steady and leverage < 0.5 else (False, 0.0)
+    cheap = dense <= _CHEAP_COLUMNS
+    plain = exchangeable and problem.groups is None and cells is None
+    many = model.rank < units.size / (_UNITS_EACH_IF_CHEAP if cheap else _UNITS_EACH)
+    shared, slowest = False, 0.0
+    if plain and many and _keeps_rank(problem, units):
+        leverage = unit_leverage(model, units).max()
+        if leverage < _HIGH_LEVERAGE:  # a unit drawn five times adds four times its leverage
+            shared, slowest = True, min(4 * leverage, 0.7)
+    # Single precision's error in a gradient, in standard errors, grows as the root of the rows.
     noise = max(3e-5, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
     standardise = model.functionals
     if not np.isfinite(model.coef).all():  # the others do not span theta
         standardise = np.vstack([standardise[np.isfinite(model.coef)], np.eye(problem.size)])
     standardise = standardise / standard_errors(standardise, model.bread)[:, None]
-    return solver.Plan(standardise, steady, cheap, slowest, noise)
+    return StepRules(standardise, shared, cheap, slowest, noise)
 
 
 def _keeps_rank(problem: Problem, units: Units) -> bool:
@@ -211,9 +226,9 @@ def _keeps_rank(problem: Problem, units: Units) -> bool:
     the largest leverage of a unit. That holds too for the design without its most leveraged units.
     """
     leverage = per_unit(problem.weights * problem.lengths, units)
-    if leverage.max() < 1 / 30:
+    if leverage.max() < _SAFE_LEVERAGE:
         return True
-    high = leverage > 1 / 90
+    high = leverage > _SAFE_LEVERAGE / 3  # the rest stay safe if they keep a third of the design
     part = problem.rows(np.flatnonzero(high if units.cluster is None else high[units.cluster]))
     share = np.linalg.eigvalsh(part.gram(part.weights[:, None, None] * np.eye(part.m)))[-1]
     return bool(share < 2 / 3)

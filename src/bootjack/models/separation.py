@@ -69,7 +69,7 @@ def examine(problem: Problem, theta: Array, rounding: float) -> Limit:
     Margins that still pull on theta are certainly not separated, which leaves a small space and
     few margins to settle exactly. `rounding` is the relative error of the design.
     """
-    contrasts, pulls = _margins(problem, theta)
+    contrasts, pulls = problem.family.margins(problem.family, problem.y, problem.predictors(theta))
     present = (problem.weights > 0)[:, None] & (problem.offset > ABSENT / 2)
     firm = present & (pulls > _FIRM / np.maximum(problem.weights, 1e-100)[:, None])
     held = contrasts * (firm * problem.weights[:, None])[:, :, None]
@@ -103,28 +103,6 @@ def examine(problem: Problem, theta: Array, rounding: float) -> Limit:
 def _inner(a: Array, b: Array) -> Array:
     """By row, a'b."""
     return a * b if a.shape[1] == 1 else a.transpose(0, 2, 1) @ b
-
-
-def _margins(problem: Problem, theta: Array) -> tuple[Array, Array]:
-    """Each row's margins as contrasts of its predictors (rows, m, m), and their pulls (rows, m).
-
-    A row's score is the sum of its contrasts times their pulls. An infinite pull marks a
-    predictor that may move neither way.
-    """
-    y, m = problem.y, problem.m
-    if problem.family.outcome == "category":
-        chosen = y.astype(np.intp)
-        others = np.where(np.arange(m) == np.arange(m + 1)[:, None], m, np.arange(m))
-        axes = np.eye(m + 1, m)  # the last category's predictor is 0
-        shares = problem.family.mean(problem.predictors(theta))
-        contrasts = (axes[:, None] - axes[others]).take(chosen, axis=0)
-        return contrasts, np.take_along_axis(shares, others.take(chosen, axis=0), axis=1)
-    if problem.quadratic:
-        return np.ones((len(y), 1, 1)), np.full((len(y), 1), np.inf)
-    pulls = np.abs(problem.slopes(theta)[0])
-    if problem.family.outcome == "count":
-        pulls[y > 0] = np.inf
-    return np.where(y > 0, 1.0, -1.0)[:, None, None], pulls
 
 
 def _separable(margins: Array, guess: Array) -> Mask:

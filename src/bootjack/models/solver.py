@@ -19,7 +19,15 @@ RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat
 ACCURACY = 5e-6  # standard errors
 WELL_CONDITIONED = 1e4  # up to here, a Hessian summed in single precision shows full rank
 _TOLERANCE = 1e-12  # under separation, its root is the error in a replicate's own standard errors
-_MOST_PASSES = 18
+_MOST_PASSES = 18  # of quasi-Newton steps; a lane that needs more is left to `maximise`
+_MOST_STEPS = 300  # safeguarded ones; separation needs about 30, and slow separation over 60
+_REACH = 20  # the most that a first step may move a predictor: exp(−20) is all but separated
+_RUNAWAY = 1e3  # standard errors: an undamped step this long has diverged
+_SETTLED = 1e-7  # standard errors: so far under `ACCURACY` that no rate of convergence matters
+_LINEAR = 2e-4  # standard errors: under this a step's error is its size times the rate
+_SECANTS = 3  # the steps that BFGS remembers; each costs a few passes over theta
+_SLOW = 0.5  # the rate of convergence past which an old Hessian is renewed
+_SLOW_IF_CHEAP = 0.05  # the same, where a new one costs little
 
 
 class Objective(Protocol):
@@ -51,11 +59,11 @@ def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Arra
     Under separation that is far out along the direction in which the likelihood keeps rising.
     Gives theta and, by lane, whether it converged.
     """
-    radius = np.inf if problem.quadratic else 20 / np.sqrt(problem.lengths.max())
+    radius = np.inf if problem.quadratic else _REACH / np.sqrt(problem.lengths.max())
     active = np.ones(theta[:, 0].shape, bool)
     step, before = np.zeros_like(theta), np.full(active.shape, np.inf)
     with np.errstate(all="ignore"):
-        for passes in range(300):
+        for passes in range(_MOST_STEPS):
             interrupt.poll()
             gradient = objective.gradient(theta, active, active, np.ones(len(theta), bool))
             newton = objective.solve(gradient, active)
@@ -66,10 +74,10 @@ def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Arra
             ratio, converged = decrement / before, decrement <= enough
             # Back up if the last step passed the top of its line, unless it clearly gained.
             back = ~((_dot(gradient, step) >= 0) | (ratio < 0.25) | converged)
-            # Towards infinity each step gains only a factor e, so take several at once.
+            # Towards infinity each step gains only a factor e (1 / 0.37), so take several at once.
             stride = np.where((abs(ratio - 0.37) < 0.1) & (decrement < 0.05) & ~converged, 5, 1)
             # Nothing checks the last step, and in a flat direction it can be wild: keep it short.
-            reach = np.where(converged, radius / 20, radius + 2 * np.sqrt(_dot(theta, theta)))
+            reach = np.where(converged, radius / _REACH, radius + 2 * np.sqrt(_dot(theta, theta)))
             longest = reach / np.sqrt(_dot(newton, newton))
             step = np.where(_along(back), step / 2, newton * _along(np.fmin(stride, longest)))
             theta = np.where(_along(active), np.where(_along(back), -step, step) + theta, theta)
@@ -81,17 +89,19 @@ def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Arra
 
 
 @dataclass(frozen=True)
-class Plan:
+class StepRules:
     """What the full data say about the replicates' likelihoods."""
 
     standardise: Array  # takes theta to the coefficients, each over its standard error
-    steady: bool  # the fit's Hessian will serve every replicate, and none can lose rank
-    cheap: bool  # a Hessian costs about as much as a gradient
+    share_hessian: bool  # the fit's Hessian will serve every replicate, and none can lose rank
+    hessian_is_cheap: bool  # a Hessian costs about as much as a gradient
     slowest: float  # a rate of convergence that early steps may hide, because of leverage
     noise: float  # the step below which single precision tells nothing
 
 
-def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tuple[Array, Mask]:
+def quasi_newton(
+    objective: Batched, theta: Array, problem: Problem, rules: StepRules
+) -> tuple[Array, Mask]:
     """Undamped steps from near the maximum, on old Hessians and in single precision.
 
     A block turns to double precision when one more step should finish all its lanes. Such a step
@@ -99,21 +109,21 @@ def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tup
     `ACCURACY`. Gives theta and, by lane, whether that is so.
     """
     active = np.ones(theta[:, 0].shape, bool)
-    solved, precise, refresh = ~active, ~active[:, 0], active & (not plan.steady)
+    solved, precise, refresh = ~active, ~active[:, 0], active & (not rules.share_hessian)
     size = rate = worst = np.full(active.shape, np.nan)
-    eager = plan.cheap and not plan.steady
-    secants = _Secants(objective, 0 if eager else 3)
+    eager = rules.hessian_is_cheap and not rules.share_hessian
+    secants = _Secants(objective, 0 if eager else _SECANTS)
     with np.errstate(all="ignore"):
         for passes in range(1, _MOST_PASSES + 1):
-            telling = ~(size < plan.noise)
+            telling = ~(size < rules.noise)
             gradient = objective.gradient(theta, active, refresh, precise)
             step = secants.step(gradient, active, learn=telling, forget=refresh)
             theta = theta + step
-            latest = np.abs(plan.standardise @ step).max(axis=1)
+            latest = np.abs(rules.standardise @ step).max(axis=1)
             before, rate, size = rate, np.where(telling, latest / size, rate), latest
-            active &= (objective.condition < WELL_CONDITIONED) & (size < 1e3)
+            active &= (objective.condition < WELL_CONDITIONED) & (size < _RUNAWAY)
             worst = np.fmax(worst, rate)
-            last = (size < 1e-7) | _last(size, worst, plan)
+            last = (size < _SETTLED) | _last(size, worst, rules)
             solved |= active & _along(precise) & last
             active &= ~solved
             if not active.any():
@@ -121,8 +131,8 @@ def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tup
             # A new Hessian squares the rate, and is exact for a quadratic.
             rate = np.where(refresh, 0 if problem.quadratic else rate * rate, rate)
             worst = np.where(refresh, rate, np.minimum(worst, 0.35))
-            ready = (size < plan.noise) | _last(1.5 * size * rate, worst, plan)
-            slow = ~(rate <= 0.05) if eager else np.minimum(rate, before) > 0.5
+            ready = (size < rules.noise) | _last(1.5 * size * rate, worst, rules)
+            slow = ~(rate <= _SLOW_IF_CHEAP) if eager else np.minimum(rate, before) > _SLOW
             if passes > 4:  # give up on a lane that gains little even from new Hessians
                 active &= ready | ~(refresh & (rate > 0.3))
             refresh = active & slow & ~ready
@@ -130,10 +140,10 @@ def hurry(objective: Batched, theta: Array, problem: Problem, plan: Plan) -> tup
     return theta, solved
 
 
-def _last(size: Array, rate: Array, plan: Plan) -> Mask:
+def _last(size: Array, rate: Array, rules: StepRules) -> Mask:
     """Whether a step is the last needed, even at twice the worst rate on this Hessian."""
-    rate = np.maximum(2 * rate, plan.slowest)
-    return (size < 2e-4) & (rate * size < ACCURACY * (1 - rate))
+    rate = np.maximum(2 * rate, rules.slowest)
+    return (size < _LINEAR) & (rate * size < ACCURACY * (1 - rate))
 
 
 class _Secants:

@@ -1,11 +1,18 @@
-"""The models. Each is declared here once, and its callers read traits from the declaration."""
+"""The models. Each is declared here once, and its callers read traits from the declaration.
 
+The command's help reads this file, so it names the families and solvers without importing them.
+"""
+
+import pkgutil
 from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any
 
-from bootjack.data.design import Response
-from bootjack.models.families import CATEGORICAL, LOGIT, NORMAL, POISSON, PROBIT, Family
+from bootjack.interrupt import uninterrupted
+from bootjack.memo import cached_property
 
-_ROWS = ("cluster", "weights", "frequency", "missing")
+if TYPE_CHECKING:
+    from bootjack.data.design import Response
+    from bootjack.models.families import Family
 
 
 @dataclass(frozen=True)
@@ -15,21 +22,43 @@ class ModelSpec:
     Attributes:
         name: That of its function, such as `bj.logit`, and of its call in a saved run.
         title: What reports call it.
+        about: One line of help.
         response: How the formula's left side is coded.
-        family: The law of the response given the linear predictors.
-        options: The keyword options of its function.
+        law: The name in `families` of the response's law, given the linear predictors.
+        own_options: Its keyword options, besides those of every model.
         ratio: What the exponential of a coefficient is a ratio of, if of anything.
+        least_squares: Whether it is linear, and so has residuals to resample.
         working: Whether the family gives only a working likelihood, whose variances are wrong.
+        mechanism: The one in `bj.mechanisms` under which a unit keeps its noise when a schedule
+            intervenes, if the family's own draws do not.
+        factory: The `solution.Factory` that fits it, as "module:name".
     """
 
     name: str
     title: str
-    response: Response
-    family: Family
-    options: tuple[str, ...]
+    about: str
+    response: "Response"
+    law: str
+    own_options: tuple[str, ...] = ("offset",)
     _: KW_ONLY
     ratio: str | None = None
+    least_squares: bool = False
     working: bool = False
+    mechanism: str | None = None
+    factory: str = "bootjack.models.glm:Glm.of"
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The keyword options of its function."""
+        return (*self.own_options, "cluster", "weights", "frequency", "missing")
+
+    @cached_property
+    def family(self) -> "Family":
+        return _load(f"bootjack.models.families:{self.law}")
+
+    @cached_property
+    def solve(self) -> Any:
+        return _load(self.factory)
 
     @property
     def by_category(self) -> bool:
@@ -39,7 +68,7 @@ class ModelSpec:
     @property
     def normal_errors(self) -> bool:
         """Whether a response is its predictor plus an error whose variance is estimated."""
-        return self.family.least_squares and not self.working
+        return self.least_squares and not self.working
 
     @property
     def canonical(self) -> bool:
@@ -47,41 +76,65 @@ class ModelSpec:
         return self.family.canonical and not self.working
 
 
-_NUMBERS = (*_ROWS, "offset")
-_EVENTS = (*_NUMBERS, "event")
+def _load(name: str) -> Any:
+    with uninterrupted():
+        return pkgutil.resolve_name(name)
 
-MODELS = {
-    spec.name: spec
-    for spec in (
-        ModelSpec("linear", "Linear regression", "number", NORMAL, _NUMBERS),
-        ModelSpec(
-            "linear_probability",
-            "Linear probability model",
-            "binary",
-            NORMAL,
-            _EVENTS,
-            working=True,
-        ),
-        ModelSpec("logit", "Logit", "binary", LOGIT, _EVENTS, ratio="Odds"),
-        ModelSpec("probit", "Probit", "binary", PROBIT, _EVENTS),
-        ModelSpec(
-            "multinomial",
-            "Multinomial logit",
-            "category",
-            CATEGORICAL,
-            (*_ROWS, "base"),
-            ratio="Odds",
-        ),
-        ModelSpec(
-            "poisson", "Poisson regression", "count", POISSON, (*_NUMBERS, "exposure"), ratio="Rate"
-        ),
-        ModelSpec(
-            "choice",
-            "Conditional logit",
-            "choice",
-            CATEGORICAL,
-            (*_EVENTS, "choice_set"),
-            ratio="Odds",
-        ),
-    )
-}
+
+_BINARY = ("event", "offset")
+_SPECS = (
+    ModelSpec(
+        "linear", "Linear regression", "Least squares.", "number", "NORMAL", least_squares=True
+    ),
+    ModelSpec(
+        "linear_probability",
+        "Linear probability model",
+        "Least squares on a response with two outcomes.",
+        "binary",
+        "LINEAR_PROBABILITY",
+        _BINARY,
+        least_squares=True,
+        working=True,
+        mechanism="linear_probability",
+    ),
+    ModelSpec(
+        "logit",
+        "Logit",
+        "Logistic regression.",
+        "binary",
+        "LOGIT",
+        _BINARY,
+        ratio="Odds",
+        mechanism="logit",
+    ),
+    ModelSpec("probit", "Probit", "Probit regression.", "binary", "PROBIT", _BINARY),
+    ModelSpec(
+        "multinomial",
+        "Multinomial logit",
+        "Multinomial logit, for a response with several categories.",
+        "category",
+        "CATEGORICAL",
+        ("base",),
+        ratio="Odds",
+    ),
+    ModelSpec(
+        "poisson",
+        "Poisson regression",
+        "Poisson regression of counts or rates.",
+        "count",
+        "POISSON",
+        ("exposure", "offset"),
+        ratio="Rate",
+        mechanism="poisson",
+    ),
+    ModelSpec(
+        "choice",
+        "Conditional logit",
+        "Conditional logit, with a row for each alternative.",
+        "choice",
+        "CATEGORICAL",
+        ("choice_set", *_BINARY),
+        ratio="Odds",
+    ),
+)
+MODELS = {spec.name: spec for spec in _SPECS}

@@ -1,15 +1,16 @@
 """Each replicate's own standard errors, for studentized intervals."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from bootjack import interrupt, lanes
 from bootjack.arrays import Array
 from bootjack.models import solver
+from bootjack.models.influence import sandwich
 from bootjack.models.problem import Problem
 from bootjack.models.refits import Refits
+from bootjack.schemes.base import Batch
 from bootjack.schemes.strata import for_variances
 
 
@@ -36,7 +37,7 @@ class ReplicateErrors:
         draws = np.ones(self.refits.units.count) if copies is None else copies
         return self._errors(centred, draws, np.zeros(centred.size), resampled=False)
 
-    def __call__(self, batch: Any, wanted: range) -> Array:
+    def __call__(self, batch: Batch, wanted: range) -> Array:
         refits = self.refits
         theta = lanes.to_rows(refits.solve(batch, wanted).theta)
         changes = (theta - refits.model.limit.theta) / refits.scale
@@ -64,12 +65,7 @@ class ReplicateErrors:
                 pairs, factors = for_variances(units)
                 draws = np.where(pairs, 1 if units.copies is None else units.copies, draws)
                 influences *= factors[:, None]
-            if units.strata is not None:
-                strata = replace(units, cluster=units.strata, cluster_labels=units.stratum_labels)
-                strata = replace(strata, index=units.labels)
-                means = strata.totals(draws[:, None] * influences) / strata.totals(draws)[:, None]
-                influences -= means[units.strata]
-            variances = draws @ influences**2
+            variances = sandwich(influences, draws, units.strata).diagonal().copy()
         else:
             variances = np.einsum("ij,ji->i", functionals, spread)
             if problem.quadratic:

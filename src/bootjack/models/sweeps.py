@@ -13,6 +13,7 @@ from bootjack.models import kernels
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
 from bootjack.models.solver import RIDGE
+from bootjack.schemes.base import Batch
 
 _TILE_BYTES = 2**14
 _RUN = 2**15  # rows in one call of a kernel, between which Ctrl-C is noticed
@@ -20,7 +21,7 @@ _SERIAL = np.arange(_RUN)
 _ENOUGH = 50.0  # a margin this wide leaves a separated row no pull
 
 
-def runs(batch: Any, n: int, cluster: Codes | None) -> Iterator[tuple[slice, Codes, Any]]:
+def runs(batch: Batch, n: int, cluster: Codes | None) -> Iterator[tuple[slice, Codes, Any]]:
     """Runs of rows, each with its rows' places in an array of weights, and that array."""
     if batch.source is None:
         yield slice(0, n), np.zeros(n, np.intp), None
@@ -38,7 +39,7 @@ def runs(batch: Any, n: int, cluster: Codes | None) -> Iterator[tuple[slice, Cod
 class Sweeps:
     """Each lane has its own weights or responses. Until it asks for a Hessian, it uses `bread`."""
 
-    def __init__(self, problem: Problem, cluster: Codes | None, batch: Any, bread: Array) -> None:
+    def __init__(self, problem: Problem, cluster: Codes | None, batch: Batch, bread: Array) -> None:
         self.problem, self.cluster, self.batch, self.bread = problem, cluster, batch, bread
         self.z, self.shape = problem.z, (batch.blocks, problem.size, LANES)
         self.condition = np.ones((batch.blocks, LANES))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -25,17 +26,19 @@ def wald_table(estimate: pd.Series, model: ModelErrors, level: float) -> pd.Data
     for j, floor in enumerate(model.floors):
         if floor is not None:
             low[j], high[j] = min(low[j], floor.limit(tail, -1)), max(high[j], floor.limit(tail, 1))
-            p[j] = np.fmax(p[j], _p_value(floor))
+            p[j] = np.fmax(p[j], floor_p_value(floor))
     columns = {"estimate": values, "std_error": errors, "conf_low": low, "conf_high": high}
     return pd.DataFrame(columns | {"p_value": p}, estimate.index, copy=True)
 
 
-def _p_value(floor: Boundary) -> float:
+def floor_p_value(floor: Boundary, null: float = 0.0, sides: tuple[int, ...] = (-1, 1)) -> float:
+    """The p-value that a floor gives a null. `sides` are those of the interval that are finite."""
     if isinstance(floor, Student):
-        return 2 * float(special.stdtr(floor.df, -abs(floor.estimate) / floor.std_error))
-    assert isinstance(floor, Tabulated)
-    score = np.interp(0, floor.values, SCORES, left=-math.inf, right=math.inf)
-    return 2 * float(special.ndtr(-abs(score)))
+        law, score = partial(special.stdtr, floor.df), (null - floor.estimate) / floor.std_error
+    else:
+        assert isinstance(floor, Tabulated)
+        law, score = special.ndtr, np.interp(null, floor.values, SCORES, -math.inf, math.inf)
+    return len(sides) * float(min(law(-side * score) for side in sides))
 
 
 def widened(terms: Sequence[str], model: ModelErrors) -> list[str]:

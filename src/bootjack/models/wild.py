@@ -2,35 +2,31 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array, Seed
 from bootjack.data.units import Units
-from bootjack.display.text import View, accuracy, as_text, interval, number, p_value
+from bootjack.display.shown import Shown
+from bootjack.display.text import View, accuracy, interval, interval_name, number, p_value
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level, require_null, sides_of
 from bootjack.inference.wild import NullLaw, Scores, patterns
-from bootjack.interrupt import uninterrupted
-from bootjack.models import influence
 from bootjack.models.fitting import Fitting
-from bootjack.reports.views import interval_name
+from bootjack.models.floors import Floors
+from bootjack.models.wald import floor_p_value
 from bootjack.schemes import responses
 from bootjack.schemes.base import describe, require_whole
 from bootjack.schemes.streams import choose_seed, generator
-
-if TYPE_CHECKING:
-    from bootjack.api.fit import Fit
 
 _MOST_RESAMPLES = 10**7
 _COLUMNS = ("estimate", "std_error", "conf_low", "conf_high", "statistic", "p_value", "mc_error")
 
 
 @dataclass(frozen=True, repr=False)
-class WildTest:
+class WildTest(Shown):
     """The result of `Fit.wild_test`.
 
     Attributes:
@@ -50,6 +46,11 @@ class WildTest:
         enumerated: Whether they are all the patterns that there are.
         seed: The `rng` that repeats the test, if it drew anything.
         notes: What a reader should know.
+
+    Example:
+        >>> fit = bj.linear("y ~ x", {"y": [1, 3, 2, 5, 4, 7], "x": [1, 2, 3, 4, 5, 6]})
+        >>> fit.wild_test("x").n_resamples
+        64
     """
 
     term: str
@@ -90,43 +91,19 @@ class WildTest:
         row = [self.term, *cells, number(self.statistic, 1), p_value(self.p_value)]
         return View(title, lines, header, [row], self.notes)
 
-    def __repr__(self) -> str:
-        return as_text(self.view())
-
-    def _repr_html_(self) -> str:
-        with uninterrupted():
-            from bootjack.display.html import as_html
-
-        return as_html(self.view())
-
 
 def wild_test(
-    fit: "Fit",
+    fitting: Fitting,
     term: str,
-    *,
-    null: float = 0.0,
-    level: float = 0.95,
-    alternative: str = "two-sided",
-    multipliers: str = "rademacher",
-    n_resamples: int = 9999,
-    rng: Seed = None,
+    null: float,
+    level: float,
+    alternative: str,
+    multipliers: str,
+    n_resamples: int,
+    rng: Seed,
 ) -> WildTest:
-    """Test one coefficient by the wild bootstrap with the null imposed, and invert the test.
-
-    The multipliers act on the fit's clusters, or on its rows if it has none.
-
-    Args:
-        fit: A linear or linear probability model.
-        term: The coefficient.
-        null: Its value under the null hypothesis.
-        level: The confidence level of the interval.
-        alternative: "two-sided", "less" or "greater".
-        multipliers: "rademacher", "mammen" or "webb".
-        n_resamples: The number of draws. If there are no more patterns than this, each is used
-            once and the test is not random.
-        rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
-    """
-    fitting, j = _checked(fit, term)
+    """The test and its inversion, as `Fit.wild_test` describes them."""
+    fitting, j = _checked(fitting, term)
     require_null(null)
     require_level(level)
     sides, seed, units = sides_of(alternative), choose_seed(rng), fitting.units
@@ -145,16 +122,29 @@ def wild_test(
             law.limit(1 - level, sides, side) if side in sides else side * math.inf
             for side in (-1, 1)
         )
-        std_error = _std_error(fitting, j)
         remarks = _remarks(law, p, level, sides, multipliers)
+        mc_error = 0.0 if law.enumerated else math.sqrt(p * (1 - p) / law.size)
+        low, high = estimate + low * scores.std_error, estimate + high * scores.std_error
+        vcov = "hc1" if units.cluster is None else "cluster"
+        std_error = math.sqrt(fitting.solution.covariance(units, vcov)[j, j])
+        # Multiplying residuals cannot show the events that a group might have had and did not.
+        floor = Floors(fitting.model, units, model_based=True).of_coefficients()[j]
+    if floor is not None:
+        tail, counted = (1 - level) / len(sides), floor_p_value(floor, null, sides)
+        low, high = min(low, floor.limit(tail, -1)), max(high, floor.limit(tail, 1))
+        p, mc_error = (counted, 0.0) if counted > p else (p, mc_error)
+        remarks.append(
+            f"Few events carry {term!r}, so the p-value and each limit are the more cautious of "
+            "the wild test's and those from the counts of events."
+        )
     return replace(
         test,
         std_error=std_error,
         statistic=(estimate - null) / std_error,
         p_value=p,
-        conf_low=estimate + low * scores.std_error,
-        conf_high=estimate + high * scores.std_error,
-        mc_error=0.0 if law.enumerated else math.sqrt(p * (1 - p) / law.size),
+        conf_low=low,
+        conf_high=high,
+        mc_error=mc_error,
         n_resamples=law.size,
         enumerated=law.enumerated,
         seed=None if law.enumerated else seed,
@@ -162,17 +152,16 @@ def wild_test(
     )
 
 
-def _checked(fit: "Fit", term: str) -> tuple[Fitting, int]:
+def _checked(fitting: Fitting, term: str) -> tuple[Fitting, int]:
     """The fit with a multiplier's worth of data in each unit, and the term's position."""
-    fitting = fit.fitting
-    if not fitting.model.problem.quadratic:
+    if not fitting.spec.least_squares:
         raise BootjackError(
             "The wild test multiplies residuals, which suits only linear models. Use "
             "fit.bootstrap().p_value(), which resamples whole clusters."
         )
-    if term not in fit.terms:
-        raise unknown("term", term, fit.terms)
-    j = fit.terms.index(term)
+    if term not in fitting.terms:
+        raise unknown("term", term, fitting.terms)
+    j = fitting.terms.index(term)
     if math.isnan(fitting.model.coef[j]):
         raise BootjackError(
             f"The data cannot tell {term!r} from the rest of the model, so it cannot be tested. "
@@ -200,12 +189,6 @@ def _obstacle(fitting: Fitting, j: int, scores: Scores) -> str | None:
     if scores.std_error <= 1e-14 * size:
         return f"No test or limits: the standard error of {term!r} is 0, as in a perfect fit."
     return None
-
-
-def _std_error(fitting: Fitting, j: int) -> float:
-    model, units = fitting.model, fitting.units
-    middle = influence.covariance(model, units, "hc1" if units.cluster is None else "cluster")
-    return float(influence.standard_errors(model.functionals[[j]], middle)[0])
 
 
 def _null_law(scores: Scores, units: Units, name: str, n_resamples: int, seed: int) -> NullLaw:

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootjack.api.fit import Fit
 from bootjack.arrays import Array, Codes, Seed
 from bootjack.data.copies import snapshot
 from bootjack.data.frames import as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room
 from bootjack.data.specs import as_vector, resolve
 from bootjack.errors import BootjackError
+from bootjack.models.choice import arrange
 from bootjack.models.fitting import Fitting
-from bootjack.models.means import means
-from bootjack.models.prediction import arrange, choice_sets
+from bootjack.models.prediction import choice_sets
 from bootjack.probability import checks
 from bootjack.run.resamples import repeated_rows, rows_of
 from bootjack.schedules import Schedule, mechanisms
@@ -26,14 +25,14 @@ from bootjack.schedules.variables import Mechanism, Values
 from bootjack.schemes.streams import choose_seed, generator
 
 
-def simulate(fit: Fit, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
+def simulate(fitting: Fitting, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
     """The data with new responses or, given n, that many random rows or choice sets."""
-    return Simulator(fit.fitting).sample(generator(choose_seed(rng)), n)
+    return Simulator(fitting).sample(generator(choose_seed(rng)), n)
 
 
-def schedule(fit: Fit, *, resample: bool = True) -> Schedule:
+def schedule(fitting: Fitting, *, resample: bool = True) -> Schedule:
     """The columns that the fit uses: covariates drawn as rows of the data, and the response."""
-    simulator = Simulator(fit.fitting)
+    simulator = Simulator(fitting)
     response = _Response(simulator)
     covariates, name = response.table.drop(columns=response.name), response.name
     definitions: dict[Any, Any] = {}
@@ -48,23 +47,14 @@ class Simulator:
     """Draws data sets from a fit. Its units are the model's rows: in a choice model, the sets."""
 
     def __init__(self, fitting: Fitting) -> None:
-        if fitting.kind == "linear_probability" and fitting.n_outside:
-            raise BootjackError(
-                f"{fitting.n_outside:,} fitted probabilities lie outside 0 to 1, so the model "
-                "cannot be simulated. Fit a logit or a probit."
-            )
-        if math.isnan(fitting.model.dispersion):
-            raise BootjackError(
-                "The fit has as many terms as rows, so its errors have no estimated variance to "
-                "simulate from. Use fewer terms or more data."
-            )
+        fitting.require_law()
         self.fitting, self.columns = fitting, Columns.of(fitting)
 
     def sample(self, rng: np.random.Generator, n: int | None) -> pd.DataFrame:
         """New responses for the fit's own units, or for n units drawn from them."""
         fitting, columns, sets = self.fitting, self.columns, self.fitting.sets
         rows = drawn = self.units(rng, None if n is None else checks.count("n", n))
-        y, new = self._responses(drawn, rng), {}
+        y, new = fitting.solution.draw(fitting.units, drawn, rng, 1)[:, 0], {}
         in_place = n is None and fitting.units.frequency is None
         if sets is not None:
             rows, copy = rows_of(drawn, sets.codes)
@@ -73,7 +63,7 @@ class Simulator:
             else:
                 new[columns.options["choice_set"]] = copy
             y = sets.places[rows] == y[copy]
-        y = y.astype(np.int64) if fitting.kind == "poisson" else y
+        y = y.astype(np.int64) if fitting.spec.response == "count" else y
         new[columns.response] = columns.values(y, columns.table[columns.response].array)
         table = columns.table
         frame = snapshot(table) if in_place else table.take(rows).reset_index(drop=True)
@@ -91,32 +81,12 @@ class Simulator:
         chances = None if units.frequency is None else units.frequency / units.n_obs
         return rng.choice(units.n_rows, n, p=chances)
 
-    def _responses(self, drawn: Codes, rng: np.random.Generator) -> Array:
-        model, problem = self.fitting.model, self.fitting.model.problem
-        eta = problem.for_family(model.eta[drawn])
-        if self.fitting.kind == "linear_probability":
-            return _through(mechanisms.linear_probability("eta"), rng, eta=eta)
-        weights = self.fitting.units.weights
-        sigma = self.sigma(None if weights is None else weights[drawn])
-        return problem.family.draw(eta, rng, sigma)
-
-    def sigma(self, weights: Array | None) -> Any:
-        """The SD of a linear model's error, in rows with these weights as the user gave them."""
-        units, dispersion = self.fitting.units, self.fitting.model.dispersion
-        if weights is None or units.weights is None:
-            return math.sqrt(dispersion)
-        return np.sqrt(dispersion * np.average(units.weights, weights=units.frequency) / weights)
-
-
-def _through(mechanism: Mechanism, rng: np.random.Generator, eta: Array, **others: Any) -> Any:
-    return mechanism.function({"eta": eta, **others}, rng, len(eta))
-
 
 class _Response:
     """The fitted model as a mechanism: it codes its parents by the formula, then draws."""
 
     def __init__(self, simulator: Simulator) -> None:
-        self.simulator, self.fitting, self.columns = simulator, simulator.fitting, simulator.columns
+        self.fitting, self.columns = simulator.fitting, simulator.columns
         design, table, options = self.fitting.design, self.columns.table, self.columns.options
         self.name = self.columns.response
         named = [options[key] for key in ("weights", "cluster", "choice_set") if key in options]
@@ -131,7 +101,7 @@ class _Response:
         self.offsets = {key: options[key] for key, each in design.offsets.items() if each.given}
         causes = [*design.factors, *(each for each in design.offsets.values() if not each.given)]
         self.weights = None
-        if self.fitting.kind == "linear" and "weights" in options:
+        if self.fitting.spec.normal_errors and "weights" in options:
             self.weights = resolve(options["weights"], as_source(self.table), "number")
             self.weights.evaluate(None)  # learns any summary that the expression holds
             causes.append(self.weights)
@@ -144,36 +114,39 @@ class _Response:
     def __call__(self, values: Values, rng: np.random.Generator, n: int) -> Any:
         frame = pd.DataFrame(dict(values), pd.RangeIndex(n), copy=False)
         x, offset = self.fitting.design.encode(frame, **self.offsets)
-        by_shares = self.fitting.model.problem.family.outcome == "category"
+        by_shares = self.fitting.spec.family.outcome == "category"
         y = (self._chosen if by_shares else self._drawn)(frame, x, offset, rng)
         return self.columns.values(y, self.table[self.name].array)
 
     def _drawn(
         self, frame: pd.DataFrame, x: Array, offset: Array | None, rng: np.random.Generator
     ) -> Any:
-        model, kind = self.fitting.model, self.fitting.kind
+        model, spec = self.fitting.model, self.fitting.spec
         eta = model.limit.judge(model.basis.functionals(x)) + (0 if offset is None else offset)
         self._require_known(eta)
-        if kind != "linear":
-            return _through(getattr(mechanisms, kind)("eta"), rng, eta)
-        sigma = np.broadcast_to(self.simulator.sigma(self._weights(frame)), len(eta))
-        return _through(mechanisms.linear("eta", sigma="sigma"), rng, eta, sigma=sigma)
+        if spec.mechanism is not None:
+            return getattr(mechanisms, spec.mechanism)("eta").function({"eta": eta}, rng, len(eta))
+        y = spec.family.draw(eta, rng, np.sqrt(model.dispersion / self._precision(frame)))
+        return y if spec.response == "number" else y.astype(np.int64)
 
-    def _weights(self, frame: pd.DataFrame) -> Array | None:
-        if self.weights is None:
-            return None
+    def _precision(self, frame: pd.DataFrame) -> Array | float:
+        """The rows' weights, on the scale at which the fit's have a mean of 1."""
+        units = self.fitting.units
+        if self.weights is None or units.weights is None:
+            return 1.0
         inputs = [frame[column.name].values for column in self.weights.columns]
         values = self.weights.replay(inputs, None, partial(as_vector, self.weights.name))
-        return checks.positive(f"The weight {self.weights.name!r}", values)
+        values = checks.positive(f"The weight {self.weights.name!r}", values)
+        return values / np.average(units.weights, weights=units.frequency)
 
     def _chosen(
         self, frame: pd.DataFrame, x: Array, offset: Array | None, rng: np.random.Generator
     ) -> Any:
-        model, sets = self.fitting.model, None
+        fitting, sets = self.fitting, None
         if self.fitting.sets is not None:
             ids = frame[self.columns.options["choice_set"]].rename(self.fitting.units.index.name)
             sets = choice_sets(self.fitting, ids)
-        shares = means(model, model.limit, *arrange(self.fitting, x, offset, sets))
+        shares = fitting.solution.means(*arrange(fitting.spec, fitting.design, x, offset, sets))
         self._require_known(shares.sum(axis=1))
         best = mechanisms.best_utility(shares, rng)
         return best if sets is None else sets.places == best[sets.codes]

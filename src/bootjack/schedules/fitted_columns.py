@@ -71,7 +71,7 @@ class Columns:
                 inverse = None
         elif outcome.code is not None:
             tree = ast.parse(hide_quoted(outcome.name), mode="eval").body
-            inverse = _inverse(tree) if fitting.kind == "linear" else None
+            inverse = _inverse(tree) if fitting.spec.normal_errors else None
         if inverse is None or others:
             raise BootjackError(
                 f"A simulated {outcome.name!r} cannot be turned back into a column of the data. "

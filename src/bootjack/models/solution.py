@@ -1,0 +1,118 @@
+"""What a fitted model must offer, whatever its objective, to stand behind a `Fit`.
+
+Three methods give a summary and every scheme that weighs units, with the jackknife. The others are
+faster ways or further abilities, which by default are absent or refused with a clear error.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes, Mask
+from bootjack.data.design import Design
+from bootjack.data.units import Units
+from bootjack.engine.jobs import BatchFunction
+from bootjack.errors import BootjackError
+from bootjack.inference.boundary import Boundary, Profile
+from bootjack.models.choice import ChoiceSets
+from bootjack.models.model import Model
+from bootjack.models.specs import ModelSpec
+from bootjack.run.jackknife import Shortcut
+
+Factory: TypeAlias = Callable[
+    [ModelSpec, Design, Array, Units, ChoiceSets | None, Mapping[str, Any]], "Solution"
+]
+"""Fits a model to a design, its matrix (which it may overwrite), units, sets and options."""
+
+
+class CoefficientFloors(Protocol):
+    def of_coefficients(self, unstable: Mask | None = None) -> list[Boundary | None]:
+        """The least that each interval spans. The `unstable` have infinite replicates."""
+
+
+class Solution(ABC):
+    """An objective at its optimum. A method's `units` describe the rows that it was fitted to."""
+
+    @property
+    @abstractmethod
+    def coef(self) -> Array:
+        """The coefficients: NaN if aliased, and ±inf if there is no finite optimum."""
+
+    @abstractmethod
+    def covariance(self, units: Units, vcov: str) -> Array:
+        """The coefficients' covariance, of one of the kinds in `influence.COVARIANCES`."""
+
+    @abstractmethod
+    def refits(self, units: Units, *, exchangeable: bool = False) -> BatchFunction:
+        """Gives each replicate's coefficients. `exchangeable` is as for a `Sampler`."""
+
+    @property
+    def rank(self) -> int:
+        """The number of free parameters."""
+        return int((~np.isnan(self.coef)).sum())
+
+    @property
+    def df(self) -> float | None:
+        """The degrees of freedom of its t statistics without clusters; None for the normal law."""
+        return None
+
+    def names(self, design: Design) -> tuple[str, ...]:
+        """The names of the coefficients."""
+        return design.terms
+
+    def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
+        """Sentences that name the coefficients with no single finite estimate."""
+        return ()
+
+    def lone_units(self, units: Units) -> Codes:
+        """The units that may alone determine some quantity."""
+        return np.empty(0, np.intp)
+
+    def deletions(self, units: Units) -> Shortcut | None:
+        """A faster way to the jackknife than refitting."""
+        return None
+
+    def floors(
+        self, units: Units, model_based: bool = False, together: float = 1.0
+    ) -> CoefficientFloors | None:
+        """Limits from theory, for what few units or events carry. The options are `Floors`'."""
+        return None
+
+    def profile(self, index: int, units: Units, together: float) -> Profile | None:
+        """The profile deviance of an infinite coefficient."""
+        return None
+
+    def influences(self, units: Units) -> Array:
+        """The influence function by (unit, finite coefficient), for choosing a block length."""
+        raise _lacks("influence function to choose a block length from")
+
+    def means(self, x: Array, offset: Array) -> Array:
+        """The expected responses at some rows, arranged as by `choice.arrange`."""
+        raise _lacks("predictions")
+
+    def draw(
+        self, units: Units, rows: Codes | slice, rng: np.random.Generator, count: int
+    ) -> Array:
+        """New responses for some rows, by (row, draw)."""
+        raise _lacks("law to draw responses from")
+
+    def loglik(self, units: Units) -> float:
+        """The maximised log likelihood with all its constants; NaN if there is no likelihood."""
+        return float("nan")
+
+    def log_likelihood(self, units: Units, coef: Array) -> float:
+        raise _lacks("likelihood")
+
+    def derivatives(self, coef: Array) -> tuple[Array, Array]:
+        """The gradient and the Hessian of `log_likelihood`."""
+        raise _lacks("likelihood")
+
+    def linear_predictors(self) -> Model:
+        """The solver's record, which effects, schedules, residuals and Bayes read."""
+        raise _lacks("likelihood in linear predictors, which this needs")
+
+
+def _lacks(what: str) -> BootjackError:
+    return BootjackError(f"This model has no {what}.")
