@@ -73,6 +73,16 @@ class Fit(Shown):
         return self._fitting.design.categories
 
     @property
+    def facts(self) -> tuple[str, ...]:
+        """What its heading says of the data, such as the counts of rows and clusters."""
+        return self._fitting.facts
+
+    @property
+    def vcov(self) -> str:
+        """The covariance that `summary` uses by default."""
+        return self._fitting.default_vcov()
+
+    @property
     def sigma(self) -> float:
         """In a linear model, the residual standard deviation of a row of average weight."""
         if not self._fitting.spec.least_squares:
@@ -112,9 +122,7 @@ class Fit(Shown):
 
     def covariance(self, vcov: str | None = None) -> pd.DataFrame:
         """The covariance of the coefficients. `vcov` is as for `summary`."""
-        return pd.DataFrame(
-            self._fitting.covariance(vcov or self._fitting.default_vcov()), self._index, self._index
-        )
+        return pd.DataFrame(self._fitting.covariance(vcov or self.vcov), self._index, self._index)
 
     def model_errors(self, vcov: str | None = None) -> ModelErrors:
         return self._fitting.errors(vcov)
