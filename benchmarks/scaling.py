@@ -10,7 +10,7 @@ from scipy.linalg import blas
 import bootjack as bj
 from benchmarks import models, simple
 from benchmarks.timing import best, duration, in_turn, once
-from bootjack.models.sweeps import Sweeps
+from bootjack.models.solver.sweeps import Sweeps
 
 _MEMORY = r"""
 import re, sys, numpy as np, pandas as pd, bootjack as bj

@@ -16,7 +16,7 @@ from bootjack.memo import cached_property
 from bootjack.models.influence import per_unit
 from bootjack.models.means import Scenarios
 from bootjack.models.separation import Limit
-from bootjack.models.sweeps import runs
+from bootjack.models.solver.sweeps import runs
 from bootjack.schemes.base import Batch
 
 

@@ -18,10 +18,10 @@ from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
-from bootjack.models.exact import NONE_STILL, Still
 from bootjack.models.floors import Floors, Linearised, varies, with_floor
 from bootjack.models.glm import Glm
-from bootjack.models.refits import Refits
+from bootjack.models.solver.exact import NONE_STILL, Still
+from bootjack.models.solver.refits import Refits
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Deleter, Jackknife
 from bootjack.run.terms import Term

@@ -20,9 +20,9 @@ from bootjack.models import influence
 from bootjack.models.fitting import Fitting
 from bootjack.models.floors import with_floor
 from bootjack.models.model import Model, estimate
-from bootjack.models.refits import Refits
 from bootjack.models.solution import CoefficientFloors
-from bootjack.models.studentized import ReplicateErrors
+from bootjack.models.solver.refits import Refits
+from bootjack.models.solver.studentized import ReplicateErrors
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.resamples import data_rows, drawn_units, own_column, repeated_rows, rows_of

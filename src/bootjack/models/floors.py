@@ -9,13 +9,13 @@ from scipy import special
 
 from bootjack.arrays import Array, Mask
 from bootjack.data.units import Units
-from bootjack.effects.limits import distinct_directions
 from bootjack.inference.boundary import SCORES, Boundary, Student, Tabulated, limits_at_scores
 from bootjack.inference.calibration import Calibration, Span
 from bootjack.memo import cached_property
 from bootjack.models.few_events import FewEvents, smoothed
 from bootjack.models.few_units import FewUnits
 from bootjack.models.influence import standard_errors
+from bootjack.models.limits import distinct_directions
 from bootjack.models.model import Model
 
 _MOVED = 0.1  # standard errors: half an event moves what rests on separated rows by 0.7

@@ -14,15 +14,15 @@ from bootjack.data.units import Units
 from bootjack.errors import BootjackError, listing
 from bootjack.inference.boundary import Profile
 from bootjack.models import influence
-from bootjack.models.basis import chunks
 from bootjack.models.choice import ChoiceSets, arrange
 from bootjack.models.few_events import design_effect
 from bootjack.models.floors import Floors
 from bootjack.models.means import means
 from bootjack.models.model import Model, estimate
-from bootjack.models.profile import profile_deviance
-from bootjack.models.refits import Refits
 from bootjack.models.solution import Solution
+from bootjack.models.solver.basis import chunks
+from bootjack.models.solver.profile import profile_deviance
+from bootjack.models.solver.refits import Refits
 from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Shortcut
 

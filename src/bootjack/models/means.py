@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from bootjack.arrays import Array, Mask
-from bootjack.effects.limits import Tracks, Verdicts
 from bootjack.memo import cached_property
+from bootjack.models.limits import Tracks, Verdicts
 from bootjack.models.model import Model
 from bootjack.models.problem import ABSENT
 from bootjack.models.separation import Limit

@@ -8,13 +8,13 @@ import numpy as np
 from bootjack.arrays import AnyArray, Array, Mask
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
-from bootjack.models.basis import Basis, orthonormalise
-from bootjack.models.cells import kinds_of, needed_kinds
 from bootjack.models.families import Family
-from bootjack.models.groups import find_factors, find_groups
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
-from bootjack.models.solver import Single
+from bootjack.models.solver.basis import Basis, orthonormalise
+from bootjack.models.solver.cells import kinds_of, needed_kinds
+from bootjack.models.solver.groups import find_factors, find_groups
+from bootjack.models.solver.newton import Single
 
 IRREGULAR = 1e7  # a condition number, or a predictor's variance, that calls for `examine`
 _EPSILON = float(np.finfo(float).eps)

@@ -6,9 +6,9 @@ import numpy as np
 
 from bootjack.arrays import Array, Codes
 from bootjack.memo import cached_property
-from bootjack.models.basis import chunks
 from bootjack.models.families import Family
-from bootjack.models.groups import Groups
+from bootjack.models.solver.basis import chunks
+from bootjack.models.solver.groups import Groups
 
 ABSENT = -1e30  # the offset of an alternative that a choice set does not have
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.interrupt import uninterrupted
-from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.problem import ABSENT, Problem
+from bootjack.models.solver.basis import NEGLIGIBLE
 
 _FIRM = 1e-5  # at a near maximum, a margin that still pulls this hard cannot be separated
 _HEAVIEST = 1e5  # a margin's weight in a sum, for each margin in it

@@ -11,7 +11,7 @@ from bootjack.arrays import Array
 from bootjack.interrupt import uninterrupted
 from bootjack.models.model import Model
 from bootjack.models.problem import Problem
-from bootjack.models.solver import Single
+from bootjack.models.solver.newton import Single
 
 DRAWS, DF = 2048, 5  # of the importance sample: t tails keep its weights bounded
 SIMULATED = 100_000  # responses, which fix the variance ratio's noise to within a few percent

@@ -11,8 +11,8 @@ from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
-from bootjack.models.solver import RIDGE
-from bootjack.models.sweeps import Sweeps
+from bootjack.models.solver.newton import RIDGE
+from bootjack.models.solver.sweeps import Sweeps
 from bootjack.schemes.base import Batch
 
 _FAR = 1e6  # a predictor that stands for infinity

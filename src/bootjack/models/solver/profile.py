@@ -9,7 +9,7 @@ from scipy import linalg, special
 from bootjack.arrays import Array
 from bootjack.interrupt import uninterrupted
 from bootjack.models.model import Model
-from bootjack.models.solver import Single
+from bootjack.models.solver.newton import Single
 
 _FARTHEST = 6.5  # root deviance: past the limit of any level that anyone uses
 _GAP = 0.3  # between the root deviances of neighbouring fits

@@ -7,7 +7,7 @@ import numpy as np
 from bootjack.arrays import Array, Codes
 from bootjack.models.influence import standard_errors
 from bootjack.models.model import Model
-from bootjack.models.solver import ACCURACY
+from bootjack.models.solver.newton import ACCURACY
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from bootjack import lanes
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
-from bootjack.models import kernels
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
-from bootjack.models.solver import RIDGE
+from bootjack.models.solver import kernels
+from bootjack.models.solver.newton import RIDGE
 from bootjack.schemes.base import Batch
 
 _TILE_BYTES = 2**14

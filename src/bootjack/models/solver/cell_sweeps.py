@@ -10,10 +10,10 @@ import numpy as np
 
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
-from bootjack.models.cells import Cells, kinds_of
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
-from bootjack.models.sweeps import Sweeps, runs
+from bootjack.models.solver.cells import Cells, kinds_of
+from bootjack.models.solver.sweeps import Sweeps, runs
 from bootjack.schemes.base import Batch
 
 _ROUGH = 30.0  # how far a cell is sunk in single precision, whose rounding grows with the depth

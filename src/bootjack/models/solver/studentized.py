@@ -6,10 +6,10 @@ import numpy as np
 
 from bootjack import interrupt, lanes
 from bootjack.arrays import Array
-from bootjack.models import solver
 from bootjack.models.influence import sandwich
 from bootjack.models.problem import Problem
-from bootjack.models.refits import Refits
+from bootjack.models.solver import newton
+from bootjack.models.solver.refits import Refits
 from bootjack.schemes.base import Batch
 from bootjack.schemes.strata import for_variances
 
@@ -58,7 +58,7 @@ class ReplicateErrors:
         weights = problem.weights * (draws if units.cluster is None else draws[units.cluster])
         score, curvature = problem.slopes(change)
         hessian = problem.gram(weights[:, None, None] * curvature)
-        spread = solver.solve(hessian, np.nan_to_num(functionals).T)
+        spread = newton.solve(hessian, np.nan_to_num(functionals).T)
         if self.robust:
             influences = units.totals(problem.pull_back(problem.weights[:, None] * score)) @ spread
             if resampled and units.stratified:

@@ -12,18 +12,18 @@ from bootjack.engine.jobs import blocks_holding
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
-from bootjack.models import solver
-from bootjack.models.basis import NEGLIGIBLE
-from bootjack.models.cell_sweeps import CellSweeps
-from bootjack.models.cells import Cells
-from bootjack.models.exact import Still
 from bootjack.models.influence import per_unit, standard_errors, unit_leverage
-from bootjack.models.level_sweeps import LevelSweeps
 from bootjack.models.model import IRREGULAR, Model, estimate
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
-from bootjack.models.solver import StepRules
-from bootjack.models.sweeps import Sweeps
+from bootjack.models.solver import newton
+from bootjack.models.solver.basis import NEGLIGIBLE
+from bootjack.models.solver.cell_sweeps import CellSweeps
+from bootjack.models.solver.cells import Cells
+from bootjack.models.solver.exact import Still
+from bootjack.models.solver.level_sweeps import LevelSweeps
+from bootjack.models.solver.newton import StepRules
+from bootjack.models.solver.sweeps import Sweeps
 from bootjack.schemes.base import Batch
 
 _FLAT = 1e6  # a predictor's variance at which a flat direction could pass for convergence
@@ -100,7 +100,7 @@ class Refits:
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.rules is not None:
-            change, done = solver.quasi_newton(sweeps, change, self.centred, self.rules)
+            change, done = newton.quasi_newton(sweeps, change, self.centred, self.rules)
             change = np.where(done[:, None], change, 0)  # the others may have overflowed
 
         def among_wanted(mask: Mask) -> Codes:
@@ -149,7 +149,7 @@ class Refits:
         """Solve the stalled replicates with every safeguard, into `change`."""
         batch = batch.select(stalled).kept(self.units.count)
         sweeps = self._sweeps(batch)
-        found, converged = solver.maximise(sweeps, sweeps.start(), self.centred)
+        found, converged = newton.maximise(sweeps, sweeps.start(), self.centred)
         worst = np.maximum(sweeps.condition, sweeps.variance * self.centred.lengths.max())
         doubtful = (~converged | ~(worst < IRREGULAR)).ravel()[: len(stalled)]
         thetas = lanes.to_rows(found)[: len(stalled)]
@@ -198,7 +198,7 @@ def _step_rules(
         separated = bool((np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any())
     else:
         dense, separated = problem.size, model.limit.free.shape[1] > cells.n_free
-    if separated or condition > solver.WELL_CONDITIONED / 4:
+    if separated or condition > newton.WELL_CONDITIONED / 4:
         return None
     if variance * problem.lengths.max() > _FLAT:
         return None

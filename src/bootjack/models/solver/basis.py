@@ -7,7 +7,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from bootjack.arrays import Array, Codes
-from bootjack.models.groups import Groups, constant_column
+from bootjack.models.solver.groups import Groups, constant_column
 
 _EPSILON = float(np.finfo(float).eps)
 _COLLINEAR = 1e-9  # a column is aliased if less than this share of it is new

@@ -8,8 +8,8 @@ import numpy as np
 from bootjack import interrupt
 from bootjack.arrays import Array, Codes, distinct_rows
 from bootjack.memo import cached_property
-from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.separation import Limit
+from bootjack.models.solver.basis import NEGLIGIBLE
 
 _COSINES = 2**22  # between directions and margins, held at once
 

@@ -14,8 +14,8 @@ import pandas as pd
 from bootjack.arrays import AnyArray, Array, Codes, Mask, distinct_rows
 from bootjack.data.units import Units
 from bootjack.memo import cached_property
-from bootjack.models.basis import NEGLIGIBLE
 from bootjack.models.problem import Problem
+from bootjack.models.solver.basis import NEGLIGIBLE
 
 _THIN = 64  # units in a cell: with fewer, its share varies enough to slow the solver
 _RISK = 0.01  # empty cells in a resample, on average, from which it pays to follow cells
