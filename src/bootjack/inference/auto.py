@@ -61,8 +61,9 @@ def blind_sides(estimate: float, law: Distribution, calibration: Calibration) ->
     """Whether resampling shows nothing below the estimate, and nothing above it.
 
     A quantile is exempt, since ties can hold it in place; its `reach` says how far the data see.
+    So is a function of the rows' order, whose replicates are centred on it first.
     """
-    if calibration.kind == "quantile" or law.size < 2 or not math.isfinite(estimate):
+    if calibration.kind != "smooth" or law.size < 2 or not math.isfinite(estimate):
         return False, False
     if is_rounding(law.highest - law.lowest, estimate):
         return True, True
@@ -78,6 +79,9 @@ def default_rule(estimate: float, law: Distribution, calibration: Calibration) -
     """The default rule for a term's replicates."""
     if edge := edge_rule(calibration):
         return edge
+    if calibration.kind == "ordered" and math.isfinite(law.mean):
+        # The joins between blocks bias the replicates, and the estimate has no joins.
+        law = Distribution(law.values + (estimate - law.mean))
     blind, bounds = blind_sides(estimate, law, calibration), RANGES[calibration.span]
     if math.isinf(estimate) or law.size < 2 or all(blind):
         return Unknown(estimate)

@@ -16,7 +16,7 @@ from bootjack.inference.boundary import (
 
 __all__ = ["Boundary", "Calibration", "Difference", "Profile", "Proportion", "calibrate"]
 
-Kind: TypeAlias = Literal["smooth", "quantile"]
+Kind: TypeAlias = Literal["smooth", "quantile", "ordered"]
 Span: TypeAlias = Literal["line", "positive", "unit"]
 SchemeKind: TypeAlias = Literal[
     "case",
@@ -39,7 +39,8 @@ class Calibration:
     Attributes:
         n_units: The independent units; for blocks, the effective number of blocks.
         n_strata: The strata or independent samples among which the units are divided.
-        kind: Whether the statistic is smooth in the weights, or a quantile.
+        kind: Whether the statistic is smooth in the weights, a quantile, or one that depends on
+            the order of the rows.
         scheme: The kind of scheme that made the replicates.
         n_parameters: The coefficients of the model.
         rests_on: The label of a unit without which the quantity is undefined.

@@ -42,6 +42,8 @@ def notes(
         if calibration.boundary is not None and calibration.boundary.method == "none"
     }
     quantiles = {t for t, each in zip(terms, calibrations, strict=True) if each.kind == "quantile"}
+    ordered = (t for t, each in zip(terms, calibrations, strict=True) if each.kind == "ordered")
+    disordered = [t for t in ordered if t in explained and by_term[t].method == "none"]
 
     def sentence(
         text: str, concerns: Callable[[Row], bool], among: Container[str] = by_term
@@ -63,6 +65,9 @@ def notes(
             {term for term, each in zip(terms, calibrations, strict=True) if any(each.lost)},
         ),
         *_resting(resting),
+        disordered
+        and f"No limits: {_subject(disordered)} depends on the order of the rows, which these "
+        "resamples do not keep. For a series, use scheme='block'.",
         *(
             sentence(text, lambda row, name=name: row.method == name)  # type: ignore[misc]
             for name, text in _BY_METHOD.items()

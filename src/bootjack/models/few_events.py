@@ -14,6 +14,7 @@ from scipy import special
 
 from bootjack.arrays import Array
 from bootjack.data.units import Units
+from bootjack.inference.events import event_size, two_values, usual_value
 from bootjack.memo import cached_property
 from bootjack.models.model import Model, maximum
 from bootjack.models.problem import ABSENT
@@ -113,7 +114,8 @@ class Count:
 
 @dataclass(frozen=True, eq=False)
 class FewEvents:
-    """The events of a finite fit. A linear model has some if its responses are all 0 or 1.
+    """The events of a finite fit. A linear model has some if its responses take two values, or
+    if most are equal.
 
     `together` is how many of the units may depend on each other, as in a block of a series.
     """
@@ -123,19 +125,51 @@ class FewEvents:
     together: float = 1.0
 
     @cached_property
+    def _linear(self) -> tuple[Array, Array, bool] | None:
+        """A linear model's events by (row, side), their signed sizes, and if they make a share."""
+        y, frequency = self.model.problem.y, self.units.frequency
+        if pair := (0.0, 1.0) if ((y == 0) | (y == 1)).all() else two_values(y, frequency):
+            return (y[:, None] == pair[1]).astype(float), np.diff(pair), True
+        if (usual := usual_value(y, frequency)) is None or (y == usual).all():
+            return None
+        sides = np.array([side for side in (1, -1) if (side * y > side * usual).any()])
+        amounts = np.outer(y - usual, sides).clip(min=0)
+        sizes = np.array([event_size(each, _repeats(self.units)) for each in amounts.T])
+        return amounts / sizes, sides * sizes, False
+
+    @property
+    def _exist(self) -> bool:
+        return not self.model.problem.quadratic or self._linear is not None
+
+    @cached_property
     def applies(self) -> bool:
+        """Whether expected responses are shares or rates of events, which start from 0."""
         problem = self.model.problem
-        return not problem.quadratic or bool(((problem.y == 0) | (problem.y == 1)).all())
+        if not problem.quadratic:
+            return True
+        return self._linear is not None and problem.y.min() in (0, problem.y.max())
+
+    @property
+    def unlimited(self) -> bool:
+        """Whether a row can hold any number of events."""
+        if self.model.problem.quadratic:
+            return self._linear is not None and not self._linear[2]
+        return self.model.problem.family.outcome == "count"
+
+    @property
+    def _sizes(self) -> Array:
+        linear = self.model.problem.quadratic and self._linear
+        return linear[1] if linear else np.ones(1)
 
     @cached_property
     def possible(self) -> bool:
         """Whether one event could be felt in any quantity."""
-        if not self.applies:
+        if not self._exist:
             return False
         problem, each = self.model.problem, _per_copy(self.model, self.units)
         score = problem.slopes(self.model.limit.theta)[0]
         squares = (problem.weights * each)[:, None, None] * score[:, :, None] * score[:, None]
-        largest = ((each * self._gains) ** 2 * problem.lengths).max()
+        largest = ((each * self._gains) ** 2 * problem.lengths).max() * (self._sizes**2).max()
         return bool(np.linalg.eigvalsh(problem.gram(squares))[0] < _UNFELT * largest)
 
     def margins(self, gradient: Array, scores: Array, *, always: bool = False) -> Array | None:
@@ -143,7 +177,7 @@ class FewEvents:
 
         Unless `always`, it is None if the events are many.
         """
-        if not (np.isfinite(gradient).all() and self.applies and (always or self.possible)):
+        if not (np.isfinite(gradient).all() and self._exist and (always or self.possible)):
             return None
         loads = self._loads(gradient)
         up, down = self._count(loads.clip(min=0)), self._count(-loads.clip(max=0))
@@ -180,6 +214,8 @@ class FewEvents:
     def _outcomes(self) -> Array:
         """By row, its response, or with over two categories whether each was chosen."""
         y, m = self.model.problem.y[:, None], self.model.problem.m
+        if self.model.problem.quadratic and self._linear:
+            return self._linear[0]
         if self.model.problem.family.outcome != "category":
             return y
         return (y == np.arange(m + (m > 1))).astype(float)
@@ -192,13 +228,13 @@ class FewEvents:
             loads = np.column_stack([loads, np.zeros(len(loads))])
             loads -= np.sort(loads, axis=1)[:, [m // 2]]
             loads[:, :m] *= self.model.problem.offset > ABSENT / 2
-        return loads
+        return loads * self._sizes
 
     def _count(self, loads: Array) -> Count:
         """The effective count behind some loads, none of which is negative."""
         model, units, y = self.model, self.units, self._outcomes
-        rate = model.problem.family.outcome == "count"
-        weighted, exposure = loads * _repeats(units)[:, None], np.exp(model.eta) if rate else 1.0
+        rate, weighted = self.unlimited, loads * _repeats(units)[:, None]
+        exposure = np.exp(model.eta) if model.problem.family.outcome == "count" else 1.0
         size, total = float((weighted * exposure).sum()), float((weighted * y).sum())
         if not size > 0:
             return Count(0.0, 1.0, 0.0)

@@ -12,7 +12,7 @@ from bootjack.data.units import Units
 from bootjack.inference.boundary import SCORES, Boundary, Student, Tabulated, limits_at_scores
 from bootjack.inference.calibration import Calibration, Span
 from bootjack.memo import cached_property
-from bootjack.models.few_events import FewEvents, smoothed
+from bootjack.models.few_events import FewEvents, clumping, smoothed
 from bootjack.models.few_units import FewUnits
 from bootjack.models.influence import standard_errors
 from bootjack.models.limits import distinct_directions
@@ -104,18 +104,21 @@ class Floors:
                 counted = term.by_events(self, term)
             few = not (math.isnan(df[j]) or still[j])
             # The variance of independent 0s and 1s follows from their mean.
-            known = counted is not None and self.units.cluster is None and not self._overdispersed
+            known = counted is not None and self.units.cluster is None and not self.events.unlimited
             if few and not (self.model_based or known or moved):
                 laws.append(Student(term.centre, float(robust[j]), float(df[j])))
             shaky = few or moved or (unstable is not None and unstable[j] and not still[j])
             if not linear and shaky and (counted is None or (moved and self._sloping)):
-                laws.append(Student(term.centre, float(own[j]), math.inf))
+                laws.append(Student(term.centre, float(own[j]) * self._clumping, math.inf))
             floors.append(_widest(term, counted, [law for law in laws if law.std_error > 0]))
         return floors
 
-    @property
-    def _overdispersed(self) -> bool:
-        return self.model.problem.family.outcome == "count"
+    @cached_property
+    def _clumping(self) -> float:
+        """The root of counts' dispersion, which a small group may not show by itself."""
+        if self.model_based or self.units.cluster is not None:
+            return 1.0
+        return math.sqrt(clumping(self.anchor, self.units, self.anchor.problem.y))
 
     @cached_property
     def _sloping(self) -> bool:

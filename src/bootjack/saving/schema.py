@@ -79,7 +79,7 @@ class Calibration:
     n_units: int | None
     n_strata: int
     n_parameters: int
-    kind: Literal["smooth", "quantile"]
+    kind: Literal["smooth", "quantile", "ordered"]
     scheme: Literal[
         "case",
         "posterior",

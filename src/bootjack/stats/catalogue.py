@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bootjack.errors import BootjackError
-from bootjack.stats import formulas
+from bootjack.stats import counts, formulas
 from bootjack.stats.declaration import Statistic
 from bootjack.stats.moments import of_sums
 from bootjack.stats.ranks import Concordance, Window
@@ -28,6 +28,7 @@ def mean(column: Any = None) -> Statistic:
         is_mean=True,
         takes_residuals=True,
         likelihood="mean",
+        theory=counts.of_mean,
     )
 
 
@@ -38,7 +39,7 @@ def sum(column: Any = None) -> Statistic:
         >>> bj.bootstrap([1, 2, 6], bj.stats.sum()).estimate.item()
         9.0
     """
-    return Statistic("sum", (column,), of_sums(formulas.TOTAL), is_total=True)
+    return Statistic("sum", (column,), of_sums(formulas.TOTAL), is_total=True, theory=counts.of_sum)
 
 
 def proportion(column: Any = None, *, event: Any = None) -> Statistic:
@@ -98,7 +99,15 @@ def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
         )
     levels = tuple(map(float, given))
     shown = levels if len(levels) == 1 else ()
-    return Statistic("quantile", (column,), Window, q=levels, shown=shown, studentized_by=None)
+    return Statistic(
+        "quantile",
+        (column,),
+        Window,
+        q=levels,
+        shown=shown,
+        studentized_by=None,
+        theory=counts.of_quantile,
+    )
 
 
 def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
@@ -126,7 +135,12 @@ def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
         2.5
     """
     return Statistic(
-        "ratio", (numerator, denominator), of_sums(formulas.RATIO), null=1.0, can_be_undefined=True
+        "ratio",
+        (numerator, denominator),
+        of_sums(formulas.RATIO),
+        null=1.0,
+        can_be_undefined=True,
+        theory=counts.of_ratio,
     )
 
 
@@ -137,7 +151,13 @@ def covariance(x: Any = None, y: Any = None) -> Statistic:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.covariance()).estimate.item()
         3.5
     """
-    return Statistic("covariance", (x, y), of_sums(formulas.COVARIANCE), null_in_group=True)
+    return Statistic(
+        "covariance",
+        (x, y),
+        of_sums(formulas.COVARIANCE),
+        null_in_group=True,
+        theory=counts.of_association,
+    )
 
 
 def correlation(x: Any = None, y: Any = None) -> Statistic:
@@ -154,6 +174,7 @@ def correlation(x: Any = None, y: Any = None) -> Statistic:
         null_in_group=True,
         can_be_undefined=True,
         likelihood="correlation",
+        theory=counts.of_association,
     )
 
 
@@ -175,4 +196,5 @@ def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic
         can_be_undefined=True,
         studentized_by="jackknife",
         takes_new_values=False,
+        theory=counts.of_auc,
     )

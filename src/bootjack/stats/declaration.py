@@ -6,6 +6,7 @@ from inspect import signature
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from bootjack.arrays import Array
+from bootjack.stats.counts import Theory
 from bootjack.stats.table import Table
 
 
@@ -53,7 +54,7 @@ class Statistic:
     takes_residuals: bool = False  # whether the residual and wild schemes suit it
     takes_new_values: bool = True  # whether the parametric and smoothed schemes do
     likelihood: str | None = None  # the obvious one for a Bayesian reading, by its name there
-    theory: Any = None  # its limits where replicates cannot give them
+    theory: Theory | None = None  # its limits where replicates cannot give them
 
     @property
     def is_quantile(self) -> bool:
