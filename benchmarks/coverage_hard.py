@@ -56,6 +56,84 @@ def normal_errors(rng, n=20):
     return frame(x=x, y=x + rng.normal(size=n))
 
 
+def revenue(rng, n):
+    return (rng.random(n) < 0.02) * rng.lognormal(3, 1, n)
+
+
+def ratings(rng, n):
+    return 5.0 - (rng.random(n) < 0.05) * rng.integers(1, 4, n)
+
+
+def flags(rng, n=200):
+    return frame(x=rng.binomial(1, 0.08, n), y=rng.binomial(1, 0.08, n))
+
+
+def clustered(rng, clusters, size, treated=()):
+    """Half the variance is the cluster's. Clusters pair off into strata."""
+    g = np.repeat(np.arange(clusters), size)
+    y, w = rng.normal(size=clusters)[g] + rng.normal(size=g.size), rng.lognormal(0, 0.7, g.size)
+    return frame(g=g, pair=g // 2, x=np.isin(g, treated), y=y, w=w)
+
+
+def gap_of_means(data):
+    x, y = data["x"].to_numpy(), data["y"].to_numpy()
+    return y[x].mean() - y[~x].mean() if x.any() else np.nan
+
+
+def autocorrelation(y):
+    return np.corrcoef(y[1:], y[:-1])[0, 1]
+
+
+def thin():
+    """A group, a cell or a tail that holds too little to show its own uncertainty."""
+
+    def equal(name, what, draw, *sizes):
+        return Design(name, 0, statistic(what, lambda r: tuple(draw(r, n) for n in sizes)))
+
+    survey = {"compare": "x", "cluster": "g", "strata": "pair", "weights": "w"}
+    return [
+        equal("Equal revenue, 2% buy, 3,000 and 50", "mean", revenue, 3000, 50),
+        equal("Equal revenue, 2% buy, 3,000 and 150", "mean", revenue, 3000, 150),
+        equal("Equal ratings, 95% at the top, 400 and 25", "mean", ratings, 400, 25),
+        equal("Equal lognormal means, 60 and 5", "mean", lambda r, n: r.lognormal(size=n), 60, 5),
+        equal(
+            "Equal shares 0.03 by a function, 400 and 40",
+            lambda a, b: b.mean() - a.mean(),
+            lambda r, n: r.binomial(1, 0.03, n),
+            400,
+            40,
+        ),
+        Design("Correlation of two 8% flags, n = 200", 0, statistic(S.correlation(), flags)),
+        Design("AUC of two 8% flags, n = 200", 0.5, statistic(S.auc(), flags)),
+        Design(
+            "3 treated clusters of 24, by a function",
+            0,
+            statistic(gap_of_means, lambda r: clustered(r, 24, 5, [0, 1, 2]), cluster="g"),
+        ),
+        Design(
+            "A domain in 3 of 30 sampling units",
+            0,
+            statistic(S.mean("y"), lambda r: clustered(r, 30, 20, [0, 5, 9]), **survey),
+        ),
+        Design(
+            "Quantile 0.9, 12 clusters of 50",
+            stats.norm.ppf(0.9) * np.sqrt(2),
+            statistic(S.quantile("y", q=0.9), lambda r: clustered(r, 12, 50), cluster="g"),
+        ),
+        Design(
+            "Quantile 0.95 by a function, normal, n = 40",
+            stats.norm.ppf(0.95),
+            statistic(partial(np.quantile, q=0.95), lambda r: r.normal(size=40)),
+        ),
+        Design(
+            "Block: autocorrelation 0.7, n = 200",
+            0.7,
+            statistic(autocorrelation, lambda r: autoregression(r, 200, 0.7)),
+            "block",
+        ),
+    ]
+
+
 def hard():
     """Samples that lie on an edge, or whose replicates miss the uncertainty."""
     rate, means = S.ratio("events", "time"), {"a": S.mean("a"), "b": S.mean("b")}
@@ -142,4 +220,5 @@ def hard():
             statistic("mean", lambda r: autoregression(r, 300, 0.8)),
             bj.schemes.Block(3),
         ),
+        *thin(),
     ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 from coverage_designs import Design, frame, logistic, model
+from coverage_hard import revenue
 from scipy import special, stats
 
 import bootjack as bj
@@ -64,6 +65,10 @@ def exposed_clusters(rng, treated=4, clusters=30, size=10):
     return frame(g=g, x=(g < treated).astype(int), y=y) if y.any() else exposed_clusters(rng)
 
 
+def small_arm(draw, n_treated, n):
+    return lambda rng: frame(x=(np.arange(n) < n_treated).astype(int), y=draw(rng, n))
+
+
 def tiny(rng, n):
     """A logit with slope 1. Data with one outcome throughout have no fit, and are drawn again."""
     while (data := logistic(rng, n)).y.nunique() < 2:
@@ -110,6 +115,21 @@ def few_events():
         Design("Log odds ratio, both risks 0.13", 0, model(bj.logit, exposed(0.13, 0.13))),
         Design("Linear probability", 0, model(bj.linear_probability, null)),
         Design("Wild: linear probability", 0, model(bj.linear_probability, null), "wild"),
+        Design(
+            "Linear: revenue, 2% buy, 150 of 3,150",
+            0,
+            model(bj.linear, small_arm(revenue, 150, 3150)),
+        ),
+        Design(
+            "Linear: counts of mean 0.06, 30 of 1,030",
+            0,
+            model(bj.linear, small_arm(lambda r, n: r.poisson(0.06, n), 30, 1030)),
+        ),
+        Design(
+            "Poisson: variance 11 times the mean, 15 of 215",
+            0,
+            model(bj.poisson, small_arm(lambda r, n: r.negative_binomial(0.1, 1 / 11, n), 15, 215)),
+        ),
         Design("Poisson effect", 0, effect(bj.poisson, null)),
         Design("Bayesian: logit effect", 0, effect(bj.logit, null), "bayesian"),
         Design("Parametric: logit effect", 0, effect(bj.logit, null), "parametric"),

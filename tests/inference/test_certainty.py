@@ -175,3 +175,112 @@ def test_an_event_studys_band_is_at_most_twice_the_textbook_one():
     fit = bj.linear("l_homicide ~ C(t, Treatment(-1)) + C(sid) + C(year)", data, cluster="sid")
     band = fit.bootstrap(**RUN).summary(simultaneous=True).loc["C(t, Treatment(-1))[T.0]", LIMITS]
     assert 0.35 < np.ptp(band.to_numpy()) < 0.7
+
+
+SPENT = np.r_[np.linspace(6, 90, 60), np.zeros(2940), np.zeros(150)]
+ARM = np.repeat([0, 1], [3000, 150])
+WAYS = {
+    "tuple": lambda y: bj.bootstrap((y[:3000], y[3000:]), "mean", **RUN),
+    "compare": lambda y: bj.bootstrap({"y": y, "g": ARM}, S.mean("y"), compare="g", **RUN),
+    "function": lambda y: bj.bootstrap(
+        (y[:3000], y[3000:]), lambda a, b: b.mean() - a.mean(), **RUN
+    ),
+    "model": lambda y: bj.linear("y ~ g", {"y": y, "g": ARM}).bootstrap(**RUN),
+    "effect": lambda y: bj.linear("y ~ g", {"y": y, "g": ARM}).bootstrap(**RUN).effect("g"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("y", [SPENT, (SPENT > 0) * 1.0], ids=["amounts", "flags"])
+def test_a_group_without_events_borrows_their_size_in_any_unit(way, y):
+    low, high = limits(WAYS[way](y))
+    assert low < 0 < high  # Fisher's p is 0.12
+    for origin, unit in ((0, 100), (5, -0.01)):
+        moved = limits(WAYS[way](origin + unit * y)) / unit
+        assert_allclose(np.sort(moved), [low, high], atol=0.04 * (high - low))
+
+
+def test_a_ratio_without_events_borrows_their_size_in_any_unit():
+    data = {"y": SPENT / 1000, "visits": np.ones(3150), "g": ARM}
+    runs = (bj.bootstrap(data, S.ratio(y, "visits"), compare="g", **RUN) for y in ("y", "y * 700"))
+    small, large = map(limits, runs)
+    assert_allclose(small * 700, large)
+
+
+def test_a_column_with_two_values_is_a_share():
+    exact = stats.binomtest(0, 150).proportion_ci()
+    assert_allclose(
+        limits(WAYS["tuple"](1 + 30.0 * (SPENT > 0)), 1), 1 + 30 * np.array(exact), 1e-3
+    )
+
+
+@pytest.mark.parametrize("statistic", [S.correlation(), S.covariance(), S.auc()])
+def test_two_rare_flags_with_an_empty_cell_may_be_independent(statistic):
+    data = {"x": [1] * 16 + [0] * 184, "y": [0] * 184 + [1] * 16}
+    fisher = stats.fisher_exact([[0, 16], [16, 168]]).pvalue
+    assert bj.bootstrap(data, statistic, **RUN).p_value().item() == pytest.approx(fisher, abs=0.15)
+
+
+def test_a_function_of_the_rows_order_is_centred_under_blocks_and_has_no_limits_without(tmp_path):
+    y = signal.lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=300))[100:]
+    block, case = (
+        bj.bootstrap(y, lambda y: np.corrcoef(y[1:], y[:-1])[0, 1], scheme=scheme, **RUN)
+        for scheme in ("block", "case")
+    )
+    assert limits(block).mean() == pytest.approx(block.estimate.item(), abs=0.04)
+    case.save(tmp_path / "run.bj")
+    for each in (case, bj.load(tmp_path / "run.bj")):
+        assert np.isnan(limits(each)).all()
+        assert ["order of the rows" in note for note in each.notes()] == [True]
+
+
+def test_a_function_that_three_units_carry_is_as_uncertain_as_welch_says():
+    y, treated = np.r_[1.0, 2, 3, scores(21)], np.arange(24) < 3
+
+    def gap(rows):
+        own = rows[:, 1] == 1
+        return rows[own, 0].mean() - rows[~own, 0].mean() if own.any() else np.nan
+
+    boot = bj.bootstrap(np.c_[y, treated], gap, **RUN)
+    welch = stats.ttest_ind(y[treated], y[~treated], equal_var=False).confidence_interval()
+    assert 1 < np.ptp(limits(boot)) / np.ptp(welch) < 1.6
+    assert "range" not in " ".join(boot.notes())
+
+
+def test_a_far_quantile_by_a_function_is_unbounded_but_a_rare_share_is_not():
+    boot = bj.bootstrap(scores(40), lambda y: np.percentile(y, 95), **RUN)
+    assert np.isinf(limits(boot)).tolist() == [False, True]
+    assert np.isfinite(limits(bj.bootstrap(scores(40), lambda y: (y > 1.5).mean(), **RUN))).all()
+
+
+def in_clusters(rng, clusters, size):
+    g = np.repeat(np.arange(clusters), size)
+    y = rng.normal(size=clusters)[g] + rng.normal(size=g.size)
+    return {"y": y, "g": g, "pair": g // 2, "x": np.isin(g, [0, 5, 9])}
+
+
+def few_orders(rng):
+    return bj.bootstrap((rng.lognormal(size=60), rng.lognormal(size=5)), n_resamples=199, rng=rng)
+
+
+def small_domain(rng):
+    design = {"compare": "x", "cluster": "g", "strata": "pair", "weights": "g + 1"}
+    return bj.bootstrap(in_clusters(rng, 30, 4), S.mean("y"), **design, n_resamples=199, rng=rng)
+
+
+def clustered_tail(rng):
+    data, tail = in_clusters(rng, 12, 50), S.quantile("y", q=0.9)
+    return bj.bootstrap(data, tail, cluster="g", n_resamples=199, rng=rng)
+
+
+@pytest.mark.parametrize(
+    ("run", "truth"), [(few_orders, 0), (small_domain, 0), (clustered_tail, 1.812)]
+)
+def test_thin_groups_and_tails_cover(run, truth):
+    assert misses(truth, run, 150) < 0.075
+
+
+def test_a_small_group_borrows_the_dispersion_of_counts():
+    y = np.r_[np.zeros(180), np.full(20, 10), np.zeros(12), 1, 1, 1]  # 0.9 ** 15 is 0.21
+    boot = bj.poisson("y ~ g", {"y": y, "g": np.arange(215) >= 200}).bootstrap(**RUN)
+    assert limits(boot)[1] > 0

@@ -26,9 +26,9 @@ from bootjack.schemes.streams import generator
 from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.stack import Stack
 
-_TRIED = 8  # undefined replicates that are traced back towards the data
 _COMPARED = 32  # replicates whose weights are compared: by chance, e⁻³² of the units are in none
 _PILE = 12  # equal replicates: by chance, under 1e-7 of the units are twice in them all
+_MOSTLY = 0.5  # the mean of signs that agree three times in four, as 32 random ones seldom do
 _NEGLIGIBLE = 1e-6  # standard errors
 
 # When a denominator's interval holds 0, at least 1% of a quotient's replicates lie this many
@@ -84,7 +84,7 @@ class Probes:
         weights = self._weights(np.isnan(self.draws[:, j]))
         n = int(np.count_nonzero(~weights.any(axis=0)))
         if not n:
-            return replace(known, lost=self._lost(j, weights[:_TRIED]))
+            return replace(known, lost=self._lost(j, weights))
         if known.floor or not (1 < n <= FEW_DF + 1 and np.isfinite(defined).all()):
             return known
         error = float(defined.std()) * math.sqrt(n / (n - 1))
@@ -142,7 +142,7 @@ class Probes:
         return self._values(weights)
 
     def _lost(self, j: int, goals: Array) -> tuple[float, float]:
-        """The side on which a term becomes undefined, if it is always the same one.
+        """The side on which a term becomes undefined, if it is mostly the same one.
 
         The data are turned into an undefined replicate unit by unit, and the last value is read.
         """
@@ -158,7 +158,8 @@ class Probes:
             low, high = np.where(defined, middle, low), np.where(defined, high, middle)
             last = np.where(defined, values, last)
         sides = np.sign(last - self.estimate[j])
-        return float(sides.max() <= 0 > sides.min()), float(sides.min() >= 0 < sides.max())
+        least = _MOSTLY * np.count_nonzero(sides)
+        return float(-sides.sum() > least), float(sides.sum() > least)
 
 
 def _with_unseen(known: Calibration, estimate: float, draws: Array, steps: Array) -> Calibration:
