@@ -107,7 +107,7 @@ def _of_contrast(
 def _of_domains(
     term: StatisticTerm, table: Table, parents: Parents, known: Calibration
 ) -> Calibration:
-    """Welch's interval as a floor, where few of the units that were drawn together reach a group."""
+    """Welch's interval as a floor, where few of the units drawn together reach a group."""
     n = np.array([_counts([g], table)["n_units"] for g in term.groups])
     draws = parents.draws[np.isfinite(parents.draws).all(axis=1)]
     if known.floor or not (1 < n.min() <= FEW_DF + 1 and len(draws) > 1 and term.contrast):

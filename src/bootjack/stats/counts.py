@@ -137,7 +137,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class Counted:
-    """A statistic's value in a group. `q` is a quantile's level, if its replicates stay in the data."""
+    """A statistic's value in a group. `q` is a quantile's level, if the data bound it."""
 
     group: Group
     pools: tuple[Pool, ...]
@@ -154,7 +154,7 @@ Theory: TypeAlias = Callable[[Counted], Found]
 
 
 def of_mean(term: Counted) -> Found:
-    """A share's limits if the column has two values, or else a floor if few units carry the mean."""
+    """A share's limits if the column has two values, or a floor if few units carry the mean."""
     group, pool, (values,) = term.group, term.pools[0], term.columns
     if pool.outcomes:
         few = _few_events(group, values == pool.outcomes[1])
