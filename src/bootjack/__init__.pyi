@@ -6,6 +6,8 @@ from .api.bayes import implied_prior as implied_prior
 from .api.bayes import implied_statistic as implied_statistic
 from .api.bayes import posterior as posterior
 from .api.fit import Fit as Fit
+from .api.formulas import formula_without as formula_without
+from .api.launch import seed_for as seed_for
 from .api.loading import load as load
 from .api.models import choice as choice
 from .api.models import linear as linear
@@ -14,6 +16,8 @@ from .api.models import logit as logit
 from .api.models import multinomial as multinomial
 from .api.models import poisson as poisson
 from .api.models import probit as probit
+from .api.output import Report as Report
+from .api.output import table as table
 from .api.results import Bootstrap as Bootstrap
 from .api.statistics import bootstrap as bootstrap
 from .bayes import likelihoods as likelihoods
@@ -22,7 +26,10 @@ from .checks.study import coverage as coverage
 from .data.readers.files import read_table as read_table
 from .errors import BootjackError as BootjackError
 from .errors import BootjackWarning as BootjackWarning
+from .models.specs import MODELS as MODELS
 from .probability import Box as Box
 from .probability import dist as dist
+from .reports.tables import Table as Table
+from .saving.files import require_output as require_output
 from .schedules import Schedule as Schedule
 from .schedules import mechanisms as mechanisms

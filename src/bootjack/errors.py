@@ -1,12 +1,14 @@
-"""The error and the warning that users see."""
+"""The errors, warnings and notes that users see."""
 
 import inspect
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Self
 
+_JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in several scripts
 _MARK = re.compile("⟦([^⟦⟧]*)⟧")
 
 
@@ -27,6 +29,12 @@ class Message(str):
         self = super().__new__(cls, _MARK.sub(lambda mark: mark[1].partition("|")[0], marked))
         self.marked = marked
         return self
+
+    def __add__(self, other: str) -> "Message":
+        return Message(self.marked + Message(other).marked)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(other) + self
 
     def format(self, *values: object, **named: object) -> "Message":
         """As `str.format`, keeping the marks."""
@@ -62,6 +70,19 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("bootjack."):
         level, frame = level + 1, frame.f_back
     warnings.warn(BootjackWarning(Message(message)), stacklevel=level)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a label cannot drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if _harmless(c) else c.encode("unicode_escape").decode() for c in text)
+
+
+def _harmless(character: str) -> bool:
+    return (
+        character.isprintable() or unicodedata.category(character) == "Zs" or character in _JOINERS
+    )
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

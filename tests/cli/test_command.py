@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import re
 import shlex
 import shutil
@@ -14,12 +15,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bootjack as bj
-from bootjack.cli.commands import EXAMPLES
 from bootjack.cli.main import run
-from bootjack.cli.options import OPTIONS
-from bootjack.cli.request import term_and_law
-from bootjack.cli.wording import for_command
+from bootjack.cli.options import OPTIONS, spelt
+from bootjack.cli.readings import term_and_law
+from bootjack.cli.subcommands import SUBCOMMANDS
 from bootjack.engine.execution import Execution
+from bootjack.errors import Message
 
 ROOT = Path(__file__).parents[2]
 SEEDED, SAME = "-B 300 --seed 1", {"n_resamples": 300, "rng": 1}
@@ -432,16 +433,26 @@ def test_links_do_not_hide_a_clash(command):
 
 
 @pytest.mark.parametrize(
-    ("message", "wanted"),
+    ("marked", "python", "flags"),
     [
-        ("Pass cluster=, or use scheme='case'.", "Pass --cluster, or use --scheme case."),
-        ("The model's 'a cluster= b' has weights=.", "The model's 'a cluster= b' has --weights."),
-        ("""Unknown "it's base= boot.save()".""", """Unknown "it's base= boot.save()"."""),
-        ("Add that to levels=. Use n_resamples=9999.", "Add that to levels=. Use -B 9999."),
+        (
+            "⟦cluster=⟧ or ⟦scheme='case'⟧",
+            "cluster= or scheme='case'",
+            "--cluster or --scheme case",
+        ),
+        (
+            "'a cluster= b' has ⟦weights=⟧",
+            "'a cluster= b' has weights=",
+            "'a cluster= b' has --weights",
+        ),
+        ("Use ⟦boot.save()|--save⟧⟦ or this|⟧.", "Use boot.save() or this.", "Use --save."),
+        ("⟦levels=⟧, ⟦n_resamples=9999⟧", "levels=, n_resamples=9999", "levels=, -B 9999"),
     ],
 )
-def test_wording(message, wanted):
-    assert for_command(message) == wanted
+def test_wording(marked, python, flags):
+    for message in (Message(marked), bj.BootjackError(marked)):
+        for each in (message, pickle.loads(pickle.dumps(message))):
+            assert (str(each), spelt(each)) == (python, flags)
 
 
 @pytest.mark.parametrize(
@@ -458,9 +469,9 @@ def test_a_priors_term(text, parts):
 def test_the_examples_in_the_help_run(command):
     for path in (ROOT / "examples" / "data").iterdir():
         shutil.copy(path, ".")
-    for name, examples in EXAMPLES.items():
+    for name, declared in SUBCOMMANDS.items():
         text = command(f"{name} --help")
-        for rest in examples:
+        for rest in declared.examples:
             assert f"bootjack {name} {rest}\n" in text
             assert "estimate" in command(f"{name} {rest}" + " -B 500" * (name != "show"))
 

@@ -10,7 +10,7 @@ import pytest
 import bootjack as bj
 from bootjack.display.formats import as_csv, strict_json
 from bootjack.display.text import View, accuracy, as_text, interval, number, p_value
-from bootjack.reports.views import bootstrap_view, header_facts
+from bootjack.reports.views import header_facts
 
 
 def run_named(*names):
@@ -62,9 +62,9 @@ def test_columns_line_up_under_wide_and_combining_characters():
 
 
 def test_the_heading_says_what_kind_of_intervals_they_are():
-    view = bootstrap_view(run_named("a", "b"), level=0.9999999, method="percentile")
+    view = run_named("a", "b").table(level=0.9999999, method="percentile").view()
     assert view.header[3] == "99.99999% interval"
-    view = bootstrap_view(run_named("a", "b"), alternative="less", simultaneous=True)
+    view = run_named("a", "b").table(alternative="less", simultaneous=True).view()
     assert view.lines[-1].startswith("Simultaneous one-sided intervals: ")
 
 
@@ -107,7 +107,9 @@ def test_csv_neutralises_headers_and_every_column_of_labels():
 def test_json_is_strict_and_keeps_labels_as_they_are():
     boot = run_named("=é\x1b", "NaN")
     summary = boot.summary(alternative="less").assign(bias=np.nan)
-    text = strict_json(header_facts(boot) | {"results": summary.reset_index().to_dict("records")})
+    text = strict_json(
+        header_facts(boot._stored) | {"results": summary.reset_index().to_dict("records")}
+    )
     document = json.loads(text, parse_constant=pytest.fail)
     assert text.isascii()
     assert document["n_resamples"] == 200

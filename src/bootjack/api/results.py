@@ -1,27 +1,36 @@
 """The result of a bootstrap."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from bootjack.display.shown import Shown
+from bootjack.display.text import View
 from bootjack.errors import BootjackError
 from bootjack.inference.covariance import covariance
+from bootjack.inference.methods import require_method
 from bootjack.interrupt import uninterrupted
+from bootjack.reports import tables
+from bootjack.reports.views import Intervals, view_of_rows
 from bootjack.run.derived import derive
 from bootjack.run.estimator import require_replicate
 from bootjack.run.external import read_replicates
+from bootjack.run.influence import most_influential
 from bootjack.run.provenance import Call
 from bootjack.run.replicates import Replicates, as_frame
 
 
-class Bootstrap:
+class Bootstrap(Shown):
     """Stored replicates of some terms. Every interval, effect, prior and plot reads them.
 
     Make one with `bj.bootstrap`, `Fit.bootstrap`, `Bootstrap.from_replicates` or `bj.load`.
+
+    Example:
+        >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
+        >>> boot.terms, boot.n_resamples, boot.seed
+        (('mean',), 9999, 1)
     """
 
     __slots__ = ("_stored",)
@@ -38,6 +47,10 @@ class Bootstrap:
             estimate: The value of each term on the full data.
             n: The number of independent units in the data. If it is given, the default interval
                 is widened for a small sample.
+
+        Example:
+            >>> bj.Bootstrap.from_replicates([1.0, 2.0, 4.0], estimate=2).n_resamples
+            3
         """
         return cls(read_replicates(draws, estimate, n))
 
@@ -66,6 +79,11 @@ class Bootstrap:
         """The `rng` that repeats this run."""
         return self._stored.provenance.seed
 
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """What the heading says of the data, such as the rows used and the event."""
+        return tuple(self._stored.provenance.facts)
+
     def summary(
         self,
         level: float = 0.95,
@@ -84,6 +102,10 @@ class Bootstrap:
             alternative: "less" gives an upper limit alone, and "greater" a lower one.
             simultaneous: Widen the intervals so that all hold at once (sup-t).
             p_values: Add each term's default `null` and its own `p_value`.
+
+        Example:
+            >>> bj.bootstrap([1, 4, 2, 8], rng=1).summary(0.9)["estimate"].tolist()
+            [3.75]
         """
         table = as_frame(
             self._stored.rows(level, method, alternative, simultaneous), self._stored.index
@@ -92,6 +114,34 @@ class Bootstrap:
             return table
         tested = self.p_value(method=method, alternative=alternative)
         return table.assign(null=self._stored.nulls, p_value=tested)
+
+    def table(
+        self,
+        level: float = 0.95,
+        method: str = "auto",
+        *,
+        alternative: str = "two-sided",
+        simultaneous: bool = False,
+        p_values: bool = False,
+        null: float | Mapping[str, float] | None = None,
+    ) -> tables.Table:
+        """`summary` as it is printed, with its heading and notes. A `null` is as for `p_value`.
+
+        Example:
+            >>> bj.bootstrap([1, 4, 2, 8], rng=1).table(null=3).view().header[-2:]
+            ['null', 'p-value']
+        """
+        asked = Intervals(level, method, alternative, simultaneous)
+        nulls = self._stored.nulls_given(null) if p_values or null is not None else None
+        return tables.of_intervals(self._stored, asked, nulls)
+
+    def view(self) -> View:
+        """What is printed, in parts."""
+        return view_of_rows(self._stored, self._stored.rows(), Intervals())
+
+    def check_method(self, method: str) -> None:
+        """Refuse an interval method that is unknown or not valid for the scheme, at no cost."""
+        require_method(method, self._stored.calibrations()[0])
 
     def notes(self) -> list[str]:
         """What a reader should know: dropped rows, separation, undefined replicates and so on."""
@@ -111,12 +161,21 @@ class Bootstrap:
                 there is no effect. One that has none, such as a group's own mean, gets NaN.
             method: As for `summary`.
             alternative: As for `summary`.
+
+        Example:
+            >>> bool(bj.bootstrap([1, 4, 2, 8], rng=1).p_value(3).iloc[0] > 0.05)
+            True
         """
         values = self._stored.p_values(self._stored.nulls_given(null), method, alternative)
         return pd.Series(values, self._stored.index, name="p_value")
 
     def covariance(self) -> pd.DataFrame:
-        """The covariance of the replicates; NaN for a term that has no finite standard error."""
+        """The covariance of the replicates; NaN for a term that has no finite standard error.
+
+        Example:
+            >>> bj.bootstrap([1, 4, 2, 8], rng=1).covariance().shape
+            (1, 1)
+        """
         values = covariance(self._stored.estimate, self._stored.draws, self._stored.calibrations())
         return pd.DataFrame(values, self._stored.index, self._stored.index)
 
@@ -124,27 +183,34 @@ class Bootstrap:
         """The rows or clusters whose deletion would move a term most.
 
         Gives the term `without` each, that `change`, and the change `in_std_errors`.
+
+        Example:
+            >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
+            >>> boot.influence(top=1)["without"].round(2).tolist()
+            [2.33]
         """
-        j, left = self._stored.position(term), self._stored.live("influence").jackknife()
-        if left.labels is None:
-            raise BootjackError(
-                "With over 1,000 units this statistic's jackknife deletes groups of them, so it "
-                "cannot rank single units. Use a built-in mean, ratio or the like, or a model."
-            )
-        error = self._stored.rows(0.95, "normal", "two-sided", False)[j].std_error
-        with np.errstate(all="ignore"):
-            change = left.values[:, j] - self._stored.estimate[j]
-            order = np.argsort(-np.nan_to_num(np.abs(change), nan=math.inf), kind="stable")[:top]
-            columns = {"without": left.values[order, j], "change": change[order]}
-            columns["in_std_errors"] = change[order] / error
-        return pd.DataFrame(columns, left.labels[order])
+        return most_influential(self._stored, self._stored.position(term), top)
+
+    def influence_table(self, term: str | None = None, *, top: int | None = 10) -> tables.Table:
+        """`influence`, as a `Table` to print or to put in a `Report`."""
+        return tables.of_influence(self._stored, self._stored.position(term), top)
 
     def weights(self, i: int) -> pd.Series:
-        """Replicate i's weight on each kept row, your own weights included."""
+        """Replicate i's weight on each kept row, your own weights included.
+
+        Example:
+            >>> int(bj.bootstrap([1, 4, 2, 8], rng=1).weights(0).sum())
+            4
+        """
         return self._stored.live("weights").weights(require_replicate(i, self.n_resamples))
 
     def resample(self, i: int) -> Any:
-        """Replicate i as data, in the type that you gave."""
+        """Replicate i as data, in the type that you gave.
+
+        Example:
+            >>> len(bj.bootstrap([1, 4, 2, 8], rng=1).resample(0))
+            4
+        """
         return self._stored.live("resample").resample(require_replicate(i, self.n_resamples))
 
     def derive(self, named: Mapping[str, Any] | None = None, /, **functions: Any) -> "Bootstrap":
@@ -153,6 +219,11 @@ class Bootstrap:
         For example, `boot.derive(odds=lambda c: np.exp(c["age"]))`. Names that are not Python
         identifiers go in a dict. The default null is the function's value when there is no
         effect: 1 for these odds, and 0 for a difference or a lift.
+
+        Example:
+            >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
+            >>> boot.derive(twice=lambda c: 2 * c["mean"]).estimate.tolist()
+            [7.5]
         """
         return _step(derive(self._stored, {**(named or {}), **functions}), "derive")
 
@@ -165,6 +236,10 @@ class Bootstrap:
             n_resamples: How many more.
             precision: Or else as many as bring the Monte Carlo error of every default limit
                 under this share of its term's standard error, such as 0.01.
+
+        Example:
+            >>> bj.bootstrap([1, 4, 2, 8], rng=1).extend(1).n_resamples
+            10000
         """
         if (n_resamples is None) == (precision is None):
             raise BootjackError("Give either the number of replicates to add, or precision=.")
@@ -181,6 +256,11 @@ class Bootstrap:
 
         A factor or a 0/1 variable gets contrasts, and any other number a slope. With
         `scale="ratio"` they are ratios of averages, a number's comparing x + 1 with x.
+
+        Example:
+            >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
+            >>> fit.bootstrap(n_resamples=99, rng=1).effect("x").estimate.round(2).tolist()
+            [2.0]
         """
         with uninterrupted():
             from bootjack.effects.quantities import effect
@@ -190,7 +270,13 @@ class Bootstrap:
         )
 
     def ratios(self) -> "Bootstrap":
-        """A model's odds ratios or rate ratios: the exponentials of its coefficients."""
+        """A model's odds ratios or rate ratios: the exponentials of its coefficients.
+
+        Example:
+            >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
+            >>> fit.bootstrap(n_resamples=99, rng=1).ratios().estimate.round(2).tolist()
+            [2.0, 2.0]
+        """
         with uninterrupted():
             from bootjack.effects.quantities import ratios
 
@@ -199,7 +285,13 @@ class Bootstrap:
     def predict(
         self, data: Any, *, average: bool = False, offset: Any = None, exposure: Any = None
     ) -> "Bootstrap":
-        """A model's expected response or shares at each row of new data, or their average."""
+        """A model's expected response or shares at each row of new data, or their average.
+
+        Example:
+            >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
+            >>> fit.bootstrap(n_resamples=99, rng=1).predict({"x": [1]}).estimate.round(2).tolist()
+            [4.0]
+        """
         with uninterrupted():
             from bootjack.effects.quantities import predictions
 
@@ -207,7 +299,14 @@ class Bootstrap:
         return _step(predictions(self._stored, data, **options), "predict", data=data, **options)
 
     def willingness_to_pay(self, price: str) -> "Bootstrap":
-        """In a choice model, the change in price that offsets one unit of each other term."""
+        """In a choice model, the change in price that offsets one unit of each other term.
+
+        Example:
+            >>> trips = bj.read_table("examples/data/modechoice.csv")
+            >>> fit = bj.choice("choice ~ gc + ttme", trips, choice_set="individual")
+            >>> len(fit.bootstrap(n_resamples=99, rng=1).willingness_to_pay("gc").terms)
+            1
+        """
         with uninterrupted():
             from bootjack.effects.quantities import willingness_to_pay
 
@@ -219,6 +318,12 @@ class Bootstrap:
         Args:
             by: The column that names the alternatives.
             change: New values for some columns, each a value or a function of the data.
+
+        Example:
+            >>> trips = bj.read_table("examples/data/modechoice.csv")
+            >>> fit = bj.choice("choice ~ gc + ttme", trips, choice_set="individual")
+            >>> round(float(fit.bootstrap(n_resamples=99, rng=1).shares("mode").estimate.sum()), 6)
+            1.0
         """
         with uninterrupted():
             from bootjack.effects.quantities import shares
@@ -232,7 +337,7 @@ class Bootstrap:
         with uninterrupted():
             from bootjack.reports.pictures import plot
 
-        return plot(self._stored, term, level=level, method=method, ax=ax)
+        return plot(self._stored, term, Intervals(level, method), ax)
 
     def report(
         self,
@@ -245,14 +350,24 @@ class Bootstrap:
         """One self-contained HTML page, which is returned, and written to `path` if there is one.
 
         `implied_prior` names the terms whose priors to show; by default, the first few.
+
+        Example:
+            >>> "How to repeat it" in bj.bootstrap([1, 4, 2, 8], rng=1).report()
+            True
         """
         with uninterrupted():
             from bootjack.reports.report import report
 
-        return report(self._stored, path, level=level, method=method, implied_prior=implied_prior)
+        return report([self.table(level, method)], path, implied_prior)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the run for `bj.load`. The file holds nothing about any one unit."""
+        """Write the run for `bj.load`. The file holds nothing about any one unit.
+
+        Example:
+            >>> bj.bootstrap(np.arange(30.0), rng=1).save("run.bj")
+            >>> bj.load("run.bj").seed
+            1
+        """
         with uninterrupted():
             from bootjack.saving.runs import save
 
@@ -264,20 +379,6 @@ class Bootstrap:
             from bootjack.reports.export import replicates_to_xarray
 
         return replicates_to_xarray(self._stored)
-
-    def __repr__(self) -> str:
-        with uninterrupted():
-            from bootjack.display.text import as_text
-            from bootjack.reports.views import bootstrap_view
-
-        return as_text(bootstrap_view(self._stored))
-
-    def _repr_html_(self) -> str:
-        with uninterrupted():
-            from bootjack.display.html import as_html
-            from bootjack.reports.views import bootstrap_view
-
-        return as_html(bootstrap_view(self._stored))
 
 
 def _step(made: Replicates, method: str, **arguments: Any) -> Bootstrap:

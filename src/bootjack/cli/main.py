@@ -11,8 +11,7 @@ import click
 
 from bootjack.cli import terminal
 from bootjack.cli.commands import bootjack
-from bootjack.cli.wording import for_command
-from bootjack.data.limits import machine_memory, memory_limit
+from bootjack.cli.options import spelt
 from bootjack.errors import BootjackError, BootjackWarning
 
 USER_ERROR = 2
@@ -22,8 +21,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def main() -> NoReturn:
     """Run the command on the process's arguments, and exit."""
     terminal.take_over()
-    if memory_limit() < machine_memory():  # Arrow's own allocator would reserve 1 GB of the cap
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.platform != "win32":
+        import resource
+
+        caps = {resource.getrlimit(each)[0] for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA)}
+        if caps != {resource.RLIM_INFINITY}:  # Arrow's own allocator would reserve 1 GB of a cap
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # The imports make few cycles but very many objects, and searching those takes a fifth of a
     # short run. So the collector runs seldom, and not at all on the way out.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -44,11 +47,11 @@ def run(words: Sequence[str]) -> int:
             where = "bootjack" if error.ctx is None else error.ctx.command_path
             problem = f"{error.format_message()} See '{where} --help'."
         except BootjackError as error:
-            problem = for_command(str(error))
+            problem = spelt(error)
         except MemoryError:
             problem = "The memory ran out. Ask for fewer replicates, terms or --workers."
     for warning in caught:
-        session.warn(for_command(str(warning.message)))
+        session.warn(spelt(warning.message))
     if problem is not None:
         terminal.say(f"Error: {problem}")
     return 0 if problem is None else USER_ERROR

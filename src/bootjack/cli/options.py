@@ -1,15 +1,12 @@
-"""Every option, declared once, with the commands that take it. None stands for "not given"."""
+"""Every option, declared once, with what it goes with. None stands for "not given"."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
-LINEAR = ("linear", "linear-probability")
-MODELS = (*LINEAR, "logit", "probit", "multinomial", "poisson", "choice")
-RUNS = (*MODELS, "stat")
-ALL = (*RUNS, "show")
+import bootjack as bj
+from bootjack.errors import Message
 
 SCHEMES = "case bayesian residual wild parametric block subsample smoothed jackknife survey weights"
 METHODS = "auto percentile basic normal bc bca studentized jackknife"
@@ -17,20 +14,33 @@ UNNAMED = ""  # the value of an option such as --implied-prior when it stands al
 
 
 class Option(click.Option):
-    """An option of some commands. One that takes a value is refused if it is given twice."""
+    """An option of some subcommands. One that takes a value is refused if it is given twice.
+
+    Attributes:
+        traits: A subcommand takes it if that lists its name or one of these.
+        needs: The options of which it needs one.
+        clashes: The options that it cannot honour.
+        scheme: The scheme that it belongs to, and the `keyword` of that scheme's class.
+        keyword: What Python calls it, and so the library's messages.
+    """
 
     def __init__(
         self,
         spellings: str,
         value: str | None,
         text: str,
-        commands: Sequence[str] = ALL,
+        traits: str = "all",
         *,
         repeats: bool = False,
         optional: bool = False,
         kind: Any = None,
+        needs: str = "",
+        clashes: str = "",
+        scheme: str | None = None,
+        keyword: str | None = None,
     ) -> None:
-        self.commands, self.repeats = commands, repeats
+        self.traits, self.needs, self.clashes = traits.split(), needs.split(), clashes.split()
+        self.repeats, self.scheme = repeats, scheme
         self.flag = spellings.split()[0]
         settings: dict[str, Any] = {"multiple": True, "metavar": value, "type": kind}
         if value is None:
@@ -40,6 +50,7 @@ class Option(click.Option):
         if isinstance(kind, click.Choice):
             text = text.format(", ".join(kind.choices))
         super().__init__(spellings.split(), help=text, callback=self._once, **settings)
+        self.keyword = keyword or str(self.name)
 
     def _once(self, context: click.Context, _: click.Parameter, values: Any) -> Any:
         if not values or values is True:
@@ -80,16 +91,21 @@ def _choice(names: str) -> click.Choice[str]:
     return click.Choice(names.split())
 
 
+def _bins(text: str) -> int | list[float]:
+    try:
+        return [float(edge) for edge in text.split(",")] if "," in text else int(text)
+    except ValueError:
+        wanted = "a whole number, or edges such as 0,0.5,1,2"
+        raise bj.BootjackError(f"--bins takes {wanted}, not {text!r}.") from None
+
+
 _POSITIVE, _NUMBER = _Number("a number above 0", 0), _Number("a number", -math.inf)
-_EFFECTS, _STAT = (*MODELS, "show"), ("stat",)
-_OFFSETS = tuple(name for name in MODELS if name != "multinomial")
-_EVENTS = ("linear-probability", "logit", "probit", "choice", "stat")
-_RATIOS = ("logit", "multinomial", "poisson", "choice", "show")
+_READINGS, _TWO_SIDED = "implied_prior prior", "alternative simultaneous"
 
 # fmt: off
 SECTIONS = {
     "Reading the file": [
-        Option("--data", "FILE", "The run's data, for effects, ratios and influence.", ("show",)),
+        Option("--data", "FILE", "The run's data, for effects, ratios and influence.", ""),
         Option("--sep", "CHARACTER", "What stands between fields, or 'tab'. Default: detected."),
         Option("--decimal", "MARK", "The decimal mark, '.' or ','."),
         Option("--skip", "N", "The rows above the header. Default: detected.", kind=_whole(0)),
@@ -98,64 +114,68 @@ SECTIONS = {
                "the columns."),
     ],
     "Columns": [
-        Option("--choice-set", "COLUMN", "Tells the decisions apart. Required.", ("choice",)),
-        Option("--compare", "COLUMN", "Groups to compare, each with the first.", _STAT),
-        Option("--cluster", "COLUMN", "Rows that are resampled together.", RUNS),
-        Option("--strata", "COLUMN", "Groups that are resampled apart.", RUNS),
-        Option("--weights", "COLUMN", "Sampling or precision weights.", RUNS),
-        Option("--frequency", "COLUMN", "How many rows each row stands for.", RUNS),
-        Option("--exposure", "COLUMN", "What the counts are proportional to.", ("poisson",)),
-        Option("--offset", "COLUMN", "Added to the linear predictor.", _OFFSETS),
+        Option("--choice-set", "COLUMN", "Tells the decisions apart. Required.", ""),
+        Option("--compare", "COLUMN", "Groups to compare, each with the first.", "stat"),
+        Option("--cluster", "COLUMN", "Rows that are resampled together.", "runs"),
+        Option("--strata", "COLUMN", "Groups that are resampled apart.", "runs"),
+        Option("--weights", "COLUMN", "Sampling or precision weights.", "runs"),
+        Option("--frequency", "COLUMN", "How many rows each row stands for.", "runs"),
+        Option("--exposure", "COLUMN", "What the counts are proportional to.", ""),
+        Option("--offset", "COLUMN", "Added to the linear predictor.", ""),
         Option("--event", "LABEL", "The outcome to count. Default: 1, or the second label.",
-               _EVENTS),
+               ""),
         Option("--base", "LABEL", "The category to compare with. Default: the last.",
-               ("multinomial",)),
+               ""),
         Option("--missing", "RULE", "For incomplete rows: {}. Default: drop, by which each "
-               "statistic keeps its own complete rows.", RUNS,
+               "statistic keeps its own complete rows.", "runs",
                kind=_choice("drop listwise raise")),
     ],
     "Statistics": [
-        Option("--q", "LEVELS", "The levels of 'quantile', such as 0.1,0.9.", _STAT, repeats=True),
-        Option("--trim", "SHARE", "What 'trimmed-mean' cuts from each end. Default: 0.1.", _STAT,
+        Option("--q", "LEVELS", "The levels of 'quantile', such as 0.1,0.9.", "stat", repeats=True),
+        Option("--trim", "SHARE", "What 'trimmed-mean' cuts from each end. Default: 0.1.", "stat",
                kind=_NUMBER),
     ],
     "Resampling": [
-        Option("-B --n-resamples", "N", "The number of replicates. Default: 9999.", RUNS,
+        Option("-B --n-resamples", "N", "The number of replicates. Default: 9999.", "runs",
                kind=_whole(2)),
         Option("--precision", "SHARE", "Go on until the Monte Carlo error of each default 95% "
-               "limit is under this share of its standard error.", RUNS, kind=_share(0.01)),
-        Option("--seed", "N", "Repeats a run. By default one is drawn, and printed.", RUNS,
+               "limit is under this share of its standard error.", "runs", kind=_share(0.01)),
+        Option("--seed", "N", "Repeats a run. By default one is drawn, and printed.", "runs",
                kind=_whole(0)),
-        Option("--scheme", "NAME", "One of {}. Default: case.", RUNS, kind=_choice(SCHEMES)),
-        Option("--workers", "N", "Threads. Default: one for each core.", RUNS, kind=_whole(1)),
-        Option("--scheduler", "ADDRESS", "Run on this Dask cluster.", RUNS),
+        Option("--scheme", "NAME", "One of {}. Default: case.", "runs", kind=_choice(SCHEMES)),
+        Option("--workers", "N", "Threads. Default: one for each core.", "runs", kind=_whole(1)),
+        Option("--scheduler", "ADDRESS", "Run on this Dask cluster.", "runs", clashes="workers"),
         Option("--checkpoint", "FILE", "Keeps the replicates so far; the same command resumes.",
-               RUNS),
+               "runs"),
     ],
     "Options of one scheme": [
-        Option("--leverage", None, "residual: undo each residual's shrinkage.", (*LINEAR, "stat")),
-        Option("--multipliers", "LAW", "wild: {}. Default: rademacher.", (*LINEAR, "stat"),
-               kind=_choice("rademacher mammen webb")),
-        Option("--sampler", "LAW", "parametric: draw from this, such as 'exponential(2)'.", _STAT),
-        Option("--block-length", "N", "block: rows in a block. Default: from the data.", RUNS,
-               kind=_POSITIVE),
-        Option("--block-kind", "KIND", "block: {}. Default: circular.", RUNS,
-               kind=_choice("circular moving stationary")),
-        Option("--subsample-size", "M", "subsample: units drawn. Default: n^(2/3).", RUNS,
-               kind=_whole(1)),
-        Option("--replace", None, "subsample: draw with replacement.", RUNS),
-        Option("--rate", "POWER", "subsample: errors fall as n^-POWER. Default: 0.5.", RUNS,
-               kind=_POSITIVE),
-        Option("--bandwidth", "SDS", "smoothed: the noise. Default: Silverman's rule.", _STAT,
-               kind=_NUMBER),
+        Option("--leverage", None, "residual: undo each residual's shrinkage.", "linear stat",
+               scheme="residual"),
+        Option("--multipliers", "LAW", "wild: {}. Default: rademacher.", "linear stat",
+               kind=_choice("rademacher mammen webb"), scheme="wild"),
+        Option("--sampler", "LAW", "parametric: draw from this, such as 'exponential(2)'.", "stat",
+               scheme="parametric"),
+        Option("--block-length", "N", "block: rows in a block. Default: from the data.", "runs",
+               kind=_POSITIVE, scheme="block", keyword="length"),
+        Option("--block-kind", "KIND", "block: {}. Default: circular.", "runs",
+               kind=_choice("circular moving stationary"), scheme="block", keyword="kind"),
+        Option("--subsample-size", "M", "subsample: units drawn. Default: n^(2/3).", "runs",
+               kind=_whole(1), scheme="subsample", keyword="m"),
+        Option("--replace", None, "subsample: draw with replacement.", "runs", scheme="subsample"),
+        Option("--rate", "POWER", "subsample: errors fall as n^-POWER. Default: 0.5.", "runs",
+               kind=_POSITIVE, scheme="subsample"),
+        Option("--bandwidth", "SDS", "smoothed: the noise. Default: Silverman's rule.", "stat",
+               kind=_NUMBER, scheme="smoothed"),
         Option("--replicate-weights", "COLUMN", "survey: a column, or a pattern such as 'rep*'. "
-               "May be repeated.", RUNS, repeats=True),
-        Option("--survey-design", "NAME", "survey: {}.", RUNS,
-               kind=_choice("bootstrap brr jackknife sdr")),
-        Option("--fay", "SHARE", "survey: Fay's coefficient, for brr.", RUNS, kind=_NUMBER),
+               "May be repeated.", "runs", repeats=True, scheme="survey", keyword="columns"),
+        Option("--survey-design", "NAME", "survey: {}.", "runs",
+               kind=_choice("bootstrap brr jackknife sdr"), scheme="survey", keyword="design"),
+        Option("--fay", "SHARE", "survey: Fay's coefficient, for brr.", "runs", kind=_NUMBER,
+               scheme="survey"),
         Option("--survey-scale", "FACTOR", "survey: the variance's factor, in place of a design.",
-               RUNS, kind=_POSITIVE),
-        Option("--law", "LAW", "weights: the law of each weight, such as 'poisson(1)'.", RUNS),
+               "runs", kind=_POSITIVE, scheme="survey", keyword="scale"),
+        Option("--law", "LAW", "weights: the law of each weight, such as 'poisson(1)'.", "runs",
+               scheme="weights"),
     ],
     "Intervals and tests": [
         Option("--level", "SHARE", "The confidence level. Default: 0.95.", kind=_share(0.95)),
@@ -166,31 +186,31 @@ SECTIONS = {
         Option("--p-values", None, "Add each term's value under no effect, and its p-value."),
         Option("--null", "[TERM=]VALUE", "Add p-values against this. May be repeated.",
                repeats=True),
-        Option("--vcov", "NAME", "The model's own errors: {}.", MODELS,
+        Option("--vcov", "NAME", "The model's own errors: {}.", "model",
                kind=_choice("model hc0 hc1 hc3 cluster")),
     ],
     "More tables": [
         Option("--effect", "COLUMN", "The average effect of a variable, or alone, of each. May be "
-               "repeated.", _EFFECTS, repeats=True, optional=True),
-        Option("--scale", "SCALE", "Of effects: {}. Default: difference.", _EFFECTS,
-               kind=_choice("difference ratio")),
-        Option("--ratios", None, "Odds ratios, or for poisson, rate ratios.", _RATIOS),
+               "repeated.", "effects", repeats=True, optional=True),
+        Option("--scale", "SCALE", "Of effects: {}. Default: difference.", "effects",
+               kind=_choice("difference ratio"), needs="effect"),
+        Option("--ratios", None, "Odds ratios, or for poisson, rate ratios.", ""),
         Option("--willingness-to-pay", "PRICE", "Each term's worth, in units of this one.",
-               ("choice", "show")),
+               ""),
         Option("--influence", "TERM", "The ten rows or clusters that move a term most.",
                optional=True),
         Option("--wald", None, "The model's own table, with its p-values and log likelihood.",
-               MODELS),
+               "model", clashes=_TWO_SIDED),
         Option("--wild-test", "TERM", "The wild cluster test, with the null imposed. May be "
-               "repeated.", LINEAR, repeats=True),
+               "repeated.", "linear", repeats=True, clashes="simultaneous strata"),
         Option("--side-by-side", None, "Model, robust, parametric, case and jackknife intervals.",
-               MODELS),
+               "model", clashes=f"{_TWO_SIDED} strata scheduler"),
         Option("--coverage", None, "How often the intervals cover, if the fitted model is right.",
-               MODELS),
-        Option("--runs", "N", "Data sets to simulate for --coverage. Default: 1000.", MODELS,
-               kind=_whole(2)),
-        Option("--sample-size", "N", "Their rows. Default: the data's own.", MODELS,
-               kind=_whole(2)),
+               "model", clashes=f"{_TWO_SIDED} strata"),
+        Option("--runs", "N", "Data sets to simulate for --coverage. Default: 1000.", "model",
+               kind=_whole(2), needs="coverage"),
+        Option("--sample-size", "N", "Their rows. Default: the data's own.", "model",
+               kind=_whole(2), needs="coverage", keyword="n"),
     ],
     "Bayes": [
         Option("--implied-prior", "TERM", "The prior that would give the bootstrap's answer. A "
@@ -198,20 +218,32 @@ SECTIONS = {
         Option("--prior", "[TERM=]LAW", "The implied likelihood and the posterior under a prior, "
                "such as 'normal(1.7, 0.05)'. May be repeated.", repeats=True),
         Option("--likelihood", "NAME", "In place of the default: {}.",
-               kind=_choice("model laplace corrected profile normal bootstrap")),
+               kind=_choice("model laplace corrected profile normal bootstrap"),
+               needs=_READINGS, keyword="log_likelihood"),
         Option("--density", "NAME", "Of the replicates, for what they imply: {}. Default: spline.",
-               kind=_choice("spline gam histogram saddlepoint")),
+               kind=_choice("spline gam histogram saddlepoint"), needs=_READINGS),
         Option("--bins", "N|EDGES", "In which the density counts replicates: their number, or "
-               "edges such as 0,0.5,1,2."),
+               "edges such as 0,0.5,1,2.", kind=_bins, needs=_READINGS),
     ],
     "Output": [
         Option("--format", "NAME", "One of {}. Default: table.", kind=_choice("table csv json")),
         Option("--plot", "FILE", "A picture (.png, .svg, .pdf) of the Bayes results, or else of "
                "the intervals."),
-        Option("--plot-term", "TERM", "Draw this term's replicates instead."),
+        Option("--plot-term", "TERM", "Draw this term's replicates instead.", needs="plot"),
         Option("--report", "FILE", "One HTML page of everything, for a collaborator."),
-        Option("--save", "FILE", "Keep the run, for 'bootjack show'.", RUNS),
+        Option("--save", "FILE", "Keep the run, for 'bootjack show'.", "runs"),
     ],
 }
 # fmt: on
+_DECLARED = {option.name for section in SECTIONS.values() for option in section}
+SECTIONS["Columns"] += [  # a model's own options need no declaration
+    Option(f"--{name.replace('_', '-')}", "COLUMN", f"As {name}= in Python.", "")
+    for name in sorted({name for spec in bj.MODELS.values() for name in spec.options} - _DECLARED)
+]
 OPTIONS = {str(option.name): option for section in SECTIONS.values() for option in section}
+_FLAGS = {option.keyword: option.flag for option in OPTIONS.values()}
+
+
+def spelt(message: object) -> str:
+    """An error, a warning or a note, with the options that it marks spelt as flags."""
+    return Message(message).spelt(_FLAGS.get)

@@ -2,49 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from bootjack.cli.options import OPTIONS, SECTIONS
+import bootjack as bj
+from bootjack.cli.options import OPTIONS, SECTIONS, Option, spelt
 from bootjack.errors import BootjackError
 
-# By scheme, its options, and the arguments of its class that they stand for.
-SCHEME_OPTIONS = {
-    "residual": {"leverage": "leverage"},
-    "wild": {"multipliers": "multipliers"},
-    "parametric": {"sampler": "sampler"},
-    "block": {"block_length": "length", "block_kind": "kind"},
-    "subsample": {"subsample_size": "m", "replace": "replace", "rate": "rate"},
-    "smoothed": {"bandwidth": "bandwidth"},
-    "survey": {
-        "replicate_weights": "columns",
-        "survey_design": "design",
-        "fay": "fay",
-        "survey_scale": "scale",
-    },
-    "weights": {"law": "law"},
-}
+FILE = "FILE is CSV, TSV, Excel, Parquet, Feather, Stata or SPSS, or - for standard input."
 READING = ("sep", "decimal", "skip", "encoding", "sheet")
 INTERVALS = ("level", "method", "alternative", "simultaneous")
 DERIVED = ("effect", "ratios", "willingness_to_pay")
 OF_THE_FIT = ("wald", "wild_test", "side_by_side", "coverage")  # they read no stored replicates
 
-_NEEDS = {  # an option, and those of which it needs one
-    "scale": ("effect",),
-    "runs": ("coverage",),
-    "sample_size": ("coverage",),
-    "plot_term": ("plot",),
-    "likelihood": ("implied_prior", "prior"),
-    "density": ("implied_prior", "prior"),
-    "bins": ("implied_prior", "prior"),
-}
-_CLASHES = {  # an option, and those that it cannot honour
-    "scheduler": ("workers",),
-    "wald": ("alternative", "simultaneous"),
-    "wild_test": ("simultaneous", "strata"),
-    "side_by_side": ("alternative", "simultaneous", "strata", "scheduler"),
-    "coverage": ("alternative", "simultaneous", "strata"),
-}
 # A quoted label, a name in backticks, or a word that is no function, attribute or argument.
 _NAME = re.compile(
     r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])(?!np\.|contr\.)([^\W\d]\w*+)(?!\s*\(|=[^=])"""
@@ -72,16 +42,46 @@ def flag(name: str) -> str:
     return OPTIONS[name].flag
 
 
+def parsed(parse: Callable[[str], Any], text: str, option: str) -> Any:
+    """What the library makes of an option's text. An error names the option."""
+    try:
+        return parse(text)
+    except BootjackError as error:
+        raise BootjackError(f"In {option}: {spelt(error)}") from None
+
+
+class Analysis(NamedTuple):
+    """The data, the function that draws their replicates, and any fitted model."""
+
+    data: Any
+    bootstrap: "Callable[..., bj.Bootstrap]"
+    fit: "bj.Fit | None" = None
+
+
+class Subcommand(NamedTuple):
+    """The declaration of a subcommand. Making one imports nothing slow."""
+
+    name: str
+    about: str  # one line
+    text: str  # the rest of its help
+    arguments: Sequence[str]
+    traits: Collection[str]  # the names or traits of the options that it takes
+    examples: Sequence[str]
+    prepare: "Callable[[Request], Analysis] | None"  # None if it reads a saved run
+    required: Sequence[str] = ()
+
+    def takes(self, option: Option) -> bool:
+        return not {"all", *self.traits}.isdisjoint([option.name, *option.traits])
+
+
 class Request:
     """A command, with its arguments and options as attributes. One that is not given is None."""
 
-    def __init__(self, command: str, values: Mapping[str, Any]) -> None:
+    def __init__(self, command: Subcommand, values: Mapping[str, Any]) -> None:
         self.command, self._values = command, dict(values)
         if self.alternative == "two-sided":
             self._values["alternative"] = None
-        self._check_command()
         self._check_companions()
-        self._check_scheme()
         if self.format == "csv":
             self._check_one_table()
         self.nulls = _nulls(self.null or ())
@@ -94,16 +94,15 @@ class Request:
 
     def given(self, names: Iterable[str] = OPTIONS) -> dict[str, Any]:
         """Those of some options that were given."""
-        return {name: self._values[name] for name in names if self._values[name] is not None}
+        return {name: value for name in names if (value := self._values.get(name)) is not None}
 
-    @property
-    def names(self) -> list[str]:
-        """What may be a column's name: each argument that takes one, and the words inside it."""
+    def read(self, path: str) -> Any:
+        """A file's table. Any argument that takes a column, or a word in it, may be a name."""
         given = [self._values.get("formula"), *self._values.get("columns", ())]
         given += self.given(_section("Columns") - {"event", "base", "missing"}).values()
         texts = [text for text in given if text is not None]
         words = (found[1] or found[2] for text in texts for found in _NAME.finditer(text))
-        return [*texts, *filter(None, words)]
+        return bj.read_table(path, columns=[*texts, *filter(None, words)], **self.given(READING))
 
     @property
     def only_table(self) -> str | None:
@@ -114,27 +113,21 @@ class Request:
     def _tables(self) -> list[str]:
         return list(self.given((*DERIVED, "influence", *OF_THE_FIT)))
 
-    def _check_command(self) -> None:
-        for name in self.given():
-            if self.command not in (commands := OPTIONS[name].commands):
-                raise BootjackError(
-                    f"{flag(name)} does not apply to {self.command}. It is for "
-                    f"{', '.join(commands)}."
-                )
-        if self.command == "choice" and self.choice_set is None:
-            raise BootjackError("Give --choice-set, the column that tells the decisions apart.")
-        if self.command == "show" and self.data is None:
+    def _check_companions(self) -> None:
+        for name in self.command.required:
+            if not self.given([name]):
+                raise BootjackError(f"Give {flag(name)}. {OPTIONS[name].help}")
+        if self.command.prepare is None and self.data is None:
             for name in self.given((*READING, *DERIVED, "influence")):
                 raise BootjackError(f"{flag(name)} needs the data of the run. Add --data FILE.")
-
-    def _check_companions(self) -> None:
-        for name in self.given(_NEEDS):
-            if not self.given(_NEEDS[name]):
-                wanted = " or ".join(map(flag, _NEEDS[name]))
-                raise BootjackError(f"{flag(name)} has no use without {wanted}. Add that.")
-        for name in self.given(_CLASHES):
-            for other in self.given(_CLASHES[name]):
-                raise BootjackError(f"{flag(name)} cannot honour {flag(other)}. Leave one out.")
+        for option in map(OPTIONS.__getitem__, self.given()):
+            if option.needs and not self.given(option.needs):
+                wanted = " or ".join(map(flag, option.needs))
+                raise BootjackError(f"{option.flag} has no use without {wanted}. Add that.")
+            for other in self.given(option.clashes):
+                raise BootjackError(f"{option.flag} cannot honour {flag(other)}. Leave one out.")
+            if (scheme := option.scheme) not in (None, self.scheme, self.wild_test and "wild"):
+                raise BootjackError(f"{option.flag} belongs to --scheme {scheme}. Add that.")
         hidden = self.given(("alternative", "simultaneous")) or self.format == "csv"
         if self.vcov and hidden and not (self.wald or self.coverage):
             raise BootjackError(
@@ -145,28 +138,6 @@ class Request:
             raise BootjackError(
                 "--null could be for --wild-test or for the effects. Run them one at a time."
             )
-        if self.bins is not None and self.density == "saddlepoint":
-            raise BootjackError("The saddlepoint counts no replicates. Leave out --bins.")
-        if self.likelihood == "bootstrap" and self.implied_prior:
-            raise BootjackError(
-                "--likelihood bootstrap is the one for which the implied prior is flat. Leave out "
-                "--implied-prior, and name the term as in --prior 'age=normal(0, 1)'."
-            )
-
-    def _check_scheme(self) -> None:
-        for scheme, names in SCHEME_OPTIONS.items():
-            for name in self.given(names):
-                if scheme != self.scheme and not (scheme == "wild" and self.wild_test):
-                    raise BootjackError(f"{flag(name)} belongs to --scheme {scheme}. Add that.")
-        needed = {"survey": "replicate_weights", "weights": "law"}.get(self.scheme)
-        if needed and not self.given([needed]):
-            raise BootjackError(f"--scheme {self.scheme} needs {flag(needed)}.")
-        if self.scheme in ("jackknife", "survey"):
-            for name in self.given(("n_resamples", "precision", "implied_prior", "prior")):
-                raise BootjackError(
-                    f"--scheme {self.scheme} cannot honour {flag(name)}: its replicates are fixed "
-                    "in number, and only their spread has a meaning. Use --scheme case."
-                )
 
     def _check_one_table(self) -> None:
         if len(self._tables) > 1:
@@ -198,9 +169,3 @@ def _nulls(texts: Iterable[str]) -> dict[str | None, float]:
         if not math.isfinite(nulls[term]):
             raise BootjackError(f"--null takes a number, as in 0.5 or age=0.5, not {text!r}.")
     return nulls
-
-
-def term_and_law(text: str) -> tuple[str | None, str]:
-    """The parts of 'age=gamma(2, rate=1)'. A term may hold = and brackets too."""
-    found = re.fullmatch(r"(.+)=(\s*[A-Za-z_]+\s*\(.*)", text, re.DOTALL)
-    return (found[1].strip(), found[2]) if found else (None, text)

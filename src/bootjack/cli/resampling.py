@@ -6,31 +6,25 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bootjack import schemes
+import bootjack as bj
 from bootjack.cli import terminal
-from bootjack.cli.request import SCHEME_OPTIONS, Request
+from bootjack.cli.options import OPTIONS
+from bootjack.cli.request import Request, flag, parsed
 from bootjack.errors import BootjackError, unknown
 
+_REQUIRED = {"survey": "replicate_weights", "weights": "law"}
 _PATIENCE = 10  # seconds in which a scheduler must answer
 
 
-def law_of(text: str, option: str) -> Any:
-    """The distribution that text such as 'normal(0, 1)' names."""
-    from bootjack.probability.dist import parse as parse_distribution
-
-    try:
-        return parse_distribution(text)
-    except BootjackError as error:
-        raise BootjackError(f"In {option}: {error}") from None
-
-
-def scheme_of(request: Request, columns: Sequence[str]) -> schemes.Scheme:
+def scheme_of(request: Request, columns: Sequence[str]) -> "bj.schemes.Scheme":
     """The scheme with its options. `columns` are those of the data."""
     name = request.scheme or "case"
-    names = SCHEME_OPTIONS.get(name, {})
-    arguments = {names[option]: value for option, value in request.given(names).items()}
+    if name in _REQUIRED and not request.given([_REQUIRED[name]]):
+        raise BootjackError(f"--scheme {name} needs {flag(_REQUIRED[name])}.")
+    given = request.given(key for key, option in OPTIONS.items() if option.scheme == name)
+    arguments = {OPTIONS[key].keyword: value for key, value in given.items()}
     for argument in arguments.keys() & {"law", "sampler"}:
-        arguments[argument] = law_of(arguments[argument], f"--{argument}")
+        arguments[argument] = parsed(bj.dist.parse, arguments[argument], f"--{argument}")
     if "length" in arguments and arguments["length"].is_integer():  # only a mean may be fractional
         arguments["length"] = int(arguments["length"])
     if name == "survey":
@@ -41,7 +35,19 @@ def scheme_of(request: Request, columns: Sequence[str]) -> schemes.Scheme:
                 f"--replicate-weights takes in {request.weights!r}, the full-sample weights. "
                 "Narrow the pattern, as in 'w[0-9]*'."
             )
-    return getattr(schemes, name.title())(**arguments)
+    scheme: bj.schemes.Scheme = getattr(bj.schemes, name.title())(**arguments)
+    if scheme.fixed_count:
+        for key in request.given(("n_resamples", "precision", "implied_prior", "prior")):
+            raise BootjackError(
+                f"--scheme {name} cannot honour {flag(key)}: its replicates are fixed in number, "
+                "and only their spread has a meaning. Use --scheme case."
+            )
+    if scheme.deletes and request.save is not None:  # as saving would, but before the run
+        raise BootjackError(
+            f"Cannot save the {name} scheme: its replicates give the data away. Use --scheme case "
+            "with --method jackknife, for the same interval."
+        )
+    return scheme
 
 
 def _matching(pattern: str, columns: Sequence[str]) -> list[str]:

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from bootjack.display.text import printable
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, printable
 
 _SIGNS = {"±": "+/-", "−": "-", "×": "x", "√": "sqrt", "θ": "theta", "²": "^2", "½": "1/2"}
 

@@ -6,8 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bootjack.errors import printable as printable
+
 WIDTH = 100
-_JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in several scripts
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,6 @@ class View:
     def text(self) -> str:
         """The view as a terminal shows it."""
         return as_text(self)
-
-
-def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that a label cannot drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if _harmless(c) else c.encode("unicode_escape").decode() for c in text)
-
-
-def _harmless(character: str) -> bool:
-    return (
-        character.isprintable() or unicodedata.category(character) == "Zs" or character in _JOINERS
-    )
 
 
 def number(value: float, scale: float) -> str:

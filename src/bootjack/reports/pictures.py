@@ -8,27 +8,19 @@ import pandas as pd
 from bootjack.display.axes import axes_or_new
 from bootjack.display.intervals import intervals_size, plot_intervals
 from bootjack.display.replicates import REPLICATES_SIZE, plot_replicates
+from bootjack.display.text import interval_name
 from bootjack.inference.row import Row
-from bootjack.reports.views import interval_name
+from bootjack.reports.views import Intervals
 from bootjack.run.replicates import Replicates, as_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def plot(
-    boot: Replicates,
-    term: str | None = None,
-    *,
-    level: float = 0.95,
-    method: str = "auto",
-    alternative: str = "two-sided",
-    simultaneous: bool = False,
-    ax: "Axes | None" = None,
-) -> "Axes":
+def plot(boot: Replicates, term: str | None, asked: Intervals, ax: "Axes | None") -> "Axes":
     """Draw a term's replicates or, given no term of several, every interval."""
     j = None if term is None and len(boot.names) > 1 else boot.position(term)
-    rows = boot.rows(level, method, alternative, simultaneous)
+    rows, level = asked.rows(boot), asked.level
     if j is None:
         return draw_intervals(boot, rows, level, axes_or_new(ax, intervals_size(len(rows))))
     return draw_replicates(boot, j, rows[j], level, axes_or_new(ax, REPLICATES_SIZE))
@@ -37,8 +29,7 @@ def plot(
 def draw_intervals(boot: Replicates, rows: Sequence[Row], level: float, ax: "Axes") -> "Axes":
     """The intervals of the first terms: as many as there are rows."""
     table = as_frame(rows, pd.Index(boot.names[: len(rows)]))
-    nulls = boot.nulls
-    return plot_intervals(ax, table, nulls[: len(rows)], interval_name(level))
+    return plot_intervals(ax, table, boot.nulls[: len(rows)], interval_name(level))
 
 
 def draw_replicates(boot: Replicates, j: int, row: Row, level: float, ax: "Axes") -> "Axes":

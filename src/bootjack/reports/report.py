@@ -3,7 +3,7 @@
 import shlex
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from zipfile import is_zipfile
@@ -12,15 +12,17 @@ from markupsafe import Markup
 
 from bootjack.bayes import readings
 from bootjack.bayes.defaults import default_likelihood
-from bootjack.bayes.readings.implied import ImpliedLikelihood, ImpliedPrior
+from bootjack.bayes.readings.implied import ImpliedPrior
 from bootjack.display.bayes_text import Page
-from bootjack.display.html import Picture, Section, as_page, picture
+from bootjack.display.html import Section, as_page, picture
 from bootjack.display.intervals import intervals_size
-from bootjack.display.text import View
+from bootjack.display.text import View, interval_name
 from bootjack.errors import BootjackError, BootjackWarning
 from bootjack.inference.row import Row
 from bootjack.reports import pictures
-from bootjack.reports.views import MODELS_OWN, interval_name, view_of_rows
+from bootjack.reports.readings import form_of
+from bootjack.reports.tables import Table
+from bootjack.reports.views import MODELS_OWN, Intervals
 from bootjack.run.replicates import Replicates
 from bootjack.saving.files import FilePath, replacing, require_output
 from bootjack.saving.recipes import python_lines, recipe_of
@@ -28,59 +30,31 @@ from bootjack.saving.runs import versions
 from bootjack.saving.values import encode, keywords, omits
 
 MOST_ROWS, MOST_INTERVALS, MOST_HISTOGRAMS, MOST_PRIORS = 2000, 50, 36, 6
-_HEADINGS = {ImpliedPrior: "Implied prior", ImpliedLikelihood: "With a prior"}
+_READING = (4.6, 3.3)  # inches, for two abreast
 _PANEL = (3.9, 2.9)  # inches, so that text keeps its size three abreast or on a phone
 
 
-@dataclass(frozen=True)
-class _Intervals:
-    """The arguments of `Bootstrap.summary`, with its defaults."""
-
-    level: float = 0.95
-    method: str = "auto"
-    alternative: str = "two-sided"
-    simultaneous: bool = False
-
-    def rows(self, boot: Replicates) -> list[Row]:
-        return boot.rows(self.level, self.method, self.alternative, self.simultaneous)
-
-
 def report(
-    boot: Replicates,
-    path: FilePath | None = None,
-    *,
-    level: float = 0.95,
-    method: str = "auto",
-    implied_prior: str | Sequence[str] | None = None,
-    alternative: str = "two-sided",
-    simultaneous: bool = False,
+    tables: Sequence[Table],
+    path: FilePath | None,
+    implied_prior: str | Sequence[str] | None,
     command: Sequence[str] | None = None,
-    view: View | None = None,
-    extras: Sequence[tuple[View | Page, Any]] = (),
 ) -> str:
-    """One self-contained HTML page, which is also written to `path` if there is one.
-
-    Args:
-        boot: The run.
-        path: The file, which is written whole or not at all.
-        level: As for `Bootstrap.summary`, and so are `method`, `alternative` and `simultaneous`.
-        implied_prior: The terms whose priors to show; by default the first few that have one.
-        command: The words of the command line that repeats the run, to show in place of Python.
-        view: The main table, if it has more than the usual columns.
-        extras: More results, each after its table or page. Bootstraps and Bayes results are drawn.
-    """
+    """One self-contained HTML page, which is also written, whole or not at all, to any `path`."""
+    main, *others = tables
+    boot, view, asked = main._stored, main.view(), main._intervals
+    if boot is None or not isinstance(view, View):
+        raise BootjackError("A page starts with a bootstrap. Put one first.")
     if path is not None and (target := require_output(path)).is_file() and is_zipfile(target):
         raise BootjackError(f"{str(path)!r} holds a saved run or data. Choose another name.")
-    asked = _Intervals(level, method, alternative, simultaneous)
-    rows = asked.rows(boot)
-    view = view or view_of_rows(boot, rows, level, alternative, simultaneous)
+    rows, level = asked.rows(boot), asked.level
     results = _results(boot, view, rows, level)
     reading = [_reading(view, asked), *results.paragraphs]
     with warnings.catch_warnings(action="ignore", category=BootjackWarning):  # the page has them
         priors = _priors(boot, implied_prior)
     sections = [
         replace(results, heading="Results", paragraphs=reading),
-        *(_extra(shown, result, asked) for shown, result in extras),
+        *map(_extra, others),
         _replicates(boot, rows, level),
         *priors,
         _repeating(boot, asked, command),
@@ -92,7 +66,7 @@ def report(
     return page
 
 
-def _reading(view: View, asked: _Intervals) -> str:
+def _reading(view: View, asked: Intervals) -> str:
     covered = "every true value at once" if asked.simultaneous else "the true value"
     beside = (
         " The model's own figures come from a formula, with no resampling. Where they differ much "
@@ -163,38 +137,33 @@ def _priors(boot: Replicates, named: str | Sequence[str] | None) -> list[Section
     return [Section("Implied priors", remarks), *(_explained(p.view(), p) for p in found)]
 
 
-def _extra(shown: View | Page, result: Any, asked: _Intervals) -> Section:
-    if isinstance(shown, Page):
-        return replace(_explained(shown, result), heading=_HEADINGS.get(type(result), ""))
-    if result is None:
-        return Section(shown.title, shown.lines, view=shown)
-    return replace(_results(result, shown, asked.rows(result), asked.level), heading=shown.title)
+def _extra(table: Table) -> Section:
+    view, boot, asked = table.view(), table._stored, table._intervals
+    if isinstance(view, Page):
+        return replace(_explained(view, table._reading), heading=form_of(table._reading).heading)
+    if boot is None:
+        return Section(view.title, view.lines, view=view)
+    return replace(_results(boot, view, asked.rows(boot), asked.level), heading=view.title)
 
 
 def _explained(page: Page, result: Any) -> Section:
     """A Bayes result in its own words and pictures."""
-
-    def drawn(description: str, **options: str) -> Picture:
-        return picture(description, (4.6, 3.3), partial(result.plot, **options))
-
-    if isinstance(result, ImpliedPrior | ImpliedLikelihood):
-        drawings = [
-            drawn(f"Bootstrap, likelihood and prior for {result.term}", kind="scaled"),
-            drawn(f"The logarithm of what is implied for {result.term}", kind="log"),
-        ]
-    else:
-        drawings = [drawn("A plot of the result above")]
+    drawings = [
+        picture(description.format(result), _READING, partial(result.plot, **options))
+        for description, options in form_of(result).pictures.items()
+    ]
     return Section(body=Markup(page.html()), pictures=drawings)
 
 
-def _repeating(boot: Replicates, asked: _Intervals, command: Sequence[str] | None) -> Section:
+def _repeating(boot: Replicates, asked: Intervals, command: Sequence[str] | None) -> Section:
     packages = " and ".join(f"{name} {version}" for name, version in versions().items())
     heading, made = "How to repeat it", f"This page was made with {packages}."
     if command is not None:
         return Section(heading, [made], code=[shlex.join(command)])
     if (recipe := recipe_of(boot)) is None:
         return Section(heading, [f"The replicates came from another tool. {made}"])
-    changed = {k: encode(each) for k, each in vars(asked).items() if each != getattr(_Intervals, k)}
+    usual = Intervals()._asdict()
+    changed = {k: encode(each) for k, each in asked._asdict().items() if each != usual[k]}
     code = python_lines(recipe, boot.n_resamples, boot.provenance.seed)
     code.append(f"boot.summary({', '.join(keywords(changed))})")
     how = "Read the data into the variable “data”, and run this Python."

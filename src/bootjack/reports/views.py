@@ -1,6 +1,7 @@
 """What a reader is shown of a fit or a bootstrap."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,6 +12,18 @@ from bootjack.run.provenance import ModelErrors
 from bootjack.run.replicates import Replicates
 
 MODELS_OWN = ("model's error", "model's interval")
+
+
+class Intervals(NamedTuple):
+    """The arguments of `Bootstrap.summary`, with its defaults."""
+
+    level: float = 0.95
+    method: str = "auto"
+    alternative: str = "two-sided"
+    simultaneous: bool = False
+
+    def rows(self, boot: Replicates) -> list[Row]:
+        return boot.rows(*self)
 
 
 def _cells(estimate: float, std_error: float, low: float, high: float) -> list[str]:
@@ -37,22 +50,9 @@ def fit_view(
     return View(title, ["; ".join(facts)], header, rows, notes)
 
 
-def bootstrap_view(
-    boot: Replicates,
-    *,
-    level: float = 0.95,
-    method: str = "auto",
-    alternative: str = "two-sided",
-    simultaneous: bool = False,
-) -> View:
-    rows = boot.rows(level, method, alternative, simultaneous)
-    return view_of_rows(boot, rows, level, alternative, simultaneous)
-
-
-def view_of_rows(
-    boot: Replicates, rows: Sequence[Row], level: float, alternative: str, simultaneous: bool
-) -> View:
+def view_of_rows(boot: Replicates, rows: Sequence[Row], asked: Intervals) -> View:
     """The view of a summary that is already computed."""
+    level, _, alternative, simultaneous = asked
     about, methods = boot.provenance, list(dict.fromkeys(row.method for row in rows))
     header = ["term", "estimate", "std error", interval_name(level)]
     cells = [[term, *_cells(*row[:4])] for term, row in zip(boot.names, rows, strict=True)]

@@ -11,7 +11,6 @@ from matplotlib import pyplot
 
 import bootjack as bj
 from bootjack.reports import report as reporting
-from bootjack.reports.views import bootstrap_view
 
 HOSTILE = "<script>$\\x$\"'&{{1}}\x1b体"
 
@@ -53,7 +52,7 @@ def boot(data):
 def test_the_page_has_the_table_notes_pictures_and_prior(boot, tmp_path):
     html = boot.report(tmp_path / "report.html", level=0.9)
     assert (tmp_path / "report.html").read_bytes() == html.encode()
-    page, view = Page(html), bootstrap_view(boot, level=0.9)
+    page, view = Page(html), boot.table(0.9).view()
     assert page.texts["h2"] == ["Results", "Replicates", "Implied priors", "How to repeat it"]
     cells = [cell for row in view.rows for cell in row[1:]]
     assert len(cells) >= 10
@@ -86,7 +85,7 @@ def test_labels_stay_text_everywhere(data):
     frame = data.assign(f=np.where(data["x"] > 0, HOSTILE, "(none)"))
     boot = bj.linear("y ~ f", frame).bootstrap(n_resamples=2000, rng=1)
     words = ["bootjack", "linear", "a b.csv", "y ~ `$(x)<i>`"]
-    html = reporting.report(boot, command=words)
+    html = bj.Report(summary=boot).to_html(command=words)
     page, shown = Page(html), "f[T." + HOSTILE.replace("\x1b", r"\x1b") + "]"
     assert not {"script", "i"} & set(page.tags)
     assert "\x1b" not in html
@@ -109,10 +108,8 @@ def test_more_results_get_sections(boot):
     prior = bj.dist.normal(0, 1)
     effect = boot.effect("x")
     readings = [bj.posterior(boot, "x", prior=prior), bj.implied_likelihood(boot, "x", prior=prior)]
-    extras = [(bootstrap_view(effect, alternative="less"), effect)]
-    extras += [(each.view(), each) for each in readings]
-    options = {"alternative": "less", "simultaneous": True, "implied_prior": []}
-    page = Page(reporting.report(boot, extras=extras, **options))
+    main, other = (each.table(alternative="less", simultaneous=True) for each in (boot, effect))
+    page = Page(bj.Report(main=main, effect=other, readings=readings).to_html(implied_prior=[]))
     assert page.texts["h2"][1].startswith("Average effects")
     assert page.texts["h4"] == ["Posterior for x", "Implied likelihood for x"]
     assert sum(cell.startswith("(-inf, ") for cell in page.texts["td"]) == 3

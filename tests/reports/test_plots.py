@@ -117,8 +117,11 @@ def test_a_mistake_leaves_no_empty_figure_open():
 
 
 def test_groups_own_values_share_a_scale_and_have_no_null():
-    arms = {"m[a]": (500, 500 + NOISE), "m[b]": (503, 503 + NOISE), "m[b - a]": (3, 3 + NOISE)}
-    ax = drawn(run(**arms))
+    arms = {
+        "y": [*(500 + 10 * NOISE[:100]), *(503 + 10 * NOISE[:100])],
+        "g": np.repeat([0, 1], 100),
+    }
+    ax = drawn(bj.bootstrap(arms, bj.stats.mean("y"), compare="g", rng=1))
     (a_low, a_high), (b_low, b_high), _ = segments(ax)
     assert a_low < -0.5 < b_low < a_high < 0.5 < b_high
     assert np.nanmin(ax.lines[0].get_ydata()) == 1.5  # the null's line crosses the difference alone

@@ -1,0 +1,63 @@
+"""One figure of several results."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from bootjack.display.intervals import intervals_size
+from bootjack.display.replicates import REPLICATES_SIZE
+from bootjack.errors import BootjackError, unknown
+from bootjack.reports.pictures import plot
+from bootjack.reports.readings import form_of
+from bootjack.reports.tables import Table
+from bootjack.run.replicates import Replicates
+from bootjack.saving.files import FilePath, replacing
+
+_READING_SIZE = (12.0, 3.6)  # inches, for three panels abreast
+_Row = tuple[tuple[float, float], list[Callable[..., Any]]]  # its size, and what draws each panel
+
+
+def write_figure(tables: Sequence[Table], path: FilePath, term: str | None) -> None:
+    """Neither pyplot nor the user's style has any part in it."""
+    rows, ending = _rows(tables, term), Path(path).suffix.lower().removeprefix(".")
+    widths, heights = zip(*(size for size, _ in rows), strict=True)
+    with style.context("default"):
+        figure = Figure((max(widths), sum(heights)), layout="constrained")
+        if ending not in (known := figure.canvas.get_supported_filetypes()):
+            raise unknown("ending for a plot", ending, known)
+        grid = figure.add_gridspec(len(rows), 1, height_ratios=heights)
+        for i, (_, panels) in enumerate(rows):
+            cells = grid[i].subgridspec(1, len(panels))
+            for j, draw in enumerate(panels):
+                draw(ax=figure.add_subplot(cells[j]))
+        with replacing(path) as file:
+            figure.savefig(file, format=ending, dpi=150)
+
+
+def _rows(tables: Sequence[Table], term: str | None) -> list[_Row]:
+    if term is None and (readings := [each._reading for each in tables if each.in_words]):
+        return [
+            (_READING_SIZE, [partial(each.plot, **options) for options in form_of(each).panels])
+            for each in readings
+        ]
+    runs = [(each, each._stored) for each in tables if each._stored is not None]
+    if not runs:
+        raise BootjackError("A plot needs a bootstrap or a Bayes result. Add one.")
+    main, drawn = runs[0][0], runs[1:] or runs
+
+    def draw(table: Table, boot: Replicates, ax: Any) -> None:
+        plot(boot, term, table._intervals, ax)
+        if table is not main:  # its terms may have the coefficients' names
+            title = table.view().title.removesuffix(f". {main.view().title}")
+            ax.set_title(title, loc="right", fontsize="medium", parse_math=False)
+
+    having = [(each, boot) for each, boot in drawn if term in boot.names] or drawn
+    counts = [1 if term else len(boot.names) for _, boot in having]
+    return [
+        (REPLICATES_SIZE if count == 1 else intervals_size(count), [partial(draw, *each)])
+        for each, count in zip(having, counts, strict=True)
+    ]

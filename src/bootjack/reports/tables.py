@@ -1,0 +1,129 @@
+"""One result in each form that it can take: printed, as a frame, as JSON fields and drawn."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from bootjack.display.bayes_text import Page
+from bootjack.display.shown import Shown
+from bootjack.display.text import View, number, p_value
+from bootjack.errors import Message
+from bootjack.interrupt import uninterrupted
+from bootjack.reports.views import Intervals, header_facts, view_of_rows
+from bootjack.run.influence import most_influential
+from bootjack.run.replicates import Replicates, as_frame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Shown):
+    """A result with its options fixed, ready to print or to go in a `Report`.
+
+    Make one with `Bootstrap.table` or `bj.table`.
+
+    Example:
+        >>> table = bj.bootstrap([1, 4, 2, 8], rng=1).table(0.9)
+        >>> table.replace(unit="cm").to_dict()["unit"]
+        'cm'
+    """
+
+    _frame: pd.DataFrame
+    _page: View | Page
+    _fields: Mapping[str, Any] = field(default_factory=dict)
+    _stored: Replicates | None = None  # with `_intervals`, what a plot of it draws
+    _intervals: Intervals = field(default_factory=Intervals)
+    _reading: Any = None  # or else a Bayes result, which draws itself
+
+    @property
+    def in_words(self) -> bool:
+        """Whether it prints as a reading in words, as Bayes results do."""
+        return self._reading is not None
+
+    def summary(self) -> pd.DataFrame:
+        """Its numbers."""
+        return self._frame.copy()
+
+    def view(self) -> View | Page:
+        """What is printed, in parts."""
+        return self._page
+
+    def notes(self) -> list[str]:
+        """The notes that are printed under it."""
+        return list(self._page.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its `title`, its own fields, its rows as `results`, and its `notes`."""
+        rows = self._frame.reset_index().to_dict("records")
+        return {"title": self._page.title, **self._fields, "results": rows, "notes": self.notes()}
+
+    def replace(
+        self,
+        *,
+        title: str | None = None,
+        notes: Sequence[str] | None = None,
+        columns: Mapping[str, Any] | None = None,
+        **fields: Any,
+    ) -> "Table":
+        """A copy with another title or notes, more `columns` of numbers, or more JSON fields."""
+        notes = self.notes() if notes is None else notes
+        page = replace(self._page, title=title or self._page.title, notes=notes)
+        frame = self._frame.assign(**columns or {})
+        return replace(self, _frame=frame, _page=page, _fields={**self._fields, **fields})
+
+
+def of_result(result: Any, options: Mapping[str, Any]) -> Table:
+    """The table of anything whose `summary` and `view` take the same options."""
+    frame, page = result.summary(**options), result.view(**options)
+    if isinstance(page, View):
+        return Table(frame, page)
+    with uninterrupted():
+        from bootjack.reports.readings import form_of
+
+    return Table(frame, page, form_of(result).fields(result, page), _reading=result)
+
+
+def of_intervals(boot: Replicates, asked: Intervals, nulls: Sequence[float] | None) -> Table:
+    """A bootstrap's intervals and, given nulls, its p-values."""
+    rows = asked.rows(boot)
+    frame, view = as_frame(rows, boot.index), view_of_rows(boot, rows, asked)
+    if nulls is not None:
+        values = boot.p_values(nulls, asked.method, asked.alternative)
+        frame = frame.assign(null=nulls, p_value=values)
+        view = _with_tests(view, nulls, values, asked.simultaneous)
+    fields = {name: getattr(asked, name) for name in ("level", "alternative", "simultaneous")}
+    return Table(frame, view, header_facts(boot) | fields, boot, asked)
+
+
+def _with_tests(view: View, nulls: Sequence[float], values: list[float], joint: bool) -> View:
+    """The view with p-values just after the bootstrap's interval."""
+    cells = [
+        ["", ""] if math.isnan(null) else [f"{null:.10g}", p_value(p)]
+        for null, p in zip(nulls, values, strict=True)
+    ]
+    header, *rows = (
+        [*row[:4], *more, *row[4:]]
+        for row, more in zip([view.header, *view.rows], [["null", "p-value"], *cells], strict=True)
+    )
+    notes = list(view.notes)
+    if joint:
+        notes.append("Each p-value is for its term alone; only the intervals are simultaneous.")
+    if any(map(math.isnan, nulls)):
+        how = "⟦null={term: value}|--null TERM=VALUE⟧"
+        notes.append(Message(f"A term with no natural null has no p-value. Give one with {how}."))
+    return replace(view, header=header, rows=rows, notes=notes)
+
+
+def of_influence(boot: Replicates, j: int, top: int | None) -> Table:
+    """The units whose deletion would move a term most."""
+    term, frame = boot.names[j], most_influential(boot, j, top).rename_axis("unit")
+    scale = float(frame["change"].abs().max())
+    rows = [
+        [str(unit), number(without, scale), number(change, scale), number(errors, 1)]
+        for unit, without, change, errors in frame.itertuples()
+    ]
+    line = "The units whose deletion would move it most. Rows have their numbers in the file."
+    header = ["unit", "estimate without it", "change", "in std errors"]
+    frame = frame.assign(term=term).set_index("term", append=True).swaplevel()
+    return Table(frame, View(f"Influence on {term}", [line], header, rows, ()))
