@@ -112,7 +112,9 @@ def _std_errors(
     left_out = one_by_one(strata, counts) if few else in_groups(strata, counts, most, seed)
     count = len(left_out.strata)
     values = deleter.function(left_out.draw(0, lanes.blocks_for(count)), range(count))
-    values = replace(deleter, estimate=values[0].copy())._stood_in(values, left_out, counts)
+    if deleter.units.stratified or any(term.is_total for term in deleter.terms):
+        whole = deleter.function(Batch.of(lanes.from_rows(counts[None])), range(1))[0]
+        values = replace(deleter, estimate=whole)._stood_in(values, left_out, counts)
     copies = np.ones(count) if left_out.copies is None else left_out.copies
     variance = np.zeros(values.shape[1])
     with np.errstate(all="ignore"):
