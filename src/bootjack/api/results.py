@@ -376,7 +376,7 @@ class Bootstrap(Shown):
     def to_xarray(self) -> Any:
         """The replicates as an `xarray.Dataset` by (chain, draw, term), which ArviZ reads."""
         with uninterrupted():
-            from bootjack.reports.export import replicates_to_xarray
+            from bootjack.run.export import replicates_to_xarray
 
         return replicates_to_xarray(self._stored)
 

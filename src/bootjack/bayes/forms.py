@@ -56,6 +56,7 @@ LAWS: dict[str, Callable[..., Array]] = {
     "gamma": _gamma,
     "correlation": _correlation,
 }
+OF_COUNTS = ("binomial", "poisson")  # the laws whose values lie on a lattice
 FORMS: dict[str, Callable[..., Array]] = {**LAWS, "student": _student}
 
 

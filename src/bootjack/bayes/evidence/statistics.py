@@ -17,8 +17,9 @@ from bootjack.schemes import Bayesian
 from bootjack.schemes.base import Setting
 from bootjack.stats.estimator import Statistics
 from bootjack.stats.evaluator import Evaluator
-from bootjack.stats.request import Request
-from bootjack.stats.sample import is_binary, read_sample
+from bootjack.stats.request import StatisticsRequest
+from bootjack.stats.sample import read_sample
+from bootjack.stats.table import is_binary
 from bootjack.stats.terms import DIFFERENCE
 
 
@@ -61,9 +62,9 @@ class StatisticEvidence(Evidence):
         values, index = np.unique(found[0], return_inverse=True)
         levels = () if term.q is None else (term.q,)
         statistic = replace(term.statistic, columns=(None,), event=None, q=levels)
-        request = Request.of(statistic, None, "raise", None)
+        request = StatisticsRequest.of(statistic, None, "raise", None)
         sample = read_sample(np.append(values, prior.values), request, stratify=False)
-        frequency = np.append(np.bincount(index, found[1]), prior.weights)
+        frequency = np.append(np.bincount(index, found[1]), prior.weights).astype(float)
         units = replace(sample.units, frequency=frequency)
         sample = replace(sample, table=replace(sample.table, units=units))
         sampler = Bayesian().bind(Setting(units, run.seed, lambda: values, sample.rows.numbers))

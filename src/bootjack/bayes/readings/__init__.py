@@ -29,13 +29,13 @@ from bootjack.bayes.readings.directions import Quotient, divide
 from bootjack.bayes.readings.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.bayes.readings.joint_weighting import weigh_jointly
 from bootjack.bayes.readings.remarks import Remarks
-from bootjack.bayes.readings.reruns import again, require_repeatable
+from bootjack.bayes.readings.reruns import rerunner
 from bootjack.bayes.readings.reweighted import ImpliedStatistic, Posterior
 from bootjack.bayes.readings.spread import sampling_of
 from bootjack.bayes.readings.target import aim
 from bootjack.bayes.readings.weighting import weigh_term
 from bootjack.errors import BootjackError, unknown
-from bootjack.inference.methods import SPREAD_ONLY
+from bootjack.inference.spread import SPREAD_ONLY
 from bootjack.run.replicates import Replicates
 
 Bounds = tuple[float, float] | None
@@ -50,8 +50,13 @@ def implied_prior(
     support: Bounds,
 ) -> ImpliedPrior:
     j, cells = _position(boot, term), as_bins(bins)
+
+    def solve(fresh: Replicates, given: Any) -> Quotient:
+        likelihood, sample = resolve(fresh, j, given, support)
+        return divide(_density(fresh, j, density, cells)(sample), likelihood.log, "likelihood")
+
     likelihood, sample = resolve(boot, j, log_likelihood, support)
-    rerun = partial(_rerun, boot, j, log_likelihood, density, cells, support)
+    rerun = partial(rerunner, boot, log_likelihood, solve)
     estimated = _density(boot, j, density, cells)(sample)
     sampling = sampling_of(boot, j, likelihood.n, likelihood.ratio_df)
     return ImpliedPrior(boot.names[j], estimated, likelihood, sampling, rerun, _resting_on(boot, j))
@@ -179,30 +184,3 @@ def _density(boot: Replicates, j: int, name: str, bins: Bins) -> Callable[[Scree
             "clusters, strata or weights. Leave density= at its default."
         )
     return lambda sample: saddlepoint(sample, *found)
-
-
-def _rerun(
-    boot: Replicates,
-    j: int,
-    given: Any,
-    density: str,
-    bins: Bins,
-    support: Bounds,
-    rng: np.random.Generator,
-    new_data: bool,
-    make_likelihood: Any,
-) -> Quotient | None:
-    """The implied prior of a fresh run, on the same data or on data drawn by the scheme."""
-    require_repeatable(boot)
-    if not (given is None or isinstance(given, str) or callable(make_likelihood)):
-        raise BootjackError(
-            "New data need a new likelihood. Pass likelihood=, a function from a data set to its "
-            "log likelihood, such as bj.likelihoods.exponential."
-        )
-    try:
-        fresh, data = again(boot, rng, new_data)
-        chosen = given if make_likelihood is None else make_likelihood(data())
-        likelihood, sample = resolve(fresh, j, chosen, support)
-        return divide(_density(fresh, j, density, bins)(sample), likelihood.log, "likelihood")
-    except BootjackError:  # these data have no solution, which is no fault of the user's
-        return None

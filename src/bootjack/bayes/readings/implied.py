@@ -16,9 +16,9 @@ from bootjack.bayes.numerics.functions import LogDensity, like_input
 from bootjack.bayes.numerics.quadrature import normalise
 from bootjack.bayes.priors import Prior
 from bootjack.bayes.readings.comparison import Departure, Sampling, compare
-from bootjack.bayes.readings.directions import Quotient, divide
+from bootjack.bayes.readings.directions import divide
 from bootjack.bayes.readings.remarks import Remarks
-from bootjack.bayes.readings.reruns import median_difference
+from bootjack.bayes.readings.reruns import Rerun, median_difference
 from bootjack.display import bayes_plots, bayes_text
 from bootjack.display.axes import axes_or_new, new_row
 from bootjack.display.bayes_text import Page
@@ -121,11 +121,6 @@ class _Implied(Shown):
         return f"{total:,}; {density.name}{tails}"
 
 
-# The same analysis again, given a generator, whether to draw new data first, and the user's
-# function from data to likelihood. It gives None if those data have no solution.
-Rerun = Callable[[np.random.Generator, bool, Any], Quotient | None]
-
-
 class ImpliedPrior(_Implied):
     """The prior under which the bootstrap distribution is the posterior.
 
@@ -152,11 +147,11 @@ class ImpliedPrior(_Implied):
         density: Density,
         likelihood: Likelihood,
         sampling: Sampling,
-        rerun: Rerun,
+        rerunner: Callable[[Any], Rerun],
         rests_on: str | None,
     ) -> None:
         super().__init__(term, density, likelihood.log, rests_on)
-        self.likelihood, self._rerun = likelihood, rerun
+        self.likelihood, self._rerunner = likelihood, rerunner
         self._remarks.notes.extend(likelihood.notes)
         comparison = self._compare(sampling) if rests_on is None else Departure()
         improper = not self._falls_off()
@@ -196,10 +191,10 @@ class ImpliedPrior(_Implied):
             the noise.
         """
         require_whole("runs", runs, 1, 10_000)
-        generator = np.random.default_rng(rng)
+        generator, rerun = np.random.default_rng(rng), self._rerunner(likelihood)
 
         def change(new_data: bool) -> tuple[float, int]:
-            others = (self._rerun(generator, new_data, likelihood) for _ in range(runs))
+            others = (rerun(generator, new_data) for _ in range(runs))
             return median_difference(self._quotient, filter(None, others))
 
         (difference, compared), (noise, _) = change(True), change(False)

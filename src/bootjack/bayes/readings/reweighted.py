@@ -24,7 +24,7 @@ from bootjack.display.bayes_text import Page
 from bootjack.display.shown import Shown
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.intervals import require_level
-from bootjack.interrupt import uninterrupted
+from bootjack.run.export import posterior_to_xarray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -178,9 +178,6 @@ class Posterior(Shown):
 
     def to_xarray(self, *, rng: Seed = 0) -> Any:
         """Equally weighted draws as an `xarray.Dataset` by (chain, draw, term), for ArviZ."""
-        with uninterrupted():
-            from bootjack.reports.export import posterior_to_xarray
-
         checks = {"ess": self.ess, "pareto_k": self.pareto_k}
         return posterior_to_xarray(self._draws, self._mass, {} if self.integrated else checks, rng)
 

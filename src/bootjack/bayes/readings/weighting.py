@@ -10,7 +10,7 @@ from bootjack.bayes.densities.density import spline
 from bootjack.bayes.densities.screening import Screened
 from bootjack.bayes.evidence import evidence_of
 from bootjack.bayes.evidence.joint import JointLikelihood
-from bootjack.bayes.forms import Likelihood
+from bootjack.bayes.forms import OF_COUNTS, Likelihood
 from bootjack.bayes.likelihoods import normal
 from bootjack.bayes.numerics.functions import LogDensity
 from bootjack.bayes.priors import as_prior
@@ -87,7 +87,7 @@ def _known_law(
     parametric = boot.estimator is not None and boot.estimator.run.scheme.simulates
     if method == "smooth" or (method == "auto" and boot.estimator is not None and not parametric):
         return None
-    if likelihood.form in ("binomial", "poisson") and not sample.step:
+    if likelihood.form in OF_COUNTS and not sample.step:
         return None
     if likelihood.form == "student" and (parametric or method == "exact"):
         estimate, width, power = likelihood.parameters
