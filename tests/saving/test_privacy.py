@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from keeping.samples import HERE, VERSION_1, D, K
+from saving.samples import HERE, VERSION_1, D, K
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bootjack as bj

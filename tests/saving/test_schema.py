@@ -7,7 +7,7 @@ import zipfile
 from typing import Literal, get_args, get_origin
 
 import pytest
-from keeping import samples
+from saving import samples
 from numpy.testing import assert_allclose
 
 import bootjack as bj

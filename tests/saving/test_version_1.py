@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
-from keeping import samples
-from keeping.samples import WRONG_RULES, D
+from saving import samples
+from saving.samples import WRONG_RULES, D
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bootjack as bj

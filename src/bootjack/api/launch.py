@@ -44,7 +44,7 @@ def launch(
         with uninterrupted():
             from bootjack.saving.checkpoint import Checkpoint
 
-        first = Checkpoint(checkpoint, estimator, [term.name for term in estimator.terms]).first
+        first = Checkpoint(checkpoint, estimator, provenance.calls).first
     stored = replace(Replicates.of(estimator, first(count), provenance), model_errors=model_errors)
     while precision is not None and (more := stored.shortfall(precision)):
         if checkpoint is None:

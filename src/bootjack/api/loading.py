@@ -3,10 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from bootjack.api import models, statistics
+from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap, stored_in
-from bootjack.run.replicates import Replicates
 from bootjack.saving import runs
 from bootjack.saving.files import FilePath
+from bootjack.saving.interface import Interface
+
+_INTERFACE = Interface((models, statistics), (Fit, Bootstrap), Bootstrap, stored_in)
 
 
 def load(
@@ -31,10 +35,16 @@ def load(
         **again: The arguments of the run that a file does not hold: a function as `statistic`, a
             `scheme` with a function, or an array as `cluster`, say. The error names any that are
             needed. `workers`, `executor` and `progress` may be given too.
+
+    Returns:
+        The `Bootstrap` that was saved.
+
+    Example:
+        >>> minutes = np.arange(30.0)
+        >>> bj.bootstrap(minutes, "mean", n_resamples=199, rng=1).save("minutes.bj")
+        >>> bj.load("minutes.bj").n_resamples
+        199
+        >>> bj.load("minutes.bj", data=minutes).extend(100).n_resamples
+        299
     """
-
-    def step(stored: Replicates) -> Replicates:
-        assert then is not None
-        return stored_in(then(Bootstrap(stored)))
-
-    return Bootstrap(runs.load(path, data, None if then is None else step, again))
+    return Bootstrap(runs.load(path, _INTERFACE, data, then, again))

@@ -1,5 +1,6 @@
 """What a result says about itself, as plain values."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,10 +19,17 @@ class ModelErrors:
 
 @dataclass(frozen=True)
 class Call:
-    """A function or method by name, and its arguments."""
+    """A function or method by name, and its arguments. A `Call` among them stands for its fit."""
 
     name: str
     arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Public:
+    """An argument's list or dict of names or settings. Any other could be data, and is not saved."""
+
+    items: Sequence[Any] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,15 @@ class Recipe:
     """How a run was made: a model and its `bootstrap`, or `bootstrap` alone; then any methods."""
 
     calls: tuple[Call, ...]
+
+    @property
+    def making(self) -> tuple[Call, ...]:
+        """The calls up to `bootstrap`; a ValueError if there is none."""
+        return self.calls[: [call.name for call in self.calls].index("bootstrap") + 1]
+
+    @property
+    def steps(self) -> tuple[Call, ...]:
+        return self.calls[len(self.making) :]
 
 
 @dataclass(frozen=True)

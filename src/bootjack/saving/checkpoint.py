@@ -6,15 +6,14 @@ are encrypted, and the whole record is authenticated, by AES-SIV (RFC 5297) unde
 data give. Whatever follows the last sound record is dropped and drawn again.
 """
 
-import copy
 import json
 import os
 import secrets
 import struct
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import BinaryIO
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
 
 import numpy as np
 from cryptography.exceptions import InvalidTag
@@ -25,21 +24,20 @@ from bootjack.display.formats import strict_json
 from bootjack.errors import BootjackError, warn
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
+from bootjack.run.provenance import Call
 from bootjack.saving import schema
 from bootjack.saving.checks import reproduces, require_not_per_unit
 from bootjack.saving.files import FilePath, as_path, explained, replacing, require_output
 from bootjack.saving.keys import key_for, new_lock, secret_of
-from bootjack.saving.recipes import recipe_of_source
-from bootjack.saving.records import read_record
-from bootjack.saving.translation import to_saved
-from bootjack.saving.values import parts
+from bootjack.saving.recipes import encoded
+from bootjack.saving.records import as_fields, read_record
 
 SIGNATURE = b"\x89bootjack checkpoint\n"
 VERSION = 2
 _CRC, _SPAN = struct.Struct("<I"), struct.Struct("<QQ")
 _TAG = 16  # the bytes that AES-SIV adds
 _MOST_VALUES = 2**23  # in a record, since the cipher takes under 2 GB at a time
-_OLD_RULES = ("missing", "paired")
+_OLD_RULES = ("missing", "paired", "strata")  # version 1 lacks these, or spells them otherwise
 _REMEDY = "Delete it to start afresh, or name another file."
 
 
@@ -48,7 +46,7 @@ class _Header:
     version: int
     seed: int
     terms: tuple[str, ...]
-    calls: tuple[schema.Call, ...]
+    calls: tuple[Call, ...]
     lock: schema.Lock  # in version 1, its check is the hash of the data itself
 
 
@@ -93,20 +91,20 @@ def _read_header(path: FilePath) -> tuple[_Header | None, int]:
 class Checkpoint:
     """A run's replicates, read from its file as far as that goes, and from there on added to it."""
 
-    def __init__(self, path: FilePath, source: Estimator, terms: Sequence[str]) -> None:
+    def __init__(self, path: FilePath, source: Estimator, made_by: Sequence[Call]) -> None:
         require_not_per_unit(source.run.sampler.kind, "checkpoint")
         self.path, self.source = as_path(path), source
         stored, self.end = _read_header(path)  # `end` is where the sound records read so far stop
+        terms, calls = tuple(term.name for term in source.terms), encoded(made_by)
         self.raw = np.empty((0, len(terms)))
         self.cipher: AESSIV | None = None  # none while a file of version 1 is read
-        calls = to_saved(recipe_of_source(source).calls)
         if stored is None:
-            self._begin(tuple(terms), calls)
+            self._begin(terms, calls)
             return
-        if stored.version == 1:  # these ask for 0.1.0's rules, and drawing again checks them
-            given = calls[0].arguments
-            stored.calls[0].arguments.update({k: given[k] for k in _OLD_RULES if k in given})
-        self._unlock(stored, replace(stored, seed=source.run.seed, terms=tuple(terms), calls=calls))
+        if stored.version == 1:  # its hash, and drawing again, check these
+            for old, own in zip(stored.calls, calls, strict=False):
+                old.arguments.update({k: v for k, v in own.arguments.items() if k in _OLD_RULES})
+        self._unlock(stored, replace(stored, seed=source.run.seed, terms=terms, calls=calls))
         if edited := stored.calls != calls:
             warn(
                 "A function of yours was edited since the checkpoint was begun, so every stored "
@@ -114,11 +112,11 @@ class Checkpoint:
             )
         if edited or stored.version != VERSION:
             self._take(drawing.MOST_RESAMPLES, every=edited)
-            self._begin(tuple(terms), calls)
+            self._begin(terms, calls)
 
     def _unlock(self, stored: _Header, own: _Header) -> None:
         """Make the cipher, or refuse a checkpoint of another run."""
-        if changed := _differences(_but_for_code(stored.calls), _but_for_code(own.calls)):
+        if changed := _differences(stored.calls, own.calls):
             raise self._refusal(f"it was made with another {', '.join(changed)}")
         if stored.version == 1:
             same = secret_of(self.source, "version 1").hex() == stored.lock.check
@@ -140,13 +138,13 @@ class Checkpoint:
         source = self.source
         return drawing.rescaled(self.raw[:count], source.estimate, source.run.sampler.spread)
 
-    def _begin(self, terms: tuple[str, ...], calls: tuple[schema.Call, ...]) -> None:
+    def _begin(self, terms: tuple[str, ...], calls: tuple[Call, ...]) -> None:
         """Write the file afresh under a new key, with the replicates that are in hand."""
         lock, key = new_lock(secret_of(self.source), "data", secrets.token_bytes(32))
         header = _Header(VERSION, self.source.run.seed, terms, calls, lock)
         self.cipher = AESSIV(key)
         with replacing(self.path) as file:
-            self.end = file.write(SIGNATURE + strict_json(asdict(header)).encode() + b"\n")
+            self.end = file.write(SIGNATURE + strict_json(as_fields(header)).encode() + b"\n")
             self._write(file, 0, self.raw)
 
     def _write(self, file: BinaryIO, first: int, values: Array) -> None:
@@ -219,17 +217,12 @@ class Checkpoint:
         )
 
 
-def _but_for_code(calls: Sequence[schema.Call]) -> Sequence[schema.Call]:
-    """The calls without the hashes of the user's functions."""
-    bare = copy.deepcopy(calls)
-    for call in bare:
-        for part in parts({"dict": call.arguments}):
-            if isinstance(part, dict) and "omitted" in part:
-                part.pop("hash", None)
-    return bare
+def _but_for_code(value: Any) -> Any:
+    """An encoded value without the hashes of the user's functions."""
+    return json.loads(json.dumps(value), object_hook=lambda d: d.get("omitted", d))
 
 
-def _differences(one: Sequence[schema.Call], other: Sequence[schema.Call]) -> list[str]:
+def _differences(one: Sequence[Call], other: Sequence[Call]) -> list[str]:
     """The names of the arguments in which two runs differ."""
     if [call.name for call in one] != [call.name for call in other]:
         return ["model or statistic"]
@@ -237,7 +230,7 @@ def _differences(one: Sequence[schema.Call], other: Sequence[schema.Call]) -> li
         name
         for first, second in zip(one, other, strict=True)
         for name in first.arguments | second.arguments
-        if first.arguments.get(name) != second.arguments.get(name)
+        if _but_for_code(first.arguments.get(name)) != _but_for_code(second.arguments.get(name))
     ]
 
 

@@ -5,24 +5,31 @@ The seed gives replicate i's weights, and enough pairs of weights and values giv
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from bootjack.arrays import Array, Codes
 from bootjack.errors import BootjackError
+from bootjack.inference.row import Row
 from bootjack.run.provenance import Call
+from bootjack.run.replicates import Replicates
 from bootjack.saving.keys import new_lock
-from bootjack.saving.schema import Lock
+from bootjack.saving.schema import Lock, Secret
 
 STAND_INS = (
-    "A replicate that deletes one unit would give that unit's values away, so the file holds "
-    "stand-ins with the same mean and covariance. Quantities derived from them are right to first "
-    "order. The data restore the true replicates."
+    "These replicates would give the units' values away, so the file holds stand-ins with the same "
+    "default intervals. Other methods, and what reads several terms at once, are approximate. The "
+    "data restore the true replicates."
 )
+_FEW_UNITS = 12  # the exact replicates of a mean of 6 give each value; this leaves a margin
+_UNITS_PER_TERM = 2  # at 1 the replicates span the weights, and so can be matched with them
+_ROUNDS = 8  # of re-pairing, after which the correlations improve little
 
 
-def locked(draws: Array, secret: bytes, kind: str) -> tuple[Lock, bytes]:
+def locked(draws: Array, secret: bytes, kind: Secret) -> tuple[Lock, bytes]:
     """A lock and its key. The salt is a hash of what the file shows anyway, so that one run always
     gives one file, and runs of different lengths or seeds have unrelated orders."""
     salt = hashlib.sha256()
@@ -76,16 +83,66 @@ def stand_ins(draws: Array) -> Array:
     return made
 
 
-def needs_stand_ins(calls: Sequence[Call], n_units: int | None) -> bool:
+def repaired(draws: Array) -> Array:
+    """Each term's own values, paired with the others' anew by their correlations alone.
+
+    This is Iman and Conover's (1982) method, repeated. A term that is not always finite is paired
+    by its normal scores.
+    """
+    ordered, whole = np.sort(draws, axis=0), np.isfinite(draws).all(axis=0)
+    scores = ndtri((np.arange(len(draws)) + 0.5) / len(draws))[:, None]
+    values = np.where(whole, draws, _arranged(np.broadcast_to(scores, draws.shape), draws))
+    values = values - values.mean(axis=0)
+    values /= np.where(values.any(axis=0), np.linalg.norm(values, axis=0), 1)
+    margins, root, guide = np.sort(values, axis=0), _power(values, 0.5), stand_ins(values)
+    for _ in range(_ROUNDS):
+        guide = _arranged(margins, guide)
+        guide = guide @ _power(guide, -0.5) @ root
+    return _arranged(ordered, guide)
+
+
+def _arranged(ordered: Array, like: Array) -> Array:
+    return np.take_along_axis(ordered, like.argsort(axis=0).argsort(axis=0), axis=0)
+
+
+def _power(columns: Array, power: float) -> Array:
+    """A power of the matrix of their cross-products, within its range."""
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = values > 1e-10 * values[-1]
+    return vectors[:, kept] * values[kept] ** power @ vectors[:, kept].T
+
+
+def substitutes(boot: Replicates, making: Sequence[Call]) -> Array | None:
+    """Stand-ins, if even shuffled the replicates would spell out the data."""
+    units = max(each.n_units or 0 for each in boot.calibrations())
+    if _deletes(making[-1].arguments.get("scheme"), units):
+        return stand_ins(boot.draws)
+    made, terms = boot.draws, len(boot.terms)
+    if terms > 1 and 0 < units <= _UNITS_PER_TERM * terms:
+        made = repaired(made)
+    if 0 < units <= _FEW_UNITS:  # normal ones, for each term whose interval they keep
+        normal = stand_ins(boot.draws)
+        trial = replace(boot, draws=normal, estimator=None, known=boot.calibrations("auto"))
+        pairs = zip(boot.rows(), trial.rows(), strict=True)
+        same = np.array([np.allclose(*map(_interval, each), rtol=1e-9, atol=0) for each in pairs])
+        if (same := same & np.isfinite(boot.draws).all(axis=0)).any():
+            made = np.where(same, normal, repaired(boot.draws))
+    return None if made is boot.draws else made
+
+
+def _interval(row: Row) -> tuple[float, float, float]:
+    return row.std_error, row.conf_low, row.conf_high
+
+
+def _deletes(scheme: Any, n_units: int) -> bool:
     """Whether a survey's replicates may be deletions. Refuses subsamples that single out a unit."""
-    scheme = next(call for call in calls if call.name == "bootstrap").arguments.get("scheme")
-    if not isinstance(scheme, dict):
-        return False
-    name, given = scheme.get("object"), scheme.get("arguments", {})
-    lone = [1] if given.get("replace") or n_units is None else [1, n_units - 1]
-    if name == "schemes.Subsample" and given.get("m") in lone:
-        raise BootjackError(
-            f"Cannot save subsamples of {given['m']:,}: each keeps or leaves out one unit, and so "
-            "they give the data away. Use another m."
-        )
-    return name == "schemes.Survey" and given.get("design") in ("jackknife", None)
+    match scheme:
+        case {"object": "schemes.Subsample", "arguments": {"m": m} as given}:
+            if m == 1 or (m == n_units - 1 and not given.get("replace")):
+                raise BootjackError(
+                    f"Cannot save subsamples of {m:,}: each keeps or leaves out one unit, and so "
+                    "they give the data away. Use another m."
+                )
+        case {"object": "schemes.Survey", "arguments": given}:
+            return given.get("design") in ("jackknife", None)
+    return False

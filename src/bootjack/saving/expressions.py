@@ -33,17 +33,20 @@ _SYNTAX = (
 )
 
 
-def is_plain_formula(formula: str, names: tuple[str, ...]) -> bool:
-    """Whether every part is plain, on data with these columns. Nothing is computed."""
-    parsed = parse_formula(formula, names, "either", frozenset())
-    return all(map(_is_plain, (parsed.response, *parsed.factors)))
+def is_plain(text: str, names: tuple[str, ...]) -> bool:
+    """Whether a text is plain on data with these columns, however an argument may read it.
 
-
-def is_plain_spec(text: str, names: tuple[str, ...]) -> bool:
-    """The same for any other text. What cannot be read as an expression is never computed."""
+    That is as an expression, as a formula or as a formula's right side. Nothing is computed, and a
+    label, which none of those can read, never is.
+    """
+    readings: list[Expression] = []
     with contextlib.suppress(BootjackError):
-        return _is_plain(parse_spec(text, names, "either"))
-    return True
+        readings.append(parse_spec(text, names, "either"))
+    whole = "~" in text and not readings
+    with contextlib.suppress(*() if whole else [BootjackError]):
+        parsed = parse_formula(text if whole else f"0 ~ {text}", names, "either", frozenset())
+        readings += [parsed.response, *parsed.factors]
+    return all(map(_is_plain, readings))
 
 
 def _is_plain(expression: Expression) -> bool:

@@ -3,8 +3,8 @@
 import contextlib
 import os
 import re
-import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -69,14 +69,11 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         target = Path(os.path.realpath(target))
         if target.exists() and not os.access(target, os.W_OK):
             raise BootjackError(f"{str(path)!r} is read-only. Choose another name.")
-        draft = target.with_name(f".bootjack-{secrets.token_hex(8)}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
+        with tempfile.TemporaryDirectory(prefix=".bootjack-", dir=target.parent) as folder:
+            with (draft := Path(folder, "draft")).open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The file of a saved run: a zip of `manifest.json` and `replicates.npy`. See docs/saving.md."""
+"""The file of a saved run: a zip of `manifest.json` and `replicates.npy`. See docs/format.md."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import operator
 import struct
 import tokenize
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from bootjack.display.formats import strict_json
 from bootjack.errors import BootjackError
 from bootjack.saving.faults import FAULTS
 from bootjack.saving.files import FilePath, as_path, explained
-from bootjack.saving.records import read_record
+from bootjack.saving.records import as_fields, read_record
 from bootjack.saving.schema import FORMAT, VERSION, Manifest
 from bootjack.saving.version1 import migrated
 
@@ -51,7 +51,7 @@ class Contents:
 def write_run(file: IO[bytes], manifest: Manifest, draws: Array) -> None:
     """Nothing is compressed, so no member can be larger than the file. Nothing is dated."""
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(_entry(_MANIFEST), strict_json(asdict(manifest)))
+        archive.writestr(_entry(_MANIFEST), strict_json(as_fields(manifest)))
         with archive.open(_entry(_REPLICATES), "w", force_zip64=True) as member:
             npy.write_array(member, np.asfortranarray(draws, "<f8"), (1, 0), allow_pickle=False)
 

@@ -1,22 +1,46 @@
-"""Parsed JSON back to our records, with every field checked against its annotation."""
+"""Our records as JSON values, and back with every field checked against its annotation."""
 
 import dataclasses
 import functools
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
+
+from bootjack.arrays import Array
 from bootjack.display.formats import NOT_FINITE
+from bootjack.saving.schema import TAGS
 
 _hints = functools.cache(get_type_hints)
+_TAGGED = {tag: kind for kind, tag in TAGS.items()}
+
+
+def as_fields(value: Any) -> Any:
+    """A record as dicts and lists. An array is a list of rows."""
+    if isinstance(value, tuple):
+        return [*map(as_fields, value)]
+    if isinstance(value, np.ndarray):
+        return np.atleast_2d(value).tolist()
+    if not dataclasses.is_dataclass(value):
+        return value
+    tag = {"form": TAGS[type(value)]} if type(value) in TAGS else {}
+    return tag | {f.name: as_fields(getattr(value, f.name)) for f in dataclasses.fields(value)}
 
 
 def read_record(kind: Any, value: Any) -> Any:
     """The value as the annotated kind, or a ValueError. Only the kind decides what is built."""
     origin, parts = get_origin(kind), get_args(kind)
+    if kind == Array:
+        return np.array(read_record(tuple[tuple[float, ...], ...], value), ndmin=2)
     if origin in (Union, UnionType):
-        return _one_of(parts, value)
+        for each in parts[:-1]:
+            try:
+                return read_record(each, value)
+            except ValueError:
+                continue
+        return read_record(parts[-1], value)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
-        return _record(kind, value)
+        return _record(kind, dict(value))
     if origin is tuple and isinstance(value, list):
         kinds = parts[:1] * len(value) if parts[-1] is ... else parts
         return tuple(read_record(*pair) for pair in zip(kinds, value, strict=True))
@@ -30,19 +54,7 @@ def read_record(kind: Any, value: Any) -> Any:
 
 
 def _record(kind: type, fields: dict[str, Any]) -> Any:
-    hints = _hints(kind)
-    if fields.keys() != hints.keys():
-        raise ValueError(f"the fields of a {kind.__name__} are wrong")
-    return kind(**{name: read_record(hints[name], each) for name, each in fields.items()})
-
-
-def _one_of(kinds: tuple[Any, ...], value: Any) -> Any:
-    if value is None and NoneType in kinds:
-        return None
-    *others, last = (kind for kind in kinds if kind is not NoneType)
-    for kind in others:
-        try:
-            return read_record(kind, value)
-        except ValueError:
-            continue
-    return read_record(last, value)
+    own = _TAGGED[fields.pop("form")] if kind in TAGS else kind
+    if not issubclass(own, kind):
+        raise ValueError(f"a {own.__name__} is out of place")
+    return own(**{name: read_record(_hints(own)[name], each) for name, each in fields.items()})

@@ -2,8 +2,7 @@
 
 import contextlib
 import importlib.metadata
-import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError
 from bootjack.inference.calibration import Calibration
+from bootjack.notes import private
 from bootjack.run.provenance import Provenance, Recipe
 from bootjack.run.replicates import Replicates
 from bootjack.run.terms import Term
@@ -19,15 +19,15 @@ from bootjack.saving import concealment, schema
 from bootjack.saving.checks import require_not_per_unit
 from bootjack.saving.files import FilePath, replacing, require_output
 from bootjack.saving.format import Contents, damaged, read_run, write_run
+from bootjack.saving.interface import Interface
 from bootjack.saving.keys import secret_of
 from bootjack.saving.likelihoods import restored_likelihood, saved_likelihoods
 from bootjack.saving.old_rules import restore_or_keep
-from bootjack.saving.recipes import lineage, python_lines, recipe_of
-from bootjack.saving.restore import Origin, Then, require_complete
-from bootjack.saving.translation import to_live, to_saved
+from bootjack.saving.recipes import python_lines, recipe_of
+from bootjack.saving.restore import Origin, Restoring, Then
+from bootjack.saving.values import parts
 
 UNNAMED_UNIT = "name not saved"
-_FAILURE = re.compile(r"first failed in replicate \d+\. (\w+).*", re.DOTALL)
 
 
 def versions() -> dict[str, str]:
@@ -41,14 +41,7 @@ def save(boot: Replicates, path: FilePath) -> None:
     require_output(path)
     about, recipe = boot.provenance, recipe_of(boot)
     order, lock, draws = _concealed(boot, recipe)
-    by_term = (
-        boot.names,
-        boot.estimate.tolist(),
-        boot.nulls,
-        [term.no_effect for term in boot.terms],
-        map(to_saved, _calibrations(boot)),
-        saved_likelihoods(boot),
-    )
+    by_term = (boot.terms, boot.estimate.tolist(), _calibrations(boot), saved_likelihoods(boot))
     manifest = schema.Manifest(
         format=schema.FORMAT,
         version=schema.VERSION,
@@ -63,12 +56,17 @@ def save(boot: Replicates, path: FilePath) -> None:
         spread=about.spread,
         order=order,
         lock=lock,
-        recipe=None if recipe is None else schema.Recipe(to_saved(recipe.calls)),
-        model_errors=None if boot.model_errors is None else to_saved(boot.model_errors()),
-        terms=tuple(schema.Term(*fields) for fields in zip(*by_term, strict=True)),
+        recipe=recipe,
+        model_errors=None if boot.model_errors is None else boot.model_errors(),
+        terms=tuple(map(_saved_term, *by_term)),
     )
     with replacing(path) as file:
         write_run(file, manifest, draws)
+
+
+def _saved_term(term: Term, value: float, known: Calibration, likelihood: Any) -> schema.SavedTerm:
+    own = {each.name: getattr(term, each.name) for each in fields(Term)}
+    return schema.SavedTerm(**own, estimate=value, calibration=known, likelihood=likelihood)
 
 
 def _concealed(
@@ -78,17 +76,16 @@ def _concealed(
     draws, origin = boot.draws, boot.provenance.loaded
     if recipe is None:
         return "sorted", None, concealment.in_order(draws)
-    if boot.estimator is not None:
-        secret, kind = secret_of(lineage(boot.estimator)[-1]), "data"
+    kind: schema.Secret
+    if boot.provenance.calls:
+        secret, kind = secret_of(boot.live("save")), "data"
     else:
         assert isinstance(origin, Origin)
         if origin.secret is None:  # the rows are as a file gave them
             return origin.order, origin.lock, draws
         secret, kind = origin.secret, "version 1"
-    units = max(each.n_units or 0 for each in boot.calibrations())
-    if concealment.needs_stand_ins(recipe.calls, units):
-        draws = concealment.stand_ins(draws)
-        return "stand-ins", concealment.locked(draws, secret, kind)[0], draws
+    if (made := concealment.substitutes(boot, recipe.making)) is not None:
+        return "stand-ins", concealment.locked(made, secret, kind)[0], made
     lock, key = concealment.locked(draws, secret, kind)
     return "shuffled", lock, concealment.shuffled(draws, key)
 
@@ -103,43 +100,41 @@ def _calibrations(boot: Replicates) -> list[Calibration]:
 
 def _notes(boot: Replicates) -> tuple[str, ...]:
     """The notes that cannot be made again from the file, less any cell or replicate they name."""
-    notes = [note for note in boot.provenance.notes if note != concealment.STAND_INS]
-    columns = []
-    if boot.estimator is not None:
-        rows = boot.estimator.run.rows
-        notes += boot.estimator.notes(boot.draws)
-        columns = [each for part in getattr(rows, "parts", [rows]) for each in part.used]
-    for column in columns:
-        withheld = f"Some labels of {column.name!r} may be mistyped or missing. They are not saved."
-        for own in column.notes:
-            if set(own.replace(repr(column.name), "")) & set("'\""):
-                notes = [note.replace(own, withheld) for note in notes]
-    failed = r"failed in some replicates. \1 (its message is not saved)."
-    return tuple(dict.fromkeys(_FAILURE.sub(failed, note) for note in notes))
+    own = [] if boot.estimator is None else boot.estimator.notes(boot.draws)
+    notes = (note for note in (*boot.provenance.notes, *own) if note != concealment.STAND_INS)
+    return tuple(dict.fromkeys(map(private, notes)))
 
 
-def load(path: FilePath, data: Any, then: Then | None, again: dict[str, Any]) -> Replicates:
+def load(
+    path: FilePath, interface: Interface, data: Any, then: Then | None, again: dict[str, Any]
+) -> Replicates:
     """Arguments are those of `bj.load`."""
     if data is None and (again or then):
         raise BootjackError(f"{next(iter(again), 'then')}= has no use without data=. Pass both.")
     contents = read_run(path)
     try:
-        boot = _without_data(contents)
-    except ValueError as error:
+        boot = _without_data(contents, interface)
+    except (ValueError, RecursionError) as error:
         raise damaged(path, error) from error
     if data is None:
         return boot
-    if not isinstance(boot.provenance.loaded, Origin):
+    if not isinstance(origin := boot.provenance.loaded, Origin):
         raise BootjackError(
             "These replicates were made elsewhere, so data cannot restore them. Leave out data=."
         )
-    require_complete(boot, boot.provenance.loaded.recipe, data, then, again)
-    return restore_or_keep(boot, boot.provenance.loaded, data, then, again)
+    return restore_or_keep(Restoring(boot, origin, interface, data, then, again))
 
 
-def _without_data(contents: Contents) -> Replicates:
-    saved = contents.manifest
-    terms, errors = saved.terms, to_live(saved.model_errors)
+def _without_data(contents: Contents, interface: Interface) -> Replicates:
+    saved, origin = contents.manifest, None
+    if saved.recipe is not None:  # refuse one that is malformed, or has calls that are not ours
+        python_lines(saved.recipe, saved.n_resamples, saved.seed)
+        for call in saved.recipe.calls:
+            for part in parts({"call": call.name, "arguments": call.arguments}):
+                if isinstance(part, dict) and "call" in part:
+                    interface.settable(part["call"])
+        origin = Origin(saved.recipe, saved.order, saved.lock, contents.secret, saved.faults)
+    terms, errors = saved.terms, saved.model_errors
     about = Provenance(
         title=saved.title,
         facts=saved.facts,
@@ -147,19 +142,14 @@ def _without_data(contents: Contents) -> Replicates:
         seed=saved.seed,
         notes=(*saved.notes, *[concealment.STAND_INS] * (saved.order == "stand-ins")),
         spread=saved.spread,
+        loaded=origin,
     )
-    boot = Replicates(
-        [Term(term.name, null=term.null, no_effect=term.no_effect) for term in terms],
+    return Replicates(
+        terms,
         np.array([term.estimate for term in terms]),
         contents.draws,
         about,
-        known=[to_live(term.calibration) for term in terms],
+        known=[term.calibration for term in terms],
         model_errors=None if errors is None else partial(replace, errors),
         likelihoods={t.name: restored_likelihood(t.likelihood) for t in terms if t.likelihood},
     )
-    if saved.recipe is not None:
-        recipe = Recipe(to_live(saved.recipe.calls))
-        python_lines(recipe, saved.n_resamples, saved.seed)  # refuses a malformed recipe
-        origin = Origin(recipe, saved.order, saved.lock, contents.secret, saved.faults)
-        boot = boot.described(loaded=origin)
-    return boot

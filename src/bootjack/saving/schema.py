@@ -1,157 +1,45 @@
-"""The manifest of a saved run, field by field. docs/saving.md says what each one means.
+"""The manifest of a saved run, field by field. docs/format.md says what each one means.
 
-These records are the format: their field names are the file's keys. They import nothing of the
-library, so renaming a class of ours cannot change a file. Once a version is released, any change
-here needs a new `VERSION` and a migration.
+The names of these records' fields, and of the library's records within them, are the file's keys.
+A field with a default may be absent. Once a version is released, renaming one needs a new
+`VERSION` and a migration; the kept files in the tests show when that happens.
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
+
+from bootjack.bayes.forms import Likelihood
+from bootjack.inference import boundary
+from bootjack.inference.calibration import Calibration
+from bootjack.run.provenance import ModelErrors, Recipe
+from bootjack.run.terms import Term
 
 FORMAT, VERSION = "bootjack run", 2
 Order: TypeAlias = Literal["shuffled", "sorted", "stand-ins"]
+Secret: TypeAlias = Literal["data", "version 1"]
+
+TAGS: dict[type, str] = {  # the `form` of each record that can stand in another's place
+    boundary.Proportion: "proportion",
+    boundary.Rate: "rate",
+    boundary.Difference: "difference",
+    boundary.Profile: "profile",
+    boundary.MappedProfile: "mapped profile",
+    boundary.Student: "student",
+    boundary.Tabulated: "tabulated",
+    boundary.NoLimits: "none",
+}
 
 
-@dataclass(frozen=True)
-class Proportion:
-    form: Literal["proportion"]
-    successes: float
-    trials: float
-
-
-@dataclass(frozen=True)
-class Rate:
-    form: Literal["rate"]
-    events: float
-    exposure: float
-
-
-@dataclass(frozen=True)
-class Difference:
-    form: Literal["difference"]
-    first: Proportion | Rate
-    second: Proportion | Rate
-
-
-@dataclass(frozen=True)
-class Profile:
-    form: Literal["profile"]
-    theta: tuple[float, ...]
-    deviance: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class MappedProfile:
-    form: Literal["mapped profile"]
-    theta: tuple[float, ...]
-    deviance: tuple[float, ...]
-    edge: float
-
-
-@dataclass(frozen=True)
-class Student:
-    form: Literal["student"]
+@dataclass(frozen=True, kw_only=True)
+class SavedTerm(Term):
     estimate: float
-    std_error: float
-    df: float
-
-
-@dataclass(frozen=True)
-class Tabulated:
-    form: Literal["tabulated"]
-    values: tuple[float, ...]
-    method: str
-    rarer: float
-
-
-@dataclass(frozen=True)
-class NoLimits:
-    form: Literal["none"]
-
-
-Boundary: TypeAlias = (
-    Proportion | Rate | Difference | Profile | MappedProfile | Student | Tabulated | NoLimits
-)
-
-
-@dataclass(frozen=True)
-class Calibration:
-    n_units: int | None
-    n_strata: int
-    n_parameters: int
-    kind: Literal["smooth", "quantile", "ordered"]
-    scheme: Literal[
-        "case",
-        "posterior",
-        "residual",
-        "wild",
-        "parametric",
-        "dependent",
-        "subsample",
-        "survey",
-        "external",
-    ]
-    rests_on: str | None
-    span: Literal["line", "positive", "unit"]
-    boundary: Boundary | None
-    floor: Boundary | None
-    reach: tuple[float, float]
-    lost: tuple[float, float]
-    widening: float | None
-    n_jackknife: int
-    jackknife_se: float | None
-    jackknife_bias: float
-    jackknife_df: float | None
-    welch_df: float | None
-    acceleration: float
-    stretch: float | None
-    stepwise: bool
-
-
-@dataclass(frozen=True)
-class Likelihood:
-    name: str
-    form: Literal["normal", "student", "binomial", "correlation", "poisson", "gamma", "table"]
-    parameters: tuple[tuple[float, ...], ...]
-    support: tuple[float, float]
-    n: float | None
-    notes: tuple[str, ...]
-    ignores: tuple[Literal["clusters", "blocks", "strata", "weights"], ...]
-    ratio_df: float | None
-
-
-@dataclass(frozen=True)
-class Term:
-    name: str
-    estimate: float
-    null: float
-    no_effect: tuple[float, ...] | None
     calibration: Calibration
     likelihood: Likelihood | None
 
 
 @dataclass(frozen=True)
-class ModelErrors:
-    vcov: str
-    errors: tuple[float, ...]
-    df: float | None
-    floors: tuple[Boundary | None, ...]
-
-
-@dataclass(frozen=True)
-class Call:
-    name: str
-    arguments: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    calls: tuple[Call, ...]
-
-
-@dataclass(frozen=True)
 class Lock:
-    secret: Literal["data", "version 1"]
+    secret: Secret
     salt: str
     check: str
 
@@ -173,4 +61,4 @@ class Manifest:
     lock: Lock | None
     recipe: Recipe | None
     model_errors: ModelErrors | None
-    terms: tuple[Term, ...]
+    terms: tuple[SavedTerm, ...]

@@ -1,8 +1,8 @@
 """The arguments of a call as JSON values, and back.
 
 Scalars stand for themselves. The rest are {"list": [...]}, {"dict": {...}}, {"object": name,
-"arguments": {...}} for one of our schemes or statistics, and {"omitted": what} for anything that
-holds code or a value for each row.
+"arguments": {...}} for one of our schemes or statistics, {"call": name, "arguments": {...}} for a
+fit, and {"omitted": what} for anything that holds code or could hold a value for each row.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from bootjack import schemes, stats
+from bootjack.run.provenance import Call, Public
 
 
 def makers() -> dict[str, Callable[..., Any]]:
@@ -27,6 +28,22 @@ def makers() -> dict[str, Callable[..., Any]]:
     }
 
 
+def encode_call(call: Call) -> Call:
+    """Without the arguments that were not given."""
+    given = {key: each for key, each in call.arguments.items() if each is not None}
+    if "statistic" in given:
+        given["statistic"] = _statistics(given["statistic"])
+    named = {key: encode(each) for key, each in given.items()}
+    return Call(call.name, {k: v for k, v in named.items() if (k, v) != ("missing", "drop")})
+
+
+def _statistics(named: Sequence[tuple[str | None, Any]]) -> Any:
+    """One statistic, a list of them, or a dict if they have names."""
+    if named[0][0] is not None:
+        return Public({str(name): each for name, each in named})
+    return named[0][1] if len(named) == 1 else Public([each for _, each in named])
+
+
 def encode(value: Any) -> Any:
     if isinstance(value, np.str_ | np.number | np.bool_):
         value = value.item()
@@ -34,10 +51,17 @@ def encode(value: Any) -> Any:
         return value
     if type(value) is float and math.isfinite(value):
         return value
-    if isinstance(value, schemes.Scheme):
-        return _scheme(value)
-    if isinstance(value, stats.Statistic):
-        return _statistic(value)
+    match value:
+        case Public(Mapping() as named):
+            return {"dict": {name: encode(each) for name, each in named.items()}}
+        case Public(items):
+            return {"list": [*map(encode, items)]}
+        case Call():
+            return {"call": value.name, "arguments": encode_call(value).arguments}
+        case schemes.Scheme():
+            return _scheme(value)
+        case stats.Statistic():
+            return _statistic(value)
     return _omitted(value)
 
 
@@ -47,19 +71,11 @@ def _scheme(scheme: Any) -> Any:
         return _omitted(scheme)
     given = {field: getattr(scheme, field.name) for field in dataclasses.fields(scheme)}
     arguments = {
-        field.name: {"list": [*map(encode, value)]} if field.name == "columns" else encode(value)
+        field.name: encode(Public(value) if value is scheme.columns_read else value)
         for field, value in given.items()
         if encode(value) != field.default
     }
     return {"object": name, "arguments": arguments} if arguments else scheme.name
-
-
-def encode_statistics(named: Sequence[tuple[str | None, Any]]) -> Any:
-    """One statistic, a list of them, or a dict if they have names."""
-    if named[0][0] is not None:
-        return {"dict": {name: encode(each) for name, each in named}}
-    encoded = [encode(each) for _, each in named]
-    return encoded[0] if len(encoded) == 1 else {"list": encoded}
 
 
 def _statistic(statistic: stats.Statistic) -> Any:
@@ -90,7 +106,7 @@ def parts(value: Any) -> Iterator[Any]:
     match value:
         case {"list": list(items)}:
             inner = items
-        case {"dict": dict(named)} | {"object": _, "arguments": dict(named)}:
+        case {"dict": dict(named)} | {"arguments": dict(named)}:
             inner = list(named.values())
         case _:
             inner = []
@@ -103,21 +119,27 @@ def omits(value: Any) -> bool:
     return any(isinstance(part, dict) and "omitted" in part for part in parts(value))
 
 
-def decode(value: Any) -> Any:
+def decode(value: Any, fit: Callable[[str, dict[str, Any]], Any]) -> Any:
     """Undo `encode`, for a value that `as_python` accepts and that omits nothing."""
     match value:
         case {"list": items}:
-            return [decode(each) for each in items]
+            return [decode(each, fit) for each in items]
         case {"dict": named}:
-            return {name: decode(each) for name, each in named.items()}
+            return {name: decode(each, fit) for name, each in named.items()}
         case {"object": name, "arguments": named}:
-            return makers()[name](**decode({"dict": named}))
+            return makers()[name](**decode({"dict": named}, fit))
+        case {"call": name, "arguments": named}:
+            return fit(name, decode({"dict": named}, fit))
     return value
 
 
 def as_python(value: Any) -> str:
     """An encoded value as source code, with `...` for what was omitted; or a ValueError."""
     match value:
+        case {"omitted": str()}:
+            return "..."
+        case dict() if len(value) != 1 + ("arguments" in value):
+            pass  # it could be checked as one kind of value, and read as another
         case None | str() | int() | float():
             return repr(value)
         case {"list": list(items)}:
@@ -126,9 +148,19 @@ def as_python(value: Any) -> str:
             return "{" + ", ".join(f"{k!r}: {as_python(each)}" for k, each in named.items()) + "}"
         case {"object": str(name), "arguments": dict(named)} if name in makers():
             return f"bj.{name}({', '.join(keywords(named))})"
-        case {"omitted": str()}:
-            return "..."
+        case {"call": str(name), "arguments": dict(named)}:
+            return call_as_python("bj", name, named)
     raise ValueError(f"{value!r:.40} is not an argument")
+
+
+def call_as_python(receiver: str, name: str, arguments: Mapping[str, Any]) -> str:
+    """A function's formula goes before the data, and its statistic after."""
+    named, leading = dict(arguments), []
+    if receiver == "bj" and "formula" in named:
+        leading = [as_python(named.pop("formula")), "data"]
+    elif receiver == "bj" and "statistic" in named:
+        leading = ["data", as_python(named.pop("statistic"))]
+    return f"{receiver}.{name}({', '.join([*leading, *keywords(named)])})"
 
 
 def keywords(named: Mapping[str, Any]) -> list[str]:

@@ -35,6 +35,10 @@ _HELD = (
     "The fit rules an outcome out, and so do its replicates, so these terms have no default "
     "limits. Load the run with data= for limits that allow for that."
 )
+MAY_BE_NARROW = (
+    "This file is of the first format, which lacks what the default limits need to allow for the "
+    "design, so they may be too narrow. Load it with data= to mend them."
+)
 _MAY_BE_FREE = "The data do not show that a higher"
 
 
@@ -42,7 +46,6 @@ def migrated(old: Fields, draws: Array) -> tuple[Fields, bytes | None]:
     """The fields of a present manifest, and the hash of the data that the old one held."""
     recipe, terms = old["recipe"], [_term(term) for term in old["terms"]]
     new = old | {"version": VERSION, "terms": terms, "lock": None, "faults": []}
-    new["model_errors"] = old["model_errors"] and old["model_errors"] | {"floors": []}
     if recipe is None:
         return new | {"order": "sorted"}, None
     calls = recipe["calls"]
@@ -52,14 +55,22 @@ def migrated(old: Fields, draws: Array) -> tuple[Fields, bytes | None]:
         _mend_derived(terms, calls[-1]["name"], notes, draws)
     elif len(calls) == 1:
         _mend_statistics(terms, calls[0]["arguments"], old["facts"])
+    notes += [MAY_BE_NARROW] * _rests_on_design(calls, terms[0]["calibration"]["scheme"])
     new |= {"order": "shuffled", "recipe": {"calls": calls}, "faults": faults}
     new["notes"] = [*notes, *(FAULTS[name].note for name in faults)]
     return new, bytes.fromhex(recipe["fingerprint"])
 
 
+def _rests_on_design(calls: list[Fields], scheme: str) -> bool:
+    """Whether blocks, leverage, uneven units or a weak denominator could widen a default limit."""
+    given = calls[0]["arguments"]
+    ratio = any(name == "ratio" for name, _ in statistics_of(given))
+    uneven = len(calls) > 1 or ratio or bool(given.keys() & {"cluster", "weights"})
+    return scheme == "dependent" or (uneven and scheme in ("case", "posterior", "wild"))
+
+
 def _term(old: Fields) -> Fields:
-    known = old["calibration"] | {"floor": None, "reach": [0, 0], "lost": [0, 0], "widening": None}
-    known["welch_df"] = None
+    known = old["calibration"] | {"reach": [0, 0]}
     known["boundary"] = boundary = _boundary(known["boundary"])
     if boundary is not None and boundary.get("method") == "wald":
         known |= {"boundary": None, "floor": boundary}
@@ -68,8 +79,8 @@ def _term(old: Fields) -> Fields:
     if (likelihood := old["likelihood"]) is not None:
         notes = likelihood["notes"]
         ignores = [part for text, part in _IGNORED.items() if any(text in n for n in notes)]
-        likelihood = likelihood | {"ignores": ignores, "ratio_df": None}
-    return old | {"calibration": known, "likelihood": likelihood, "no_effect": None}
+        likelihood = likelihood | {"ignores": ignores}
+    return old | {"calibration": known, "likelihood": likelihood}
 
 
 def _boundary(old: Fields | None) -> Fields | None:
