@@ -11,7 +11,6 @@ import bootjack as bj
 from bootjack.inference.intervals import METHODS
 from bootjack.saving import likelihoods as saving_likelihoods
 from bootjack.saving.concealment import in_order
-from bootjack.saving.recipes import made_by
 
 pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
 
@@ -145,7 +144,7 @@ def test_a_large_model_saves_some_likelihoods_and_says_which_it_left(data, path,
     bj.implied_prior(boot, "w")
     with pytest.warns(bj.BootjackWarning, match="likelihoods of 'x' are left out"):
         boot.save(path)
-    assert list(bj.load(path).likelihoods) == ["Intercept", "w"]
+    assert list(bj.load(path)._stored.likelihoods) == ["Intercept", "w"]
     with pytest.raises(bj.BootjackError, match=r"'x' was not saved.*data=frame"):
         bj.implied_prior(bj.load(path), "x")
 
@@ -291,7 +290,7 @@ def test_a_restored_derivation_keeps_what_all_its_replicates_showed(data, path):
 
 
 def test_an_effect_that_knows_its_call_is_restored_by_the_data_alone(data, path):
-    effect = made_by(linear(data).effect("x"), "effect", variable="x", scale="difference")
+    effect = linear(data).effect("x")
     effect.save(path)
     assert bj.load(path, data=data).extend(9).replicates.equals(effect.extend(9).replicates)
 

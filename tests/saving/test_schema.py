@@ -13,12 +13,13 @@ from numpy.testing import assert_allclose
 import bootjack as bj
 from bootjack.bayes.forms import FORMS, Likelihood
 from bootjack.inference.boundary import Boundary
-from bootjack.run.provenance import Provenance
+from bootjack.inference.calibration import Calibration
+from bootjack.run.provenance import Call, ModelErrors, Recipe
 from bootjack.saving import schema
-from bootjack.saving.translation import TWINS
 
 KEPT = samples.HERE / f"version-{schema.VERSION}"
-RECORDS = [each for each in vars(schema).values() if dataclasses.is_dataclass(each)]
+RECORDS = [schema.Manifest, schema.SavedTerm, schema.Lock, *schema.TAGS]
+RECORDS += [Calibration, Likelihood, ModelErrors, Recipe, Call]
 
 
 def names(record):
@@ -35,32 +36,23 @@ def manifest_of(path):
         return json.loads(archive.read("manifest.json"))
 
 
-def test_every_field_of_the_librarys_records_is_saved():
-    for twin in TWINS:
-        assert set(twin.names.values()) == names(twin.live)
-        for key, name in twin.names.items():
-            live = next(f.type for f in dataclasses.fields(twin.live) if f.name == name)
-            assert choices(live) - {"jackknife"} == choices(twin.saved.__annotations__[key])
-    assert set(get_args(Boundary)) <= {twin.live for twin in TWINS}
-    assert names(Likelihood) == names(schema.Likelihood)
-    assert {*FORMS, "table"} == choices(schema.Likelihood.__annotations__["form"])
-    in_recipe, by_term = {"step", "loaded"}, {"nulls", "no_effect"}
-    assert names(Provenance) - in_recipe - by_term <= names(schema.Manifest)
+def test_every_boundary_has_a_tag():
+    assert set(get_args(Boundary)) <= set(schema.TAGS)
 
 
 def test_the_manual_lists_the_fields_and_their_choices():
-    manual = (samples.HERE.parents[1] / "docs/format.md").read_text(encoding="utf-8")
-    text = manual.split(f"## The format, version {schema.VERSION}")[1]
+    text = (samples.HERE.parents[1] / "docs/format.md").read_text(encoding="utf-8")
     for record in RECORDS:
         assert {name for name in names(record) if f"`{name}`" not in text} == set()
-        wanted = set().union(*map(choices, record.__annotations__.values()))
+        wanted = set().union(*map(choices, record.__annotations__.values())) - {"jackknife"}
+        wanted |= {*schema.TAGS.values(), *FORMS}
         assert {each for each in wanted if f'`"{each}"`' not in text} == set()
     for heading, records in [
         ("manifest.json", [schema.Manifest]),
-        ("calibration", [schema.Calibration]),
-        ("likelihood", [schema.Likelihood]),
+        ("calibration", [Calibration]),
+        ("likelihood", [Likelihood]),
     ]:
-        table = text.split(f"### `{heading}`")[1].split("| Field |")[1].split("\n\n")[0]
+        table = text.split(f"# `{heading}`")[1].split("| Field |")[1].split("\n\n")[0]
         listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE)))
         assert set(listed) == set().union(*map(names, records))
 
@@ -85,6 +77,6 @@ def test_a_file_is_kept_for_every_form():
     manifests = [manifest_of(path) for path in KEPT.glob("*.bj")]
     terms = [term for manifest in manifests for term in manifest["terms"]]
     edges = [term["calibration"][key] for term in terms for key in ("boundary", "floor")]
-    assert {each["form"] for each in edges if each} == {twin.form for twin in TWINS if twin.form}
+    assert {each["form"] for each in edges if each} == set(schema.TAGS.values())
     assert {t["likelihood"]["form"] for t in terms if t["likelihood"]} == {*FORMS, "table"}
     assert {manifest["order"] for manifest in manifests} == choices(schema.Order)

@@ -120,8 +120,8 @@ def test_a_fault_that_only_the_data_show_is_named_then():
 
 
 def test_an_old_likelihood_knows_what_it_ignores():
-    assert bj.load(KEPT / "clusters.bj").likelihoods["x"].ignores == ("clusters",)
-    assert bj.load(KEPT / "linear.bj").likelihoods["x"].ignores == ()
+    assert bj.load(KEPT / "clusters.bj")._stored.likelihoods["x"].ignores == ("clusters",)
+    assert bj.load(KEPT / "linear.bj")._stored.likelihoods["x"].ignores == ()
 
 
 def test_an_old_checkpoint_resumes_by_its_old_rule(tmp_path):
@@ -158,7 +158,7 @@ def test_an_old_run_is_not_falsely_certain():
         assert not np.isfinite(summary(name)["conf_high"]).any()
     old, new = bj.load(KEPT / "far-quantile.bj"), samples.VERSION_1["far-quantile"]()
     assert_array_equal(old._stored.nulls, new._stored.nulls)
-    assert old._stored.provenance.no_effect == new._stored.provenance.no_effect
+    assert [t.no_effect for t in old._stored.terms] == [t.no_effect for t in new._stored.terms]
 
 
 def test_an_old_checkpoint_resumes_and_becomes_private(tmp_path):

@@ -27,7 +27,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Public:
-    """An argument's list or dict of names or settings. Any other could be data, and is not saved."""
+    """A list or dict of names or settings, to be saved. An unmarked one could be data."""
 
     items: Sequence[Any] | Mapping[str, Any]
 

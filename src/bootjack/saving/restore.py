@@ -183,7 +183,7 @@ class Restoring:
             text = (
                 "Drawing the saved replicates again gives other values. The rows are in another "
                 "order, a function or scheme that you passed differs, or this version of bootjack "
-                "or NumPy draws differently. Load the run without data=, or run the bootstrap again."
+                "or NumPy draws differently. Load the run without data=, or run it again."
             )
             raise Mismatch(text, fresh, same_data=True)
         draws = fresh.draws if stand_ins else draws
