@@ -140,10 +140,12 @@ def closed_forms():
     from bootjack.bayes.forms import Likelihood
 
     boot = bj.Bootstrap.from_replicates(D[["x", "y"]], [1.0, 6.0])
-    boot._stored.likelihoods.update({
-        "x": Likelihood("normal", "normal", np.array([1.0, 0.3])),
-        "y": Likelihood("Poisson", "poisson", np.array([6.0, 2.0]), (0.0, np.inf)),
-    })
+    boot._stored.likelihoods.update(
+        {
+            "x": Likelihood("normal", "normal", np.array([1.0, 0.3])),
+            "y": Likelihood("Poisson", "poisson", np.array([6.0, 2.0]), (0.0, np.inf)),
+        }
+    )
     return boot
 
 

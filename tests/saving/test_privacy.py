@@ -6,8 +6,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from saving.samples import HERE, VERSION_1, D, K
 from numpy.testing import assert_allclose, assert_array_equal
+from saving.samples import HERE, VERSION_1, D, K
 
 import bootjack as bj
 from bootjack.saving import concealment, keys
@@ -143,3 +143,33 @@ def test_subsamples_that_single_out_a_unit_are_not_saved(m, path):
 def test_replicates_made_elsewhere_lose_their_order_too(path):
     bj.Bootstrap.from_replicates([3.0, 1, 2], estimate=2).save(path)
     assert np.load(path)["replicates"].ravel().tolist() == [1, 2, 3]
+
+
+def test_as_many_terms_as_rows_do_not_give_the_cells(path):
+    data = pd.DataFrame(np.random.default_rng(0).integers(1, 8, (20, 20))).add_prefix("q")
+    boot = bj.bootstrap(data, [S.mean(name) for name in data], n_resamples=499, rng=1)
+    weights = np.array([boot.weights(i) for i in range(499)]) / 20
+
+    def by_leverage(rows):
+        return rows[np.argsort((np.linalg.qr(rows)[0] ** 2).sum(axis=1))]
+
+    def error(draws):
+        return np.abs(np.linalg.lstsq(by_leverage(weights), by_leverage(draws))[0] - data.values)
+
+    boot.save(path)
+    loaded = bj.load(path)
+    assert error(boot.replicates.values).max() < 1e-6
+    assert error(loaded.replicates.values).mean() > 1.5  # as for a guess of each column's mean
+    pd.testing.assert_frame_equal(loaded.summary(), boot.summary(), rtol=1e-9)
+    assert_allclose(loaded.replicates.corr(), boot.replicates.corr(), atol=0.02)
+    assert bj.load(path, data=data).replicates.equals(boot.replicates)
+
+
+def test_a_mean_of_few_units_keeps_only_its_moments(path):
+    wages = np.array([5.1, 4.95, 6.67, 4.0, 7.5, 13.07])
+    boot, columns = bj.bootstrap(wages, "mean", **K), ["std_error", "conf_low", "conf_high"]
+    boot.save(path)
+    loaded = bj.load(path)
+    assert not np.isclose(loaded.replicates.values, boot.replicates.values.T, rtol=1e-9).any()
+    assert_allclose(loaded.summary()[columns], boot.summary()[columns])
+    assert bj.load(path, data=wages).replicates.equals(boot.replicates)

@@ -9,8 +9,10 @@ from pandas.testing import assert_frame_equal
 
 import bootjack as bj
 from bootjack.inference.intervals import METHODS
+from bootjack.run.provenance import Call, Public
 from bootjack.saving import likelihoods as saving_likelihoods
 from bootjack.saving.concealment import in_order
+from bootjack.saving.values import as_python, encode
 
 pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
 
@@ -400,3 +402,21 @@ def test_damage_is_an_error_unless_it_changes_nothing(data, path):
     assert refused > len(places)
     with pytest.raises(bj.BootjackError, match="Cannot read"):
         bj.load(path.with_name("absent"))
+
+
+def test_a_term_derived_without_the_data_keeps_its_limits(data, path):
+    boot, limits = linear(data, cluster="site"), ["conf_low", "conf_high"]
+    boot.save(path)
+    both = {"same": lambda c: c["x"], "minus": lambda c: -2 * c["x"]}
+    alone, live = (each.derive(both).summary()[limits] for each in (bj.load(path), boot))
+    assert_frame_equal(alone, live, rtol=1e-6)
+
+
+def test_a_fit_among_the_arguments_is_saved_and_checked(data, path):
+    fit = encode(Call("logit", {"formula": "b ~ x", "weights": [1, 2], "by": Public(["arm"])}))
+    assert as_python(fit) == "bj.logit('b ~ x', data, weights=..., by=['arm'])"
+    linear(data).save(path)
+    fit = encode(Call("logit", {"formula": "b ~ x.apply(np.log)"}))
+    edit(path, lambda m: m["recipe"]["calls"][0]["arguments"].update(weights=fit))
+    with pytest.raises(bj.BootjackError, match="never run"):
+        bj.load(path, data=data)

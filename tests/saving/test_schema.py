@@ -7,8 +7,8 @@ import zipfile
 from typing import Literal, get_args, get_origin
 
 import pytest
-from saving import samples
 from numpy.testing import assert_allclose
+from saving import samples
 
 import bootjack as bj
 from bootjack.bayes.forms import FORMS, Likelihood

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
+from numpy.testing import assert_allclose, assert_array_equal
 from saving import samples
 from saving.samples import WRONG_RULES, D
-from numpy.testing import assert_allclose, assert_array_equal
 
 import bootjack as bj
 
@@ -95,7 +95,13 @@ def test_a_run_drawn_by_a_wrong_rule_opens_and_says_so(name, tmp_path):
             np.sort(bj.load(tmp_path / "again.bj", **{"data": D} | again).replicates, axis=0),
             np.sort(boot.replicates, axis=0),
         )
-    if name in ("gaps", "function", "tuple", "model-strata"):  # the old rule can be repeated
+    if name in (
+        "gaps",
+        "function",
+        "tuple",
+        "model-strata",
+        "strata",
+    ):  # the old rule can be repeated
         assert live.extend(5).n_resamples == 104
     else:
         with pytest.raises(bj.BootjackError, match=r"wrong rule.*Run the bootstrap again"):
@@ -177,3 +183,26 @@ def test_an_old_checkpoint_resumes_and_becomes_private(tmp_path):
     resumed = samples.VERSION_1["mean"](n_resamples=150, checkpoint=path)
     assert_array_equal(resumed.replicates[:99], stored)
     assert path.read_bytes().startswith(after)
+
+
+def test_limits_that_the_data_would_mend_say_so():
+    def says(name, **data):
+        return any("may be too narrow" in each for each in bj.load(KEPT / name, **data).notes())
+
+    assert says("clusters.bj")
+    assert not says("clusters.bj", data=D)
+    assert not says("mean.bj")
+
+
+def test_a_wrong_rule_leaves_what_needs_no_resamples():
+    live = bj.load(KEPT / "weighted-groups.bj", data=D)
+    assert live.influence(live.terms[0]).equals(
+        samples.VERSION_1["weighted-groups"]()
+        .influence(live.terms[0])
+        .assign(in_std_errors=lambda t: t["change"] / live.summary()["std_error"].iloc[0])
+    )
+    assert np.isfinite(
+        live.derive(z=lambda c: c.iloc[:, 0] ** 2).summary(method="bca")["conf_low"]
+    ).all()
+    with pytest.raises(bj.BootjackError, match="wrong rule"):
+        live.weights(0)

@@ -11,6 +11,7 @@ import pandas as pd
 from bootjack.arrays import Array, Codes
 from bootjack.data.copies import snapshot
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.inference.borrowed import borrowed
 from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.propagation import Parents, inherited
@@ -99,6 +100,8 @@ class Derivation:
             )
             full = partial(_with_jackknife, parent, used)
             parents = Parents(parent.estimate[used], parent.draws[:, used], own, full)
+            if parent.estimator is None:
+                base = borrowed(function, parents, base)
             made.append(inherited(function, parents, base))
         return made
 

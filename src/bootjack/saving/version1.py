@@ -13,7 +13,6 @@ from bootjack.arrays import Array
 from bootjack.run.terms import common_value
 from bootjack.saving.faults import FAULTS, faults_of, statistics_of
 from bootjack.saving.schema import VERSION
-from bootjack.stats.evaluator import own_null
 
 Fields = dict[str, Any]
 _NO_LIMITS = {"form": "none"}
@@ -30,6 +29,8 @@ _IGNORED = {
     "Strata do not": "strata",
     "The weights enter": "weights",
 }
+_NULLS: dict[str | None, float] = {"ratio": 1.0, "auc": 0.5}  # of the statistics that 0.1.0 had
+_ASSOCIATIONS = ("auc", "correlation", "covariance")  # each has a null within a group too
 _SEPARATED = "Where the fit rules an outcome out, so do its replicates."
 _HELD = (
     "The fit rules an outcome out, and so do its replicates, so these terms have no default "
@@ -109,7 +110,8 @@ def _mend_statistics(terms: list[Fields], arguments: Fields, facts: list[str]) -
         (name, q), place, known = stems[j // size], j % size, term["calibration"]
         difference = place >= groups
         group = place - difference * (groups - 1)
-        term["null"] = 0.0 if difference else own_null(name, in_group=size > 1)
+        own_null = math.nan if size > 1 and name not in _ASSOCIATIONS else _NULLS.get(name, 0.0)
+        term["null"] = 0.0 if difference else own_null
         term["no_effect"] = None if difference else list(common_value((j - place + 1) * (size > 1)))
         if q is None or known["n_units"] is None:
             continue
