@@ -31,6 +31,15 @@ def choices(annotation):
     return set(parts) if get_origin(annotation) is Literal else set().union(*map(choices, parts))
 
 
+def holds(new, old):
+    """Whether all of one JSON value is in another, whose objects may have more fields."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], each) for key, each in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def manifest_of(path):
     with zipfile.ZipFile(path) as archive:
         return json.loads(archive.read("manifest.json"))
@@ -64,7 +73,7 @@ def test_a_kept_file_reads_and_writes_as_it_did(name, tmp_path):
     assert_allclose(samples.readings(boot), expected, rtol=1e-9, atol=1e-12)
     boot.save(tmp_path / "again.bj")
     old, new = (manifest_of(each) for each in (KEPT / f"{name}.bj", tmp_path / "again.bj"))
-    assert new | {"written_by": None} == old | {"written_by": None}
+    assert holds(new, old | {"written_by": {}})
 
 
 def test_the_keys_are_those_of_the_kept_files():

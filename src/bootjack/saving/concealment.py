@@ -13,7 +13,6 @@ from scipy.special import ndtri
 
 from bootjack.arrays import Array, Codes
 from bootjack.errors import BootjackError
-from bootjack.inference.row import Row
 from bootjack.run.provenance import Call
 from bootjack.run.replicates import Replicates
 from bootjack.saving.keys import new_lock
@@ -83,22 +82,26 @@ def stand_ins(draws: Array) -> Array:
     return made
 
 
-def repaired(draws: Array) -> Array:
-    """Each term's own values, paired with the others' anew by their correlations alone.
+def repaired(columns: Array, draws: Array) -> Array:
+    """Each column's values, paired with the others' anew by the draws' correlations alone.
 
     This is Iman and Conover's (1982) method, repeated. A term that is not always finite is paired
     by its normal scores.
     """
-    ordered, whole = np.sort(draws, axis=0), np.isfinite(draws).all(axis=0)
-    scores = ndtri((np.arange(len(draws)) + 0.5) / len(draws))[:, None]
-    values = np.where(whole, draws, _arranged(np.broadcast_to(scores, draws.shape), draws))
-    values = values - values.mean(axis=0)
-    values /= np.where(values.any(axis=0), np.linalg.norm(values, axis=0), 1)
-    margins, root, guide = np.sort(values, axis=0), _power(values, 0.5), stand_ins(values)
+    target, margins = _standardised(draws), np.sort(_standardised(columns), axis=0)
+    root, guide = _power(target, 0.5), stand_ins(target)
     for _ in range(_ROUNDS):
         guide = _arranged(margins, guide)
         guide = guide @ _power(guide, -0.5) @ root
-    return _arranged(ordered, guide)
+    return _arranged(np.sort(columns, axis=0), guide)
+
+
+def _standardised(draws: Array) -> Array:
+    scores = ndtri((np.arange(len(draws)) + 0.5) / len(draws))[:, None]
+    ranked = _arranged(np.broadcast_to(scores, draws.shape), draws)
+    values = np.where(np.isfinite(draws).all(axis=0), draws, ranked)
+    values -= values.mean(axis=0)
+    return values / np.where(values.any(axis=0), np.linalg.norm(values, axis=0), 1)
 
 
 def _arranged(ordered: Array, like: Array) -> Array:
@@ -117,21 +120,21 @@ def substitutes(boot: Replicates, making: Sequence[Call]) -> Array | None:
     units = max(each.n_units or 0 for each in boot.calibrations())
     if _deletes(making[-1].arguments.get("scheme"), units):
         return stand_ins(boot.draws)
-    made, terms = boot.draws, len(boot.terms)
-    if terms > 1 and 0 < units <= _UNITS_PER_TERM * terms:
-        made = repaired(made)
+    draws, source = boot.draws, boot.estimator
+    if source is not None and source.run.scheme.own_units:
+        units = source.run.units.count
     if 0 < units <= _FEW_UNITS:  # normal ones, for each term whose interval they keep
-        normal = stand_ins(boot.draws)
+        normal = stand_ins(draws)
         trial = replace(boot, draws=normal, estimator=None, known=boot.calibrations("auto"))
-        pairs = zip(boot.rows(), trial.rows(), strict=True)
-        same = np.array([np.allclose(*map(_interval, each), rtol=1e-9, atol=0) for each in pairs])
-        if (same := same & np.isfinite(boot.draws).all(axis=0)).any():
-            made = np.where(same, normal, repaired(boot.draws))
-    return None if made is boot.draws else made
-
-
-def _interval(row: Row) -> tuple[float, float, float]:
-    return row.std_error, row.conf_low, row.conf_high
+        old, new = (
+            [(row.std_error, row.conf_low, row.conf_high) for row in each.rows()]
+            for each in (boot, trial)
+        )
+        same = np.isclose(old, new, rtol=1e-9, atol=0).all(axis=1) & np.isfinite(draws).all(axis=0)
+        if same.any():
+            return normal if same.all() else repaired(np.where(same, normal, draws), draws)
+    wide = len(boot.terms) > 1 and 0 < units <= _UNITS_PER_TERM * len(boot.terms)
+    return repaired(draws, draws) if wide else None
 
 
 def _deletes(scheme: Any, n_units: int) -> bool:
