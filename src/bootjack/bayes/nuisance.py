@@ -19,7 +19,7 @@ from bootjack.bayes.numerics.weights import effective_size
 from bootjack.bayes.priors import as_prior
 from bootjack.errors import BootjackError
 
-FEWEST_EFFECTIVE = 100
+FEWEST_EFFECTIVE = 100  # draws, which leave a log likelihood an error of about 0.1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

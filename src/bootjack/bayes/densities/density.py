@@ -17,9 +17,11 @@ from bootjack.bayes.numerics.support import REAL, Support
 # At some points: the standard errors, and their multiple that gives a simultaneous 95% band.
 Noise: TypeAlias = Callable[[Array], tuple[Array, float]]
 
-BINS, PLAIN_BINS, FEWEST_ATOMS, GRID = 100, 50, 15, 201
+BINS, PLAIN_BINS = 100, 50  # a spline pools its neighbours, so its bins can be finer
+FEWEST_ATOMS = 15  # distinct values, under which a curve would only join the dots
+GRID = 201  # points of a curve that is shown
 SPLINE_FEWEST, GAM_FEWEST = 4, 10  # bins: more than a parabola needs, and the GAM's rank
-BLOCK = 1 << 14
+BLOCK = 1 << 14  # points whose spline basis is held at once
 
 
 @dataclass(frozen=True, eq=False)

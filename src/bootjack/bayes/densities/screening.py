@@ -8,7 +8,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.bayes.numerics.support import REAL, Support
 from bootjack.errors import BootjackError
 
-FEWEST = 50
+FEWEST = 50  # replicates, under which a density is mostly noise
 MOST_LOST = 0.01  # the share of replicates that can be set aside without changing the reading
 
 

@@ -11,8 +11,8 @@ from scipy.special import softmax, xlogy
 
 from bootjack.arrays import Array
 
-SEGMENTS = 20
-LAMBDAS = 10.0 ** np.arange(-4, 9.1, 0.5)
+SEGMENTS = 20  # more than a density needs, so that the penalty decides its shape
+LAMBDAS = 10.0 ** np.arange(-4, 9.1, 0.5)  # from all but unpenalised to a normal density
 
 
 @dataclass(frozen=True, eq=False)

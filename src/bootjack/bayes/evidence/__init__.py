@@ -5,6 +5,7 @@ from functools import singledispatch
 from bootjack.bayes.evidence.base import Evidence
 from bootjack.bayes.evidence.coefficients import ModelEvidence
 from bootjack.bayes.evidence.statistics import StatisticEvidence
+from bootjack.errors import BootjackError
 from bootjack.models.coefficients import Coefficients
 from bootjack.run.estimator import Estimator
 from bootjack.stats.estimator import Statistics
@@ -16,5 +17,12 @@ def evidence_of(estimator: Estimator | None) -> Evidence:
     return Evidence()
 
 
-evidence_of.register(Coefficients, ModelEvidence)
+@evidence_of.register
+def _of_model(estimator: Coefficients) -> Evidence:
+    try:
+        return ModelEvidence(estimator)
+    except BootjackError:  # its objective is no likelihood in linear predictors
+        return Evidence()
+
+
 evidence_of.register(Statistics, StatisticEvidence)

@@ -12,7 +12,7 @@ from bootjack.arrays import Array
 from bootjack.bayes.numerics.quadrature import DROP
 
 DEGREES = (8, 16, 32)  # each set of nodes contains the one before
-TOLERANCE = 1e-5
+TOLERANCE = 1e-5  # in a log density, far under the Monte Carlo error of any run
 
 
 def interpolate(

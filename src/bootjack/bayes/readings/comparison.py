@@ -60,8 +60,8 @@ class Sampling:
         return self.shift + float(ndtri(0.975)) * mc_error
 
 
-CELLS = 20
-UNSTABLE_KURTOSIS = 25
+CELLS = 20  # equally likely ones, over which total variation is measured
+UNSTABLE_KURTOSIS = 25  # past this a few replicates decide the variance
 FLAT, CHANCE = "indistinguishable from flat", "within sampling error"
 NEGLIGIBLE, MODERATE = 0.05, 0.15  # distances, by convention
 # Between normal laws, the distance that a small log variance ratio, or a small shift, causes.

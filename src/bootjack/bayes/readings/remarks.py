@@ -10,7 +10,7 @@ from bootjack.bayes.readings.comparison import Departure
 from bootjack.bayes.readings.directions import Quotient
 from bootjack.errors import warn
 
-FEWEST_EFFECTIVE = 400
+FEWEST_EFFECTIVE = 400  # which leaves ten effective draws beyond each 95% limit
 FEW_MISSED = 0.003  # of a posterior's mass; more would visibly move its 2.5% point
 MOST_MISSED = 0.25  # a small sample's t tails stay under this, so more points to a conflict
 
