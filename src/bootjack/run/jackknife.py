@@ -34,11 +34,6 @@ class Jackknife:
     copies: Array | None = None
     cell: Codes | None = None  # by label, its deletion, if equal rows share one
 
-    @classmethod
-    def of_deletions(cls, values: Array, estimate: Array, units: Units) -> "Jackknife":
-        deleter = Deleter(None, [Term("")] * len(estimate), estimate, units, Execution())  # type: ignore[arg-type]
-        return deleter.jackknife(0, lambda: (values, None))
-
     def resting(self, estimate: Array) -> list[str | None]:
         """For each term, a unit without which it is undefined: the one most its own."""
         undefined = np.isnan(self.values) & ~np.isnan(estimate)
@@ -86,7 +81,7 @@ class Deleter:
             values, rough = shortcut()
             if rough is not None and rough.size:
                 values[rough] = self.without_each(rough)
-        if units.stratified or any(term.is_total for term in self.terms):
+        if self._corrected:
             values = self._stood_in(values, one_by_one(self._strata, units.copies))
         return Jackknife(values, units.labels, units.strata, units.copies)
 
@@ -104,21 +99,28 @@ class Deleter:
             lambda *blocks: deletions(count, copies, left_out, *blocks), len(left_out)
         )
 
-    def std_errors(self, counts: Array, most: int, seed: int) -> Array:
-        """The jackknife's errors for data with these counts of each unit, from few deletions."""
+    def std_errors(self, counts: Array, most: int, seed: int, factors: Array | None) -> Array:
+        """The jackknife's errors for data with these counts of each unit, from few deletions.
+
+        `factors`, by unit, multiply the shifts of its stratum.
+        """
         if len(counts) <= most:
             left_out = one_by_one(self._strata, counts)
         else:
             left_out = in_groups(self._strata, counts, most, seed)
-        values = self._values(left_out.draw, len(left_out.strata))
-        whole = self.function(Batch.of(lanes.from_rows(counts[None])), range(1))[0]
-        values = replace(self, estimate=whole)._stood_in(values, left_out, counts)
+        count = len(left_out.strata)
+        values = self.function(left_out.draw(0, lanes.blocks_for(count)), range(count))
+        if self._corrected:
+            whole = self.function(Batch.of(lanes.from_rows(counts[None])), range(1))[0]
+            values = replace(self, estimate=whole)._stood_in(values, left_out, counts)
         copies = np.ones(len(values)) if left_out.copies is None else left_out.copies
         variance = np.zeros(values.shape[1])
         with np.errstate(all="ignore"):
             for stratum in np.unique(left_out.strata):
                 own = left_out.strata == stratum
                 n, shifts = copies[own].sum(), values[own] - values[own][0]
+                if factors is not None:
+                    shifts *= factors[left_out.of_unit == stratum].mean()
                 variance += (n - 1) / n * copies[own] @ (shifts - copies[own] @ shifts / n) ** 2
         return np.sqrt(variance)
 
@@ -126,6 +128,11 @@ class Deleter:
     def _strata(self) -> Codes:
         units = self.units
         return np.zeros(units.count, np.intp) if units.strata is None else units.strata
+
+    @property
+    def _corrected(self) -> list[int]:
+        """The terms whose deletions need others to stand in."""
+        return [j for j, term in enumerate(self.terms) if self.units.stratified or term.is_total]
 
     def _values(self, draw: Callable[[int, int], Batch], count: int) -> Array:
         here = replace(self.execution, executor=None, progress=False)
@@ -138,8 +145,7 @@ class Deleter:
         total. The stratified jackknife asks for n_h / (n_h − d), and only within the stratum.
         """
         units = self.units
-        wanted = [j for j, term in enumerate(self.terms) if units.stratified or term.is_total]
-        if not wanted:
+        if not self._corrected:
             return values
         copies = units.copies if copies is None else copies
         copies = np.ones(units.count) if copies is None else copies
@@ -153,7 +159,7 @@ class Deleter:
         n = (np.bincount(left_out.of_unit, copies * pooled) / sizes)[strata]
         factor = sizes[strata] / np.maximum(sizes[strata] - d, 1)
         counts = np.ones(len(strata)) if left_out.copies is None else left_out.copies
-        for j in wanted:
+        for j in self._corrected:
             with np.errstate(invalid="ignore"):
                 shifts = values[:, j] - self.estimate[j]
             if np.isfinite(shifts).all():
@@ -161,18 +167,3 @@ class Deleter:
                 own = factor if self.terms[j].is_total else factor * (n - d) / n
                 values[:, j] = self.estimate[j] + (shifts - d * means[strata]) * own
         return values
-
-
-def without_each(
-    left_out: Codes, estimator: BatchFunction, units: Units, execution: Execution
-) -> Array:
-    return Deleter(estimator, (), np.empty(0), units, execution).without_each(left_out)
-
-
-def rescale_in_strata(
-    values: Array, estimate: float, strata: Codes, counts: Array, factor: Array
-) -> None:
-    if np.isfinite(values).all() and np.isfinite(estimate):
-        shifts = values - estimate
-        means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts)
-        values[:] = estimate + (shifts - means[strata]) * factor

@@ -132,7 +132,12 @@ class Setting:
 
 
 class Scheme(ABC):
-    """A way of resampling, with its options. Callers read its traits, never its name."""
+    """A way of resampling, with its options. Callers read its traits, never its name.
+
+    Example:
+        >>> bj.schemes.Block().serial
+        True
+    """
 
     name: ClassVar[str]
     stratifies: ClassVar[bool] = False  # it can draw within strata

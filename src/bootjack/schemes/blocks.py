@@ -30,6 +30,10 @@ class Block(Scheme):
         length: The length of a run, or its mean. By default it is chosen from the data.
         kind: "circular" runs wrap round the end; "moving" runs do not; "stationary" runs wrap
             and have geometric lengths.
+
+    Example:
+        >>> np.diff(bj.bootstrap(np.arange(20), scheme=bj.schemes.Block(3, "moving")).resample(0)[:3])
+        array([1, 1])
     """
 
     length: float | None = None

@@ -26,7 +26,12 @@ from bootjack.schemes.strata import less_one
 
 @dataclass(frozen=True)
 class Case(Scheme):
-    """Draw as many rows or clusters as there are, with replacement, within any strata."""
+    """Draw as many rows or clusters as there are, with replacement, within any strata.
+
+    Example:
+        >>> bj.bootstrap([3, 1, 4, 1, 5, 9], scheme=bj.schemes.Case(), rng=1).n_resamples
+        9999
+    """
 
     name = "case"
     weight_law = "multinomial"
@@ -44,6 +49,10 @@ class Bayesian(Scheme):
     """Rubin's bootstrap: Dirichlet(1, ..., 1) weights, scaled to average 1 in each stratum.
 
     On a model it is Newton and Raftery's weighted likelihood bootstrap.
+
+    Example:
+        >>> round(float(bj.bootstrap([3, 1, 4], scheme=bj.schemes.Bayesian()).weights(0).sum()), 9)
+        3.0
     """
 
     name = "bayesian"
@@ -78,6 +87,11 @@ class Weights(Scheme):
     Args:
         law: A distribution with `rvs`, such as `bj.dist.poisson(1)`, or a function
             `(rng, n)` that returns one weight for each of n rows or clusters.
+
+    Example:
+        >>> scheme = bj.schemes.Weights(bj.dist.poisson(1))
+        >>> bj.bootstrap(np.arange(30), scheme=scheme).terms
+        ('mean',)
     """
 
     law: Any

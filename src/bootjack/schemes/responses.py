@@ -100,6 +100,11 @@ class Residual(_Responses):
 
     Args:
         leverage: Divide each residual by √(1 − leverage) first, which undoes its shrinkage.
+
+    Example:
+        >>> fit = bj.linear("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [1, 3, 2, 5, 4]})
+        >>> fit.bootstrap(bj.schemes.Residual(leverage=True)).resample(0)["x"]
+        array([1, 2, 3, 4, 5])
     """
 
     leverage: bool = False
@@ -141,6 +146,10 @@ class Wild(_Responses):
     Args:
         multipliers: "rademacher" (±1), "mammen" (two points, skewed) or "webb" (six points,
             for a dozen clusters or fewer).
+
+    Example:
+        >>> bj.bootstrap([1, 3], scheme=bj.schemes.Wild("rademacher")).replicates["mean"].nunique()
+        3
     """
 
     multipliers: str = "rademacher"
@@ -177,6 +186,11 @@ class Parametric(_Responses):
     Args:
         sampler: A distribution with `rvs`, or a function `(data, rng)` that returns, for a
             model, one new response for each row, and for a statistic, a new data set.
+
+    Example:
+        >>> scheme = bj.schemes.Parametric(bj.dist.poisson(3))
+        >>> round(bj.bootstrap([2, 3, 4], scheme=scheme, rng=1).replicates["mean"].std())
+        1
     """
 
     sampler: Any = None

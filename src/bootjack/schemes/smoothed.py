@@ -26,6 +26,10 @@ class Smoothed(Scheme):
 
     Args:
         bandwidth: h, in standard deviations. The default is Silverman's rule of thumb.
+
+    Example:
+        >>> len(set(bj.bootstrap([1, 2, 2, 7], "median", scheme=bj.schemes.Smoothed(0.3)).resample(0)))
+        4
     """
 
     bandwidth: float | None = None

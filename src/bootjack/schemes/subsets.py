@@ -34,6 +34,10 @@ class Subsample(Scheme):
         m: The units drawn; by default n^(2/3).
         replace: Whether to draw with replacement (the m-out-of-n bootstrap).
         rate: The estimate converges as n^−rate: 0.5 for most statistics, 1 for a maximum.
+
+    Example:
+        >>> len(bj.bootstrap(np.arange(100), scheme=bj.schemes.Subsample(m=10)).resample(0))
+        10
     """
 
     m: int | None = None
@@ -85,6 +89,10 @@ class Jackknife(Scheme):
 
     Each replicate's distance from the estimate is multiplied by √(n − 1), so that their spread is
     the jackknife standard error.
+
+    Example:
+        >>> bj.bootstrap([3, 1, 4, 1, 5], scheme=bj.schemes.Jackknife()).n_resamples
+        5
     """
 
     name = "jackknife"

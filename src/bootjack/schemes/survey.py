@@ -29,6 +29,11 @@ class Survey(Scheme):
             (R − 1) / R; "sdr" (successive differences) 4 / R.
         fay: Fay's coefficient, for "brr".
         scale: The scale itself, in place of a design.
+
+    Example:
+        >>> data = {"y": [1, 2, 4], "a": [2, 0, 1], "b": [0, 2, 1]}
+        >>> bj.bootstrap(data, bj.stats.mean("y"), scheme=bj.schemes.Survey(["a", "b"], "brr")).n_resamples
+        2
     """
 
     columns: Sequence[Any]
