@@ -174,7 +174,7 @@ def readers(model, n, p):
         return str(call(boot, *args, **options))
 
     def default_summary():
-        boot._stored.known = None
+        boot._stored.known.clear()
         boot.summary()
 
     yield Race(f"default summary, {where}", default_summary, peer, target=3 if n >= 2000 else 0)

@@ -90,11 +90,11 @@ def kernels():
         yield f"BLAS product, {real.__name__}", f"{peaks[precise] / 1e9:.0f} GFLOP/s", ""
     for model in ("linear", "logit", "probit", "poisson", "multinomial"):
         for p in (10, 50):
-            source = (
-                getattr(bj, model)(*models.simulate(model, 10_000, p)).bootstrap("case", 64).source
-            )
-            problem, batch = source.refits.centred, source.run.sampler.draw(0, 4).kept(10_000)
-            sweeps, every = Sweeps(problem, None, batch, source.model.bread), np.ones((4, 64), bool)
+            fit = getattr(bj, model)(*models.simulate(model, 10_000, p))
+            estimator = fit.bootstrap("case", 64)._stored.estimator
+            refits, batch = estimator.refits, estimator.run.sampler.draw(0, 4).kept(10_000)
+            problem, every = refits.centred, np.ones((4, 64), bool)
+            sweeps = Sweeps(problem, None, batch, refits.model.bread)
             theta, work = np.full(sweeps.shape, 0.1), 4 * 256 * 10_000 * problem.size
             shares = [
                 work / best(sweeps.gradient, theta, every, ~every, np.full(4, precise)) / peak

@@ -65,13 +65,17 @@ def run_page(page):
     return results
 
 
+def last_place(number):
+    return Decimal(1).scaleb(number.as_tuple().exponent)
+
+
 def agree(shown, printed):
     """Whether two outputs differ only in spacing, and by one in the last digit of a decimal."""
     ours, theirs = NUMBER.split(shown), NUMBER.split(printed)
     if [text.split() for text in ours[::2]] != [text.split() for text in theirs[::2]]:
         return False
     pairs = zip(map(Decimal, ours[1::2]), map(Decimal, theirs[1::2]), strict=True)
-    return all(abs(a - b) <= Decimal(1).scaleb(a.as_tuple().exponent) for a, b in pairs)
+    return all(abs(a - b) <= min(last_place(a), last_place(b)) for a, b in pairs)
 
 
 def rewrite(page):
@@ -96,6 +100,7 @@ def test_examples_print_what_is_shown(page):
         ("x  0.123 9 rows", True),
         ("x 0.124 9 rows", True),
         ("x 0.125 9 rows", False),
+        ("x 0.1234 9 rows", False),
         ("x -0.123 9 rows", False),
         ("x 0.123 8 rows", False),
         ("y 0.123 9 rows", False),

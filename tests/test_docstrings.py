@@ -22,7 +22,7 @@ FILES = {
     for path in sorted(SOURCE.rglob("*.py"))
     if (text := path.read_text(encoding="utf-8"))
 }
-PLUMBING = {"Sampler", "Support", "View"}  # returned only to the engine and the displays
+PLUMBING = {"Page", "Sampler", "Support", "View"}  # returned only to the engine and the displays
 
 
 @pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
