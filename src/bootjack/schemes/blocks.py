@@ -32,7 +32,8 @@ class Block(Scheme):
             and have geometric lengths.
 
     Example:
-        >>> np.diff(bj.bootstrap(np.arange(20), scheme=bj.schemes.Block(3, "moving")).resample(0)[:3])
+        >>> boot = bj.bootstrap(np.arange(20), scheme=bj.schemes.Block(3, "moving"))
+        >>> np.diff(boot.resample(0)[:3])
         array([1, 1])
     """
 

@@ -28,7 +28,7 @@ class Smoothed(Scheme):
         bandwidth: h, in standard deviations. The default is Silverman's rule of thumb.
 
     Example:
-        >>> len(set(bj.bootstrap([1, 2, 2, 7], "median", scheme=bj.schemes.Smoothed(0.3)).resample(0)))
+        >>> len(set(bj.bootstrap([1, 2, 2, 7], scheme=bj.schemes.Smoothed(0.3)).resample(0)))
         4
     """
 

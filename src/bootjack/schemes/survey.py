@@ -32,7 +32,8 @@ class Survey(Scheme):
 
     Example:
         >>> data = {"y": [1, 2, 4], "a": [2, 0, 1], "b": [0, 2, 1]}
-        >>> bj.bootstrap(data, bj.stats.mean("y"), scheme=bj.schemes.Survey(["a", "b"], "brr")).n_resamples
+        >>> scheme = bj.schemes.Survey(["a", "b"], "brr")
+        >>> bj.bootstrap(data, bj.stats.mean("y"), scheme=scheme).n_resamples
         2
     """
 
