@@ -126,8 +126,10 @@ def test_the_careful_and_the_fast_way_agree():
     fit = bj.choice(FORMULA, trips(), choice_set="trip", frequency="f", offset="time**2 / 9")
     boot = fit.bootstrap("parametric", 9, rng=1)
     for result in (boot.effect(), boot.shares("mode", {"time": 2})):
-        fast = result.source.effects.averages.of(None, np.zeros((1, 3)), {})
-        assert_allclose(result.source.effects.compare(fast)[0], result.estimate, rtol=1e-11)
+        fast = result._stored.estimator.effects.averages.of(None, np.zeros((1, 3)), {})
+        assert_allclose(
+            result._stored.estimator.effects.compare(fast)[0], result.estimate, rtol=1e-11
+        )
 
 
 def test_one_step_jackknife(monkeypatch):

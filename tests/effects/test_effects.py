@@ -109,7 +109,7 @@ def test_exact_jackknife(kind):
     data = people()
     effect = fitted(kind, data, frequency="f").bootstrap(n_resamples=99, rng=1).effect()
     expected = effects(kind, data, data.f.to_numpy() - (np.arange(150) == 4))
-    assert_within(effect.source.jackknife().values[4], expected, effect)
+    assert_within(effect._stored.estimator.jackknife().values[4], expected, effect)
 
 
 @pytest.mark.parametrize("options", [{"frequency": "f", "weights": "w"}, {"cluster": "site"}])
@@ -119,16 +119,18 @@ def test_one_step_jackknife_is_near_the_exact(kind, scale, options, monkeypatch)
     effect = (
         fitted(kind, people(900), **options).bootstrap(n_resamples=2, rng=1).effect(scale=scale)
     )
-    exact = effect.source.jackknife().values - effect.estimate.to_numpy()
+    exact = effect._stored.estimator.jackknife().values - effect.estimate.to_numpy()
     monkeypatch.setattr(effect_source, "EXACT_JACKKNIFE", 10)
-    error = effect.source.jackknife().values - effect.estimate.to_numpy() - exact
+    error = effect._stored.estimator.jackknife().values - effect.estimate.to_numpy() - exact
     assert (np.linalg.norm(error, axis=0) < 0.1 * np.linalg.norm(exact, axis=0)).all()
 
 
 def test_one_step_jackknife_removes_the_unit_from_the_average():
     data = people(2000).assign(y=lambda d: d.z**2)
     effect = bj.linear("y ~ I(z**2)", data).bootstrap(n_resamples=2, rng=1).effect()
-    assert_allclose(effect.source.jackknife().values[:, 0], 2 * (data.z.sum() - data.z) / 1999)
+    assert_allclose(
+        effect._stored.estimator.jackknife().values[:, 0], 2 * (data.z.sum() - data.z) / 1999
+    )
 
 
 def test_the_result_is_a_whole_bootstrap():
@@ -139,7 +141,7 @@ def test_the_result_is_a_whole_bootstrap():
     with ThreadPoolExecutor(2) as pool:
         elsewhere = fit.bootstrap(n_resamples=300, rng=1, executor=pool).effect()
     assert_array_equal(elsewhere.replicates, longer.replicates)
-    assert pickle.loads(pickle.dumps(effect.source.effects)).width == 5
+    assert pickle.loads(pickle.dumps(effect._stored.estimator.effects)).width == 5
     doubled = longer.derive(twice=lambda c: 2 * c["z"]).summary(method="bca")
     assert_allclose(doubled.conf_low, 2 * longer.summary(method="bca").conf_low["z"])
     assert repr(effect.derive(twice=lambda c: 2 * c["z"])).count("response schedule") == 1

@@ -48,9 +48,11 @@ def test_a_separated_fit_has_finite_effects(cells, monkeypatch):
     expected = np.average([1 - p, c * p * (1 - p) * (1 - data.d)], 1, w)
     assert_allclose(effect.replicates.iloc[5], expected, atol=1e-6)
     assert np.isfinite(effect.summary()[LIMITS]).all(axis=None)
-    exact = effect.source.jackknife().values - effect.estimate.to_numpy()
+    exact = effect._stored.estimator.jackknife().values - effect.estimate.to_numpy()
     monkeypatch.setattr(effect_source, "EXACT_JACKKNIFE", 10)
-    assert_allclose(effect.source.jackknife().values - effect.estimate.to_numpy(), exact, atol=1e-3)
+    assert_allclose(
+        effect._stored.estimator.jackknife().values - effect.estimate.to_numpy(), exact, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("kind", ["logit", "probit", "multinomial"])

@@ -21,7 +21,7 @@ from bootjack.interrupt import uninterrupted
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.models.wald import wald_table
-from bootjack.run.provenance import Call, ModelErrors, Provenance
+from bootjack.run.provenance import Call, Provenance
 from bootjack.schemes import Scheme
 from bootjack.schemes.streams import choose_seed
 
@@ -41,7 +41,7 @@ class Fit(Shown):
     """
 
     def __init__(self, fitting: Fitting) -> None:
-        self._fitting = self.fitting = fitting
+        self._fitting = fitting
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -123,9 +123,6 @@ class Fit(Shown):
     def covariance(self, vcov: str | None = None) -> pd.DataFrame:
         """The covariance of the coefficients. `vcov` is as for `summary`."""
         return pd.DataFrame(self._fitting.covariance(vcov or self.vcov), self._index, self._index)
-
-    def model_errors(self, vcov: str | None = None) -> ModelErrors:
-        return self._fitting.errors(vcov)
 
     def summary(self, vcov: str | None = None, *, level: float = 0.95) -> pd.DataFrame:
         """The coefficients with Wald intervals and p-values.

@@ -19,13 +19,11 @@ from bootjack.models.choice import ChoiceSets
 from bootjack.models.glm import Glm
 from bootjack.models.model import Model
 from bootjack.models.solution import Factory, Solution
-from bootjack.models.specs import MODELS, ModelSpec
+from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import Deleter
 from bootjack.run.provenance import ModelErrors
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.run.terms import Term
-
-KINDS = {name: (spec.family, spec.response, spec.title) for name, spec in MODELS.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +49,6 @@ class Fitting:
     def model(self) -> Model:
         """The solver's record. A model that has none refuses."""
         return self.solution.linear_predictors()
-
-    @property
-    def kind(self) -> str:
-        return self.spec.name
 
     @cached_property
     def terms(self) -> tuple[str, ...]:

@@ -46,7 +46,8 @@ class CellSweeps(Sweeps):
             inside = np.flatnonzero(in_a_set[self.cells.classes[run]])
             rows = run.start + inside
             for block, own in enumerate(totals):
-                y = problem.y[rows, None] if weights is not None else batch.responses[block, rows]
+                new = batch.responses
+                y = problem.y[rows, None] if new is None else new[block, rows]
                 place = self.cells.classes[rows, None] * kinds + kinds_of(problem.family.outcome, y)
                 drawn = np.ones(LANES) if weights is None else weights[block, unit[inside]]
                 own += np.bincount(
