@@ -134,7 +134,7 @@ def test_the_careful_and_the_fast_way_agree():
 
 def test_one_step_jackknife(monkeypatch):
     boot = bj.choice(FORMULA, trips(600), choice_set="trip").bootstrap(n_resamples=2, rng=1)
-    sources = [boot.effect().source, boot.shares("mode", {"wifi": 0}).source]
+    sources = [boot.effect()._stored.estimator, boot.shares("mode", {"wifi": 0})._stored.estimator]
     exact = [source.jackknife().values for source in sources]
     monkeypatch.setattr(effect_source, "EXACT_JACKKNIFE", 10)
     for source, values in zip(sources, exact, strict=True):

@@ -34,7 +34,7 @@ def test_predictions_match_statsmodels(kind):
 @pytest.mark.parametrize("average", [False, True])
 def test_one_step_jackknife(average, monkeypatch):
     boot = bj.logit("ill ~ d + z", people(600)).bootstrap(n_resamples=2, rng=1)
-    source = boot.predict(people(4), average=average).source
+    source = boot.predict(people(4), average=average)._stored.estimator
     exact = source.jackknife().values
     monkeypatch.setattr(effect_source, "EXACT_JACKKNIFE", 10)
     assert_allclose(source.jackknife().values, exact, atol=2e-4)
