@@ -1,6 +1,7 @@
 """The few constants, besides its replicates, that a term's intervals need."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -91,6 +92,11 @@ class Calibration:
     def df(self) -> float:
         """Units minus strata; infinite if the units are not known."""
         return math.inf if self.n_units is None else max(self.n_units - self.n_strata, 1)
+
+
+def joint_kind(parents: Sequence[Calibration]) -> Kind:
+    """The kind of a function of some terms."""
+    return max((each.kind for each in parents), key=("smooth", "ordered", "quantile").index)
 
 
 def calibrate(

@@ -38,4 +38,4 @@ def two_values(values: Array, repeats: Array | None = None) -> tuple[float, floa
 def event_size(amounts: Array, copies: Array) -> float:
     """The size of equal Poisson events whose total has the same mean and variance; 0 with none."""
     total = float(copies @ amounts)
-    return float(copies @ amounts**2) / total if total else 0.0
+    return float(copies @ (amounts * (amounts / total))) if total else 0.0

@@ -14,7 +14,7 @@ import numpy as np
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.memo import cached_property
-from bootjack.models.influence import unit_leverage, unit_scores
+from bootjack.models.influence import sandwich, unit_leverage, unit_scores
 from bootjack.models.model import Model
 
 FEW_UNITS = 50  # with more in effect, the correction widens an interval by under about 4%
@@ -194,5 +194,5 @@ def _variance(influences: Array, copies: Array, strata: Codes | None) -> float:
     if strata is None:
         return total
     sizes = np.bincount(strata, copies)
-    centred = influences - (np.bincount(strata, copies * influences) / sizes)[strata]
-    return min(total, float((copies * (sizes / (sizes - 1).clip(min=1))[strata]) @ centred**2))
+    counts = copies * (sizes / (sizes - 1).clip(min=1))[strata]
+    return min(total, sandwich(influences[:, None], counts, strata).item())

@@ -11,11 +11,12 @@ import numpy as np
 from bootjack.arrays import Array
 from bootjack.inference.auto import FEW_DF
 from bootjack.inference.boundary import Student
-from bootjack.inference.calibration import Calibration
+from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.run.run import Run
 from bootjack.stats import counts
 from bootjack.stats.evaluator import Evaluator
+from bootjack.stats.groups import Group, Pool
 from bootjack.stats.probes import Probes
 from bootjack.stats.table import Table
 from bootjack.stats.terms import DIFFERENCE, StatisticTerm
@@ -30,7 +31,7 @@ def calibrations(
     found: list[Calibration] = []
     counted: dict[int, counts.Counted] = {}
     probes, whole = Probes(evaluator, run, estimate, draws), evaluator.sample.table
-    pool = cache(lambda column: counts.Pool(whole.of((column,)), column))
+    pool = cache(lambda column: Pool(whole.of((column,)), column))
     for j, term in enumerate(evaluator.terms):
         table = whole.of(term.columns) if term.statistic else whole
         known = _from_units(term, table, run, resting[j])
@@ -46,7 +47,7 @@ def calibrations(
             known = probes.amended(j, known)
         elif term.statistic.theory:
             rows = table.order[table.spans[term.group or 0]]
-            group = counts.Group(table, rows, 1 / run.pooling if run.scheme.serial else 1)
+            group = Group(table, rows, 1 / run.pooling if run.scheme.serial else 1)
             q = None if run.scheme.extrapolates else term.q
             counted[j] = counts.Counted(group, (*map(pool, term.columns),), float(estimate[j]), q)
             known = replace(known, **term.statistic.theory(counted[j]))
@@ -95,8 +96,7 @@ def _of_contrast(
     shares = means and counted[0].pools[0].outcomes and counted[0].group.table.disjoint
     if shares and contrast is DIFFERENCE and any(each.boundary for each in own):
         return replace(known, boundary=counts.of_shares(*counted))
-    if any(each.kind != "smooth" for each in own):
-        known = replace(known, kind=next(each.kind for each in own if each.kind != "smooth"))
+    known = replace(known, kind=joint_kind(own))
     inside = (parents.draws < parents.estimate).any(0) & (parents.draws > parents.estimate).any(0)
     special = (each.boundary or each.floor or max(each.reach) > _NEGLIGIBLE_TAIL for each in own)
     if (inside.all() or known.kind == "ordered") and not any(special):

@@ -5,13 +5,13 @@ A statistic declares one of the `of_…` functions as its `theory`.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import special
 
-from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.arrays import AnyArray, Array
 from bootjack.inference.auto import FEW_EVENTS
 from bootjack.inference.boundary import (
     SCORES,
@@ -22,117 +22,10 @@ from bootjack.inference.boundary import (
     Tabulated,
     limits_at_scores,
 )
-from bootjack.inference.events import event_size, two_values, usual_value
-from bootjack.memo import cached_property
-from bootjack.stats.table import Table
+from bootjack.inference.events import event_size, usual_value
+from bootjack.stats.groups import Group, Pool
 
 _THIN_CELL = 5  # with more in each cell of a 2 × 2 table, replicates show its skewness well enough
-_SKEWED = 1.0  # a skewness past which a small sample's t interval falls well short
-
-
-@dataclass(frozen=True)
-class Group:
-    """The rows behind one term. `independence` discounts their count for serial dependence."""
-
-    table: Table
-    rows: Codes
-    independence: float = 1.0
-
-    def column(self, column: int) -> Array:
-        values = self.table.columns[column]
-        return values if self.table.in_place else values[self.rows]
-
-    @property
-    def plain(self) -> bool:
-        """Whether each row is an independent unit of the same weight."""
-        return self.table.units.cluster is None and self.table.units.weights is None
-
-    @cached_property
-    def repeats(self) -> Array:
-        frequency = self.table.units.frequency
-        return np.ones(len(self.rows)) if frequency is None else frequency[self.rows]
-
-    @cached_property
-    def _units(self) -> tuple[Codes | None, Array]:
-        """Each row's place among the group's clusters, and each unit's copies."""
-        cluster = self.table.units.cluster
-        if cluster is None:
-            return None, self.repeats
-        units, place = np.unique(cluster[self.rows], return_inverse=True)
-        return place, np.ones(len(units))
-
-    @property
-    def mass(self) -> Array:
-        """By row, its weight times its repeats."""
-        weights = self.table.units.weights
-        return self.repeats if weights is None else self.repeats * weights[self.rows]
-
-    @property
-    def copies(self) -> Array:
-        return self._units[1]
-
-    def totals(self, values: Any) -> Array:
-        """By unit, the weighted total of some values, with the largest weight taken as 1."""
-        mass, place = self.table.mass, self._units[0]
-        values = values * (np.ones(len(self.rows)) if mass is None else mass[self.rows])
-        return np.asarray(values if place is None else np.bincount(place, values), float)
-
-    def total(self, values: Any) -> float:
-        return float(self.copies @ self.totals(values))
-
-    def kish(self, sizes: Any = 1.0) -> float:
-        """Kish's effective number of rows, or of the trials that they hold."""
-        given = self.table.units.weights
-        weights = 1.0 if given is None else given[self.rows] / self.table.heaviest
-        held = self.repeats * sizes
-        return float(np.sum(held * weights) ** 2 / np.sum(held * weights**2))
-
-    @property
-    def typical_weight(self) -> float:
-        return self.total(1.0) / self.kish()
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """A column in all the groups together, which shows what one small group may have missed."""
-
-    table: Table
-    index: int
-    _sizes: dict[float, list[float]] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def values(self) -> Array:
-        return self.table.grouped(self.table.columns[self.index])
-
-    @cached_property
-    def outcomes(self) -> tuple[float, float] | None:
-        """Its two values, if it has no others."""
-        if self.table.binary[self.index]:
-            return 0.0, 1.0
-        frequency = self.table.units.frequency
-        return two_values(self.values, None if frequency is None else self.table.grouped(frequency))
-
-    @cached_property
-    def whole(self) -> bool:
-        return not (self.values % 1).any()
-
-    def sizes(self, usual: float) -> list[float]:
-        """The sizes of an event above and below a usual value, in a row of weight 1."""
-        if usual not in self._sizes:
-            rows = Group(self.table, self.table.order)
-            amounts = (rows.totals((side * (self.values - usual)).clip(min=0)) for side in (1, -1))
-            self._sizes[usual] = [event_size(a, rows.copies) / rows.typical_weight for a in amounts]
-        return self._sizes[usual]
-
-    @cached_property
-    def gamma_shape(self) -> float | None:
-        """If it is positive and skewed, the shape of a gamma law about each group's mean."""
-        if self.values.min() <= 0:
-            return None
-        parts = (self.values[span] for span in self.table.spans)
-        errors = np.concatenate([part / part.mean() - 1 for part in parts if len(part)])
-        variance = float(np.mean(errors**2))
-        return 1 / variance if np.mean(errors**3) > _SKEWED * variance**1.5 else None
 
 
 @dataclass(frozen=True)
@@ -162,7 +55,7 @@ def of_mean(term: Counted) -> Found:
     usual = usual_value(values, None if group.table.units.frequency is None else group.repeats)
     if usual is None:
         return _of_small_group(term)
-    if usual and np.count_nonzero(pool.values == usual) == len(values) == (values == usual).sum():
+    if usual and (values == usual).all() and np.count_nonzero(pool.values == usual) == len(values):
         return {}  # a constant of this group's own, from which the others' values are not events
     return _of_events(term, group.total(1.0), usual)
 
@@ -228,11 +121,14 @@ def of_quantile(term: Counted) -> Found:
     if not group.plain:
         beyond = values > term.estimate if q >= 0.5 else values < term.estimate
         n = _proportion(group, beyond).trials / group.independence
-    if len(group.copies) < len(values) and 0 < q < 1 and n * min(q, 1 - q) < 5 * FEW_EVENTS:
+    if len(group.copies) < len(values) and 0 < q < 1:
         trials = min(n, _proportion(group, values > np.median(values)).trials)
         if (share := Proportion(q * trials, trials)).rarer < FEW_EVENTS:
-            levels = limits_at_scores(share)
-            limits = np.quantile(values, levels, weights=group.mass, method="inverted_cdf")
+            # A line through the 95% limits: the whole curve would put the data in a saved run.
+            levels = share.limit(0.025, -1), share.limit(0.025, 1)
+            ends = np.quantile(values, levels, weights=group.mass, method="inverted_cdf")
+            slopes = np.abs(ends - term.estimate) / special.ndtri(0.975)
+            limits = term.estimate + SCORES * np.where(SCORES < 0, *slopes)
             found["floor"] = Tabulated(tuple(limits.tolist()), "woodruff", math.inf)
     # Far values of a series come in shorter runs than its blocks.
     n *= math.sqrt(group.independence)
