@@ -189,3 +189,12 @@ def test_other_containers():
     frame = run(polars.from_pandas(FRAME), lambda d: d.get_column("y").mean(), cluster="site")
     matrix = run(FRAME[["y"]].to_numpy(), lambda m: m[:, 0].mean(), cluster=FRAME.site.to_numpy())
     assert_allclose(frame.replicates, matrix.replicates)
+
+
+def test_the_inner_jackknife_ignores_the_levels_of_strata():
+    strata, y = np.arange(500) % 3, np.random.default_rng(0).normal(size=500)
+    errors = [
+        run(each, lambda y: y.mean(), strata=strata)._stored.estimator.errors(3)[1]
+        for each in (y, y + 5 * strata)
+    ]
+    assert_allclose(*errors, rtol=0.03)
