@@ -78,11 +78,6 @@ class Statistic:
     def __repr__(self) -> str:
         return f"<Statistic {self.title([f'{column!r:.40}' for column in self.columns])}>"
 
-    def __eq__(self, other: object) -> bool:  # SHIM
-        return self is other or self.name == other  # SHIM
-
-    __hash__ = object.__hash__  # SHIM
-
 
 class Maker(NamedTuple):
     """A function of `bj.stats`, and what it takes."""

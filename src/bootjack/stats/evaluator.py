@@ -33,12 +33,6 @@ from bootjack.stats.terms import DIFFERENCE, StatisticTerm
 _MOST_DELETIONS = 2**26  # units times terms, or 512 MB; above it even sums are deleted in groups
 
 
-def own_null(statistic: str | None, *, in_group: bool) -> float:  # SHIM
-    from bootjack.stats.statistic import BY_NAME  # SHIM
-
-    return BY_NAME.get(statistic or "", BY_NAME["mean"]).own_null(in_group=in_group)  # SHIM
-
-
 def _no_null(*, in_group: bool) -> float:
     return math.nan if in_group else 0.0
 
@@ -105,7 +99,6 @@ class Evaluator:
             statistic, part = each.statistic, next(parts)
             for q in statistic.q or [None]:
                 traits = {"is_total": statistic.is_total, "part": part, "q": q, **each._asdict()}
-                traits["use"] = each  # SHIM
                 stem = f"{name}[{q:.12g}]" if statistic.width > 1 else name
                 yield stem, partial(StatisticTerm, **traits), statistic.own_null, True
 

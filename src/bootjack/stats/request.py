@@ -141,6 +141,3 @@ def _statistic(given: Any) -> Statistic | Function:
 
 def default_name(statistic: Statistic | Function, columns: list[str]) -> str:
     return statistic.title(columns) if isinstance(statistic, Statistic) else name_of(statistic)
-
-
-Request = StatisticsRequest  # SHIM

@@ -19,9 +19,7 @@ from bootjack.stats.pairs import Pairs, are_paired, for_each_sample
 from bootjack.stats.reader import Heading, Reader
 from bootjack.stats.request import StatisticsRequest
 from bootjack.stats.stack import Stack
-from bootjack.stats.table import Table, is_binary
-
-__all__ = ["GroupedSample", "is_binary", "read_sample", "samples_in"]
+from bootjack.stats.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,7 @@ from bootjack.arrays import AnyArray, Array
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
-from bootjack.run.jackknife import Deleter
 from bootjack.schemes.base import Batch, members
-from bootjack.schemes.deletions import in_groups, one_by_one
 from bootjack.schemes.strata import for_variances
 from bootjack.stats import kernels
 from bootjack.stats.evaluator import Evaluator
@@ -87,7 +85,7 @@ class Errors:
             deleter = self.evaluator.deleter(np.empty(0), Execution(workers=1))
             for row, place in zip(out, wanted, strict=True):
                 counts = counted[place // LANES, :, place % LANES].astype(float)
-                row[deleted] = _std_errors(deleter, counts, _INNER, self.seed, factors)[deleted]
+                row[deleted] = deleter.std_errors(counts, _INNER, self.seed, factors)[deleted]
         return out
 
     def _on_new_data(self, batch: Batch, place: int) -> Evaluator:
@@ -101,30 +99,6 @@ class Errors:
         values = batch.responses[place // LANES, :, place % LANES]
         columns = tuple(values.reshape(len(sample.variables), -1))
         return Evaluator(replace(sample, table=Table(columns, sample.units, sample.table.group)))
-
-
-def _std_errors(
-    deleter: Deleter, counts: Array, most: int, seed: int, factors: Array | None
-) -> Array:
-    """The jackknife standard errors of the data that have these counts of each unit."""
-    strata = deleter._strata
-    few = len(counts) <= most
-    left_out = one_by_one(strata, counts) if few else in_groups(strata, counts, most, seed)
-    count = len(left_out.strata)
-    values = deleter.function(left_out.draw(0, lanes.blocks_for(count)), range(count))
-    if deleter.units.stratified or any(term.is_total for term in deleter.terms):
-        whole = deleter.function(Batch.of(lanes.from_rows(counts[None])), range(1))[0]
-        values = replace(deleter, estimate=whole)._stood_in(values, left_out, counts)
-    copies = np.ones(count) if left_out.copies is None else left_out.copies
-    variance = np.zeros(values.shape[1])
-    with np.errstate(all="ignore"):
-        for stratum in np.unique(left_out.strata):
-            own = left_out.strata == stratum
-            n, shifts = copies[own].sum(), values[own] - values[own][0]
-            if factors is not None:
-                shifts *= factors[left_out.of_unit == stratum].mean()
-            variance += (n - 1) / n * copies[own] @ (shifts - copies[own] @ shifts / n) ** 2
-    return np.sqrt(variance)
 
 
 def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array | None) -> Array:

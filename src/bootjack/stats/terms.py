@@ -7,7 +7,7 @@ import numpy as np
 
 from bootjack.arrays import Array
 from bootjack.run.terms import Term
-from bootjack.stats.declaration import Statistic, Use
+from bootjack.stats.declaration import Statistic
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,8 @@ class StatisticTerm(Term):
     group: int | None = None  # None if it reads all the rows
     contrast: Contrast | None = None
     parents: tuple[int, ...] = ()  # of a contrast: the places of its group's term and the base's
-    use: Use | None = None  # SHIM
 
     @property
     def groups(self) -> list[int]:
         """The groups that it reads, with any base last."""
         return [self.group or 0, 0] if self.contrast else [self.group or 0]
-
-    @property  # SHIM
-    def difference(self) -> bool:  # SHIM
-        return self.contrast is not None  # SHIM

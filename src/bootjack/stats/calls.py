@@ -1,3 +1,0 @@
-"""SHIM"""
-
-from bootjack.stats.functions.selector import Selector as Selector
