@@ -331,6 +331,14 @@ def test_rows_of_data_are_not_taken_for_totals(read):
         assert len(read(data.to_csv(index=False))) == 30
 
 
+def test_labels_that_contain_each_other_are_data(read):
+    rng = np.random.default_rng(1)
+    for _ in range(40):
+        labels = rng.choice(["low", "very low", "high", "very high"], 12)
+        data = pd.DataFrame({"g": labels, "y": rng.integers(0, 6, 12)})
+        assert len(read(data.to_csv(index=False))) == 12
+
+
 def test_a_row_of_units_is_left_out(read):
     with pytest.warns(BootjackWarning, match="Row 2 .* units"):
         assert result(read(CSV.replace("g\n", "g\nkg,years,\n", 1))) == result(CLEAN)

@@ -86,6 +86,8 @@ def _aligned(body: list[list[str]], header: list[str], first_row: int, sep: str)
     """Refuse a row whose values may have slipped into other columns. A lone remark has none."""
     width = max((i + 1 for i, name in enumerate(header) if name.strip()), default=0)
     for row, cells in enumerate(body, first_row + 1):
+        if len(cells) == len(header):
+            continue
         short = len(cells) < width and (any(cells[1:]) or is_value("".join(cells)))
         if short or "".join(cells[len(header) :]).strip():
             raise BootjackError(
@@ -136,11 +138,12 @@ def _split_quickly(content: bytes, encoding: str, sample: Grid) -> Grid | None:
 
 
 def _has_leading_zeros(content: bytes, sep: str) -> bool:
-    """Whether any field begins as 01 does. In UTF-16, whose bytes are spaced out, any may."""
-    codes, step = np.frombuffer(content, np.uint8), 2**18  # which stays in the cache
-    for part in (codes[i : i + step + 2] for i in range(0, len(codes), step)):
-        begins = (part[:-2] <= ord('"')) | (part[:-2] == ord(sep))  # or a space or a line's end
-        if (begins & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
+    """Whether any field begins as 01 does, and is no date. In UTF-16, any may."""
+    for start in range(0, len(content), step := 2**17):  # which stays in the cache
+        part = np.frombuffer(content[start : start + step + 3].ljust(step + 3), np.uint8)
+        begins = (part[:-3] <= ord('"')) | (part[:-3] == ord(sep))  # or a space or a line's end
+        zeros = begins & (part[1:-2] == ord("0")) & (part[2:-1] - ord("0") < 10)
+        if (zeros & (part[3:] - ord("-") > 2)).any():  # the three marks in dates are - . /
             return True
     return b"\0" in content[:SAMPLE]
 

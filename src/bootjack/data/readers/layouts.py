@@ -92,7 +92,7 @@ def _frame(
     # Between commas, a quoted 1,2 may well be a list, and says nothing about 1.234.
     doubt = len(marks) > 1 or (grid.separator, marks) in ((";", set()), (",", {","}))
     mark = decimal or (None if doubt else "".join(marks))
-    series, spellings = dict(enumerate(columns)), {}
+    series, spellings = dict(enumerate(columns)), dict[str, Any]()
     for i, cells in texts.items():
         values, labels = typed(names[i], cells, mark, given=bool(decimal))
         series[i] = values.to_pandas(types_mapper=_NULLABLE.get if values.null_count else None)

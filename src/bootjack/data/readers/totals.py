@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
-from bootjack.arrays import Codes, Mask
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.readers.cells import as_text
 from bootjack.errors import BootjackError, warn
 
@@ -62,9 +62,7 @@ def totals_in(frame: pd.DataFrame) -> list[int]:
 
 def _labels(cells: pa.ChunkedArray) -> list[str]:
     """A column's words for a total. One search of all its bytes rules them out of most columns."""
-    joined = pa.array(
-        [bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks], pa.large_binary()
-    )
+    joined = pa.array(bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks)
     if not pc.any(pc.match_substring_regex(joined, f"(?i){_SUMMARY}")).as_py():
         return []
     levels = cells.unique()
@@ -72,16 +70,15 @@ def _labels(cells: pa.ChunkedArray) -> list[str]:
 
 
 def _echoes(cells: pa.ChunkedArray) -> Mask:
-    """Labels in any language such as "Somme north" under "north", and a last row below them."""
+    """Labels such as "Somme north", each under its "north", and a last row below them."""
     marked, last = np.zeros(len(cells), bool), cells[-3:].to_pylist()
-    for i, (group, label) in enumerate(pairwise(last), 1 - len(last)):
-        if group and label and (label.startswith(group) or label.endswith(group)):
-            leads = label.startswith(group + " ") or not label.endswith(group)
-            word = label.removeprefix(group) if leads else label.removesuffix(group)
-            if any(map(str.isalpha, word)):
-                has = (pc.ends_with if leads else pc.starts_with)(cells, word)
-                marked |= np.asarray(has.fill_null(False))
-                marked[i:] = True
+    for i, (group, label) in enumerate(pairwise(last), len(cells) + 1 - len(last)):
+        if group and label and group in label and group != label:
+            for word in (label.removeprefix(group), label.removesuffix(group)):
+                rows = np.flatnonzero(pc.match_substring(cells[: i + 1], word).fill_null(False))
+                groups = pc.replace_substring(cells.take(rows), word, "", max_replacements=1)
+                if len(groups.unique()) > 1 and rows[0] and groups.equals(cells.take(rows - 1)):
+                    marked[rows] = marked[i:] = any(map(str.isalpha, word))
     return marked
 
 
@@ -110,6 +107,11 @@ def _refusal(rows: pd.Index) -> BootjackError:
     )
 
 
+def _last_place(values: Array) -> Any:
+    """By column, the unit to which its numbers are rounded, if that is 1 or less."""
+    return 0.1 ** sum((abs(values.round(places) - values) > 0).any(0) for places in range(9))
+
+
 def _add_up(numbers: list[pd.Series], rows: Codes, *, labelled: bool) -> Mask:
     """For each row, whether it sums up its block above or below, all above, or all the data."""
     end = None if labelled else rows[-1] + 1
@@ -125,8 +127,10 @@ def _add_up(numbers: list[pd.Series], rows: Codes, *, labelled: bool) -> Mask:
     def throughout(agrees: Mask) -> Any:
         return (agrees | ~filled).all(1) & agrees.any(1)
 
-    last_place = 0.1 ** sum(own.round(places) != own for places in range(9))
-    slack = np.minimum(last_place / 2, np.maximum(abs(own), 1) / 20)  # of a rounded mean
+    # A rounded mean is near a value by chance, unless there are several or it stands out.
+    place, usual = _last_place(own), _last_place(np.where(data, values, 0)[:100])
+    trusted = (place != usual) | ((place < 1) & (filled.sum() > 2))
+    slack = trusted * np.minimum(place / 2, np.maximum(abs(own), 1) / 20)
     spans: list[Any] = [(edges[:-2], rows), ([0], rows), (rows, edges[2:]), ([0], [-1])]
     for start, stop in spans if labelled else spans[:2]:
         total, n = sums[stop] - sums[start], counts[stop] - counts[start]
