@@ -13,7 +13,12 @@ from bootjack.display.text import WIDTH, View, as_text, number, printable
 
 @dataclass(frozen=True)
 class Page:
-    """A title, the answer in words, a table whose first row is its header, facts and notes."""
+    """A title, the answer in words, a table whose first row is its header, facts and notes.
+
+    Example:
+        >>> bj.implied_prior(bj.bootstrap(np.arange(30.0), rng=1)).view().title
+        'Implied prior for mean'
+    """
 
     title: str
     paragraphs: Sequence[str]

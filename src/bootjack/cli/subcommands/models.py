@@ -24,11 +24,8 @@ _EXAMPLES = {
 
 
 def _fit(spec: Any, request: Request) -> Analysis:
-    data, formula, options = (
-        request.read(request.file),
-        request.formula,
-        request.given(spec.options),
-    )
+    data, formula = request.read(request.file), request.formula
+    options = request.given(spec.options)
     if request.strata is not None:
         formula = bj.formula_without(formula, request.strata, data.columns)
     if request.missing == "listwise":  # a model's rows are complete in all its columns
