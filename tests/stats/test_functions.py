@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bootjack as bj
-from bootjack.notes import private
 from bootjack.engine.jobs import Job
+from bootjack.notes import private
 
 Y = np.random.default_rng(0).exponential(size=30)
 FRAME = pd.DataFrame(
