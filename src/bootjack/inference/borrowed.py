@@ -7,6 +7,11 @@ import numpy as np
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.propagation import Function, Parents
 
+APPROXIMATE = (
+    "These quantities were derived without the data, so their default limits are approximate, most "
+    "of all for a function of several terms. Load the run with data= for the usual ones."
+)
+
 
 @np.errstate(all="ignore")
 def borrowed(function: Function, parents: Parents, base: Calibration) -> Calibration:

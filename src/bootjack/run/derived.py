@@ -11,7 +11,7 @@ import pandas as pd
 from bootjack.arrays import Array, Codes
 from bootjack.data.copies import snapshot
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.borrowed import borrowed
+from bootjack.inference.borrowed import APPROXIMATE, borrowed
 from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.propagation import Parents, inherited
@@ -126,7 +126,10 @@ def derive(
     terms, known = derivation.new_terms(parent), derivation.calibrations(parent)
     estimator = parent.estimator and Derived(parent.estimator, derivation, terms, known)
     draws = drawing.rescaled(raw, estimate, parent.provenance.spread)
-    return Replicates(terms, estimate, draws, parent.provenance, estimator, known.copy())
+    about = parent.provenance
+    if estimator is None and about.loaded and APPROXIMATE not in about.notes:
+        about = replace(about, notes=(*about.notes, APPROXIMATE))
+    return Replicates(terms, estimate, draws, about, estimator, known.copy())
 
 
 def _with_jackknife(parent: Replicates, used: Codes) -> list[Calibration]:
