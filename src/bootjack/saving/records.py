@@ -11,7 +11,7 @@ from bootjack.arrays import Array
 from bootjack.display.formats import NOT_FINITE
 from bootjack.saving.schema import TAGS
 
-_hints = functools.cache(get_type_hints)
+_hints: Any = functools.cache(get_type_hints)
 _TAGGED = {tag: kind for kind, tag in TAGS.items()}
 
 
@@ -54,7 +54,7 @@ def read_record(kind: Any, value: Any) -> Any:
 
 
 def _record(kind: type, fields: dict[str, Any]) -> Any:
-    own = _TAGGED[fields.pop("form")] if kind in TAGS else kind
+    own: Any = _TAGGED[fields.pop("form")] if kind in TAGS else kind
     if not issubclass(own, kind):
         raise ValueError(f"a {own.__name__} is out of place")
     return own(**{name: read_record(_hints(own)[name], each) for name, each in fields.items()})
