@@ -162,8 +162,8 @@ class Deleter:
         for j in self._corrected:
             with np.errstate(invalid="ignore"):
                 shifts = values[:, j] - self.estimate[j]
+            shifts *= 1 if self.terms[j].is_total else (n - d) / n
             if np.isfinite(shifts).all():
                 means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts * d)
-                own = factor if self.terms[j].is_total else factor * (n - d) / n
-                values[:, j] = self.estimate[j] + (shifts - d * means[strata]) * own
+                values[:, j] = self.estimate[j] + (shifts - d * means[strata]) * factor
         return values
