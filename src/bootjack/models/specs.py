@@ -107,7 +107,9 @@ _SPECS = (
         ratio="Odds",
         mechanism="logit",
     ),
-    ModelSpec("probit", "Probit", "Probit regression.", "binary", "PROBIT", _BINARY),
+    ModelSpec(
+        "probit", "Probit", "Probit regression.", "binary", "PROBIT", _BINARY, mechanism="probit"
+    ),
     ModelSpec(
         "multinomial",
         "Multinomial logit",
