@@ -1,6 +1,7 @@
 """Rows of a table that are totals or averages of other rows, known by their arithmetic."""
 
 import re
+from functools import partial
 from itertools import compress, pairwise
 from typing import Any
 
@@ -40,7 +41,8 @@ def totals_in(frame: pd.DataFrame) -> list[int]:
     most = len(frame) / 2 + echoes.any()
     for marked in (echoes | labelled, echoes, labelled, named):  # "all" may also be a label
         rows = np.flatnonzero(marked)
-        if 0 < len(rows) <= most and _add_up(numbers, rows, labelled=True).all():
+        adds_up = partial(_add_up, numbers, rows, labelled=True, counts_too=marked is echoes)
+        if 0 < len(rows) <= most and adds_up().all():
             _require_no_grand_total([column[~marked] for column in numbers])
             warn(f"Left out {_rows(frame.index[rows])}: the total or average of other rows.")
             return frame.index[rows].tolist()
@@ -92,7 +94,8 @@ def _require_no_grand_total(numbers: list[pd.Series]) -> None:
     for times in (1, 2, 3):
         agree = compress(filled, np.isclose(shares, times, 1e-9, 0))
         parts = [((each.fillna(0) != 0).sum() - 1) / times for each in agree]
-        if parts and max(parts) > (_FEW if len(parts) == len(filled) else _FEW**2):
+        fewest = _FEW if len(parts) == len(filled) else _FEW**2
+        if parts and max(parts) > fewest and sum(parts) > _FEW * times:
             raise _refusal(numbers[0].index[-1:])
 
 
@@ -112,7 +115,9 @@ def _last_place(values: Array) -> Any:
     return 0.1 ** sum((abs(values.round(places) - values) > 0).any(0) for places in range(9))
 
 
-def _add_up(numbers: list[pd.Series], rows: Codes, *, labelled: bool) -> Mask:
+def _add_up(
+    numbers: list[pd.Series], rows: Codes, *, labelled: bool, counts_too: bool = False
+) -> Mask:
     """For each row, whether it sums up its block above or below, all above, or all the data."""
     end = None if labelled else rows[-1] + 1
     values = np.column_stack([c.iloc[:end].to_numpy(float, na_value=np.nan) for c in numbers])
@@ -137,7 +142,7 @@ def _add_up(numbers: list[pd.Series], rows: Codes, *, labelled: bool) -> Mask:
         enough = n >= (1 if labelled and len(rows) > 1 else 2)
         is_sum = np.isclose(own, total, _ROUNDING if labelled else 1e-9, 0) & enough & (own != 0)
         is_mean = (abs(own * n - total) <= _ROUNDING * abs(total) + slack * n) & enough
-        is_count = (own == n) & (len(rows) > 2)
+        is_count = (own == n) & counts_too  # small numbers match by chance, so labels must be sure
         if labelled:  # a column of years has the same mean throughout, and one of rates no sum
             found |= is_sum.any(1) | throughout(is_mean) | throughout(is_count)
         else:
