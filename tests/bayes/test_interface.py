@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bootjack as bj
+from bootjack.api.results import stored_in
+from bootjack.models.solution import Solution
 
 Y = np.random.default_rng(0).exponential(size=80)
 
@@ -52,3 +54,13 @@ def test_a_clustered_means_posterior_is_little_wider_than_its_bootstrap():
         found = bj.posterior(boot, prior=bj.priors.flat())
         ratios.append(found.summary()["std_error"].item() / boot.summary()["std_error"].item())
     assert 1 < np.median(ratios) < 1.15
+
+
+def test_a_model_with_no_likelihood_has_the_bootstraps(monkeypatch):
+    boot = bj.linear("y ~ 1", {"y": Y}).bootstrap(n_resamples=2000, rng=1)
+    wanted = boot.summary()[["conf_low", "conf_high"]]
+    solution = type(stored_in(boot).estimator.fitting.solution)
+    monkeypatch.setattr(solution, "linear_predictors", Solution.linear_predictors)
+    found = bj.posterior(boot, prior=bj.priors.flat())
+    assert_allclose(found.summary()[wanted.columns], wanted, rtol=0.02)
+    assert "no model's likelihood" in found.view().facts["Spread"]
