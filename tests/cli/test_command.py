@@ -477,7 +477,7 @@ def test_the_examples_in_the_help_run(command):
 
 
 def test_every_option_is_documented():
-    page = (ROOT / "docs" / "command.md").read_text("utf-8")
+    page = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("command.md", "data.md"))
     assert [each.flag for each in OPTIONS.values() if each.flag not in page] == []
 
 
