@@ -29,7 +29,7 @@ from .errors import BootjackWarning as BootjackWarning
 from .models.specs import MODELS as MODELS
 from .probability import Box as Box
 from .probability import dist as dist
-from .reports.tables import Table as Table
+from .reports.tables import ResultTable as ResultTable
 from .saving.files import require_output as require_output
 from .schedules import Schedule as Schedule
 from .schedules import mechanisms as mechanisms

@@ -9,12 +9,12 @@ from bootjack.api.results import Bootstrap
 from bootjack.display.formats import as_csv, strict_json
 from bootjack.errors import BootjackError, unknown
 from bootjack.interrupt import uninterrupted
-from bootjack.reports.tables import Table, of_result
+from bootjack.reports.tables import ResultTable, of_result
 from bootjack.saving.files import FilePath
 
 
-def table(result: Any, **options: Any) -> Table:
-    """Any result as a `Table`, with its options fixed.
+def table(result: Any, **options: Any) -> ResultTable:
+    """Any result as a `ResultTable`, with its options fixed.
 
     Args:
         result: A bootstrap, a fit, a test, a coverage check or a Bayes result.
@@ -28,7 +28,7 @@ def table(result: Any, **options: Any) -> Table:
         >>> bj.table(fit, level=0.9).view().header[3]
         '90% interval'
     """
-    if isinstance(result, Table) and not options:
+    if isinstance(result, ResultTable) and not options:
         return result
     return result.table(**options) if isinstance(result, Bootstrap) else of_result(result, options)
 
@@ -37,7 +37,7 @@ class Report:
     """Named results, of which the first is the main one.
 
     Args:
-        **results: Each is a `Table`, anything that `bj.table` takes, or a list of those.
+        **results: Each is a `ResultTable`, anything that `bj.table` takes, or a list of those.
 
     Example:
         >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)

@@ -124,7 +124,7 @@ class Bootstrap(Shown):
         simultaneous: bool = False,
         p_values: bool = False,
         null: float | Mapping[str, float] | None = None,
-    ) -> tables.Table:
+    ) -> tables.ResultTable:
         """`summary` as it is printed, with its heading and notes. A `null` is as for `p_value`.
 
         Example:
@@ -191,8 +191,10 @@ class Bootstrap(Shown):
         """
         return most_influential(self._stored, self._stored.position(term), top)
 
-    def influence_table(self, term: str | None = None, *, top: int | None = 10) -> tables.Table:
-        """`influence`, as a `Table` to print or to put in a `Report`."""
+    def influence_table(
+        self, term: str | None = None, *, top: int | None = 10
+    ) -> tables.ResultTable:
+        """`influence`, as a `ResultTable` to print or to put in a `Report`."""
         return tables.of_influence(self._stored, self._stored.position(term), top)
 
     def weights(self, i: int) -> pd.Series:

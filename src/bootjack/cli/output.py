@@ -12,13 +12,13 @@ _FOR_EACH_PRIOR = ("implied_likelihood", "posterior")
 
 
 def give(
-    tables: Iterable[tuple[str, "bj.Table"]],
+    tables: Iterable[tuple[str, "bj.ResultTable"]],
     request: Request,
     shown: set[str],
     words: Sequence[str],
 ) -> None:
     """Give named tables as was asked, adding their notes to `shown`. `words` repeat the run."""
-    made: list[bj.Table] = []
+    made: list[bj.ResultTable] = []
     named: dict[str, Any] = {}
     for name, given in tables:
         table = given.replace(notes=[spelt(note) for note in given.notes()])
@@ -47,7 +47,7 @@ def give(
             report.to_html(request.report, implied_prior=priors, command=words)
 
 
-def _text(table: "bj.Table", shown: set[str]) -> str:
+def _text(table: "bj.ResultTable", shown: set[str]) -> str:
     """A table leaves out the notes that have been shown under another."""
     fresh = [note for note in table.notes() if note not in shown]
     shown.update(fresh)

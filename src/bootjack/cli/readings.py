@@ -34,7 +34,7 @@ def check(boot: bj.Bootstrap, request: Request) -> None:
         bj.check_reading(boot, term, prior=prior, **options)
 
 
-def tables(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Table]]:
+def tables(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.ResultTable]]:
     """Each implied prior, and then each prior's implied likelihood and posterior."""
     density, level = request.given(["density", "bins"]), request.level or 0.95
     for term, prior in _asked(boot, request):

@@ -47,7 +47,7 @@ def derived(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Boot
         yield "willingness_to_pay", boot.willingness_to_pay(request.willingness_to_pay)
 
 
-def summary(boot: bj.Bootstrap, request: Request, *, tested: bool) -> bj.Table:
+def summary(boot: bj.Bootstrap, request: Request, *, tested: bool) -> bj.ResultTable:
     """A bootstrap's intervals and any p-values. --null is for the tables that are `tested`."""
     given = request.nulls if tested else {}
     nulls = {

@@ -13,7 +13,7 @@ from bootjack.display.replicates import REPLICATES_SIZE
 from bootjack.errors import BootjackError, unknown
 from bootjack.reports.pictures import plot
 from bootjack.reports.readings import form_of
-from bootjack.reports.tables import Table
+from bootjack.reports.tables import ResultTable
 from bootjack.run.replicates import Replicates
 from bootjack.saving.files import FilePath, replacing
 
@@ -21,7 +21,7 @@ _READING_SIZE = (12.0, 3.6)  # inches, for three panels abreast
 _Row = tuple[tuple[float, float], list[Callable[..., Any]]]  # its size, and what draws each panel
 
 
-def write_figure(tables: Sequence[Table], path: FilePath, term: str | None) -> None:
+def write_figure(tables: Sequence[ResultTable], path: FilePath, term: str | None) -> None:
     """Neither pyplot nor the user's style has any part in it."""
     rows, ending = _rows(tables, term), Path(path).suffix.lower().removeprefix(".")
     widths, heights = zip(*(size for size, _ in rows), strict=True)
@@ -38,7 +38,7 @@ def write_figure(tables: Sequence[Table], path: FilePath, term: str | None) -> N
             figure.savefig(file, format=ending, dpi=150)
 
 
-def _rows(tables: Sequence[Table], term: str | None) -> list[_Row]:
+def _rows(tables: Sequence[ResultTable], term: str | None) -> list[_Row]:
     if term is None and (readings := [each._reading for each in tables if each.in_words]):
         return [
             (_READING_SIZE, [partial(each.plot, **options) for options in form_of(each).panels])
@@ -49,7 +49,7 @@ def _rows(tables: Sequence[Table], term: str | None) -> list[_Row]:
         raise BootjackError("A plot needs a bootstrap or a Bayes result. Add one.")
     main, drawn = runs[0][0], runs[1:] or runs
 
-    def draw(table: Table, boot: Replicates, ax: Any) -> None:
+    def draw(table: ResultTable, boot: Replicates, ax: Any) -> None:
         plot(boot, term, table._intervals, ax)
         if table is not main:  # its terms may have the coefficients' names
             title = table.view().title.removesuffix(f". {main.view().title}")

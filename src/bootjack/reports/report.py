@@ -21,7 +21,7 @@ from bootjack.errors import BootjackError, BootjackWarning
 from bootjack.inference.row import Row
 from bootjack.reports import pictures
 from bootjack.reports.readings import form_of
-from bootjack.reports.tables import Table
+from bootjack.reports.tables import ResultTable
 from bootjack.reports.views import MODELS_OWN, Intervals
 from bootjack.run.replicates import Replicates
 from bootjack.saving.files import FilePath, replacing, require_output
@@ -35,7 +35,7 @@ _PANEL = (3.9, 2.9)  # inches, so that text keeps its size three abreast or on a
 
 
 def report(
-    tables: Sequence[Table],
+    tables: Sequence[ResultTable],
     path: FilePath | None,
     implied_prior: str | Sequence[str] | None,
     command: Sequence[str] | None = None,
@@ -137,7 +137,7 @@ def _priors(boot: Replicates, named: str | Sequence[str] | None) -> list[Section
     return [Section("Implied priors", remarks), *(_explained(p.view(), p) for p in found)]
 
 
-def _extra(table: Table) -> Section:
+def _extra(table: ResultTable) -> Section:
     view, boot, asked = table.view(), table._stored, table._intervals
     if isinstance(view, Page):
         return replace(_explained(view, table._reading), heading=form_of(table._reading).heading)

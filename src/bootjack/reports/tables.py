@@ -18,7 +18,7 @@ from bootjack.run.replicates import Replicates, as_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table(Shown):
+class ResultTable(Shown):
     """A result with its options fixed, ready to print or to go in a `Report`.
 
     Make one with `Bootstrap.table` or `bj.table`.
@@ -65,7 +65,7 @@ class Table(Shown):
         notes: Sequence[str] | None = None,
         columns: Mapping[str, Any] | None = None,
         **fields: Any,
-    ) -> "Table":
+    ) -> "ResultTable":
         """A copy with another title or notes, more `columns` of numbers, or more JSON fields."""
         notes = self.notes() if notes is None else notes
         page = replace(self._page, title=title or self._page.title, notes=notes)
@@ -73,18 +73,18 @@ class Table(Shown):
         return replace(self, _frame=frame, _page=page, _fields={**self._fields, **fields})
 
 
-def of_result(result: Any, options: Mapping[str, Any]) -> Table:
+def of_result(result: Any, options: Mapping[str, Any]) -> ResultTable:
     """The table of anything whose `summary` and `view` take the same options."""
     frame, page = result.summary(**options), result.view(**options)
     if isinstance(page, View):
-        return Table(frame, page)
+        return ResultTable(frame, page)
     with uninterrupted():
         from bootjack.reports.readings import form_of
 
-    return Table(frame, page, form_of(result).fields(result, page), _reading=result)
+    return ResultTable(frame, page, form_of(result).fields(result, page), _reading=result)
 
 
-def of_intervals(boot: Replicates, asked: Intervals, nulls: Sequence[float] | None) -> Table:
+def of_intervals(boot: Replicates, asked: Intervals, nulls: Sequence[float] | None) -> ResultTable:
     """A bootstrap's intervals and, given nulls, its p-values."""
     rows = asked.rows(boot)
     frame, view = as_frame(rows, boot.index), view_of_rows(boot, rows, asked)
@@ -93,7 +93,7 @@ def of_intervals(boot: Replicates, asked: Intervals, nulls: Sequence[float] | No
         frame = frame.assign(null=nulls, p_value=values)
         view = _with_tests(view, nulls, values, asked.simultaneous)
     fields = {name: getattr(asked, name) for name in ("level", "alternative", "simultaneous")}
-    return Table(frame, view, header_facts(boot) | fields, boot, asked)
+    return ResultTable(frame, view, header_facts(boot) | fields, boot, asked)
 
 
 def _with_tests(view: View, nulls: Sequence[float], values: list[float], joint: bool) -> View:
@@ -115,7 +115,7 @@ def _with_tests(view: View, nulls: Sequence[float], values: list[float], joint: 
     return replace(view, header=header, rows=rows, notes=notes)
 
 
-def of_influence(boot: Replicates, j: int, top: int | None) -> Table:
+def of_influence(boot: Replicates, j: int, top: int | None) -> ResultTable:
     """The units whose deletion would move a term most."""
     term, frame = boot.names[j], most_influential(boot, j, top).rename_axis("unit")
     scale = float(frame["change"].abs().max())
@@ -126,4 +126,4 @@ def of_influence(boot: Replicates, j: int, top: int | None) -> Table:
     line = "The units whose deletion would move it most. Rows have their numbers in the file."
     header = ["unit", "estimate without it", "change", "in std errors"]
     frame = frame.assign(term=term).set_index("term", append=True).swaplevel()
-    return Table(frame, View(f"Influence on {term}", [line], header, rows, ()))
+    return ResultTable(frame, View(f"Influence on {term}", [line], header, rows, ()))
