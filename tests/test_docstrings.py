@@ -45,7 +45,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
 def members(found):
     """A function or class itself, or the public ones of a module such as `bj.stats`."""
     if not inspect.ismodule(found):
-        return [found]
+        return [found] if callable(found) else []
     names = getattr(found, "__all__", None) or [
         name
         for name, value in vars(found).items()
