@@ -52,7 +52,8 @@ def test_another_objective_stands_behind_a_fit(monkeypatch):
     own, linear = (fit.bootstrap(n_resamples=199, rng=1) for fit in fits)
     limits = ["conf_low", "conf_high"]
     assert_allclose(own.summary()[limits], linear.summary()[limits], atol=1e-5)
-    assert "Mean: y ~ 1" in repr(fits[0]) and "Mean: y ~ 1" in repr(own)
+    assert "Mean: y ~ 1" in repr(fits[0])
+    assert "Mean: y ~ 1" in repr(own)
     with pytest.raises(bj.BootjackError, match="no predictions"):
         fits[0].predict()
 
