@@ -195,6 +195,6 @@ def test_the_inner_jackknife_ignores_the_levels_of_strata():
     strata, y = np.arange(500) % 3, np.random.default_rng(0).normal(size=500)
     errors = [
         run(each, lambda y: y.mean(), strata=strata)._stored.estimator.errors(3)[1]
-        for each in (y, y + 5 * strata)
+        for each in (y, y + 100 * strata)
     ]
     assert_allclose(*errors, rtol=0.03)

@@ -42,7 +42,7 @@ def implied_prior(
     Returns:
         The prior's curve, with a verdict on how far it is from flat.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> bj.implied_prior(boot).summary()["variance_ratio"].round(1).item()
         1.0
@@ -71,7 +71,7 @@ def implied_likelihood(
     Returns:
         The likelihood's curve, with its peak and width.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> round(bj.implied_likelihood(boot, prior=bj.priors.flat()).summary()["peak"].item(), -1)
         50.0
@@ -109,7 +109,7 @@ def posterior(
     Returns:
         The weighted replicates, with credible intervals and probabilities.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> round(bj.posterior(boot, prior=bj.dist.normal(45, 3)).summary()["estimate"].item())
         47
@@ -139,7 +139,7 @@ def implied_statistic(
     Returns:
         The map, which can be called, and the mapped replicates.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> round(bj.implied_statistic(boot, prior=bj.dist.normal(45, 3))(49.5))
         47
@@ -161,7 +161,7 @@ def check_reading(
     The arguments are those of `implied_prior` or, if there is a prior, of `posterior` and
     `implied_likelihood`. The term's default likelihood is computed, so `save` is sure to hold it.
 
-    Example:
+    Examples:
         >>> bj.check_reading(bj.bootstrap(np.arange(30.0), "mean", n_resamples=2), bins=40)
     """
     readings.check_reading(stored_in(boot), term, prior, log_likelihood, density, bins)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class Fit(Shown):
     """A fitted model. Make one with `bj.linear`, `bj.logit` and so on.
 
-    Example:
+    Examples:
         >>> fit = bj.linear("y ~ x", {"y": [1, 3, 2, 5, 4, 7], "x": [1, 2, 3, 4, 5, 6]})
         >>> fit.summary().loc["x", ["estimate", "std_error"]].round(2).tolist()
         [1.03, 0.26]

@@ -17,7 +17,7 @@ def formula_without(formula: str, strata: str, columns: Iterable[object]) -> str
     Returns:
         The formula, with the columns that `strata` reads subtracted from each `.`.
 
-    Example:
+    Examples:
         >>> bj.formula_without("y ~ .", "site", ["y", "x", "site"])
         'y ~ (. - `site`)'
     """

@@ -39,7 +39,7 @@ def load(
     Returns:
         The `Bootstrap` that was saved.
 
-    Example:
+    Examples:
         >>> minutes = np.arange(30.0)
         >>> bj.bootstrap(minutes, "mean", n_resamples=199, rng=1).save("minutes.bj")
         >>> bj.load("minutes.bj").n_resamples

@@ -48,7 +48,7 @@ def linear(
     Returns:
         The fit, whose `bootstrap` resamples it.
 
-    Example:
+    Examples:
         >>> bj.linear("y ~ x", {"y": [1, 3, 2, 6], "x": [0, 0, 1, 1]}).coef.round(2).tolist()
         [2.0, 2.0]
     """
@@ -74,7 +74,7 @@ def linear_probability(
     Returns:
         The fit. Its coefficients are differences in probability.
 
-    Example:
+    Examples:
         >>> data = {"y": [0, 0, 0, 1, 0, 1], "x": [0, 0, 0, 0, 1, 1]}
         >>> bj.linear_probability("y ~ x", data).coef.round(2).tolist()
         [0.25, 0.25]
@@ -101,7 +101,7 @@ def logit(
     Returns:
         The fit. Its coefficients are log odds ratios.
 
-    Example:
+    Examples:
         >>> bj.logit("y ~ 1", {"y": [0, 1, 1, 1]}).coef.round(2).tolist()
         [1.1]
     """
@@ -127,7 +127,7 @@ def probit(
     Returns:
         The fit. Its coefficients are in standard deviations of the latent error.
 
-    Example:
+    Examples:
         >>> bj.probit("y ~ 1", {"y": [0, 1, 1, 1]}).coef.round(2).tolist()
         [0.67]
     """
@@ -152,7 +152,7 @@ def multinomial(
     Returns:
         The fit. Its coefficients are log odds ratios against the base.
 
-    Example:
+    Examples:
         >>> bj.multinomial("y ~ 1", {"y": list("aaabbc")}).coef.round(2).to_dict()
         {'a:Intercept': 1.1, 'b:Intercept': 0.69}
     """
@@ -177,7 +177,7 @@ def poisson(
     Returns:
         The fit. Its coefficients are log rate ratios.
 
-    Example:
+    Examples:
         >>> bj.poisson("y ~ 1", {"y": [1, 5], "t": [1, 2]}, exposure="t").coef.round(2).tolist()
         [0.69]
     """
@@ -204,7 +204,7 @@ def choice(
     Returns:
         The fit. Its coefficients are changes in utility.
 
-    Example:
+    Examples:
         >>> data = {"y": [1, 0, 1, 0, 0, 1], "price": [1, 2] * 3, "trip": [1, 1, 2, 2, 3, 3]}
         >>> bj.choice("y ~ price", data, choice_set="trip").coef.round(2).tolist()
         [-0.69]

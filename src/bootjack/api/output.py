@@ -23,7 +23,7 @@ def table(result: Any, **options: Any) -> ResultTable:
     Returns:
         The table, which prints as the result would with those options.
 
-    Example:
+    Examples:
         >>> fit = bj.linear("y ~ x", {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]})
         >>> bj.table(fit, level=0.9).view().header[3]
         '90% interval'
@@ -39,7 +39,7 @@ class Report:
     Args:
         **results: Each is a `ResultTable`, anything that `bj.table` takes, or a list of those.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
         >>> logs = boot.derive(log=lambda c: np.log(c["mean"]))
         >>> report = bj.Report(summary=boot.table(0.9), logs=logs)

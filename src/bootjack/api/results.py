@@ -27,7 +27,7 @@ class Bootstrap(Shown):
 
     Make one with `bj.bootstrap`, `Fit.bootstrap`, `Bootstrap.from_replicates` or `bj.load`.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
         >>> boot.terms, boot.n_resamples, boot.seed
         (('mean',), 9999, 1)
@@ -48,7 +48,7 @@ class Bootstrap(Shown):
             n: The number of independent units in the data. If it is given, the default interval
                 is widened for a small sample.
 
-        Example:
+        Examples:
             >>> bj.Bootstrap.from_replicates([1.0, 2.0, 4.0], estimate=2).n_resamples
             3
         """
@@ -103,7 +103,7 @@ class Bootstrap(Shown):
             simultaneous: Widen the intervals so that all hold at once (sup-t).
             p_values: Add each term's default `null` and its own `p_value`.
 
-        Example:
+        Examples:
             >>> bj.bootstrap([1, 4, 2, 8], rng=1).summary(0.9)["estimate"].tolist()
             [3.75]
         """
@@ -127,7 +127,7 @@ class Bootstrap(Shown):
     ) -> tables.ResultTable:
         """`summary` as it is printed, with its heading and notes. A `null` is as for `p_value`.
 
-        Example:
+        Examples:
             >>> bj.bootstrap([1, 4, 2, 8], rng=1).table(null=3).view().header[-2:]
             ['null', 'p-value']
         """
@@ -162,7 +162,7 @@ class Bootstrap(Shown):
             method: As for `summary`.
             alternative: As for `summary`.
 
-        Example:
+        Examples:
             >>> bool(bj.bootstrap([1, 4, 2, 8], rng=1).p_value(3).iloc[0] > 0.05)
             True
         """
@@ -172,7 +172,7 @@ class Bootstrap(Shown):
     def covariance(self) -> pd.DataFrame:
         """The covariance of the replicates; NaN for a term that has no finite standard error.
 
-        Example:
+        Examples:
             >>> bj.bootstrap([1, 4, 2, 8], rng=1).covariance().shape
             (1, 1)
         """
@@ -184,7 +184,7 @@ class Bootstrap(Shown):
 
         Gives the term `without` each, that `change`, and the change `in_std_errors`.
 
-        Example:
+        Examples:
             >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
             >>> boot.influence(top=1)["without"].round(2).tolist()
             [2.33]
@@ -200,7 +200,7 @@ class Bootstrap(Shown):
     def weights(self, i: int) -> pd.Series:
         """Replicate i's weight on each kept row, your own weights included.
 
-        Example:
+        Examples:
             >>> int(bj.bootstrap([1, 4, 2, 8], rng=1).weights(0).sum())
             4
         """
@@ -209,7 +209,7 @@ class Bootstrap(Shown):
     def resample(self, i: int) -> Any:
         """Replicate i as data, in the type that you gave.
 
-        Example:
+        Examples:
             >>> len(bj.bootstrap([1, 4, 2, 8], rng=1).resample(0))
             4
         """
@@ -222,7 +222,7 @@ class Bootstrap(Shown):
         identifiers go in a dict. The default null is the function's value when there is no
         effect: 1 for these odds, and 0 for a difference or a lift.
 
-        Example:
+        Examples:
             >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
             >>> boot.derive(twice=lambda c: 2 * c["mean"]).estimate.tolist()
             [7.5]
@@ -239,12 +239,12 @@ class Bootstrap(Shown):
             precision: Or else as many as bring the Monte Carlo error of every default limit
                 under this share of its term's standard error, such as 0.01.
 
-        Example:
+        Examples:
             >>> bj.bootstrap([1, 4, 2, 8], rng=1).extend(1).n_resamples
             10000
         """
         if (n_resamples is None) == (precision is None):
-            raise BootjackError("Give either the number of replicates to add, or precision=.")
+            raise BootjackError("Give either the number of replicates to add, or ⟦precision=⟧.")
         longer = self._stored
         longer.live("extend")
         if n_resamples is not None:
@@ -259,7 +259,7 @@ class Bootstrap(Shown):
         A factor or a 0/1 variable gets contrasts, and any other number a slope. With
         `scale="ratio"` they are ratios of averages, a number's comparing x + 1 with x.
 
-        Example:
+        Examples:
             >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
             >>> fit.bootstrap(n_resamples=99, rng=1).effect("x").estimate.round(2).tolist()
             [2.0]
@@ -274,7 +274,7 @@ class Bootstrap(Shown):
     def ratios(self) -> "Bootstrap":
         """A model's odds ratios or rate ratios: the exponentials of its coefficients.
 
-        Example:
+        Examples:
             >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
             >>> fit.bootstrap(n_resamples=99, rng=1).ratios().estimate.round(2).tolist()
             [2.0, 2.0]
@@ -289,7 +289,7 @@ class Bootstrap(Shown):
     ) -> "Bootstrap":
         """A model's expected response or shares at each row of new data, or their average.
 
-        Example:
+        Examples:
             >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
             >>> fit.bootstrap(n_resamples=99, rng=1).predict({"x": [1]}).estimate.round(2).tolist()
             [4.0]
@@ -303,7 +303,7 @@ class Bootstrap(Shown):
     def willingness_to_pay(self, price: str) -> "Bootstrap":
         """In a choice model, the change in price that offsets one unit of each other term.
 
-        Example:
+        Examples:
             >>> trips = bj.read_table("examples/data/modechoice.csv")
             >>> fit = bj.choice("choice ~ gc + ttme", trips, choice_set="individual")
             >>> len(fit.bootstrap(n_resamples=99, rng=1).willingness_to_pay("gc").terms)
@@ -321,7 +321,7 @@ class Bootstrap(Shown):
             by: The column that names the alternatives.
             change: New values for some columns, each a value or a function of the data.
 
-        Example:
+        Examples:
             >>> trips = bj.read_table("examples/data/modechoice.csv")
             >>> fit = bj.choice("choice ~ gc + ttme", trips, choice_set="individual")
             >>> round(float(fit.bootstrap(n_resamples=99, rng=1).shares("mode").estimate.sum()), 6)
@@ -353,7 +353,7 @@ class Bootstrap(Shown):
 
         `implied_prior` names the terms whose priors to show; by default, the first few.
 
-        Example:
+        Examples:
             >>> "How to repeat it" in bj.bootstrap([1, 4, 2, 8], rng=1).report()
             True
         """
@@ -365,7 +365,7 @@ class Bootstrap(Shown):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run for `bj.load`. The file holds nothing about any one unit.
 
-        Example:
+        Examples:
             >>> bj.bootstrap(np.arange(30.0), rng=1).save("run.bj")
             >>> bj.load("run.bj").seed
             1

@@ -9,7 +9,7 @@ import pandas as pd
 from bootjack.api.results import Bootstrap
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, number
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, Message
 from bootjack.models.fitting import Fitting
 
 _COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
@@ -23,7 +23,7 @@ class SideBySide(Shown):
         level: The confidence level.
         seed: The `rng` that repeats the two bootstraps.
 
-    Example:
+    Examples:
         >>> fit = bj.linear("foodexp ~ income", pd.read_csv("examples/data/engel.csv"))
         >>> fit.side_by_side(199, rng=1).summary().loc["income"].index.tolist()
         ['model', 'robust', 'parametric', 'case', 'jackknife']
@@ -77,7 +77,7 @@ def side_by_side(
     try:
         boots["parametric"] = bootstrap("parametric")
     except BootjackError as error:  # the options passed above, so it is the fit that does not suit
-        notes.append(f"The parametric interval is left out. {error}")
+        notes.append(Message(f"The parametric interval is left out. {Message(error).marked}"))
     rules = []
     for name, boot in (boots | {"case": case}).items():
         tables[name] = boot.summary(level)

@@ -72,7 +72,7 @@ def bootstrap(
     Returns:
         The replicates of each term, with their standard errors and confidence intervals.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([2, 3, 5, 7, 13], ["mean", "median"], rng=1).estimate.tolist()
         [6.0, 5.0]
     """

@@ -57,7 +57,7 @@ def asked_for(boot: Replicates, j: int, given: Any, also: Array = _NOTHING) -> L
         return given if isinstance(given, Likelihood) else from_log(given)
     if given == BOOTSTRAP:
         raise BootjackError(
-            "log_likelihood='bootstrap' is for a posterior: it is made to agree with the "
+            "⟦log_likelihood='bootstrap'⟧ is for a posterior: it is made to agree with the "
             "bootstrap, so its implied prior would say nothing. Leave it out."
         )
     if given == NORMAL:
@@ -71,8 +71,8 @@ def asked_for(boot: Replicates, j: int, given: Any, also: Array = _NOTHING) -> L
         found = _computed(boot, j, cover_of(boot.draws[:, j], also), method)
     elif method:
         raise BootjackError(
-            f"log_likelihood={given!r} is for the coefficients of a model, with its data at hand. "
-            "Leave it out, or pass a function or one of bj.likelihoods."
+            f"⟦log_likelihood={given!r}⟧ is for the coefficients of a model, with its data at "
+            "hand. Leave it out⟦, or pass a function or one of bj.likelihoods|⟧."
         )
     else:
         found = default_likelihood(boot, boot.names[j])
@@ -148,9 +148,10 @@ def absent(boot: Replicates, j: int) -> BootjackError:
     if boot.estimator is None and boot.model_errors is not None:  # a loaded model's coefficient
         return BootjackError(
             f"The likelihood of {term!r} was not saved with the run. Restore it with "
-            "bj.load(path, data=frame)."
+            "⟦bj.load(path, data=frame)|--data FILE⟧."
         )
     return BootjackError(
-        f"{term!r} has no default likelihood. Pass log_likelihood=, either a function of the "
-        "parameter or one of bj.likelihoods, such as bj.likelihoods.normal(estimate, std_error)."
+        f"{term!r} has no default likelihood. ⟦Pass log_likelihood=, either a function of the "
+        "parameter or one of bj.likelihoods, such as bj.likelihoods.normal(estimate, "
+        "std_error).|Choose one, such as --likelihood normal.⟧"
     )

@@ -75,7 +75,7 @@ class Likelihood:
             "strata" and "weights".
         ratio_df: The degrees of freedom of the variance ratio if this model is true, where known.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.normal(0, 1)([1, 2])
         array([-0.5, -2. ])
     """

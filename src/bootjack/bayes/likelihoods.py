@@ -37,7 +37,7 @@ __all__ = [
 def normal(estimate: float, std_error: float, *, n: float | None = None) -> Likelihood:
     """The likelihood of an estimate that is normal, with a known standard error.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.normal(10, 2)([12, 14])
         array([-0.5, -2. ])
     """
@@ -49,7 +49,7 @@ def normal(estimate: float, std_error: float, *, n: float | None = None) -> Like
 def student(estimate: float, std_error: float, df: float, *, n: float | None = None) -> Likelihood:
     """Student's t: the likelihood of a normal mean or coefficient whose variance is unknown.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.student(10, 2, df=9)([12, 14]).round(2)
         array([-0.53, -1.84])
     """
@@ -72,7 +72,7 @@ def normal_mean(
         beta0: Twice that prior's rate. The default zeros give Student's t on n − 1 degrees
             of freedom.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.normal_mean([1, 2, 6])([4, 5]).round(2)
         array([-0.29, -0.93])
     """
@@ -91,7 +91,7 @@ def normal_mean(
 def normal_variance(y: ArrayLike, *, parameter: str = "variance") -> Likelihood:
     """The variance, or with `parameter="sd"` the SD, of normal data whose mean is unknown.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.normal_variance([1, 2, 6], parameter="sd").name
         'normal sd, mean integrated out'
     """
@@ -110,7 +110,7 @@ def spread(variance: float, n: float, parameter: str) -> Likelihood:
 def binomial(successes: float, trials: float) -> Likelihood:
     """A probability: θ^successes (1 − θ)^(trials − successes).
 
-    Example:
+    Examples:
         >>> bj.likelihoods.binomial(3, 20).name
         'binomial, 3 of 20'
     """
@@ -127,7 +127,7 @@ def poisson(counts: ArrayLike, exposure: ArrayLike | None = None) -> Likelihood:
         counts: The counts, or their total.
         exposure: The exposure of each count, or the total exposure. By default, 1 for each count.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.poisson([2, 0, 5], exposure=10).name
         'Poisson, 7 events in an exposure of 10'
     """
@@ -149,7 +149,7 @@ def poisson(counts: ArrayLike, exposure: ArrayLike | None = None) -> Likelihood:
 def exponential(y: ArrayLike, *, parameter: str = "mean") -> Likelihood:
     """The mean, or with `parameter="rate"` the rate, of exponential data.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.exponential([1, 2, 6], parameter="rate").name
         'exponential rate'
     """
@@ -163,7 +163,7 @@ def exponential(y: ArrayLike, *, parameter: str = "mean") -> Likelihood:
 def correlation(r: float, n: float) -> Likelihood:
     """The correlation of normal pairs, from the exact density of their sample correlation r.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.correlation(0.6, 20)([0.3, 0.6, 0.9]).round(1)
         array([-0.8,  0.5, -5. ])
     """
@@ -188,7 +188,7 @@ def from_log(
         support: The range of θ.
         n: The number of observations, which lets a prior be expressed as a sample size.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.from_log(lambda theta: -abs(theta - 1))([0, 3])
         array([-1., -2.])
     """
@@ -210,7 +210,7 @@ def from_estimator(
     The same function is the density of the parametric bootstrap, so `bj.posterior` can use
     Efron's exact weights. The other arguments are as for `from_log`.
 
-    Example:
+    Examples:
         >>> bj.likelihoods.from_estimator(lambda t, theta: -abs(t - theta), 1)([0, 3])
         array([-1., -2.])
     """
@@ -238,7 +238,7 @@ def by_quadrature(
         support: The range of θ.
         n: The number of observations.
 
-    Example:
+    Examples:
         >>> full = lambda theta, psi: -((2 - theta - psi) ** 2) / 2
         >>> bj.likelihoods.by_quadrature(full, bj.dist.normal())([0, 2]).round(1)
         array([-1.3, -0.3])
@@ -274,7 +274,7 @@ def by_monte_carlo(
         support: The range of θ.
         n: The number of observations.
 
-    Example:
+    Examples:
         >>> full = lambda theta, psi: -((2 - theta - psi) ** 2) / 2
         >>> bj.likelihoods.by_monte_carlo(full, bj.dist.normal())([1, 3]).round(1)
         array([-0.6, -0.6])

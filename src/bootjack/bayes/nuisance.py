@@ -44,7 +44,7 @@ class Integrated(Supplied):
 class Simulated(Integrated):
     """A likelihood averaged over draws of the nuisance parameters from their prior.
 
-    Example:
+    Examples:
         >>> found = bj.likelihoods.by_monte_carlo(lambda theta, psi: 0 * psi, bj.dist.normal())
         >>> round(found.effective_draws(0.0))
         10000

@@ -27,7 +27,7 @@ __all__ = ["Prior", "flat", "from_log", "haldane", "jeffreys", "parse", "pseudo_
 class Prior:
     """A prior density, up to a constant. It need not have a finite integral.
 
-    Example:
+    Examples:
         >>> bj.priors.flat(0, 1).logpdf([0.5, 2])
         array([  0., -inf])
     """
@@ -56,7 +56,7 @@ def _level(theta: Array) -> Array:
 def flat(low: float = -np.inf, high: float = np.inf) -> Prior:
     """Equal density everywhere, or between two bounds.
 
-    Example:
+    Examples:
         >>> bj.priors.flat(0, 1).name
         'flat on (0, 1)'
     """
@@ -67,7 +67,7 @@ def flat(low: float = -np.inf, high: float = np.inf) -> Prior:
 def haldane() -> Prior:
     """1/(θ(1 − θ)), for a probability: the prior behind the Bayesian bootstrap.
 
-    Example:
+    Examples:
         >>> np.exp(bj.priors.haldane().logpdf([0.2, 0.5]))
         array([6.25, 4.  ])
     """
@@ -90,7 +90,7 @@ def jeffreys(kind: str = "scale") -> Prior:
         kind: "location" (flat), "scale" (1/θ: a variance, an SD, an exponential mean or rate),
             "proportion" (Beta(½, ½)), "poisson" (1/√θ) or "correlation" (1/(1 − θ²)).
 
-    Example:
+    Examples:
         >>> bj.priors.jeffreys("proportion").name
         'Jeffreys, Beta(½, ½)'
     """
@@ -108,7 +108,7 @@ def from_log(
 ) -> Prior:
     """The prior with this log density, written for one number or for an array.
 
-    Example:
+    Examples:
         >>> bj.priors.from_log(lambda theta: -abs(theta)).logpdf([-1, 2])
         array([-1., -2.])
     """
@@ -118,7 +118,7 @@ def from_log(
 def parse(text: str) -> Prior:
     """The prior that text names, as `bj.dist.parse` reads it. The output calls it by that text.
 
-    Example:
+    Examples:
         >>> bj.priors.parse("normal(0, 1/2)").name
         'normal(0, 1/2)'
     """
@@ -137,7 +137,7 @@ def parse(text: str) -> Prior:
 class PseudoObservations:
     """A Dirichlet prior for the Bayesian bootstrap: values, and the weight of each.
 
-    Example:
+    Examples:
         >>> bj.priors.pseudo_observations([1, 0], weights=0.5).weights
         array([0.5, 0.5])
     """
@@ -161,7 +161,7 @@ def pseudo_observations(values: ArrayLike, *, weights: ArrayLike = 1.0) -> Pseud
         values: The observations.
         weights: How many real observations each is worth; any positive number.
 
-    Example:
+    Examples:
         >>> print(bj.priors.pseudo_observations([1, 0], weights=[2, 8]))
         pseudo-observations: 2 at 1, 8 at 0
     """

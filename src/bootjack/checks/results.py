@@ -12,7 +12,7 @@ from bootjack.arrays import Array
 from bootjack.checks.runs import FIELDS, Outcome, Study
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, number
-from bootjack.errors import listing
+from bootjack.errors import Message, listing
 from bootjack.schemes.base import require_whole
 
 _SHOWN = 3  # kinds of error, or of warning, that the notes spell out
@@ -27,7 +27,7 @@ class Coverage(Shown):
         seed: The `rng` that repeats the check.
         methods: The labels of the methods compared.
 
-    Example:
+    Examples:
         >>> fit = bj.linear("foodexp ~ income", pd.read_csv("examples/data/engel.csv"))
         >>> bj.coverage(fit, methods=["model", "hc3"], runs=5, rng=1).intervals.shape
         (20, 3)
@@ -111,8 +111,11 @@ class Coverage(Shown):
         infinite = [term for (term, _), v in self._values.items() if np.isinf(v[:, 0]).any()]
         if infinite:
             notes.append(
-                f"Some estimates of {listing(dict.fromkeys(infinite))} are infinite (see "
-                "n_infinite). Their intervals count, but the bias is that of the finite ones."
+                Message(
+                    f"Some estimates of {listing(dict.fromkeys(infinite))} are infinite⟦ (see "
+                    "n_infinite)|⟧. Their intervals count, but the bias is that of the finite "
+                    "ones."
+                )
             )
         return notes + _by_kind(self._warnings, self.runs, "warned")
 

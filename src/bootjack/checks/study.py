@@ -78,7 +78,7 @@ def coverage(
     Returns:
         Each term's performance with its Monte Carlo error, and every run's intervals.
 
-    Example:
+    Examples:
         >>> mean = lambda y, rng: bj.bootstrap(y, "mean", n_resamples=199, rng=rng)
         >>> check = bj.coverage(bj.dist.normal(), mean, truth=0, n=30, runs=50, rng=1)
         >>> bool(check.summary()["coverage"].item() > 0.85)
@@ -105,7 +105,7 @@ def coverage(
     known = _matched(known, terms, stated)
     nulls = dict.fromkeys(known, nulls) if isinstance(nulls, float) else nulls
     for term in nulls.keys() - known.keys():
-        raise unknown("term in null=", term, known)
+        raise unknown("term in ⟦null=⟧", term, known)
     facts = f"of size {n:,}" if n else "on the fit's own rows"
     facts += f", from {simulator.fitting.title}" if simulator else ""
     result = Coverage(study, outcomes, known, nulls, facts, notes)
@@ -132,7 +132,7 @@ def _drawing(world: Any, n: int | None) -> Callable[[np.random.Generator, Any], 
             f"returns data, not a {type(world).__name__}."
         )
     if n is None:
-        raise BootjackError("Give n=, the size of each simulated data set.")
+        raise BootjackError("Give ⟦n=⟧, the size of each simulated data set.")
     return partial(_sample, world)
 
 
@@ -150,8 +150,8 @@ def _require_analysis(analysis: Any, scheme: Any, n_resamples: int | None) -> No
         )
     if scheme is not None or n_resamples is not None:
         raise BootjackError(
-            "scheme= and n_resamples= set up the default analysis. With your own, pass them to its "
-            "bootstrap."
+            "⟦scheme=⟧ and ⟦n_resamples=⟧ set up the default analysis. With your own, pass them "
+            "to its bootstrap."
         )
 
 
@@ -213,8 +213,8 @@ def _coefficients(world: Any, n: int | None, notes: list[str]) -> pd.Series:
     if learnt and (n is not None or fitting.units.frequency is not None):
         raise BootjackError(
             f"{listing(learnt)} takes its centre, scale or knots from the rows, so on other rows "
-            "the coefficients would mean something else. Compute it as columns of the data "
-            "first, or keep the fit's own rows, with no n= or frequency=."
+            "the coefficients would mean something else. Compute it as columns of the data first, "
+            "or keep the fit's own rows, with no ⟦n=⟧ or ⟦frequency=⟧."
         )
     finite = np.isfinite(world.coef)
     if not finite.any():

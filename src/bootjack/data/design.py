@@ -124,8 +124,8 @@ class Design:
                 parts[option] = _with_gaps(fitted, kept, fitted.columns, source.index)
             else:
                 raise BootjackError(
-                    f"The fit's {option} was an array, so new data do not have it. "
-                    f"Fit with {option}= naming a column, and put that column in the new data."
+                    f"The fit's {option} was an array, so new data do not have it. Fit with "
+                    f"⟦{option}=⟧ naming a column, and put that column in the new data."
                 )
         return _total_offset(parts, source.index)
 
@@ -194,11 +194,11 @@ def _check_options(formula: Any, response: Response, event: Any, base: Any, sets
     if not isinstance(formula, str):
         raise BootjackError("The formula comes first and is text, such as 'y ~ x'.")
     if event is not None and response not in ("binary", "choice"):
-        raise BootjackError("event= applies only to a response with two outcomes. Leave it out.")
+        raise BootjackError("⟦event=⟧ applies only to a response with two outcomes. Leave it out.")
     if base is not None and response != "category":
-        raise BootjackError("base= applies only to a multinomial model. Leave it out.")
+        raise BootjackError("⟦base=⟧ applies only to a multinomial model. Leave it out.")
     if (sets is not None) != (response == "choice"):
-        raise BootjackError("A choice model needs choice_set=, and no other model takes it.")
+        raise BootjackError("A choice model needs ⟦choice_set=⟧, and no other model takes it.")
 
 
 def _code_response(
@@ -208,7 +208,7 @@ def _code_response(
     if response in ("number", "count"):
         y = outcome.numbers(rows.kept)
         if response == "count":
-            remedy = "Correct those rows; for a rate, model the count and pass exposure="
+            remedy = "Correct those rows; for a rate, model the count and pass ⟦exposure=⟧"
             require_counts(y, name, rows.units.index, remedy)
         return y, None
     values = outcome.values(rows.kept)

@@ -337,7 +337,7 @@ class _Rewriter(ast.NodeTransformer):
                 column_expression(str(node.args[0].value), self.names).inputs[0].column
             )
         if name == "offset":
-            raise BootjackError("An offset is not a term. Pass it as offset= or exposure=.")
+            raise BootjackError("An offset is not a term. Pass it as ⟦offset=⟧ or ⟦exposure=⟧.")
         if name is not None and name not in functions():
             raise unknown("function", reveal(name), functions())
         function: ast.expr

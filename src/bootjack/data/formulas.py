@@ -102,7 +102,7 @@ def _terms(text: str, names: tuple[str, ...], others: list[str]) -> SimpleFormul
         raise BootjackError(f"Cannot read the formula: {reason}.") from None
     if not isinstance(terms, SimpleFormula):
         raise BootjackError(
-            "A formula has one ~ and no |. For grouped rows pass cluster=, or add C(group)."
+            "A formula has one ~ and no |. For grouped rows pass ⟦cluster=⟧, or add C(group)."
         )
     return terms
 

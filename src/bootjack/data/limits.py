@@ -99,7 +99,8 @@ def require_room(n_rows: int, n_columns: int, what: str, *, copies: float = 2) -
     if n_columns > MAX_COLUMNS:
         raise too_many_columns(what)
     remedy = (
-        "Use fewer terms or factor levels, or merge equal rows and pass their number as frequency="
+        "Use fewer terms or factor levels, or merge equal rows and pass their number as "
+        "⟦frequency=⟧"
     )
     purpose = f"{n_rows:,} rows by {n_columns:,} columns"
     require_memory(8 * n_rows * n_columns, what, purpose, remedy, copies=copies)

@@ -54,7 +54,7 @@ def _both_levels(values: Any, only: Any, event: Any, name: str) -> list[Any]:
         return [type(only)(0), type(only)(1)]
     if event is None:
         raise BootjackError(
-            f"{name!r} is {only!r} in every row, so the event is unclear. Name it with event=."
+            f"{name!r} is {only!r} in every row, so the event is unclear. Name it with ⟦event=⟧."
         )
     same = str(event).strip().casefold() == str(only).strip().casefold()
     return [None, only] if same or event == only else [only, event]

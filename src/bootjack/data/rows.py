@@ -203,7 +203,7 @@ def _complete_rows(
     if not gaps:
         return None
     if missing == "raise":
-        gaps[0].require_complete(None, index, "Fill it in, or pass missing='drop'")
+        gaps[0].require_complete(None, index, "Fill it in, or pass ⟦missing='drop'⟧")
     dropped, where = gaps_in(gaps, len(index)), gaps_by_column(gaps)
     reason = "with missing values"
     if sets is not None:  # a row of no known set could belong to any, so that is an error
@@ -228,11 +228,11 @@ def _weighted_rows(
         if (quantity := options.get(option)) is None:
             continue
         values, name, index = quantity.numbers(kept), quantity.name, quantity.rows(kept)
-        require(values >= 0, values, index, f"{option}= {name!r} is negative", "Correct them")
+        require(values >= 0, values, index, f"⟦{option}=⟧ {name!r} is negative", "Correct them")
         if option == "frequency":
-            require_counts(values, name, index, "For sampling weights, use weights=")
+            require_counts(values, name, index, "For sampling weights, use ⟦weights=⟧")
             if values.sum() > 2**53:
-                raise BootjackError(f"{name!r} adds up to over 2**53 rows. Use weights= instead.")
+                raise BootjackError(f"{name!r} adds up to over 2**53 rows. Use ⟦weights=⟧ instead.")
         if "choice_set" in options:
             by_group(values, *_labels(options["choice_set"], kept), name, "choice set")
         sizes[option] = values

@@ -95,7 +95,7 @@ class Quantity:
         """Take any means and knots from the rows repeated, as if they had been given so."""
         self.evaluate(kept)
         if (reach := self.reach(kept)) is not Reach.ROW and (frequency > 1).any():
-            raise self._needs_a_column(reach, "would differ among the repeats of frequency=")
+            raise self._needs_a_column(reach, "would differ among the repeats of ⟦frequency=⟧")
         if self.state:
             require_room(int(frequency.sum()), 8, f"Learning {self.name!r} from the repeated rows")
             rows = np.arange(len(self.index)) if kept is None else kept
@@ -157,8 +157,8 @@ def resolve(spec: Spec, source: Source, role: Role, option: str = "values") -> Q
     given = lone_column(spec, f"{option}=")
     if len(given.index) != len(source.index):
         raise BootjackError(
-            f"{option}= has {len(given.index):,} values, but the data have {len(source.index):,} "
-            "rows. Pass the name of one column, or one value for each row."
+            f"⟦{option}=⟧ has {len(given.index):,} values, but the data have "
+            f"{len(source.index):,} rows. Pass the name of one column, or one value for each row."
         )
     require_same_order(given, source, f"{option}=")
     name = option if given.names[0] in (UNNAMED, "0") else given.names[0]
@@ -188,7 +188,7 @@ def _as_groups(quantity: Quantity, option: str) -> Quantity:
     raise BootjackError(
         f"{option}={quantity.name!r} would do arithmetic on the labels in "
         f"{listing(dict.fromkeys(c.name for c in columns))}, and group the rows by the result. "
-        f"{option}= takes one grouping: name one column, or make a column with a label for each "
+        f"⟦{option}=⟧ takes one grouping: name one column, or make a column with a label for each "
         f"combination. If the arithmetic is meant, write I({quantity.name})."
     )
 

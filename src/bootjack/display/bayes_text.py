@@ -15,7 +15,7 @@ from bootjack.display.text import WIDTH, View, as_text, number, printable
 class Page:
     """A title, the answer in words, a table whose first row is its header, facts and notes.
 
-    Example:
+    Examples:
         >>> bj.implied_prior(bj.bootstrap(np.arange(30.0), rng=1)).view().title
         'Implied prior for mean'
     """

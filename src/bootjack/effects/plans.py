@@ -135,10 +135,10 @@ def _variables(fitting: Fitting, name: str | None) -> list[Variable]:
         if not chosen:
             raise BootjackError(
                 f"{name!r} is the same throughout each choice set, so it cannot change for one "
-                "alternative alone. Use shares(by=..., change=...) to see what it does to each."
+                "alternative alone.⟦ Use shares(by=..., change=...) to see what it does to each.|⟧"
             )
     if not chosen:
-        raise BootjackError("The model has no variable to have an effect. Use predict().")
+        raise BootjackError("The model has no variable to have an effect.⟦ Use predict().|⟧")
     return chosen
 
 

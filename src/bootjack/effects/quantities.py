@@ -74,8 +74,9 @@ def ratios(boot: Replicates) -> Replicates:
     kind, name = fitting.spec.name, fitting.spec.ratio
     if name is None:
         raise BootjackError(
-            f"The exponential of a {kind.replace('_', ' ')} model's coefficient is neither an odds "
-            "ratio nor a rate ratio. Use effect(scale='ratio') for a ratio of averages."
+            f"The exponential of a {kind.replace('_', ' ')} model's coefficient is neither an "
+            "odds ratio nor a rate ratio. Use ⟦effect(scale='ratio')|--effect --scale ratio⟧ for "
+            "a ratio of averages."
         )
     made = derive(boot, {term: _Exponential(term) for term in boot.names})
     notes = [CAUSAL]
@@ -90,8 +91,8 @@ def willingness_to_pay(boot: Replicates, price: str) -> Replicates:
     names = inputs(*(factor for factor in design.factors if factor.name == price))
     if Affected.of(design, names).columns.tolist() != [column]:
         raise BootjackError(
-            f"{price!r} is not a number that enters the model through one term alone, so money has "
-            "no single value. Use derive() for the ratio that you need."
+            f"{price!r} is not a number that enters the model through one term alone, so money "
+            "has no single value.⟦ Use derive() for the ratio that you need.|⟧"
         )
     others = {term: _Worth(term, price) for term in boot.names if term != price}
     if not others:
@@ -128,7 +129,7 @@ def _model(boot: Replicates, action: str) -> Coefficients:
     source = boot.live(action)
     if not isinstance(source, Coefficients):
         raise BootjackError(
-            f"{action} reads a model's coefficients. Call it on the result of fit.bootstrap()."
+            f"{action} reads a model's coefficients.⟦ Call it on the result of fit.bootstrap().|⟧"
         )
     return source
 
@@ -136,7 +137,9 @@ def _model(boot: Replicates, action: str) -> Coefficients:
 def _choice_model(boot: Replicates, action: str) -> Coefficients:
     source = _model(boot, action)
     if source.fitting.sets is None:
-        raise BootjackError(f"{action} is for a model from bj.choice. Use effect() or predict().")
+        raise BootjackError(
+            f"{action} is for a model from bj.choice. ⟦Use effect() or predict().|Use --effect.⟧"
+        )
     return source
 
 

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from bootjack.errors import Message
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.propagation import Function, Parents
 
-APPROXIMATE = (
-    "These quantities were derived without the data, so their default limits are approximate, most "
-    "of all for a function of several terms. Load the run with data= for the usual ones."
+APPROXIMATE = Message(
+    "These quantities were derived without the data, so their default limits are approximate, "
+    "most of all for a function of several terms. Load the run with ⟦data=⟧ for the usual "
+    "ones."
 )
 
 

@@ -62,7 +62,7 @@ def rule_for(
     if needs_jackknife(method, calibration) and method != "auto":
         raise BootjackError(
             f"Method {method!r} needs jackknife values, and these replicates come without their "
-            "data. Use method='auto' or 'bc', or run the bootstrap on the data."
+            "data. Use ⟦method='auto'⟧ or 'bc', or run the bootstrap on the data."
         )
     if calibration.rests_on is not None or math.isnan(estimate):
         return Unknown()
@@ -96,7 +96,7 @@ def t_ratios(estimate: float, draws: Array, errors: Errors | None) -> Errors:
     if errors is None:
         raise BootjackError(
             "Method 'studentized' needs a standard error for every replicate, and these "
-            "replicates have none. Use method='auto' or 'bca'."
+            "replicates have none. Use ⟦method='auto'⟧ or 'bca'."
         )
     with np.errstate(divide="ignore", invalid="ignore"):
         return errors[0], np.where(draws == estimate, 0.0, (draws - estimate) / errors[1])
@@ -124,6 +124,6 @@ def require_smooth(kind: Kind) -> None:
     """Refuse the jackknife for a quantile."""
     if kind == "quantile":
         raise BootjackError(
-            "The jackknife does not estimate the standard error of a quantile, however large "
-            "the sample. Use scheme='case' with method='auto'."
+            "The jackknife does not estimate the standard error of a quantile, however large the "
+            "sample. Use ⟦scheme='case'⟧ with ⟦method='auto'⟧."
         )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Container, Sequence
 
-from bootjack.errors import listing
+from bootjack.errors import Message, listing
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.distribution import is_rounding
 from bootjack.inference.row import Row
@@ -18,8 +18,10 @@ _BY_METHOD = {
     "poisson": "With so few events, {} has the limits of a Poisson count.",
     "propagated": "A term with few events or none enters {}, so the limits carry that term's own.",
     "profile": "The estimate is infinite, so {} has a profile-likelihood limit.",
-    "edge": "No replicate passes the estimate on one side, as with a maximum, so {} has no limit "
-    "there. scheme='subsample' can give one, if you know the rate of convergence.",
+    "edge": Message(
+        "No replicate passes the estimate on one side, as with a maximum, so {} has no limit "
+        "there. ⟦scheme='subsample'⟧ can give one, if you know the rate of convergence."
+    ),
 }
 
 
@@ -66,8 +68,10 @@ def notes(
         ),
         *_resting(resting),
         disordered
-        and f"No limits: {_subject(disordered)} depends on the order of the rows, which these "
-        "resamples do not keep. For a series, use scheme='block'.",
+        and Message(
+            f"No limits: {_subject(disordered)} depends on the order of the rows, which these "
+            "resamples do not keep. For a series, use ⟦scheme='block'⟧."
+        ),
         *(
             sentence(text, lambda row, name=name: row.method == name)  # type: ignore[misc]
             for name, text in _BY_METHOD.items()

@@ -29,7 +29,7 @@ class ChoiceSets:
         if sizes.max() > MOST_ALTERNATIVES:
             raise BootjackError(
                 f"A choice set has {sizes.max():,} rows, and the limit is {MOST_ALTERNATIVES}. "
-                "Check that choice_set= names one decision, not one person or study."
+                "Check that ⟦choice_set=⟧ names one decision, not one person or study."
             )
         ends, places = np.cumsum(sizes), np.empty(len(codes), np.intp)
         places[order] = np.arange(len(codes)) - np.repeat(ends - sizes, sizes)

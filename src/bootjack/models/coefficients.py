@@ -92,7 +92,8 @@ class Coefficients(Estimator):
         run = self.run
         if run.scheme.serial:
             raise BootjackError(
-                "Method 'studentized' has no standard error for dependent rows. Use method='auto'."
+                "Method 'studentized' has no standard error for dependent rows. Use "
+                "⟦method='auto'⟧."
             )
         refits = Refits.of(self.model, run.units, exchangeable=run.sampler.exchangeable)
         errors = ReplicateErrors(refits, robust=not run.scheme.model_based)
@@ -188,11 +189,11 @@ def _frequency_column(fitting: Fitting) -> str | None:
 
 def _require_suitable(fitting: Fitting, scheme: schemes.Scheme) -> None:
     if fitting.sets is not None and scheme.user_supplied:
-        raise BootjackError("A choice model draws from itself only. Use scheme='parametric'.")
+        raise BootjackError("A choice model draws from itself only. Use ⟦scheme='parametric'⟧.")
     if fitting.spec.working and scheme.adds_residuals and scheme.model_based:
         raise BootjackError(
             "The errors of a linear probability model have variance p(1 − p), so they cannot be "
-            "moved between rows. Use scheme='wild' or 'case'."
+            "moved between rows. Use ⟦scheme='wild'⟧ or 'case'."
         )
     if scheme.model_based and not scheme.user_supplied:
         fitting.require_law()

@@ -166,7 +166,8 @@ class Fitting:
         if self.spec.working and self.n_outside:
             raise BootjackError(
                 f"{self.n_outside:,} fitted probabilities lie outside 0 to 1, so the model cannot "
-                "be simulated. Fit a logit or a probit, or bootstrap with scheme='wild' or 'case'."
+                "be simulated. Fit a logit or a probit, or bootstrap with ⟦scheme='wild'⟧ or "
+                "'case'."
             )
         if self.solution.df == 0 and self.spec.normal_errors:
             raise BootjackError(

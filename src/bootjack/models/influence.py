@@ -89,7 +89,7 @@ def covariance(model: Model, units: Units, kind: str) -> Array:
     if kind != "cluster":
         units = rows_alone(units)
     elif units.cluster is None:
-        raise BootjackError("vcov='cluster' needs clusters. Fit the model with cluster=.")
+        raise BootjackError("⟦vcov='cluster'⟧ needs clusters. Fit the model with ⟦cluster=⟧.")
     if kind == "hc3":
         steps = deletions(model, units)[0]
     else:

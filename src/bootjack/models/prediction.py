@@ -30,7 +30,7 @@ def new_rows(
 ) -> tuple[Array, Array, ChoiceSets | None, pd.Index]:
     """The arranged design and offset of some data, their choice sets and their index."""
     if exposure is not None and "exposure" not in fitting.spec.options:
-        raise BootjackError("exposure= applies only to a Poisson model.")
+        raise BootjackError("⟦exposure=⟧ applies only to a Poisson model.")
     if offset is not None and "offset" not in fitting.spec.options:
         raise BootjackError(f"A {fitting.spec.name} model has no offset.")
     sets = fitting.sets if data is None else choice_sets(fitting, data)
@@ -65,7 +65,7 @@ def _sizes(quantity: Quantity, option: str) -> Array:
         if column.missing is not None:
             complete &= ~column.missing
     values[complete] = quantity.numbers(np.flatnonzero(complete))
-    problem = f"{option}= {quantity.name!r} is negative"
+    problem = f"⟦{option}=⟧ {quantity.name!r} is negative"
     require(~(values < 0), values, quantity.index, problem, "Correct them")
     return values
 

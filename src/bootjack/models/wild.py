@@ -11,7 +11,7 @@ from bootjack.data.units import Units
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, accuracy, interval, interval_name, number, p_value
 from bootjack.engine import blas
-from bootjack.errors import BootjackError, unknown
+from bootjack.errors import BootjackError, Message, unknown
 from bootjack.inference.intervals import require_level, require_null, sides_of
 from bootjack.inference.wild import NullLaw, Scores, patterns
 from bootjack.models.fitting import Fitting
@@ -47,7 +47,7 @@ class WildTest(Shown):
         seed: The `rng` that repeats the test, if it drew anything.
         notes: What a reader should know.
 
-    Example:
+    Examples:
         >>> fit = bj.linear("y ~ x", {"y": [1, 3, 2, 5, 4, 7], "x": [1, 2, 3, 4, 5, 6]})
         >>> fit.wild_test("x").n_resamples
         64
@@ -206,11 +206,14 @@ def _remarks(law: NullLaw, p: float, level: float, sides: tuple[int, ...], name:
     floor, found = law.floor(sides), []
     if law.enumerated or floor > 2 / law.size:
         cause = "With so few units"
-        remedy = "" if name == "webb" else " multipliers='webb' has more patterns."
+        remedy = "" if name == "webb" else Message(" ⟦multipliers='webb'⟧ has more patterns.")
     else:
-        cause, remedy = f"With {law.size:,} replicates", " Raise n_resamples to see further."
+        cause, remedy = (
+            f"With {law.size:,} replicates",
+            Message(" Raise ⟦n_resamples⟧ to see further."),
+        )
     if p <= floor or floor > 1 - level:
-        found.append(f"{cause}, the p-value can go no lower than {floor:.3g}.{remedy}")
+        found.append(f"{cause}, the p-value can go no lower than {floor:.3g}." + remedy)
     if floor > 1 - level:
         found.append(f"No null is rejected, so the {100 * level:g}% interval is unbounded.")
     return found

@@ -39,7 +39,7 @@ class Box:
         tickets: The distinct tickets: numbers in order, labels as they first appear.
         copies: How many there are of each.
 
-    Example:
+    Examples:
         >>> round(float(bj.Box([1, 1, 2, 3, 5, 8, 13]).sum(3, replace=False).sf(14)) * 35)
         17
     """

@@ -31,7 +31,7 @@ class Counts:
     Attributes:
         categories: The distinct tickets.
 
-    Example:
+    Examples:
         >>> bj.Box({"red": 1, "blue": 3}).counts(8).mean().to_dict()
         {'red': 2.0, 'blue': 6.0}
     """

@@ -48,7 +48,7 @@ Frozen: TypeAlias = Any  # SciPy does not export the classes of its frozen distr
 def bernoulli(p: ArrayLike) -> Frozen:
     """One trial: 1 with probability `p`, otherwise 0.
 
-    Example:
+    Examples:
         >>> bj.dist.bernoulli(0.3).pmf([0, 1])
         array([0.7, 0.3])
     """
@@ -58,7 +58,7 @@ def bernoulli(p: ArrayLike) -> Frozen:
 def binomial(n: ArrayLike, p: ArrayLike) -> Frozen:
     """The number of successes in `n` independent trials, each with probability `p`.
 
-    Example:
+    Examples:
         >>> bj.dist.binomial(2, 0.5).pmf([0, 1, 2])
         array([0.25, 0.5 , 0.25])
     """
@@ -68,7 +68,7 @@ def binomial(n: ArrayLike, p: ArrayLike) -> Frozen:
 def geometric(p: ArrayLike) -> Frozen:
     """The number of trials up to and including the first success: 1, 2, ...
 
-    Example:
+    Examples:
         >>> bj.dist.geometric(0.5).pmf([0, 1, 2])
         array([0.  , 0.5 , 0.25])
     """
@@ -80,7 +80,7 @@ def negative_binomial(k: ArrayLike, p: ArrayLike) -> Frozen:
 
     SciPy's own `nbinom` counts only the failures.
 
-    Example:
+    Examples:
         >>> float(bj.dist.negative_binomial(3, 0.5).mean())
         6.0
     """
@@ -92,7 +92,7 @@ def negative_binomial(k: ArrayLike, p: ArrayLike) -> Frozen:
 def poisson(rate: ArrayLike) -> Frozen:
     """Counts with mean `rate`.
 
-    Example:
+    Examples:
         >>> bj.dist.poisson(2).pmf([0, 1]).round(3)
         array([0.135, 0.271])
     """
@@ -102,7 +102,7 @@ def poisson(rate: ArrayLike) -> Frozen:
 def hypergeometric(N: ArrayLike, G: ArrayLike, n: ArrayLike) -> Frozen:
     """The number of good items in `n` draws without replacement from `N`, of which `G` are good.
 
-    Example:
+    Examples:
         >>> bj.dist.hypergeometric(5, 2, 2).pmf([0, 1, 2])
         array([0.3, 0.6, 0.1])
     """
@@ -118,7 +118,7 @@ def hypergeometric(N: ArrayLike, G: ArrayLike, n: ArrayLike) -> Frozen:
 def multinomial(n: int, p: ArrayLike) -> Frozen:
     """The counts of each category in `n` independent draws with probabilities `p`.
 
-    Example:
+    Examples:
         >>> bj.dist.multinomial(10, [0.2, 0.8]).mean()
         array([2., 8.])
     """
@@ -137,7 +137,7 @@ def multi_hypergeometric(counts: ArrayLike, n: int) -> Frozen:
         counts: The number of items of each category in the population.
         n: The number of draws.
 
-    Example:
+    Examples:
         >>> bj.dist.multi_hypergeometric([2, 3, 5], 5).mean()
         array([1. , 1.5, 2.5])
     """
@@ -152,7 +152,7 @@ def multi_hypergeometric(counts: ArrayLike, n: int) -> Frozen:
 def uniform(low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Frozen:
     """Uniform on the interval from `low` to `high`.
 
-    Example:
+    Examples:
         >>> bj.dist.uniform(2, 6).cdf([3, 5])
         array([0.25, 0.75])
     """
@@ -165,7 +165,7 @@ def uniform_union(*intervals: ArrayLike) -> Frozen:
 
     The intervals may overlap and come in any order, one by one or in a list.
 
-    Example:
+    Examples:
         >>> bj.dist.uniform_union((0, 1), (3, 6)).cdf([2, 4])
         array([0.25, 0.5 ])
     """
@@ -183,7 +183,7 @@ def uniform_union(*intervals: ArrayLike) -> Frozen:
 def uniform_box(low: ArrayLike, high: ArrayLike) -> UniformBox:
     """Uniform on the box with opposite corners `low` and `high`. A point is a row.
 
-    Example:
+    Examples:
         >>> bj.dist.uniform_box([0, 0], [1, 4]).mean()
         array([0.5, 2. ])
     """
@@ -203,7 +203,7 @@ def uniform_region(
         volume: The region's volume, which scales the density. If absent, it is estimated from
             about a million Sobol points.
 
-    Example:
+    Examples:
         >>> round(bj.dist.uniform_region(lambda x, y: x * x + y * y < 1, [0, 0], [1, 1]).volume, 2)
         0.79
     """
@@ -213,7 +213,7 @@ def uniform_region(
 def normal(mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Frozen:
     """Normal, with a mean and a standard deviation (not a variance).
 
-    Example:
+    Examples:
         >>> bj.dist.normal(100, 15).ppf([0.025, 0.975]).round(1)
         array([ 70.6, 129.4])
     """
@@ -223,7 +223,7 @@ def normal(mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Frozen:
 def t(df: ArrayLike, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
     """Student's t with `df` degrees of freedom, times `scale`, plus `loc`.
 
-    Example:
+    Examples:
         >>> bj.dist.t(10).ppf([0.95, 0.975]).round(3)
         array([1.812, 2.228])
     """
@@ -235,7 +235,7 @@ def t(df: ArrayLike, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
 def f(df1: ArrayLike, df2: ArrayLike) -> Frozen:
     """F, with `df1` degrees of freedom in the numerator and `df2` in the denominator.
 
-    Example:
+    Examples:
         >>> bj.dist.f(2, 10).ppf([0.95, 0.99]).round(2)
         array([4.1 , 7.56])
     """
@@ -245,7 +245,7 @@ def f(df1: ArrayLike, df2: ArrayLike) -> Frozen:
 def chi_square(df: ArrayLike) -> Frozen:
     """Chi-square with `df` degrees of freedom.
 
-    Example:
+    Examples:
         >>> bj.dist.chi_square(1).ppf([0.95, 0.99]).round(2)
         array([3.84, 6.63])
     """
@@ -255,7 +255,7 @@ def chi_square(df: ArrayLike) -> Frozen:
 def exponential(rate: ArrayLike) -> Frozen:
     """Exponential, with mean 1 / `rate`.
 
-    Example:
+    Examples:
         >>> float(bj.dist.exponential(4).mean())
         0.25
     """
@@ -265,7 +265,7 @@ def exponential(rate: ArrayLike) -> Frozen:
 def gamma(shape: ArrayLike, rate: ArrayLike) -> Frozen:
     """Gamma, with mean `shape` / `rate`.
 
-    Example:
+    Examples:
         >>> float(bj.dist.gamma(3, rate=2).mean())
         1.5
     """
@@ -275,7 +275,7 @@ def gamma(shape: ArrayLike, rate: ArrayLike) -> Frozen:
 def beta(a: ArrayLike, b: ArrayLike) -> Frozen:
     """Beta, with mean `a` / (`a` + `b`): the usual prior for a proportion.
 
-    Example:
+    Examples:
         >>> float(bj.dist.beta(2, 8).mean())
         0.2
     """
@@ -285,7 +285,7 @@ def beta(a: ArrayLike, b: ArrayLike) -> Frozen:
 def logistic(loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
     """Logistic: the noise in the latent variable of a logit model.
 
-    Example:
+    Examples:
         >>> bj.dist.logistic().cdf([0, 1]).round(3)
         array([0.5  , 0.731])
     """
@@ -295,7 +295,7 @@ def logistic(loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> Frozen:
 def parse(text: str) -> Frozen:
     """The distribution that text names, with numbers or ratios as arguments. It is never run.
 
-    Example:
+    Examples:
         >>> float(bj.dist.parse("gamma(2, rate=1/3)").mean())
         6.0
     """

@@ -28,7 +28,7 @@ class FiniteLaw:
         values: Its values in order, less those whose probability is too small for a float.
         probabilities: The probability of each.
 
-    Example:
+    Examples:
         >>> bj.Box([0, 1]).sum(2).probabilities
         array([0.25, 0.5 , 0.25])
     """
@@ -137,7 +137,7 @@ class WaitingLaw:
 
     It has every method of SciPy's frozen distributions.
 
-    Example:
+    Examples:
         >>> bj.Box([0, 1]).draws_until(1).pmf([1, 2, 3])
         array([0.5  , 0.25 , 0.125])
     """

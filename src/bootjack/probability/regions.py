@@ -66,7 +66,7 @@ class _Uniform:
 class UniformBox(_Uniform):
     """Independent uniform coordinates.
 
-    Example:
+    Examples:
         >>> bj.dist.uniform_box([0, 0], [1, 4]).pdf([[0.5, 1], [2, 1]])
         array([0.25, 0.  ])
     """
@@ -97,7 +97,7 @@ class UniformBox(_Uniform):
 class UniformRegion(_Uniform):
     """Uniform on the points of a box that pass a test.
 
-    Example:
+    Examples:
         >>> bj.dist.uniform_region(lambda x, y: x < y, [0, 0], [1, 1]).rvs(5, 1).shape
         (5, 2)
     """

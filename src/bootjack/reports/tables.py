@@ -23,7 +23,7 @@ class ResultTable(Shown):
 
     Make one with `Bootstrap.table` or `bj.table`.
 
-    Example:
+    Examples:
         >>> table = bj.bootstrap([1, 4, 2, 8], rng=1).table(0.9)
         >>> table.replace(unit="cm").to_dict()["unit"]
         'cm'

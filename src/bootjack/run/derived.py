@@ -13,7 +13,7 @@ from bootjack.data.copies import snapshot
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.inference.borrowed import APPROXIMATE, borrowed
 from bootjack.inference.boundary import NO_LIMITS
-from bootjack.inference.calibration import Calibration
+from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
@@ -92,7 +92,7 @@ class Derivation:
             base = Calibration(
                 n_units=widest.n_units,
                 n_strata=widest.n_strata,
-                kind="quantile" if any(each.kind == "quantile" for each in own) else "smooth",
+                kind=joint_kind(own),
                 scheme=widest.scheme,
                 n_parameters=widest.n_parameters,
                 rests_on=next((each.rests_on for each in own if each.rests_on is not None), None),

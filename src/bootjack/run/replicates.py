@@ -23,8 +23,8 @@ from bootjack.run.terms import Term
 
 _MOST_FOR_PRECISION = 10**7  # replicates: past this, more will not settle a limit
 _NO_DATA = (
-    "needs the data, and these replicates came without them. For a saved run, use "
-    "bj.load(path, data=frame)."
+    "needs the data, and these replicates came without them. For a saved run, use ⟦bj.load(path, "
+    "data=frame)|--data FILE⟧."
 )
 
 

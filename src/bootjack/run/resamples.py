@@ -91,8 +91,8 @@ def written_out(units: Units) -> Units:
     """The units with every repeat a row of its own, for a scheme that draws a value for each."""
     if 8 * units.n_obs * 4 * LANES > memory_limit() / 2:
         raise BootjackError(
-            f"This scheme draws {LANES} values at a time for each of {units.n_obs:,} rows, "
-            "which would take over half the memory. Use scheme='case'."
+            f"This scheme draws {LANES} values at a time for each of {units.n_obs:,} rows, which "
+            "would take over half the memory. Use ⟦scheme='case'⟧."
         )
     if units.frequency is None:
         return units

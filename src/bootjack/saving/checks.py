@@ -15,7 +15,8 @@ def require_not_per_unit(kind: str, action: str) -> None:
     if kind == "jackknife":
         raise BootjackError(
             f"Cannot {action} the jackknife scheme: it has a replicate for each unit, and those "
-            "give the data away. Use scheme='case' with method='jackknife', for the same interval."
+            "give the data away. Use ⟦scheme='case'⟧ with ⟦method='jackknife'⟧, for the same "
+            "interval."
         )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bootjack.errors import Message
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -84,15 +86,19 @@ FAULTS = {
         moves_rows=True,
     ),
     "base group": Fault(
-        "ignored the base that compare= named, so the differences are from the first group.",
+        Message(
+            "ignored the base that ⟦compare=⟧ named, so the differences are from the first group."
+        ),
         moves_rows=True,
     ),
     "average prediction": Fault(
         "left the weights out of an average prediction, so it need not agree with the effect."
     ),
     "derived null": Fault(
-        "tested every derived quotient against 1, and that null may be wrong. Such a term has no "
-        "p-value until you give null=."
+        Message(
+            "tested every derived quotient against 1, and that null may be wrong. Such a term has "
+            "no p-value until you give ⟦null=⟧."
+        )
     ),
 }
 _GAPS = re.compile(r"Dropped [\d,]+ of [\d,]+ rows with missing values")

@@ -84,7 +84,7 @@ def read_run(path: FilePath) -> Contents:
 def damaged(path: FilePath, reason: object) -> BootjackError:
     return BootjackError(
         f"{str(path)!r} is damaged, or is not a saved run ({reason!s:.200}). Use a file that "
-        "boot.save() wrote; if this is one, copy or save it again."
+        "⟦boot.save()|--save⟧ wrote; if this is one, copy or save it again."
     )
 
 

@@ -20,8 +20,9 @@ def saved_likelihoods(boot: Replicates) -> list[Likelihood | None]:
     if skipped:
         warn(
             f"To keep saving quick, the likelihoods of {listing(skipped, 3)} are left out. Their "
-            "implied priors and posteriors will need bj.load(path, data=frame), unless you call "
-            "bj.implied_prior(boot, term) before saving."
+            "implied priors and posteriors will need ⟦bj.load(path, data=frame), unless you call "
+            "bj.implied_prior(boot, term) before saving|--data, unless you name them with "
+            "--implied-prior when you save⟧."
         )
     found = [default_likelihood(boot, term) for term in boot.names[:most]]
     found += map(boot.likelihoods.get, boot.names[most:])

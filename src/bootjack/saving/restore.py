@@ -81,7 +81,7 @@ class Restoring:
                 if key not in self.again and (why := self._lack(call.name, name, value, columns)):
                     needed[key] = why
         if needed:
-            reasons = "; ".join(f"{name}= {reason}" for name, reason in needed.items())
+            reasons = "; ".join(f"⟦{name}=⟧ {reason}" for name, reason in needed.items())
             made = python_lines(recipe, self.saved.n_resamples, self.saved.provenance.seed)[2:]
             example = ", ".join(
                 "then=lambda boot: ..." if name == "then" else f"{name}=..." for name in needed
@@ -161,7 +161,7 @@ class Restoring:
             return draws if origin.order == "stand-ins" else concealment.unshuffled(draws, key)
         text = (
             "These are not the data of the saved run: the columns in use differ in their values, "
-            "rows or order. Pass the same data, or load the run without data=."
+            "rows or order. Pass the same data, or load the run without ⟦data=⟧."
         )
         raise Mismatch(text, fresh, same_data=False)
 
@@ -183,7 +183,7 @@ class Restoring:
             text = (
                 "Drawing the saved replicates again gives other values. The rows are in another "
                 "order, a function or scheme that you passed differs, or this version of bootjack "
-                "or NumPy draws differently. Load the run without data=, or run it again."
+                "or NumPy draws differently. Load the run without ⟦data=⟧, or run it again."
             )
             raise Mismatch(text, fresh, same_data=True)
         draws = fresh.draws if stand_ins else draws

@@ -110,7 +110,9 @@ def load(
 ) -> Replicates:
     """Arguments are those of `bj.load`."""
     if data is None and (again or then):
-        raise BootjackError(f"{next(iter(again), 'then')}= has no use without data=. Pass both.")
+        raise BootjackError(
+            f"⟦{next(iter(again), 'then')}=⟧ has no use without ⟦data=⟧. Pass both."
+        )
     contents = read_run(path)
     try:
         boot = _without_data(contents, interface)
@@ -120,7 +122,7 @@ def load(
         return boot
     if not isinstance(origin := boot.provenance.loaded, Origin):
         raise BootjackError(
-            "These replicates were made elsewhere, so data cannot restore them. Leave out data=."
+            "These replicates were made elsewhere, so data cannot restore them. Leave out ⟦data=⟧."
         )
     return restore_or_keep(Restoring(boot, origin, interface, data, then, again))
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import Array
+from bootjack.errors import Message
 from bootjack.run.terms import common_value
 from bootjack.saving.faults import FAULTS, faults_of, statistics_of
 from bootjack.saving.schema import VERSION
@@ -32,13 +33,13 @@ _IGNORED = {
 _NULLS: dict[str | None, float] = {"ratio": 1.0, "auc": 0.5}  # of the statistics that 0.1.0 had
 _ASSOCIATIONS = ("auc", "correlation", "covariance")  # each has a null within a group too
 _SEPARATED = "Where the fit rules an outcome out, so do its replicates."
-_HELD = (
+_HELD = Message(
     "The fit rules an outcome out, and so do its replicates, so these terms have no default "
-    "limits. Load the run with data= for limits that allow for that."
+    "limits. Load the run with ⟦data=⟧ for limits that allow for that."
 )
-MAY_BE_NARROW = (
-    "This file is of the first format, which lacks what the default limits need to allow for the "
-    "design, so they may be too narrow. Load it with data= to mend them."
+MAY_BE_NARROW = Message(
+    "This file is of the first format, which lacks what the default limits need to allow for "
+    "the design, so they may be too narrow. Load it with ⟦data=⟧ to mend them."
 )
 _MAY_BE_FREE = "The data do not show that a higher"
 

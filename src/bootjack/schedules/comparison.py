@@ -30,7 +30,7 @@ class SelectionAndIntervention:
         cause: The variable selected on, and set.
         within: How close to each value the selected units are.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(z=bj.Box([0, 1]), x=lambda z: z, y=lambda z: z)
         >>> world.compare("y", "x", rng=1).summary()["difference"].round(1).tolist()
         [-0.5, 0.5]

@@ -50,7 +50,7 @@ def linear(
         sigma: The scale of the noise: a number, a variable's name or a function of parents.
         noise: A distribution or a `Box`. By default, standard normal.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.linear({"x": 2}, intercept=1))
         >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
         3.0
@@ -78,7 +78,7 @@ def linear_probability(
         clip: Take a predictor outside [0, 1] as 0 or 1. The coefficients are then no longer the
             true slopes, so by default such a predictor is refused.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.linear_probability({"x": 0.3}))
         >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
         0.3
@@ -100,7 +100,7 @@ def linear_probability(
 def logit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
     """Y is 1 with log odds equal to the predictor, and otherwise 0.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.logit({"x": 2.2}))
         >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
         0.9
@@ -111,7 +111,7 @@ def logit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
 def probit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
     """Y is 1 with probability Φ(predictor), and otherwise 0.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.probit({"x": 0.84}))
         >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
         0.8
@@ -122,7 +122,7 @@ def probit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
 def latent_logit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
     """The latent variable of a logit model, predictor + U with U logistic. See `threshold`.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.latent_logit({"x": 2}))
         >>> round(float(world.sample(10_000, rng=1).y.std()), 1)
         1.8
@@ -133,7 +133,7 @@ def latent_logit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
 def latent_probit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
     """The latent variable of a probit model, predictor + U with U normal. See `threshold`.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.latent_probit({"x": 2}))
         >>> round(float(world.sample(10_000, rng=1).y.std()), 1)
         1.0
@@ -144,7 +144,7 @@ def latent_probit(predictor: Predictor, *, intercept: float = 0.0) -> Mechanism:
 def threshold(latent: Predictor) -> Mechanism:
     """Y is 1 where a latent variable, given by name, is at least 0; otherwise Y is 0.
 
-    Example:
+    Examples:
         >>> bj.Schedule(z=[-1, 2], y=bj.mechanisms.threshold("z")).sample(2).y.tolist()
         [0, 1]
     """
@@ -167,7 +167,7 @@ def multinomial(
         base: The last category, whose predictor is 0.
         intercepts: Added to the predictors, by category.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.multinomial({"bus": {"x": 2.2}}, base="car"))
         >>> round(float(world.sample(10_000, rng=1).y.eq("bus").mean()), 1)
         0.9
@@ -207,7 +207,7 @@ def poisson(
         intercept: Added to the predictor.
         exposure: A number, a variable's name or a function of parents.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=1, y=bj.mechanisms.poisson({"x": 0}, exposure=3))
         >>> round(float(world.sample(10_000, rng=1).y.mean()), 1)
         3.0
@@ -236,7 +236,7 @@ def rows(table: Any, *, weights: ArrayLike | None = None, resample: bool = True)
         resample: If false, the design is fixed: whole copies of the table, in order, and for any
             units left over a sample of its rows without replacement.
 
-    Example:
+    Examples:
         >>> table = bj.mechanisms.rows(pd.DataFrame({"a": [1, 2], "b": [3, 4]}), resample=False)
         >>> bj.Schedule({("a", "b"): table}).sample(4).b.tolist()
         [3, 4, 3, 4]

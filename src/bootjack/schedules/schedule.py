@@ -39,7 +39,7 @@ class Schedule:
             stands for a group that is drawn jointly.
         **named: Definitions by keyword, in any order.
 
-    Example:
+    Examples:
         >>> world = bj.Schedule(x=bj.dist.normal(), y=lambda x: 2 * x)
         >>> world.do(x=3).sample(2, rng=1)["y"].tolist()
         [6.0, 6.0]

@@ -27,7 +27,7 @@ class Mechanism:
         categories: The labels that each output can take, where known; an intervention must keep to
             them. A group's are keyed by name, and a lone variable's by `None`.
 
-    Example:
+    Examples:
         >>> double = bj.mechanisms.Mechanism(["my x"], lambda values, rng, n: 2 * values["my x"])
         >>> bj.Schedule({"my x": 3, "y": double}).sample(2)["y"].tolist()
         [6, 6]

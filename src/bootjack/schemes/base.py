@@ -134,7 +134,7 @@ class Setting:
 class Scheme(ABC):
     """A way of resampling, with its options. Callers read its traits, never its name.
 
-    Example:
+    Examples:
         >>> bj.schemes.Block().serial
         True
     """
@@ -180,7 +180,7 @@ class Scheme(ABC):
         """Raise if the units have a `cluster`, `strata` or `frequency` that is given a reason."""
         for option, reason in reasons.items():
             if getattr(units, option) is not None:
-                raise BootjackError(f"The {self.name} scheme cannot honour {option}=: {reason}.")
+                raise BootjackError(f"The {self.name} scheme cannot honour ⟦{option}=⟧: {reason}.")
 
 
 def by_block(
@@ -218,5 +218,7 @@ def describe(units: Units) -> str:
 
 def require_whole(name: str, value: Any, low: int, high: float) -> int:
     if isinstance(value, bool) or not (isinstance(value, Integral) and low <= int(value) <= high):
-        raise BootjackError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
+        raise BootjackError(
+            f"⟦{name}⟧ must be a whole number from {low} to {high:,}, not {value!r}."
+        )
     return int(value)

@@ -31,7 +31,7 @@ class Block(Scheme):
         kind: "circular" runs wrap round the end; "moving" runs do not; "stationary" runs wrap
             and have geometric lengths.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(20), scheme=bj.schemes.Block(3, "moving"))
         >>> np.diff(boot.resample(0)[:3])
         array([1, 1])

@@ -28,7 +28,7 @@ from bootjack.schemes.strata import less_one
 class Case(Scheme):
     """Draw as many rows or clusters as there are, with replacement, within any strata.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([3, 1, 4, 1, 5, 9], scheme=bj.schemes.Case(), rng=1).n_resamples
         9999
     """
@@ -50,7 +50,7 @@ class Bayesian(Scheme):
 
     On a model it is Newton and Raftery's weighted likelihood bootstrap.
 
-    Example:
+    Examples:
         >>> round(float(bj.bootstrap([3, 1, 4], scheme=bj.schemes.Bayesian()).weights(0).sum()), 9)
         3.0
     """
@@ -88,7 +88,7 @@ class Weights(Scheme):
         law: A distribution with `rvs`, such as `bj.dist.poisson(1)`, or a function
             `(rng, n)` that returns one weight for each of n rows or clusters.
 
-    Example:
+    Examples:
         >>> scheme = bj.schemes.Weights(bj.dist.poisson(1))
         >>> bj.bootstrap(np.arange(30), scheme=scheme).terms
         ('mean',)

@@ -47,7 +47,7 @@ def time_order(units: Units) -> Codes | None:
         if timed and not (labels.is_monotonic_increasing or labels.is_monotonic_decreasing):
             raise BootjackError(
                 "Blocks join neighbouring rows, and the data's index of times is out of order. "
-                "Pass data.sort_index(); for a panel, also give the period as cluster=."
+                "Pass data.sort_index(); for a panel, also give the period as ⟦cluster=⟧."
             )
         return None
     if labels.inferred_type != "string" or not labels.is_monotonic_increasing:

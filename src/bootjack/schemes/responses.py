@@ -58,7 +58,7 @@ class _Responses(Scheme):
 
     def _fitted(self, setting: Setting) -> Fitted:
         if setting.fitted is None:
-            raise BootjackError(f"The {self.name} scheme needs a model. Use scheme='case'.")
+            raise BootjackError(f"The {self.name} scheme needs a model. Use ⟦scheme='case'⟧.")
         return setting.fitted()
 
     def _linear(self, setting: Setting) -> tuple[Array, Array, Array]:
@@ -66,7 +66,7 @@ class _Responses(Scheme):
         if fitted.mean is None or fitted.residuals is None or fitted.leverage is None:
             raise BootjackError(
                 f"The {self.name} scheme adds residuals to fitted values, which suits only linear "
-                "models. Use scheme='case', 'bayesian' or 'parametric'."
+                "models. Use ⟦scheme='case'⟧, 'bayesian' or 'parametric'."
             )
         return fitted.mean, fitted.residuals, fitted.leverage
 
@@ -101,7 +101,7 @@ class Residual(_Responses):
     Args:
         leverage: Divide each residual by √(1 − leverage) first, which undoes its shrinkage.
 
-    Example:
+    Examples:
         >>> fit = bj.linear("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [1, 3, 2, 5, 4]})
         >>> fit.bootstrap(bj.schemes.Residual(leverage=True)).resample(0)["x"]
         array([1, 2, 3, 4, 5])
@@ -115,7 +115,7 @@ class Residual(_Responses):
     def bind(self, setting: Setting) -> Sampler:
         units = setting.units
         mean, residuals, leverage = self._linear(setting)
-        self.refuse(units, cluster="it moves residuals between rows; use scheme='wild' or 'case'")
+        self.refuse(units, cluster="it moves residuals between rows; use ⟦scheme='wild'⟧ or 'case'")
         root = np.ones(len(mean)) if units.weights is None else np.sqrt(units.weights)
         pool = residuals * root
         if self.leverage:
@@ -147,7 +147,7 @@ class Wild(_Responses):
         multipliers: "rademacher" (±1), "mammen" (two points, skewed) or "webb" (six points,
             for a dozen clusters or fewer).
 
-    Example:
+    Examples:
         >>> bj.bootstrap([1, 3], scheme=bj.schemes.Wild("rademacher")).replicates["mean"].nunique()
         3
     """
@@ -187,7 +187,7 @@ class Parametric(_Responses):
         sampler: A distribution with `rvs`, or a function `(data, rng)` that returns, for a
             model, one new response for each row, and for a statistic, a new data set.
 
-    Example:
+    Examples:
         >>> scheme = bj.schemes.Parametric(bj.dist.poisson(3))
         >>> round(bj.bootstrap([2, 3, 4], scheme=scheme, rng=1).replicates["mean"].std())
         1
@@ -209,7 +209,7 @@ class Parametric(_Responses):
         units, fitted = setting.units, self._fitted(setting)
         self.refuse(units, strata="every row keeps its place, so strata would change nothing")
         if self.sampler is None:
-            self.refuse(units, cluster="the model draws rows independently; use scheme='case'")
+            self.refuse(units, cluster="the model draws rows independently; use ⟦scheme='case'⟧")
             text = f"parametric draws of {describe(units)} from {fitted.law}"
             return self._sampler(setting, text, partial(_simulated, fitted.simulate))
         if not (hasattr(self.sampler, "rvs") or callable(self.sampler)):

@@ -27,7 +27,7 @@ class Smoothed(Scheme):
     Args:
         bandwidth: h, in standard deviations. The default is Silverman's rule of thumb.
 
-    Example:
+    Examples:
         >>> len(set(bj.bootstrap([1, 2, 2, 7], scheme=bj.schemes.Smoothed(0.3)).resample(0)))
         4
     """
@@ -43,9 +43,9 @@ class Smoothed(Scheme):
         if columns is None:
             raise BootjackError(
                 "The smoothed scheme is for statistics: noise in a model's columns would bias its "
-                "coefficients. Use scheme='case' or 'parametric'."
+                "coefficients. Use ⟦scheme='case'⟧ or 'parametric'."
             )
-        self.refuse(units, cluster="noise is added row by row; use scheme='case'")
+        self.refuse(units, cluster="noise is added row by row; use ⟦scheme='case'⟧")
         h = self.bandwidth
         if h is not None and not (isinstance(h, Real) and 0 < h < math.inf):
             raise BootjackError(f"The bandwidth must be a positive number, not {h!r}.")

@@ -35,7 +35,7 @@ class Subsample(Scheme):
         replace: Whether to draw with replacement (the m-out-of-n bootstrap).
         rate: The estimate converges as n^−rate: 0.5 for most statistics, 1 for a maximum.
 
-    Example:
+    Examples:
         >>> len(bj.bootstrap(np.arange(100), scheme=bj.schemes.Subsample(m=10)).resample(0))
         10
     """
@@ -48,7 +48,7 @@ class Subsample(Scheme):
 
     def bind(self, setting: Setting) -> Sampler:
         units, n = setting.units, setting.units.size
-        self.refuse(units, strata="each stratum would need its own rescaling; use scheme='case'")
+        self.refuse(units, strata="each stratum would need its own rescaling; use ⟦scheme='case'⟧")
         if not 0 < self.rate < math.inf:
             raise BootjackError(f"The rate must be a positive number, not {self.rate!r}.")
         m = min(round(n ** (2 / 3)), n - 1) if self.m is None else self.m
@@ -58,7 +58,7 @@ class Subsample(Scheme):
             draw = with_replacement(units, setting.seed, m)
         else:
             if units.copies is not None and n >= 10**9:
-                self.refuse(units, frequency="from 10⁹ rows up, it needs replace=True")
+                self.refuse(units, frequency="from 10⁹ rows up, it needs ⟦replace=True|--replace⟧")
             block = partial(_without_replacement, units.count, units.copies, m)
             draw = partial(weights_by_block, block, setting.seed)
             spread /= math.sqrt(1 - m / n)
@@ -90,7 +90,7 @@ class Jackknife(Scheme):
     Each replicate's distance from the estimate is multiplied by √(n − 1), so that their spread is
     the jackknife standard error.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([3, 1, 4, 1, 5], scheme=bj.schemes.Jackknife()).n_resamples
         5
     """
@@ -100,11 +100,11 @@ class Jackknife(Scheme):
 
     def bind(self, setting: Setting) -> Sampler:
         units, n = setting.units, setting.units.size
-        self.refuse(units, strata="use scheme='case' with method='jackknife', which does")
+        self.refuse(units, strata="use ⟦scheme='case'⟧ with ⟦method='jackknife'⟧, which does")
         if n > _MOST_DELETIONS:
             raise BootjackError(
                 f"The jackknife scheme refits once for each of {n:,} units, and the limit is "
-                f"{_MOST_DELETIONS:,}. Use scheme='case' with method='jackknife'."
+                f"{_MOST_DELETIONS:,}. Use ⟦scheme='case'⟧ with ⟦method='jackknife'⟧."
             )
         left_out = np.arange(units.count)
         if units.copies is not None:

@@ -30,7 +30,7 @@ class Survey(Scheme):
         fay: Fay's coefficient, for "brr".
         scale: The scale itself, in place of a design.
 
-    Example:
+    Examples:
         >>> data = {"y": [1, 2, 4], "a": [2, 0, 1], "b": [0, 2, 1]}
         >>> scheme = bj.schemes.Survey(["a", "b"], "brr")
         >>> bj.bootstrap(data, bj.stats.mean("y"), scheme=scheme).n_resamples
@@ -61,8 +61,8 @@ class Survey(Scheme):
         factors = weights if units.weights is None else weights / units.weights
         if not 0.5 < np.median(factors.mean(axis=1)) < 2:
             raise BootjackError(
-                "The replicate weights are not on the scale of the full-sample weights. Pass those "
-                "as weights=, and multiply any replicate factors by them."
+                "The replicate weights are not on the scale of the full-sample weights. Pass "
+                "those as ⟦weights=⟧, and multiply any replicate factors by them."
             )
         text = f"{count:,} survey replicate weights"
         draw = partial(_columns, factors)
@@ -77,7 +77,7 @@ class Survey(Scheme):
                 "standard errors depend on it, and the weights do not show it."
             )
         if not 0 <= self.fay < 1 or (self.fay and self.design != "brr"):
-            raise BootjackError("Fay's coefficient goes with design='brr', and lies in [0, 1).")
+            raise BootjackError("Fay's coefficient goes with ⟦design='brr'⟧, and lies in [0, 1).")
         if self.scale is not None:
             if not 0 < self.scale < math.inf:
                 raise BootjackError(f"The scale must be a positive number, not {self.scale!r}.")

@@ -17,7 +17,7 @@ from bootjack.stats.ranks import Concordance, Window
 def mean(column: Any = None) -> Statistic:
     """The mean of a column, which may be left out if the data have just one.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.mean()).estimate.item()
         3.0
     """
@@ -35,7 +35,7 @@ def mean(column: Any = None) -> Statistic:
 def sum(column: Any = None) -> Statistic:
     """The total. With `weights=` it is Σ w·x, with the weights as given.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.sum()).estimate.item()
         9.0
     """
@@ -45,7 +45,7 @@ def sum(column: Any = None) -> Statistic:
 def proportion(column: Any = None, *, event: Any = None) -> Statistic:
     """The share of rows with the event: by default 1, True or the second sorted label.
 
-    Example:
+    Examples:
         >>> bj.bootstrap(["a", "b", "b", "b"], bj.stats.proportion(event="a")).estimate.item()
         0.25
     """
@@ -57,7 +57,7 @@ def proportion(column: Any = None, *, event: Any = None) -> Statistic:
 def var(column: Any = None) -> Statistic:
     """The variance, with divisor n − 1.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([1, 3, 5], bj.stats.var()).estimate.item()
         4.0
     """
@@ -67,7 +67,7 @@ def var(column: Any = None) -> Statistic:
 def sd(column: Any = None) -> Statistic:
     """The standard deviation, with divisor n − 1.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([1, 3, 5], bj.stats.sd()).estimate.item()
         2.0
     """
@@ -77,7 +77,7 @@ def sd(column: Any = None) -> Statistic:
 def median(column: Any = None) -> Statistic:
     """The median.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.median()).estimate.item()
         2.0
     """
@@ -87,7 +87,7 @@ def median(column: Any = None) -> Statistic:
 def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
     """One quantile or several, interpolated as NumPy does by default.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([0, 10, 20], bj.stats.quantile(q=0.75)).estimate.item()
         15.0
     """
@@ -113,13 +113,13 @@ def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
 def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
     """The mean without the ⌊trim · n⌋ lowest values and as many of the highest.
 
-    Example:
+    Examples:
         >>> bj.bootstrap([0, 2, 4, 99], bj.stats.trimmed_mean(trim=0.25)).estimate.item()
         3.0
     """
     if not (isinstance(trim, Real) and 0 <= trim < 0.5):
         raise BootjackError(
-            f"trim is the share cut from each end, at least 0 and under 0.5, not {trim!r}."
+            f"⟦trim⟧ is the share cut from each end, at least 0 and under 0.5, not {trim!r}."
         )
     trim = float(trim)
     return Statistic(
@@ -130,7 +130,7 @@ def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
 def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
     """One column's total over another's. Both may be left out if the data have just two.
 
-    Example:
+    Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.ratio("y", "x")).estimate.item()
         2.5
     """
@@ -147,7 +147,7 @@ def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
 def covariance(x: Any = None, y: Any = None) -> Statistic:
     """The covariance, with divisor n − 1.
 
-    Example:
+    Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.covariance()).estimate.item()
         3.5
     """
@@ -163,7 +163,7 @@ def covariance(x: Any = None, y: Any = None) -> Statistic:
 def correlation(x: Any = None, y: Any = None) -> Statistic:
     """Pearson's correlation. It is undefined where a column does not vary.
 
-    Example:
+    Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 6, 4]}, bj.stats.correlation()).estimate.item()
         0.5
     """
@@ -181,7 +181,7 @@ def correlation(x: Any = None, y: Any = None) -> Statistic:
 def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic:
     """The area under the ROC curve: how often an event outscores a non-event, ties as half.
 
-    Example:
+    Examples:
         >>> bj.bootstrap(([0, 0, 1, 1], [1, 3, 2, 4]), bj.stats.auc()).estimate.item()
         0.75
     """

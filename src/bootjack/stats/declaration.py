@@ -31,7 +31,7 @@ Evaluate: TypeAlias = (
 class Statistic:
     """A built-in statistic and its columns. Make one with `bj.stats.mean` and the like.
 
-    Example:
+    Examples:
         >>> bj.stats.auc("ill", "risk").null
         0.5
     """

@@ -152,14 +152,14 @@ class Statistics(Estimator):
             if self.run.sampler.exchangeable and for_variances(self.run.units)[0].any():
                 raise BootjackError(
                     "A resample has only one unit of a stratum of two, so std_error= cannot see "
-                    "that stratum's variance. Leave out std_error=, or use method='auto'."
+                    "that stratum's variance. Leave out std_error=, or use ⟦method='auto'⟧."
                 )
             with self._quiet():
                 return self._given.estimate(), self.run.through(self._given, 0, count) * spread
         if self.run.scheme.serial:
             raise BootjackError(
-                "Method 'studentized' has no standard error of its own for dependent rows. Give "
-                "bj.bootstrap a std_error= function, or use method='auto'."
+                "Method 'studentized' has no standard error of its own for dependent rows. ⟦Give "
+                "bj.bootstrap a std_error= function, or use|Use⟧ ⟦method='auto'⟧."
             )
         errors = Errors(self.plan.evaluator, self.run.seed)
         with self._quiet():

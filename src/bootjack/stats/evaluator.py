@@ -82,7 +82,8 @@ class Evaluator:
                 )
         if twice := [name for name, n in Counter(term.name for term in terms).items() if n > 1]:
             raise BootjackError(
-                f"Several terms would be named {listing(twice)}. Name the statistics in a dict."
+                f"Several terms would be named {listing(twice)}. ⟦Name the statistics in a "
+                "dict.|Ask for each statistic once.⟧"
             )
         return terms
 

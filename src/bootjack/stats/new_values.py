@@ -27,11 +27,11 @@ def fitted_for(sample: GroupedSample, scheme: Scheme) -> Fitted:
         require_own_columns(sample, scheme.name)
     if scheme.adds_residuals:
         return _about_means(values, scheme)
-    scheme.refuse(sample.units, weights="new values are drawn unweighted; use scheme='case'")
+    scheme.refuse(sample.units, weights="new values are drawn unweighted; use ⟦scheme='case'⟧")
     if unsuited := [each.name for each in sample.request.built_in if not each.takes_new_values]:
         raise BootjackError(
             f"The {scheme.name} scheme has no joint law for the columns of {listing(unsuited)}. "
-            "Use scheme='case', or bj.schemes.Parametric with a function (data, rng)."
+            "Use ⟦scheme='case'⟧⟦, or bj.schemes.Parametric with a function (data, rng)|⟧."
         )
     if scheme.user_supplied:
         scheme.refuse(sample.units, cluster="a distribution draws rows independently")
@@ -43,7 +43,7 @@ def fitted_for(sample: GroupedSample, scheme: Scheme) -> Fitted:
         return fitted(values.bernoulli, law="a fitted Bernoulli law")
     raise BootjackError(
         f"The {scheme.name} scheme draws continuous values, but {listing(binary)} holds two "
-        "outcomes. Use scheme='case'."
+        "outcomes. Use ⟦scheme='case'⟧."
     )
 
 
@@ -54,7 +54,7 @@ def _about_means(values: "_Values", scheme: Scheme) -> Fitted:
     if sample.request.has_functions or not only_means or len(table.columns) > 1:
         raise BootjackError(
             f"The {scheme.name} scheme adds residuals to fitted values, which among statistics "
-            "suits only the mean of one column. Use scheme='case'."
+            "suits only the mean of one column. Use ⟦scheme='case'⟧."
         )
     y, n = table.columns[0], sample.units.n_rows
     group = np.zeros(n, np.intp) if table.group is None else table.group
@@ -100,8 +100,8 @@ class _Values:
         if values.shape != self.columns.shape or not np.isfinite(values).all():
             names = listing(variable.name for variable in self.sample.variables)
             raise BootjackError(
-                f"The distribution must draw a finite number for each of {names}. For anything "
-                "else, give bj.schemes.Parametric a function (data, rng) that returns new data."
+                f"The distribution must draw a finite number for each of {names}.⟦ For anything "
+                "else, give bj.schemes.Parametric a function (data, rng) that returns new data.|⟧"
             )
         if any(each.has_event and not is_binary(values[own[0]]) for each, own in self.sample.uses):
             raise BootjackError("For a proportion, the distribution must draw only 0 and 1.")

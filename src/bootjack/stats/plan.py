@@ -42,12 +42,12 @@ def plan_for(sample: GroupedSample, scheme: schemes.Scheme, seed: int) -> DrawPl
     if isinstance(sample.rows, Stack) and scheme.own_units:
         raise BootjackError(
             f"The {scheme.name} scheme takes one table, not samples to compare. Put them in one "
-            "frame: side by side if they are paired in time, or in groups for compare=."
+            "frame: side by side if they are paired in time, or in groups for ⟦compare=⟧."
         )
     if isinstance(sample.rows, Stack) and sample.paired and scheme.draws_responses:
         raise BootjackError(
             f"The {scheme.name} scheme draws each sample's values apart, which would break the "
-            "pairs. Pass their differences, or use scheme='case'."
+            "pairs. Pass their differences, or use ⟦scheme='case'⟧."
         )
     fitted = partial(fitted_for, sample, scheme)
     sampler = scheme.bind(

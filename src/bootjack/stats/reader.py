@@ -127,7 +127,7 @@ class Reader:
         if new_values and not shared:
             raise BootjackError(
                 "The scheme draws whole rows of new values, but the statistics' columns have gaps "
-                "in different rows. Pass missing='listwise', or use scheme='case'."
+                "in different rows. Pass ⟦missing='listwise'⟧, or use ⟦scheme='case'⟧."
             )
         required = needs[0] if shared else []
         among = None if shared or idle else ~np.logical_and.reduce(gaps)
@@ -228,8 +228,8 @@ class Reader:
         group, levels = as_labels(quantity.name, self._values(quantity, mask))
         if not 2 <= len(levels) <= MOST_GROUPS:
             raise BootjackError(
-                f"compare= needs from 2 to {MOST_GROUPS:,} groups, and {levels.name!r} has "
-                f"{len(levels):,}. Choose another column; repeated measures go in cluster=."
+                f"⟦compare=⟧ needs from 2 to {MOST_GROUPS:,} groups, and {levels.name!r} has "
+                f"{len(levels):,}. Choose another column; repeated measures go in ⟦cluster=⟧."
             )
         return _spread(group, mask), levels
 

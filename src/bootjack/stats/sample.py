@@ -94,7 +94,7 @@ def read_sample(
     if paired and not for_each_sample(sources, request):
         sources = [Pairs(sources)]
     if len(sources) > 1 and request.compare is not None:
-        raise BootjackError("The samples of a tuple are the groups already. Leave out compare=.")
+        raise BootjackError("The samples of a tuple are the groups already. Leave out ⟦compare=⟧.")
     # How many rows fall in a group is part of the sampling error of its total, and of a survey.
     domains = draws_units and (request.has_totals or "weights" in request.options)
     stratify = stratify and (len(sources) > 1 or not domains)

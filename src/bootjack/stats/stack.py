@@ -73,8 +73,8 @@ def _in_pairs(stacked: Units, parts: list[Units]) -> Units:
     first = parts[0]
     if first.copies is not None:
         raise BootjackError(
-            "frequency= cannot repeat the pairs of a tuple. Put the samples in a frame, and name "
-            "the columns, as in bj.stats.mean('after - before')."
+            "⟦frequency=⟧ cannot repeat the pairs of a tuple. Put the samples in a frame, and "
+            "name the columns, as in bj.stats.mean('after - before')."
         )
     for name in ("n_rows", "cluster", "strata"):
         own = [getattr(part, name) for part in parts]
@@ -113,7 +113,7 @@ def _stacked(parts: list[Units], levels: pd.Index) -> Units:
         if all(each is not None for each in own):
             fields[option] = codes(own) if option in ("cluster", "strata") else np.concatenate(own)
         elif any(each is not None for each in own):
-            raise BootjackError(f"{option}= must be given for every sample or for none.")
+            raise BootjackError(f"⟦{option}=⟧ must be given for every sample or for none.")
     if "strata" in fields:
         fields["stratum_labels"] = pd.RangeIndex(fields["strata"].max() + 1)
     if "cluster" in fields:

@@ -33,7 +33,7 @@ class Errors:
     of_data: bool = False  # whether the weights are the data's own, with no unit left out
 
     def __post_init__(self) -> None:
-        remedy = "Give bj.bootstrap a std_error= function, or use method='auto'."
+        remedy = "⟦Give bj.bootstrap a std_error= function, or use|Use⟧ ⟦method='auto'⟧."
         if all(
             term.statistic and not term.statistic.studentized_by for term in self.evaluator.terms
         ):

@@ -20,7 +20,7 @@ def as_bins(bins: Any) -> Bins:
     if bins is None:
         return None
     if isinstance(bins, Integral):
-        require(2 <= int(bins) <= MOST_BINS, "bins", f"from 2 to {MOST_BINS:,}", bins)
+        require(2 <= int(bins) <= MOST_BINS, "⟦bins⟧", f"from 2 to {MOST_BINS:,}", bins)
         return int(bins)
     try:
         edges = np.array(bins, dtype=float)
@@ -28,7 +28,7 @@ def as_bins(bins: Any) -> Bins:
         edges = np.empty(0)
     listed = edges.ndim == 1 and 3 <= len(edges) <= MOST_BINS + 1 and np.isfinite(edges).all()
     wanted = f"a whole number, or from 3 to {MOST_BINS + 1:,} finite edges in increasing order"
-    require(listed and (np.diff(edges) > 0).all(), "bins", wanted, f"{bins!r:.80}")
+    require(listed and (np.diff(edges) > 0).all(), "⟦bins⟧", wanted, f"{bins!r:.80}")
     return edges
 
 
@@ -54,5 +54,5 @@ def require_enough(edges: Array, fewest: int, smoother: str) -> None:
     if len(edges) <= fewest:
         raise BootjackError(
             f"The {smoother} needs at least {fewest} bins over the replicates, and has "
-            f"{len(edges) - 1}. Raise bins=, or use density='histogram'."
+            f"{len(edges) - 1}. Raise ⟦bins=⟧, or use ⟦density='histogram'⟧."
         )

@@ -30,7 +30,7 @@ def saddlepoint(sample: Screened, y: Array, frequency: Array | None = None) -> D
         raise BootjackError(
             "The saddlepoint is reliable with at least 30 observations, none of which makes over "
             f"30% of the sum of squares; here there are {n:,.0f}, and one makes "
-            f"{(z**2).max() / n:.0%}. Leave density= at its default."
+            f"{(z**2).max() / n:.0%}. Leave ⟦density=⟧ at its default."
         )
 
     def log_density(theta: float) -> float:

@@ -99,8 +99,8 @@ def screen(draws: Array, support: Support = REAL) -> Screened:
         )
     if len(values) < FEWEST:
         raise BootjackError(
-            f"Only {len(values)} replicates are finite, and a density needs {FEWEST}. "
-            "Draw more, with n_resamples=9999."
+            f"Only {len(values)} replicates are finite, and a density needs {FEWEST}. Draw more, "
+            "with ⟦n_resamples=9999⟧."
         )
     # Close to a bound, values are told apart relative to their distance from it.
     room = np.minimum(values[1:] - low, high - values[:-1]) if support != REAL else np.inf

@@ -27,8 +27,8 @@ class Support(NamedTuple):
         shared = Support(max(self.low, other.low), min(self.high, other.high))
         if not shared.low < shared.high:
             raise BootjackError(
-                f"There is no solution: the ranges {self} and {other} do not meet. The prior, "
-                "the likelihood and any support= must be for the same parameter."
+                f"There is no solution: the ranges {self} and {other} do not meet. The prior, the "
+                "likelihood and ⟦any support=|the statistic⟧ must be for the same parameter."
             )
         return shared
 

@@ -95,7 +95,7 @@ def posterior(
         if for_one_term or by_name or method != "auto":
             raise BootjackError(
                 "Pseudo-observations join the data, with no likelihood and no weights. Leave out "
-                "log_likelihood=, support= and method=."
+                "⟦log_likelihood=⟧, support= and ⟦method=⟧."
             )
         return _with_pseudo_observations(boot, boot.position(term), prior)
     if method == "exact" and log_likelihood is None:  # Efron's factor is the model's
@@ -139,8 +139,8 @@ def _with_pseudo_observations(boot: Replicates, j: int, prior: Any) -> Posterior
     if draws is None:
         raise BootjackError(
             "Pseudo-observations are for a built-in mean, proportion, variance, SD, quantile or "
-            "trimmed mean under scheme='bayesian', with its data at hand and no clusters, strata "
-            "or weights. Otherwise pass a prior with a logpdf."
+            "trimmed mean under ⟦scheme='bayesian'⟧, with its data at hand and no clusters, "
+            "strata or weights. Otherwise pass a prior with a logpdf."
         )
     how = "equal: Rubin's bootstrap of data and pseudo-observations"
     table, facts = (
@@ -157,7 +157,7 @@ def _require_density(boot: Replicates) -> None:
     if (scheme := boot.calibrations("normal")[0].scheme) in SPREAD_ONLY:
         raise BootjackError(
             f"The replicates of the {scheme} scheme have a meaningful spread but no meaningful "
-            "density, so they cannot be read as a posterior. Use scheme='case' or 'bayesian'."
+            "density, so they cannot be read as a posterior. Use ⟦scheme='case'⟧ or 'bayesian'."
         )
 
 
@@ -177,10 +177,10 @@ def _density(boot: Replicates, j: int, name: str, bins: Bins) -> Callable[[Scree
     if name != "saddlepoint":
         raise unknown("density", name, [*ESTIMATORS, "saddlepoint"])
     if bins is not None:
-        raise BootjackError("The saddlepoint counts no replicates. Leave out bins=.")
+        raise BootjackError("The saddlepoint counts no replicates. Leave out ⟦bins=⟧.")
     if (found := evidence_of(boot.estimator).resampled_values(j)) is None:
         raise BootjackError(
             "The saddlepoint is for the case bootstrap of a mean, with its data at hand and no "
-            "clusters, strata or weights. Leave density= at its default."
+            "clusters, strata or weights. Leave ⟦density=⟧ at its default."
         )
     return lambda sample: saddlepoint(sample, *found)

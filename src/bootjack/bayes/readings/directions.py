@@ -74,8 +74,8 @@ def target(
     if sample is not None and sample.tied and _is_spiky(likelihood, sample):
         raise BootjackError(
             "The likelihood is known only at the few values that the replicates take, as a "
-            "median's implied likelihood is, so it cannot be integrated. Use scheme='smoothed', or "
-            "log_likelihood='bootstrap'."
+            "median's implied likelihood is, so it cannot be integrated. Use ⟦scheme='smoothed'⟧, "
+            "or ⟦log_likelihood='bootstrap'⟧."
         )
     support = prior.bounds.within(support)
     near = support.bound(np.array([-2.0, 2.0]))
@@ -106,7 +106,7 @@ def _require_uncut(posterior: Normalised, likelihood: Likelihood, sample: Screen
     if (piled & cut & sample.support.inside(beyond)).any():
         raise BootjackError(
             "The prior pulls the posterior to where the replicates end, and this likelihood ends "
-            "there too. Widen the prior, or use log_likelihood='bootstrap'."
+            "there too. Widen the prior, or use ⟦log_likelihood='bootstrap'⟧."
         )
 
 
@@ -159,7 +159,7 @@ def normalised_weights(log_weights: Array) -> Array:
     if not usable.any():
         raise no_solution(
             "the prior or the likelihood is zero at every replicate, and weights cannot create "
-            "values that were never drawn. Widen the prior, or use bj.implied_statistic."
+            "values that were never drawn. Widen the prior⟦, or use bj.implied_statistic|⟧."
         )
     return softmax(np.where(usable, log_weights, -np.inf))
 

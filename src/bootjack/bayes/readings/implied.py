@@ -133,7 +133,7 @@ class ImpliedPrior(_Implied):
             sampling error", "moderate" or "strong"; or "none" if it cannot be judged.
         shape: "flat", "U-shaped", "peaked", "rising", "falling", "uneven" or "unknown".
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> bj.implied_prior(boot).log_prior([50, 500]).round() + 0
         array([ 0., nan])
@@ -247,7 +247,7 @@ class ImpliedLikelihood(_Implied):
         term: The quantity.
         prior: The prior that was used.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> bj.implied_likelihood(boot, prior=bj.dist.normal(45, 3)).prior.name
         'norm(45.0, 3.0)'

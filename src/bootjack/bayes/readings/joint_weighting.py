@@ -104,7 +104,7 @@ def _finite_rows(boot: Replicates) -> Mask:
     if (lost := int((~finite).sum())) > MOST_LOST * len(finite):
         raise BootjackError(
             f"There is no joint posterior: in {lost:,} of the {len(finite):,} replicates some "
-            "coefficient is infinite or undefined. Name one term, or try scheme='bayesian'."
+            "coefficient is infinite or undefined. Name one term, or try ⟦scheme='bayesian'⟧."
         )
     screen(boot.draws[:, -1])
     return finite
@@ -114,7 +114,7 @@ def not_exact() -> BootjackError:
     return BootjackError(
         "Exact weights need a parametric bootstrap whose density is known: replicates drawn from "
         "one of bj.likelihoods' own models, or from an unweighted linear, logit, Poisson, "
-        "multinomial or choice model. These do not follow such a law. Use method='smooth'."
+        "multinomial or choice model. These do not follow such a law. Use ⟦method='smooth'⟧."
     )
 
 

@@ -8,7 +8,7 @@ from bootjack.bayes.densities.screening import FEWEST, MOST_LOST, Screened
 from bootjack.bayes.numerics.weights import heavy_tailed
 from bootjack.bayes.readings.comparison import Departure
 from bootjack.bayes.readings.directions import Quotient
-from bootjack.errors import warn
+from bootjack.errors import Message, warn
 
 FEWEST_EFFECTIVE = 400  # which leaves ten effective draws beyond each 95% limit
 FEW_MISSED = 0.003  # of a posterior's mass; more would visibly move its 2.5% point
@@ -61,8 +61,11 @@ class Remarks:
             )
         elif density.outlying > MOST_LOST * sample.total:
             self.add(
-                f"{sample.share(density.outlying)} lie far from the rest, and are left out of "
-                "the density. Look at boot.plot(); a transformation may tame them.",
+                Message(
+                    f"{sample.share(density.outlying)} lie far from the rest, and are left out of "
+                    "the density. Look at ⟦boot.plot()|--plot with --plot-term⟧; a transformation "
+                    "may tame them."
+                ),
                 serious=True,
             )
 
@@ -95,9 +98,12 @@ class Remarks:
         """Say so if a likelihood that was asked for is narrower than the data bear out."""
         if found.variance_ratio > found.variance_ratio_high:
             self.add(
-                f"The bootstrap's variance is {found.variance_ratio:.3g} times what the likelihood "
-                "claims. This posterior takes the likelihood's word, so it may be too narrow: see "
-                "bj.implied_prior."
+                Message(
+                    f"The bootstrap's variance is {found.variance_ratio:.3g} times what the "
+                    "likelihood claims. This posterior takes the likelihood's word, so it may be "
+                    "too narrow: ⟦see bj.implied_prior|see --implied-prior, or use --likelihood "
+                    "bootstrap⟧."
+                )
             )
 
     def on_reach(self, missed: float, ess: float, coarse: str) -> None:

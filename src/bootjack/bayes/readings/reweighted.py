@@ -60,7 +60,7 @@ class Posterior(Shown):
             exports come from direct integration instead.
         notes: What a reader should know about this answer.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> round(bj.posterior(boot, prior=bj.dist.normal(45, 3)).probability(lambda t: t > 50), 1)
         0.1
@@ -214,7 +214,7 @@ class ImpliedStatistic(Shown):
         replicates: The replicates of the new statistic, in their original order.
         notes: What a reader should know about this answer.
 
-    Example:
+    Examples:
         >>> boot = bj.bootstrap(np.arange(100.0), "mean", rng=1)
         >>> round(bj.implied_statistic(boot, prior=bj.dist.normal(45, 3)).replicates.mean())
         47

@@ -121,7 +121,7 @@ def confidence_laws(boot: Replicates, terms: Iterable[int]) -> list[ConfidenceLa
         if not (np.isfinite([low, estimate, high]).all() and low < high):
             raise no_solution(
                 f"the bootstrap cannot show how uncertain {boot.names[j]!r} is: its interval is "
-                f"({low:g}, {high:g}). Pass log_likelihood= for a model that you trust."
+                f"({low:g}, {high:g}). Pass ⟦log_likelihood=⟧ for a model that you trust."
             )
         laws.append(ConfidenceLaw.through(low, estimate, high, known[j].df))
     return laws

@@ -56,7 +56,7 @@ def read_table(
     Returns:
         A frame whose index is each row's number, as a spreadsheet shows it.
 
-    Example:
+    Examples:
         >>> bj.read_table("examples/data/engel.csv", columns=["Income"])["Income"].head(2).round()
         2    420.0
         3    541.0

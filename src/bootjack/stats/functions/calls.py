@@ -10,7 +10,7 @@ import numpy as np
 from bootjack import interrupt
 from bootjack.arrays import Array, Mask
 from bootjack.data.rows import gaps_by_column
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, Message
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.notes import Note
@@ -44,7 +44,7 @@ class Calls:
             cause = (
                 "The scheme's weights are fractional"
                 if self.selector.fractional
-                else "You gave weights="
+                else Message("You gave ⟦weights=⟧")
             )
             raise BootjackError(
                 f"{cause}, so {self.name!r} needs a `weights` parameter, as in "
@@ -103,8 +103,8 @@ class Calls:
         if where := gaps_by_column(self.selector.sample.gaps):
             raise BootjackError(
                 f"{self.name!r} {outcome} on the data, which have missing values in {where}. Pass "
-                "missing='listwise' to leave out every row with a gap, or handle the gaps in the "
-                "function."
+                "⟦missing='listwise'⟧ to leave out every row with a gap, or handle the gaps in "
+                "the function."
             ) from error
 
     @cached_property
