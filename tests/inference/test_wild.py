@@ -157,9 +157,11 @@ def test_a_group_without_events_is_not_falsely_significant(model):
     group = np.repeat([1, 0], [20, 180])
     few = model("y ~ g", {"y": np.repeat([0, 1, 0], [20, 9, 171]), "g": group})
     test = few.wild_test("g", rng=1)
-    assert test.p_value > 0.3 and test.conf_low < 0 < test.conf_high  # Fisher's test gives 0.6
+    assert test.p_value > 0.3  # Fisher's test gives 0.6
+    assert test.conf_low < 0 < test.conf_high
     assert few.wild_test("g", test.conf_high, rng=1).p_value == pytest.approx(0.05, abs=0.003)
     less = few.wild_test("g", alternative="less", rng=1)
-    assert less.p_value == pytest.approx(test.p_value / 2) and less.conf_low == -np.inf
+    assert less.p_value == pytest.approx(test.p_value / 2)
+    assert less.conf_low == -np.inf
     many = model("y ~ g", {"y": np.repeat([0, 1, 0], [20, 90, 90]), "g": group})
     assert many.wild_test("g", rng=1).p_value < 0.001
