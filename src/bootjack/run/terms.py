@@ -20,6 +20,25 @@ _CASES = np.array([0.23, 0.37, 0.61])  # unremarkable, and valid as shares, vari
 
 
 @dataclass(frozen=True)
+class Facets:
+    """What a term is of, as text to filter and arrange by. None where it does not apply.
+
+    Attributes:
+        statistic: The name of its statistic, which is its own less any group and segment.
+        group: Its group, or of a contrast the group that is compared with the base.
+        base: What a contrast compares its group with.
+        contrast: How it does so: "difference", "ratio" or "lift".
+        segment: Its value in each column of `by=`.
+    """
+
+    statistic: str | None = None
+    group: str | None = None
+    base: str | None = None
+    contrast: str | None = None
+    segment: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Term:
     """One number that an estimator gives.
 
@@ -28,6 +47,9 @@ class Term:
         null: The value that a p-value tests by default; NaN if there is none.
         no_effect: Its values in the imagined cases, if they are not simply its null.
         is_total: Whether it grows with the number of units, as a sum does.
+        facets: Its statistic, group, contrast and segment.
+        percent: Whether it prints as a percentage. Its values are plain shares all the same.
+        unit: A key that terms have in common if they can share an axis; None if it is unknown.
     """
 
     name: str
@@ -35,6 +57,9 @@ class Term:
     null: float = 0.0
     no_effect: NoEffect | None = None
     is_total: bool = False
+    facets: Facets = Facets()
+    percent: bool = False
+    unit: str | None = None
 
 
 def common_value(family: int = 0) -> NoEffect:

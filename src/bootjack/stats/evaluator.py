@@ -18,7 +18,7 @@ from bootjack.errors import BootjackError, listing
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.run.jackknife import Deleter, Shortcut
-from bootjack.run.terms import common_value
+from bootjack.run.terms import Facets, common_value
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
 from bootjack.stats.batches import on_batch
@@ -68,18 +68,20 @@ class Evaluator:
         terms: list[StatisticTerm] = []
         levels, contrast = self.sample.levels, self.contrast
         for stem, term, null, by_group in self._values():
+            term = partial(term, facets=Facets(stem), unit=stem)
             if levels is None or not by_group:
                 terms.append(term(stem, null=null(in_group=False), no_effect=common_value()))
                 continue
             base = len(terms)
             own = partial(term, null=null(in_group=True), no_effect=common_value(base + 1))
-            terms += [own(f"{stem}[{level}]", group=g) for g, level in enumerate(levels)]
+            for g, level in enumerate(levels):
+                terms.append(own(f"{stem}[{level}]", group=g, facets=Facets(stem, str(level))))
             for g in range(1, len(levels)):
                 name = f"{stem}[{levels[g]} {contrast.symbol} {levels[0]}]"
                 parents = (base + g, base)
-                terms.append(
-                    term(name, null=contrast.null, group=g, contrast=contrast, parents=parents)
-                )
+                facets = Facets(stem, str(levels[g]), str(levels[0]), "difference")
+                traits = {"contrast": contrast, "facets": facets, "unit": f"difference in {stem}"}
+                terms.append(term(name, null=contrast.null, group=g, parents=parents, **traits))
         if twice := [name for name, n in Counter(term.name for term in terms).items() if n > 1]:
             raise BootjackError(
                 f"Several terms would be named {listing(twice)}. ⟦Name the statistics in a "
