@@ -21,6 +21,23 @@ class Units:
     frequency: Array | None = None  # by row: the positive whole number of rows it stands for
     noun: str = "rows"  # what to call them
     rows_as_clusters: bool = False  # whether each cluster is just a row of the data, or a pair
+    crossed: tuple["Units", ...] = ()  # two ways to cluster the rows; `cluster` is then their cells
+
+    @property
+    def ways(self) -> tuple["Units", ...]:
+        """Each way in which the rows are clustered: just these units, unless two are crossed."""
+        return self.crossed or (self,)
+
+    @property
+    def fewest(self) -> int:
+        """The independent units of the way that has fewest."""
+        return min(way.size for way in self.ways)
+
+    def of_cells(self, way: "Units") -> Codes:
+        """By unit, its cluster in one of the crossed ways."""
+        codes = np.empty(self.count, np.intp)
+        codes[self.cluster] = way.cluster
+        return codes
 
     @property
     def n_rows(self) -> int:

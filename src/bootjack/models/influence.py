@@ -94,9 +94,31 @@ def covariance(model: Model, units: Units, kind: str) -> Array:
         steps = deletions(model, units)[0]
     else:
         steps = unit_scores(model.problem, model.limit.theta, units) @ model.bread
-    total = sandwich(steps, units.copies)
-    n, df, g = model.n_obs, model.residual_df or np.nan, units.size
-    return total * {"hc1": n / df, "cluster": g / max(g - 1, 1) * (n - 1) / df}.get(kind, 1.0)
+    n, df = model.n_obs, model.residual_df or np.nan
+    if kind == "cluster":
+        return clustered(steps, units) * (n - 1) / df
+    return sandwich(steps, units.copies) * (n / df if kind == "hc1" else 1.0)
+
+
+def clustered(influences: Array, units: Units) -> Array:
+    """The sandwich of influences by (unit, quantity), times G / (G − 1) for G clusters.
+
+    For crossed clusters it is the sum of each way's less that of their cells (Cameron, Gelbach and
+    Miller), which need not be positive.
+    """
+
+    def one_way(totals: Array) -> Array:
+        return sandwich(totals, None) * len(totals) / max(len(totals) - 1, 1)
+
+    if not units.crossed:
+        return one_way(influences)
+    by_way = (sums_by(units.of_cells(way), influences) for way in units.crossed)
+    return sum(map(one_way, by_way), -one_way(influences))
+
+
+def sums_by(codes: Codes, values: Array) -> Array:
+    """The sums of the rows that share a code."""
+    return np.stack([np.bincount(codes, column) for column in values.T], axis=1, dtype=float)
 
 
 def sandwich(influences: Array, counts: Array | None, strata: Codes | None = None) -> Array:

@@ -17,6 +17,7 @@ from bootjack.engine.jobs import BatchFunction
 from bootjack.errors import BootjackError
 from bootjack.inference.boundary import Boundary, Profile
 from bootjack.models.choice import ChoiceSets
+from bootjack.models.equations import Equations
 from bootjack.models.model import Model
 from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import Shortcut
@@ -87,6 +88,10 @@ class Solution(ABC):
     def influences(self, units: Units) -> Array:
         """The influence function by (unit, finite coefficient), for choosing a block length."""
         raise _lacks("influence function to choose a block length from")
+
+    def equations(self) -> Equations:
+        """The fit as weighted linear equations, for the wild test."""
+        raise _lacks("wild test")
 
     def means(self, x: Array, offset: Array) -> Array:
         """The expected responses at some rows, arranged as by `choice.arrange`."""
