@@ -233,7 +233,8 @@ def test_a_vague_prior_leaves_a_ratio_where_it_was(command, likelihood):
     found = command.json(line)
     boot, posterior = found["results"][0], found["posterior"][0]["results"][0]
     assert posterior["estimate"] == pytest.approx(boot["estimate"], abs=0.1 * boot["std_error"])
-    assert posterior["std_error"] == pytest.approx(boot["std_error"], rel=0.05)
+    wider = 1.05 if likelihood == "bootstrap" else 1  # as the default interval is
+    assert posterior["std_error"] == pytest.approx(wider * boot["std_error"], rel=0.05)
 
 
 def test_show(command):

@@ -16,7 +16,12 @@ from bootjack.schemes.streams import choose_seed
 
 
 def seed_for(rng: Seed, checkpoint: FilePath | None) -> int:
-    """The seed of a run. With no `rng`, it is that of the checkpoint if one has been begun."""
+    """The seed of a run. With no `rng`, it is that of the checkpoint if one has been begun.
+
+    Examples:
+        >>> bj.seed_for(7, None)
+        7
+    """
     if rng is None and checkpoint is not None:
         with uninterrupted():
             from bootjack.saving.checkpoint import stored_seed

@@ -33,7 +33,12 @@ def explained(verb: str, path: FilePath) -> Iterator[None]:
 
 
 def require_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
-    """Refuse a path that cannot be a file, is an input under any name or link, or holds data."""
+    """Refuse a path that cannot be a file, is an input under any name or link, or holds data.
+
+    Examples:
+        >>> bj.require_output("run.bj", ["data.csv"]).name
+        'run.bj'
+    """
     target = as_path(path)
     with explained("write", path):
         if target.is_dir():

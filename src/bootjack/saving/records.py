@@ -48,6 +48,8 @@ def read_record(kind: Any, value: Any) -> Any:
         return {name: read_record(parts[1], each) for name, each in value.items()}
     if kind is float and (type(value) in (int, float) or value in tuple(NOT_FINITE.values())):
         return float(value)
+    if kind is str and isinstance(value, str):
+        return value
     if kind is Any or type(value) is kind or (origin is Literal and value in parts):
         return value
     raise ValueError(f"{value!r:.40} is not of the kind expected")
