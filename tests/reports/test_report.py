@@ -53,16 +53,23 @@ def test_the_page_has_the_table_notes_pictures_and_prior(boot, tmp_path):
     html = boot.report(tmp_path / "report.html", level=0.9)
     assert (tmp_path / "report.html").read_bytes() == html.encode()
     page, view = Page(html), boot.table(0.9).view()
-    assert page.texts["h2"] == ["Results", "Replicates", "Implied priors", "How to repeat it"]
+    folded = ["Methods", "Implied priors", "How to repeat it"]
+    assert page.texts["h2"] == ["What the data show", "Results", *folded]
+    assert page.tags.count("details") == len(folded)
     cells = [cell for row in view.rows for cell in row[1:]]
     assert len(cells) >= 10
     assert page.texts["td"][: len(cells)] == cells
     assert view.notes[0] in page.texts["li"]
     assert page.texts["h4"] == ["Implied prior for x"]
-    assert len(page.pictures) == 1 + 2 + 2
+    assert len(page.pictures) == 2 + 2
     assert "http" not in html.replace("http-equiv", "")
     boot.save(tmp_path / "run")
     assert bj.load(tmp_path / "run").report(level=0.9) == html
+
+
+def half_range(frame):
+    values = frame["x"]
+    return np.ptp(values) / 2
 
 
 @pytest.mark.parametrize(
@@ -70,6 +77,9 @@ def test_the_page_has_the_table_notes_pictures_and_prior(boot, tmp_path):
     [
         lambda d: bj.linear("y ~ x", d, cluster="g").bootstrap(bj.schemes.Wild("webb"), 50),
         lambda d: bj.bootstrap(d, {"q": bj.stats.quantile("y", q=0.9)}, strata="g").extend(7),
+        lambda d: bj.bootstrap(d, {"a": lambda f: np.ptp(f.x), "b": half_range}, n_resamples=50),
+        lambda d: bj.bootstrap(d, np.nanstd, n_resamples=50),
+        lambda d: bj.linear("y ~ x", d).bootstrap().derive(e=lambda c: np.exp(c["x"])),
     ],
 )
 def test_the_code_on_the_page_repeats_the_run(make, data):
@@ -77,7 +87,7 @@ def test_the_code_on_the_page_repeats_the_run(make, data):
     (code,) = Page(boot.report(method="percentile", implied_prior=[])).texts["code"]
     exec(code, namespace)
     assert namespace["boot"].replicates.equals(boot.replicates)
-    assert code.endswith("boot.summary(method='percentile')\n")
+    assert code.endswith("print(boot.summary(method='percentile'))\n")
 
 
 @pytest.mark.filterwarnings("error")
@@ -90,7 +100,7 @@ def test_labels_stay_text_everywhere(data):
     assert not {"script", "i"} & set(page.tags)
     assert "\x1b" not in html
     assert shown in page.texts["th"]
-    assert all(shown in picture for picture in page.pictures[2:])
+    assert all(shown in picture for picture in page.pictures[1:])
     assert shlex.split(page.texts["code"][0]) == words
 
 
@@ -110,7 +120,7 @@ def test_more_results_get_sections(boot):
     readings = [bj.posterior(boot, "x", prior=prior), bj.implied_likelihood(boot, "x", prior=prior)]
     main, other = (each.table(alternative="less", simultaneous=True) for each in (boot, effect))
     page = Page(bj.Report(main=main, effect=other, readings=readings).to_html(implied_prior=[]))
-    assert page.texts["h2"][1].startswith("Average effects")
+    assert page.texts["h2"][2].startswith("Average effects")
     assert page.texts["h4"] == ["Posterior for x", "Implied likelihood for x"]
     assert sum(cell.startswith("(-inf, ") for cell in page.texts["td"]) == 3
 
@@ -120,7 +130,7 @@ def test_many_terms_make_a_page_of_bounded_size(monkeypatch):
     monkeypatch.setattr(reporting, "MOST_INTERVALS", 5)
     draws = np.random.default_rng(0).normal(size=(20, 2100))
     page = Page(bj.Bootstrap.from_replicates(draws, estimate=draws[0]).report())
-    assert (page.tags.count("tr"), len(page.pictures)) == (2001, 3)
+    assert (page.tags.count("tr"), len(page.pictures)) == (2001, 2)
     assert "The table has the first 2,000 of the 2,100 terms." in page.texts["p"]
 
 

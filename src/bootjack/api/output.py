@@ -93,6 +93,7 @@ class Report:
         *,
         implied_prior: str | Sequence[str] | None = None,
         command: Sequence[str] | None = None,
+        title: str | None = None,
     ) -> str:
         """`Bootstrap.report` of the main result, with a section for each other one.
 
@@ -101,4 +102,4 @@ class Report:
         with uninterrupted():
             from bootjack.reports.report import report
 
-        return report(self._tables, path, implied_prior, command)
+        return report(self._tables, path, implied_prior, command, title)

@@ -227,7 +227,8 @@ class Bootstrap(Shown):
             >>> boot.derive(twice=lambda c: 2 * c["mean"]).estimate.tolist()
             [7.5]
         """
-        return _step(derive(self._stored, {**(named or {}), **functions}), "derive")
+        functions = {**(named or {}), **functions}
+        return _step(derive(self._stored, functions), "derive", functions=functions)
 
     def extend(
         self, n_resamples: int | None = None, *, precision: float | None = None
@@ -345,22 +346,32 @@ class Bootstrap(Shown):
         self,
         path: str | os.PathLike[str] | None = None,
         *,
+        title: str | None = None,
         level: float = 0.95,
         method: str = "auto",
         implied_prior: str | Sequence[str] | None = None,
+        **options: Any,
     ) -> str:
-        """One self-contained HTML page, which is returned, and written to `path` if there is one.
+        """One self-contained HTML page, for a reader who has to decide.
 
-        `implied_prior` names the terms whose priors to show; by default, the first few.
+        Args:
+            path: A file to write it to.
+            title: Its heading.
+            level: As for `summary`, and so is `method`.
+            implied_prior: The terms whose priors to show; by default, the first few.
+            **options: Those of `table`, such as `p_values` and `simultaneous`.
+
+        Returns:
+            The page.
 
         Examples:
-            >>> "How to repeat it" in bj.bootstrap([1, 4, 2, 8], rng=1).report()
+            >>> "Clearly above 0" in bj.bootstrap([5, 4, 6, 8], rng=1).report(title="Delays")
             True
         """
         with uninterrupted():
             from bootjack.reports.report import report
 
-        return report([self.table(level, method)], path, implied_prior)
+        return report([self.table(level, method, **options)], path, implied_prior, title=title)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run for `bj.load`. The file holds nothing about any one unit.

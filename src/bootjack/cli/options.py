@@ -231,6 +231,7 @@ SECTIONS = {
                "the intervals."),
         Option("--plot-term", "TERM", "Draw this term's replicates instead.", needs="plot"),
         Option("--report", "FILE", "One HTML page of everything, for a collaborator."),
+        Option("--title", "TEXT", "The report's heading.", needs="report"),
         Option("--save", "FILE", "Keep the run, for 'bootjack show'.", "runs"),
     ],
 }

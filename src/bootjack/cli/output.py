@@ -44,7 +44,7 @@ def give(
             report.plot(request.plot, request.plot_term)
         if request.report is not None:
             priors: list[str] | None = [] if request.implied_prior else None
-            report.to_html(request.report, implied_prior=priors, command=words)
+            report.to_html(request.report, implied_prior=priors, command=words, title=request.title)
 
 
 def _text(table: "bj.ResultTable", shown: set[str]) -> str:

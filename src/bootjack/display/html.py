@@ -6,13 +6,16 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 from markupsafe import Markup
 
 from bootjack.display.text import View, printable
 from bootjack.interrupt import uninterrupted
+
+if TYPE_CHECKING:
+    from bootjack.display.forest import Panel
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Section:
     body: Markup | None = None
     code: Sequence[str] = ()
     pictures: Sequence[Picture] = ()
+    verdicts: Sequence[tuple[str, Sequence[str]]] = ()  # each a heading over a list
+    forest: Sequence["Panel"] = ()
+    parts: Sequence["Section"] = ()
+    folded: bool = False
 
 
 @functools.cache

@@ -85,4 +85,6 @@ def joint_test(boot: Replicates, null: float | Mapping[str, float] | None) -> Jo
         method, p = "bonferroni", min(len(own) * min(own), 1.0)
         notes.append(_BONFERRONI)
     scheme = f"{boot.n_resamples:,} replicates: {boot.provenance.scheme}"
-    return JointTest(names, (*map(float, nulls),), method, p, statistic, rank, df, scheme, (*notes,))
+    return JointTest(
+        names, (*map(float, nulls),), method, p, statistic, rank, df, scheme, (*notes,)
+    )

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import pandas as pd
+import numpy as np
 
 from bootjack.display.axes import axes_or_new
 from bootjack.display.intervals import intervals_size, plot_intervals
 from bootjack.display.replicates import REPLICATES_SIZE, plot_replicates
 from bootjack.display.text import interval_name
 from bootjack.inference.row import Row
-from bootjack.reports.views import Intervals
-from bootjack.run.replicates import Replicates, as_frame
+from bootjack.reports.views import Intervals, cells_of
+from bootjack.run.replicates import Replicates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,9 +27,10 @@ def plot(boot: Replicates, term: str | None, asked: Intervals, ax: "Axes | None"
 
 
 def draw_intervals(boot: Replicates, rows: Sequence[Row], level: float, ax: "Axes") -> "Axes":
-    """The intervals of the first terms: as many as there are rows."""
-    table = as_frame(rows, pd.Index(boot.names[: len(rows)]))
-    return plot_intervals(ax, table, boot.nulls[: len(rows)], interval_name(level))
+    values = np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows])
+    texts = [(name, estimate, limits) for name, estimate, _, limits in cells_of(boot, rows)]
+    units = [term.unit for term in boot.terms]
+    return plot_intervals(ax, values, texts, boot.nulls, units, interval_name(level))
 
 
 def draw_replicates(boot: Replicates, j: int, row: Row, level: float, ax: "Axes") -> "Axes":

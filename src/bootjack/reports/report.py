@@ -14,20 +14,20 @@ from bootjack.bayes import readings
 from bootjack.bayes.defaults import default_likelihood
 from bootjack.bayes.readings.implied import ImpliedPrior
 from bootjack.display.bayes_text import Page
+from bootjack.display.forest import panel
 from bootjack.display.html import Section, as_page, picture
-from bootjack.display.intervals import intervals_size
+from bootjack.display.scales import scales
 from bootjack.display.text import View, interval_name
 from bootjack.errors import BootjackError, BootjackWarning
-from bootjack.inference.row import Row
-from bootjack.reports import pictures
+from bootjack.reports import findings, pictures
 from bootjack.reports.readings import form_of
+from bootjack.reports.sources import program
 from bootjack.reports.tables import ResultTable
 from bootjack.reports.views import MODELS_OWN, Intervals
 from bootjack.run.replicates import Replicates
 from bootjack.saving.files import FilePath, replacing, require_output
-from bootjack.saving.recipes import python_lines, recipe_of
 from bootjack.saving.runs import versions
-from bootjack.saving.values import encode, keywords, omits
+from bootjack.saving.values import encode, keywords
 
 MOST_ROWS, MOST_INTERVALS, MOST_HISTOGRAMS, MOST_PRIORS = 2000, 50, 36, 6
 _READING = (4.6, 3.3)  # inches, for two abreast
@@ -39,6 +39,7 @@ def report(
     path: FilePath | None,
     implied_prior: str | Sequence[str] | None,
     command: Sequence[str] | None = None,
+    title: str | None = None,
 ) -> str:
     """One self-contained HTML page, which is also written, whole or not at all, to any `path`."""
     main, *others = tables
@@ -47,19 +48,18 @@ def report(
         raise BootjackError("A page starts with a bootstrap. Put one first.")
     if path is not None and (target := require_output(path)).is_file() and is_zipfile(target):
         raise BootjackError(f"{str(path)!r} holds a saved run or data. Choose another name.")
-    rows, level = asked.rows(boot), asked.level
-    results = _results(boot, view, rows, level)
-    reading = [_reading(view, asked), *results.paragraphs]
     with warnings.catch_warnings(action="ignore", category=BootjackWarning):  # the page has them
         priors = _priors(boot, implied_prior)
+    methods = [view.title, *view.lines, _reading(view, asked)]
     sections = [
-        replace(results, heading="Results", paragraphs=reading),
+        *_findings(main),
+        replace(_results(main), heading="Results"),
         *map(_extra, others),
-        _replicates(boot, rows, level),
+        Section("Methods", methods, parts=[_replicates(boot, asked)], folded=True),
         *priors,
-        _repeating(boot, asked, command),
+        replace(_repeating(main, command), folded=True),
     ]
-    page = as_page(view.title, view.lines, sections)
+    page = as_page(title or view.title, view.lines[:1], sections)
     if path is not None:
         with replacing(path) as file:
             file.write(page.encode())
@@ -83,19 +83,52 @@ def _only_first(most: int, count: int, what: str) -> list[str]:
     return [f"{what} the first {most:,} of the {count:,} terms."] if count > most else []
 
 
-def _results(boot: Replicates, view: View, rows: list[Row], level: float) -> Section:
-    drawn = rows[:MOST_INTERVALS]
-    draw = partial(pictures.draw_intervals, boot, drawn, level)
-    description = f"Each estimate with its {interval_name(level)}"
+def _judged(table: ResultTable) -> tuple[Replicates, View, list[float], list[int | None]]:
+    """A table's bootstrap, its view, the nulls that it tests and the side of each that it finds."""
+    boot, view, frame = table._stored, table.view(), table.summary()
+    assert boot is not None
+    assert isinstance(view, View)
+    nulls = list(frame.get("null", boot.nulls))
+    return boot, view, nulls, findings.sides(frame, nulls, table._intervals.level)
+
+
+def _findings(table: ResultTable) -> list[Section]:
+    boot, view, nulls, sides = _judged(table)
+    if not (tested := findings.headline_terms(boot.terms, nulls)):
+        return []
+    adjusted = "p_adjusted" in table.summary()
+    meaning = findings.meaning(len(tested), table._intervals, adjusted=adjusted)
+    verdicts = findings.verdicts(boot.terms, tested, view, nulls, sides)
+    return [Section("What the data show", [meaning], verdicts=verdicts)]
+
+
+def _results(table: ResultTable) -> Section:
+    """The intervals drawn and then tabled, with the contrasts first."""
+    boot, view, nulls, sides = _judged(table)
+    order = sorted(range(len(nulls)), key=lambda j: boot.terms[j].facets.contrast is None)
+    drawn = order[:MOST_INTERVALS]
+    terms = [boot.terms[j] for j in drawn]
+    values = table.summary()[["estimate", "conf_low", "conf_high"]].to_numpy(float)[drawn]
+    texts = [[view.rows[j][k] for k in (0, 1, 3)] for j in drawn]
+    clear = [bool(sides[j]) for j in drawn]
+    axes = scales(values, [nulls[j] for j in drawn], [term.unit for term in terms])
+    key = (
+        f"Each dot is an estimate, on its {interval_name(table._intervals.level)}. A dotted line "
+        "marks no effect, and an interval that clearly misses it is blue."
+    )
     return Section(
-        paragraphs=_only_first(MOST_ROWS, len(rows), "The table has")
-        + _only_first(MOST_INTERVALS, len(rows), "The plot shows"),
-        view=replace(view, rows=view.rows[:MOST_ROWS]),
-        pictures=[picture(description, intervals_size(len(drawn)), draw)],
+        paragraphs=[
+            key,
+            *_only_first(MOST_ROWS, len(order), "The table has"),
+            *_only_first(MOST_INTERVALS, len(order), "The plot shows"),
+        ],
+        forest=[panel(each, values, texts, clear, terms[each.rows[0]].percent) for each in axes],
+        view=replace(view, rows=[view.rows[j] for j in order[:MOST_ROWS]]),
     )
 
 
-def _replicates(boot: Replicates, rows: list[Row], level: float) -> Section:
+def _replicates(boot: Replicates, asked: Intervals) -> Section:
+    rows, level = asked.rows(boot), asked.level
     meaning = (
         "A replicate is the estimate computed again from a resample of the data. Their spread "
         "gives the standard error and the interval."
@@ -109,7 +142,7 @@ def _replicates(boot: Replicates, rows: list[Row], level: float) -> Section:
         for j, row in enumerate(rows[:MOST_HISTOGRAMS])
     ]
     limit = _only_first(MOST_HISTOGRAMS, len(rows), "These are")
-    return Section("Replicates", [meaning, *limit], pictures=drawings)
+    return Section("", [meaning, *limit], pictures=drawings)
 
 
 def prior_of(boot: Replicates, term: str) -> ImpliedPrior:
@@ -123,7 +156,7 @@ def _priors(boot: Replicates, named: str | Sequence[str] | None) -> list[Section
         found = [prior_of(boot, term) for term in ([named] if isinstance(named, str) else named)]
     else:
         found = []
-        terms = [t for t in boot.names if t.split(":")[-1] != "Intercept"] or list(boot.names)
+        terms = [t for t in boot.names if not findings.is_intercept(t)] or list(boot.names)
         for term in terms[:MOST_PRIORS]:
             try:
                 if default_likelihood(boot, term) is not None:
@@ -134,16 +167,17 @@ def _priors(boot: Replicates, named: str | Sequence[str] | None) -> list[Section
             remarks.append(f"These are for the first {MOST_PRIORS} of {len(terms):,} terms.")
     if not (found or remarks):
         return []
-    return [Section("Implied priors", remarks), *(_explained(p.view(), p) for p in found)]
+    parts = [_explained(each.view(), each) for each in found]
+    return [Section("Implied priors", remarks, parts=parts, folded=named is None)]
 
 
 def _extra(table: ResultTable) -> Section:
-    view, boot, asked = table.view(), table._stored, table._intervals
+    view, boot = table.view(), table._stored
     if isinstance(view, Page):
         return replace(_explained(view, table._reading), heading=form_of(table._reading).heading)
     if boot is None:
         return Section(view.title, view.lines, view=view)
-    return replace(_results(boot, view, asked.rows(boot), asked.level), heading=view.title)
+    return replace(_results(table), heading=view.title)
 
 
 def _explained(page: Page, result: Any) -> Section:
@@ -155,18 +189,20 @@ def _explained(page: Page, result: Any) -> Section:
     return Section(body=Markup(page.html()), pictures=drawings)
 
 
-def _repeating(boot: Replicates, asked: Intervals, command: Sequence[str] | None) -> Section:
+def _repeating(table: ResultTable, command: Sequence[str] | None) -> Section:
     packages = " and ".join(f"{name} {version}" for name, version in versions().items())
     heading, made = "How to repeat it", f"This page was made with {packages}."
     if command is not None:
         return Section(heading, [made], code=[shlex.join(command)])
-    if (recipe := recipe_of(boot)) is None:
+    assert table._stored is not None
+    if (found := program(table._stored)) is None:
         return Section(heading, [f"The replicates came from another tool. {made}"])
+    code, whole = found
     usual = Intervals()._asdict()
-    changed = {k: encode(each) for k, each in asked._asdict().items() if each != usual[k]}
-    code = python_lines(recipe, boot.n_resamples, boot.provenance.seed)
-    code.append(f"boot.summary({', '.join(keywords(changed))})")
+    changed = {k: encode(v) for k, v in table._intervals._asdict().items() if v != usual[k]}
+    changed |= {"p_values": True} if "p_value" in table.summary() else {}
     how = "Read the data into the variable “data”, and run this Python."
-    if any(omits({"dict": call.arguments}) for call in recipe.calls):
+    if not whole:
         how += " Each “...” stands for a function or values that you must supply."
+    code.append(f"print(boot.summary({', '.join(keywords(changed))}))")
     return Section(heading, [f"{how} {made}"], code=code)

@@ -50,12 +50,17 @@ def fit_view(
     return View(title, ["; ".join(facts)], header, rows, notes)
 
 
+def cells_of(boot: Replicates, rows: Sequence[Row]) -> list[list[str]]:
+    """By term, its name, estimate, standard error and interval as they are printed."""
+    return [[term, *_cells(*row[:4])] for term, row in zip(boot.names, rows, strict=True)]
+
+
 def view_of_rows(boot: Replicates, rows: Sequence[Row], asked: Intervals) -> View:
     """The view of a summary that is already computed."""
     level, _, alternative, simultaneous = asked
     about, methods = boot.provenance, list(dict.fromkeys(row.method for row in rows))
     header = ["term", "estimate", "std error", interval_name(level)]
-    cells = [[term, *_cells(*row[:4])] for term, row in zip(boot.names, rows, strict=True)]
+    cells = cells_of(boot, rows)
     sides = "" if alternative == "two-sided" else "one-sided "
     kind = f"{'simultaneous ' * simultaneous}{sides}intervals: ".capitalize() + ", ".join(methods)
     if len(methods) > 1:

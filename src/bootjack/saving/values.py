@@ -90,14 +90,24 @@ def _statistic(statistic: stats.Statistic) -> Any:
     return {"object": name, "arguments": arguments} if arguments else statistic.name
 
 
-def _omitted(value: Any) -> dict[str, str]:
+class Omitted(dict[str, str]):
+    """What a file says of a value that it leaves out. A report may still give its `code`."""
+
+    code = "..."
+
+    def __init__(self, value: Any, **said: str) -> None:
+        super().__init__(said)
+        self.value = value
+
+
+def _omitted(value: Any) -> Omitted:
     """A function gets a hash of its code, by which a checkpoint sees that it was edited."""
     code = getattr(value, "__code__", None)
     if code is None:
-        return {"omitted": "your own object" if callable(value) else "values"}
+        return Omitted(value, omitted="your own object" if callable(value) else "values")
     constants = [each for each in code.co_consts if isinstance(each, int | float | str)]
     digest = hashlib.sha256(code.co_code + ascii([constants, code.co_names]).encode())
-    return {"omitted": "your own function", "hash": digest.hexdigest()[:16]}
+    return Omitted(value, omitted="your own function", hash=digest.hexdigest()[:16])
 
 
 def parts(value: Any) -> Iterator[Any]:
@@ -137,7 +147,7 @@ def as_python(value: Any) -> str:
     """An encoded value as source code, with `...` for what was omitted; or a ValueError."""
     match value:
         case {"omitted": str()}:
-            return "..."
+            return getattr(value, "code", "...")
         case dict() if len(value) != 1 + ("arguments" in value):
             pass  # it could be checked as one kind of value, and read as another
         case None | str() | int() | float():
