@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -194,9 +195,10 @@ class Fit(Shown):
                 Call(fitting.spec.name, {"formula": fitting.design.formula, **fitting.options}),
                 Call("bootstrap", {"scheme": source.run.scheme, "strata": strata}),
             )
+            about = Provenance(fitting.title, fitting.facts, notes=fitting.notes, calls=calls)
             return launch(
                 source,
-                Provenance(fitting.title, fitting.facts, notes=fitting.notes, calls=calls),
+                replace(about, layout=fitting.layout, problems=fitting.problems),
                 n_resamples=n_resamples,
                 precision=precision,
                 checkpoint=checkpoint,

@@ -9,7 +9,7 @@ from bootjack.arrays import Array, Seed
 from bootjack.interrupt import uninterrupted
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
-from bootjack.run.provenance import ModelErrors, Provenance
+from bootjack.run.provenance import Layout, ModelErrors, Provenance
 from bootjack.run.replicates import Replicates
 from bootjack.saving.files import FilePath
 from bootjack.schemes.streams import choose_seed
@@ -44,6 +44,7 @@ def launch(
     provenance = replace(
         provenance, scheme=run.sampler.description, seed=run.seed, spread=run.sampler.spread
     )
+    provenance = replace(provenance, layout=provenance.layout or Layout.of(run.rows))
     first: Callable[[int], Array] = partial(drawing.draw, estimator, 0)
     if checkpoint is not None:
         with uninterrupted():

@@ -1,36 +1,85 @@
 """Several results together: printed, as JSON or CSV, in one figure, or on one page."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from bootjack.api.results import Bootstrap
+from bootjack.api.fit import Fit, fitting_of
+from bootjack.api.results import Bootstrap, stored_in
 from bootjack.display.formats import as_csv, strict_json
+from bootjack.display.shown import Shown
 from bootjack.errors import BootjackError, unknown
 from bootjack.interrupt import uninterrupted
+from bootjack.reports.paper import Column, side_by_side
 from bootjack.reports.tables import ResultTable, of_result
+from bootjack.run.provenance import Layout
+from bootjack.run.selection import Patterns
 from bootjack.saving.files import FilePath
 
 
-def table(result: Any, **options: Any) -> ResultTable:
-    """Any result as a `ResultTable`, with its options fixed.
+def table(
+    results: Any,
+    terms: Patterns | Mapping[str, str] | None = None,
+    *,
+    show: str | None = None,
+    digits: int | None = None,
+    **options: Any,
+) -> ResultTable:
+    """Results side by side, as in a paper; or one result in full, with its options fixed.
 
     Args:
-        result: A bootstrap, a fit, a test, a coverage check or a Bayes result.
-        **options: Those of its `summary`, such as `level`.
+        results: A dict or a list of fits, bootstraps or wild tests, for a column each. Any one
+            result keeps its own rows and columns, unless one of the next three is given.
+        terms: Those to show, as for `Bootstrap.select`, or a dict from terms to their labels.
+        show: What stands under each estimate: "std_error" (the default), "interval" or "both".
+        digits: Decimal places. By default there are enough for three digits of a standard error.
+        **options: Those of each result's `summary`, such as `level`.
 
     Returns:
-        The table, which prints as the result would with those options.
+        A table that prints, and has `to_latex`, `to_markdown` and `to_html`.
 
     Examples:
-        >>> fit = bj.linear("y ~ x", {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]})
-        >>> bj.table(fit, level=0.9).view().header[3]
-        '90% interval'
+        >>> data = {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}
+        >>> fits = {"short": bj.linear("y ~ 1", data), "long": bj.linear("y ~ x", data)}
+        >>> bj.table(fits, "x", digits=2).view().rows
+        [['x', '', '1.10'], ['', '', '(0.52)'], ['n', '4', '4']]
     """
+    if not isinstance(results, Mapping | list | tuple):
+        if terms is None and show is None and digits is None:
+            return _in_full(results, options)
+        results = [results]
+    if not isinstance(results, Mapping):
+        results = {f"({i})": each for i, each in enumerate(results, 1)}
+    if not results:
+        raise BootjackError("Give a result, as in bj.table({'OLS': fit}).")
+    columns = {
+        str(k): Column(_in_full(each, options), _layout(each)) for k, each in results.items()
+    }
+    return side_by_side(columns, terms, show or "std_error", digits)
+
+
+def _in_full(result: Any, options: Mapping[str, Any]) -> ResultTable:
+    if not isinstance(result, Shown):
+        raise BootjackError(
+            f"A table takes fits, bootstraps or tests, not {type(result).__name__}."
+        )
     if isinstance(result, ResultTable) and not options:
         return result
+    taken = inspect.signature(result.table if isinstance(result, Bootstrap) else result.view)
+    for name in options.keys() - taken.parameters.keys():
+        raise BootjackError(f"A {type(result).__name__} has no option {name!r}. Leave it out.")
     return result.table(**options) if isinstance(result, Bootstrap) else of_result(result, options)
+
+
+def _layout(result: Any) -> Layout | None:
+    if isinstance(result, Fit):
+        return fitting_of(result).layout
+    stored = (
+        stored_in(result) if isinstance(result, Bootstrap) else getattr(result, "_stored", None)
+    )
+    return None if stored is None else stored.provenance.layout
 
 
 class Report:
@@ -50,7 +99,7 @@ class Report:
     def __init__(self, **results: Any) -> None:
         self._lists = {name for name, each in results.items() if isinstance(each, list)}
         self._named = {
-            name: [table(one) for one in (each if name in self._lists else [each])]
+            name: [_in_full(one, {}) for one in (each if name in self._lists else [each])]
             for name, each in results.items()
         }
         self._tables = [one for each in self._named.values() for one in each]

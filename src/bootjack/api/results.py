@@ -13,13 +13,15 @@ from bootjack.inference.covariance import covariance
 from bootjack.inference.methods import require_method
 from bootjack.interrupt import uninterrupted
 from bootjack.reports import tables
+from bootjack.reports.joint import JointTest, joint_test
 from bootjack.reports.views import Intervals, view_of_rows
 from bootjack.run.derived import derive
 from bootjack.run.estimator import require_replicate
 from bootjack.run.external import read_replicates
 from bootjack.run.influence import most_influential
-from bootjack.run.provenance import Call
+from bootjack.run.provenance import Call, Public
 from bootjack.run.replicates import Replicates, as_frame
+from bootjack.run.selection import Patterns, as_patterns, select
 
 
 class Bootstrap(Shown):
@@ -168,6 +170,46 @@ class Bootstrap(Shown):
         """
         values = self._stored.p_values(self._stored.nulls_given(null), method, alternative)
         return pd.Series(values, self._stored.index, name="p_value")
+
+    def select(self, terms: Patterns, *more: str) -> "Bootstrap":
+        """Some of the terms, so that simultaneous intervals, plots and notes are of those alone.
+
+        Args:
+            terms: A name or a list of names. In one, `*` stands for any text.
+            *more: More names.
+
+        Returns:
+            The same replicates of those terms, in the order asked for.
+
+        Examples:
+            >>> boot = bj.bootstrap([1, 4, 2, 8], ["mean", "median", "std"], rng=1)
+            >>> boot.select("std", "me*").terms
+            ('std', 'mean', 'median')
+        """
+        patterns = [*as_patterns(terms), *more]
+        return _step(select(self._stored, patterns), "select", terms=Public(patterns))
+
+    def test(
+        self, terms: Patterns = "*", null: float | Mapping[str, float] | None = None
+    ) -> JointTest:
+        """Test that several terms all have their null values.
+
+        It is Wald's test on the replicates' covariance, with Hotelling's allowance for few units.
+        Where a covariance would mislead, as with few events, it is Bonferroni's rule.
+
+        Args:
+            terms: As for `select`; by default, all.
+            null: As for `p_value`.
+
+        Returns:
+            The test, with its `p_value`.
+
+        Examples:
+            >>> fit = bj.linear("foodexp ~ income", bj.read_table("examples/data/engel.csv"))
+            >>> fit.bootstrap(rng=1).test(null={"income": 0.5, "Intercept": 150}).p_value > 0.05
+            True
+        """
+        return joint_test(select(self._stored, terms), null)
 
     def covariance(self) -> pd.DataFrame:
         """The covariance of the replicates; NaN for a term that has no finite standard error.

@@ -31,5 +31,8 @@ def as_markdown(view: View) -> str:
     return _table(view, "pipe", escape)
 
 
-def as_html_table(view: View) -> str:
+def as_html(view: View) -> str:
     return _table(view, "html")
+
+
+FORMS = {"latex": as_latex, "markdown": as_markdown, "html": as_html}

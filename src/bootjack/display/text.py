@@ -50,6 +50,12 @@ def interval_name(level: float) -> str:
     return f"{100 * level:.10g}% interval"
 
 
+def hypothesis(terms: Sequence[str], nulls: Sequence[float]) -> str:
+    """Such as 'a = 0, b = 1', cut short if there are many."""
+    parts = [f"{term} = {null:g}" for term, null in zip(terms, nulls, strict=True)]
+    return ", ".join(parts[:6]) + (f" and {len(parts) - 6:,} more" if len(parts) > 6 else "")
+
+
 def accuracy(std_error: float, low: float, high: float) -> float:
     """The scale for a row's numbers: its standard error, or else what its limits suggest."""
     if 0 < std_error < math.inf:

@@ -21,7 +21,7 @@ from bootjack.models.model import Model
 from bootjack.models.solution import Factory, Solution
 from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import Deleter
-from bootjack.run.provenance import ModelErrors
+from bootjack.run.provenance import Layout, ModelErrors
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.run.terms import Term
 
@@ -76,6 +76,10 @@ class Fitting:
             role = "base" if self.spec.by_category else "event"
             facts.append(f"{role}: {design.response_name} = {design.categories[-1]}")
         return tuple(facts)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.design.rows, self.solution.absorbed)
 
     @cached_property
     def n_outside(self) -> int:

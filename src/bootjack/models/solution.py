@@ -59,6 +59,11 @@ class Solution(ABC):
         """The degrees of freedom of its t statistics without clusters; None for the normal law."""
         return None
 
+    @property
+    def absorbed(self) -> tuple[str, ...]:
+        """The factors whose effects are fitted without being terms."""
+        return ()
+
     def names(self, design: Design) -> tuple[str, ...]:
         """The names of the coefficients."""
         return design.terms

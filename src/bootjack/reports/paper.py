@@ -34,13 +34,15 @@ def side_by_side(
     terms: Patterns | Mapping[str, str] | None,
     show: str,
     digits: int | None,
-    level: float,
 ) -> ResultTable:
     """The arguments are those of `bj.table`."""
     if show not in _BENEATH:
         raise unknown("show=", show, _BENEATH)
     if digits is not None:
         require_whole("digits", digits, 0, _MOST_DIGITS)
+    level, *others = {each.table._intervals.level for each in columns.values()}
+    if others and show != "std_error":
+        raise BootjackError("The results' intervals have different levels. Give them all one.")
     frames = {name: _numbers(name, each.table) for name, each in columns.items()}
     labels = _labels(list(dict.fromkeys(t for each in frames.values() for t in each.index)), terms)
     rows: list[list[str]] = []

@@ -10,7 +10,7 @@ import pandas as pd
 from bootjack.display.bayes_text import Page
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, number, p_value
-from bootjack.errors import Message
+from bootjack.errors import BootjackError, Message
 from bootjack.interrupt import uninterrupted
 from bootjack.reports.views import Intervals, header_facts, view_of_rows
 from bootjack.run.influence import most_influential
@@ -58,6 +58,26 @@ class ResultTable(Shown):
         rows = self._frame.reset_index().to_dict("records")
         return {"title": self._page.title, **self._fields, "results": rows, "notes": self.notes()}
 
+    def to_latex(self) -> str:
+        """Its printed rows as a `tabular`, for the booktabs package."""
+        return self._as("latex")
+
+    def to_markdown(self) -> str:
+        """Its printed rows as a Markdown table."""
+        return self._as("markdown")
+
+    def to_html(self) -> str:
+        """Its printed rows as a `<table>`."""
+        return self._as("html")
+
+    def _as(self, form: str) -> str:
+        with uninterrupted():
+            from bootjack.display.markup import FORMS
+
+        if not isinstance(self._page, View):
+            raise BootjackError("A Bayes result prints in words. Its summary() is a frame.")
+        return FORMS[form](self._page)
+
     def replace(
         self,
         *,
@@ -77,11 +97,15 @@ def of_result(result: Any, options: Mapping[str, Any]) -> ResultTable:
     """The table of anything whose `summary` and `view` take the same options."""
     frame, page = result.summary(**options), result.view(**options)
     if isinstance(page, View):
-        return ResultTable(frame, page)
+        return ResultTable(frame, page, _intervals=Intervals(_level_of(result, options)))
     with uninterrupted():
         from bootjack.reports.readings import form_of
 
     return ResultTable(frame, page, form_of(result).fields(result, page), _reading=result)
+
+
+def _level_of(result: Any, options: Mapping[str, Any]) -> float:
+    return options.get("level", getattr(result, "level", Intervals().level))
 
 
 def of_intervals(boot: Replicates, asked: Intervals, nulls: Sequence[float] | None) -> ResultTable:

@@ -4,7 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bootjack.data.rows import Rows
 from bootjack.inference.boundary import Boundary
+
+NEVER_EVALUATED = "names"  # annotates an argument whose text is only ever compared with names
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The rows used, the count of clusters in each way, and any factors that were absorbed."""
+
+    n_obs: int
+    clusters: tuple[int, ...] = ()
+    absorbed: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, rows: Rows, absorbed: tuple[str, ...] = ()) -> "Layout":
+        ways = rows.units.ways if "cluster" in rows.options else ()
+        return cls(rows.units.n_obs, tuple(way.count for way in ways), absorbed)
 
 
 @dataclass(frozen=True)
@@ -69,6 +86,8 @@ class Provenance:
         calls: The calls that made the run, with their arguments as given.
         steps: The methods, such as `effect` and `derive`, that were then called in turn.
         loaded: For a run that came from a file without its data, how it was made.
+        layout: The counts that a paper's table gives, if they are known.
+        problems: Those of the notes that concern only terms with no finite estimate.
     """
 
     title: str
@@ -80,3 +99,5 @@ class Provenance:
     calls: tuple[Call, ...] = ()
     steps: tuple[Call, ...] = ()
     loaded: Loaded | None = None
+    layout: Layout | None = None
+    problems: tuple[str, ...] = ()

@@ -21,7 +21,9 @@ Patterns: TypeAlias = Annotated[str | Iterable[str], NEVER_EVALUATED]
 
 
 def as_patterns(given: Patterns) -> list[str]:
-    patterns = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    patterns = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    )
     if not patterns or not all(isinstance(each, str) for each in patterns):
         raise BootjackError(f"Name one term or more, such as 'x' or 'C(lead)*', not {given!r}.")
     return patterns

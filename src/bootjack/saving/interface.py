@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bootjack.errors import BootjackError
+from bootjack.run.provenance import NEVER_EVALUATED
 from bootjack.run.replicates import Replicates
 
 WHERE = ("workers", "executor", "progress")
@@ -41,6 +42,12 @@ class Interface:
         parameters = [p for f in functions for p in inspect.signature(f).parameters.values()]
         paths = {p.name for p in parameters if "Path" in str(p.annotation)}
         return {p.name for p in parameters} - paths - _NEVER
+
+    def evaluates(self, name: str, argument: str) -> bool:
+        """Whether text in a call's argument could be run as an expression."""
+        functions = self._named(name, [*self.modules, *self.results])
+        hints = (each.__annotations__.get(argument) for each in functions)
+        return not any(NEVER_EVALUATED in getattr(hint, "__metadata__", ()) for hint in hints)
 
     def call(self, receiver: Any, name: str, arguments: Mapping[str, Any], data: Any = None) -> Any:
         """A method of an earlier result or, with none, a function: on the data, if it takes any."""

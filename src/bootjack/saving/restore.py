@@ -99,7 +99,7 @@ class Restoring:
             match part:
                 case {"call": inner, "arguments": named}:
                     allowed = named.keys() <= self.interface.settable(inner)
-                case str():
+                case str() if self.interface.evaluates(call, name):
                     allowed = all(is_plain(part, names) for names in columns)
                 case _:
                     continue

@@ -57,6 +57,7 @@ def save(boot: Replicates, path: FilePath) -> None:
         order=order,
         lock=lock,
         recipe=recipe,
+        layout=about.layout,
         model_errors=None if boot.model_errors is None else boot.model_errors(),
         terms=tuple(map(_saved_term, *by_term)),
     )
@@ -145,6 +146,7 @@ def _without_data(contents: Contents, interface: Interface) -> Replicates:
         notes=(*saved.notes, *[concealment.STAND_INS] * (saved.order == "stand-ins")),
         spread=saved.spread,
         loaded=origin,
+        layout=saved.layout,
     )
     return Replicates(
         terms,

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 from bootjack.bayes.forms import Likelihood
 from bootjack.inference import boundary
 from bootjack.inference.calibration import Calibration
-from bootjack.run.provenance import ModelErrors, Recipe
+from bootjack.run.provenance import Layout, ModelErrors, Recipe
 from bootjack.run.terms import Term
 
 FORMAT, VERSION = "bootjack run", 2
@@ -62,3 +62,4 @@ class Manifest:
     recipe: Recipe | None
     model_errors: ModelErrors | None
     terms: tuple[SavedTerm, ...]
+    layout: Layout | None = None

@@ -4,10 +4,12 @@ from functools import singledispatch
 
 from bootjack.bayes.evidence.base import Evidence
 from bootjack.bayes.evidence.coefficients import ModelEvidence
+from bootjack.bayes.evidence.selected import SelectedEvidence
 from bootjack.bayes.evidence.statistics import StatisticEvidence
 from bootjack.errors import BootjackError
 from bootjack.models.coefficients import Coefficients
 from bootjack.run.estimator import Estimator
+from bootjack.run.selection import Selected
 from bootjack.stats.estimator import Statistics
 
 
@@ -23,6 +25,11 @@ def _of_model(estimator: Coefficients) -> Evidence:
         return ModelEvidence(estimator)
     except BootjackError:  # its objective is no likelihood in linear predictors
         return Evidence()
+
+
+@evidence_of.register
+def _of_selection(estimator: Selected) -> Evidence:
+    return SelectedEvidence(evidence_of(estimator.parent), estimator.kept)
 
 
 evidence_of.register(Statistics, StatisticEvidence)
