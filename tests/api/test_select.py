@@ -74,7 +74,7 @@ def test_a_term_that_the_others_determine_adds_nothing(boot):
 
 
 def test_a_joint_test_is_not_certain_by_accident():
-    none = bj.bootstrap({"a": np.zeros(20), "b": np.zeros(20)}, "mean", rng=1)
+    none = bj.bootstrap({"a": np.zeros(20), "b": np.zeros(20)}, [*map(bj.stats.mean, "ab")])
     assert none.test(null=0.05).p_value > 0.3
     wide = bj.linear(FORMULA, D.assign(c=np.arange(3000) // 750), cluster="c").bootstrap(rng=1)
     assert wide.test().method == "bonferroni"
