@@ -22,6 +22,9 @@ def bootstrap(
     n_resamples: int | None = None,
     rng: Seed = None,
     compare: Any = None,
+    base: Any = None,
+    contrast: str | None = None,
+    by: Any = None,
     paired: bool | None = None,
     cluster: Any = None,
     strata: Any = None,
@@ -49,7 +52,12 @@ def bootstrap(
             for a mean also "residual" or "wild", or an object from `bj.schemes`.
         n_resamples: The number of replicates; 9,999 by default.
         rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
-        compare: A column of groups. Each gets its own terms, and a difference from the first.
+        compare: A column of groups. Each gets its own terms, and a contrast with the base.
+        base: The label of the group that the others are compared with; by default the first.
+        contrast: "difference", the default; "ratio"; or "lift", which is the ratio minus 1 and
+            prints as a percentage.
+        by: A column of segments or survey domains, or a list of columns. Every term is given
+            for each segment, on shared resamples.
         paired: Whether the samples of a tuple are resampled row by row together. By default they
             are if a statistic's value changes when a sample is shuffled.
         cluster: A column whose rows are resampled together.
@@ -78,6 +86,7 @@ def bootstrap(
     """
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
     request = StatisticsRequest.of(statistic, compare, missing, std_error, paired, **options)
+    request = request.arranged(by, base, contrast)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)

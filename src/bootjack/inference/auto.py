@@ -39,6 +39,7 @@ _SKEW_ALLOWANCE, _NOISY_BIAS = 9.0, 0.2
 _MOST_EXCESS = 1.5  # beyond it one outlier dominates, and the other allowances cover that
 
 RANGES = {"line": (-math.inf, math.inf), "positive": (0.0, math.inf), "unit": (0.0, 1.0)}
+RANGES["growth"] = (-1.0, math.inf)
 
 
 def edge_rule(calibration: Calibration) -> Edge | None:
@@ -172,6 +173,7 @@ def _student(
 
 _LINKS = {  # each span's link, the link's slope, and its inverse
     "positive": (np.log, lambda x: 1 / x, lambda x: math.exp(min(x, 700))),
+    "growth": (np.log1p, lambda x: 1 / (1 + x), lambda x: math.expm1(min(x, 700))),
     "unit": (special.logit, lambda x: 1 / (x * (1 - x)), lambda x: float(special.expit(x))),
 }
 
@@ -180,8 +182,8 @@ def _within_span(rule: Rule, estimate: float, law: Distribution, calibration: Ca
     """A rule that reflects about the estimate, moved to a scale where it cannot leave the range."""
     if calibration.span == "line" or not isinstance(rule, Symmetric | Pivot):
         return rule
-    end, (link, slope, inverse) = RANGES[calibration.span][1], _LINKS[calibration.span]
-    if not 0 < estimate < end or any(calibration.lost):
+    (start, end), (link, slope, inverse) = RANGES[calibration.span], _LINKS[calibration.span]
+    if not start < estimate < end or any(calibration.lost):
         return rule
     centre, stretch = float(link(estimate)), slope(estimate)
     if isinstance(rule, Symmetric) and rule.name != "expanded normal":  # only a spread is known
@@ -190,7 +192,7 @@ def _within_span(rule: Rule, estimate: float, law: Distribution, calibration: Ca
         linked = centre + (law.values - estimate) * stretch
     else:
         with np.errstate(divide="ignore"):
-            linked = link(law.values.clip(0, end))
+            linked = link(law.values.clip(start, end))
     error = calibration.jackknife_se and calibration.jackknife_se * stretch
     inner = _scheme_rule(centre, Distribution(linked), replace(calibration, jackknife_se=error))
     return Linked(inner, inverse)

@@ -18,7 +18,7 @@ from bootjack.inference.boundary import (
 __all__ = ["Boundary", "Calibration", "Difference", "Profile", "Proportion", "calibrate"]
 
 Kind: TypeAlias = Literal["smooth", "quantile", "ordered"]
-Span: TypeAlias = Literal["line", "positive", "unit"]
+Span: TypeAlias = Literal["line", "positive", "unit", "growth"]
 SchemeKind: TypeAlias = Literal[
     "case",
     "posterior",
@@ -53,7 +53,7 @@ class Calibration:
             and its upper end.
         widening: The factor by which the replicates' spread falls short, if the scheme knows it.
         span: The values that the quantity can take by its construction: any, only positive
-            ones, or only those from 0 to 1.
+            ones, only those from 0 to 1, or as a relative change, only those above −1.
         n_jackknife: How many jackknife values `calibrate` saw; 0 until it is called.
         jackknife_se: The jackknife standard error; None unless every value was finite.
         jackknife_bias: The jackknife estimate of bias.

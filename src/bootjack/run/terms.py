@@ -29,6 +29,7 @@ class Facets:
         base: What a contrast compares its group with.
         contrast: How it does so: "difference", "ratio" or "lift".
         segment: Its value in each column of `by=`.
+        by: The names of those columns.
     """
 
     statistic: str | None = None
@@ -36,6 +37,7 @@ class Facets:
     base: str | None = None
     contrast: str | None = None
     segment: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

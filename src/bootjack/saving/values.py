@@ -85,6 +85,9 @@ def _statistic(statistic: stats.Statistic) -> Any:
         value = getattr(statistic, key) if option else next(columns)
         if key == "q":
             arguments[key] = value[0] if len(value) == 1 else {"list": list(value)}
+        elif option and isinstance(value, tuple):  # of columns
+            if value:
+                arguments[key] = encode(value[0] if len(value) == 1 else Public(value))
         elif value is not None:
             arguments[key] = encode(value)
     return {"object": name, "arguments": arguments} if arguments else statistic.name

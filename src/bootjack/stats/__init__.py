@@ -23,6 +23,7 @@ __all__ = [
     "sum",
     "trimmed_mean",
     "var",
+    "winsorized_mean",
 ]
 
 # Names in a call, on the command line and in a saved file are all looked up here.

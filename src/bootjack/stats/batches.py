@@ -22,7 +22,7 @@ def on_batch(parts: Sequence[Computation], batch: Batch, scale: float = 1.0) -> 
     by_entry = False
     if len(moments) < len(parts):
         batch = Batch.of(batch.weights())
-    elif batch.by_stratum is not None and all(part.table.strata_are_groups for part in parts):
+    elif batch.by_stratum is not None and all(part.table.groups_in_strata for part in parts):
         batch, by_entry = batch.by_stratum, True
     sums = {part: part.start(batch.blocks, balanced=balanced) for part in moments}
     for at, weights in batch.slabs(passing=True):

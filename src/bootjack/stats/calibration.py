@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.inference.auto import FEW_DF
-from bootjack.inference.boundary import Student
+from bootjack.inference.auto import FEW_DF, RANGES
+from bootjack.inference.boundary import Student, Tabulated
 from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.run.run import Run
@@ -19,9 +19,10 @@ from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.groups import Group, Pool
 from bootjack.stats.probes import Probes
 from bootjack.stats.table import Table
-from bootjack.stats.terms import DIFFERENCE, StatisticTerm
+from bootjack.stats.terms import Contrast, StatisticTerm
 
 _NEGLIGIBLE_TAIL = 1e-6  # under what any run's replicates resolve
+_CLEAR_OF_ZERO = 8  # standard errors: from further off, the interval of a base never reaches 0
 
 
 def calibrations(
@@ -40,16 +41,23 @@ def calibrations(
         elif term.contrast:
             pair = list(term.parents)
             parents = Parents(estimate[pair], draws[:, pair], [found[k] for k in pair])
-            known = _of_contrast(term, parents, [counted[k] for k in pair if k in counted], known)
-            if run.sampler.kind == "case" and not evaluator.sample.by_group:
-                known = _of_domains(term, table, parents, known)
+            domains = run.sampler.kind == "case" and not evaluator.sample.by_group
+            if term.contrast.divides:
+                signed = not term.columns or pool(term.columns[0]).least < 0
+                parents = _as_domains(term, table, parents) if domains else parents
+                known = _of_quotient(term.contrast, parents, known, signed=signed)
+            else:
+                own = [counted[k] for k in pair if k in counted]
+                known = _of_difference(term, parents, own, known)
+                known = _of_domains(term, table, parents, known) if domains else known
         elif term.statistic is None:
             known = probes.amended(j, known)
         elif term.statistic.theory:
             rows = table.order[table.spans[term.group or 0]]
             group = Group(table, rows, 1 / run.pooling if run.scheme.serial else 1)
             q = None if run.scheme.extrapolates else term.q
-            counted[j] = counts.Counted(group, (*map(pool, term.columns),), float(estimate[j]), q)
+            pools, width = (*map(pool, term.columns),), len(term.statistic.columns)
+            counted[j] = counts.Counted(group, pools, float(estimate[j]), q, width)
             known = replace(known, **term.statistic.theory(counted[j]))
         found.append(known)
     return found
@@ -86,7 +94,7 @@ def _lone_unit(group: int, table: Table, run: Run) -> str | None:
     return str(run.units.labels[own[0] if cell is None else np.argmax(cell == own[0])])
 
 
-def _of_contrast(
+def _of_difference(
     term: StatisticTerm, parents: Parents, counted: Sequence[counts.Counted], known: Calibration
 ) -> Calibration:
     """A contrast is no more certain than its groups' own values."""
@@ -94,14 +102,51 @@ def _of_contrast(
     assert contrast is not None
     means = term.statistic and term.statistic.is_mean and len(counted) == 2
     shares = means and counted[0].pools[0].outcomes and counted[0].group.table.disjoint
-    if shares and contrast is DIFFERENCE and any(each.boundary for each in own):
+    if shares and any(each.boundary for each in own):
         return replace(known, boundary=counts.of_shares(*counted))
     known = replace(known, kind=joint_kind(own))
-    inside = (parents.draws < parents.estimate).any(0) & (parents.draws > parents.estimate).any(0)
-    special = (each.boundary or each.floor or max(each.reach) > _NEGLIGIBLE_TAIL for each in own)
-    if (inside.all() or known.kind == "ordered") and not any(special):
+    if not _is_special(parents, known):
         return known
     return inherited(lambda values: contrast(values[:, 0], values[:, 1]), parents, known)
+
+
+def _is_special(parents: Parents, known: Calibration) -> bool:
+    """Whether either group's limits come from more than its replicates."""
+    own = parents.calibrations
+    inside = (parents.draws < parents.estimate).any(0) & (parents.draws > parents.estimate).any(0)
+    special = (each.boundary or each.floor or max(each.reach) > _NEGLIGIBLE_TAIL for each in own)
+    return not (inside.all() or known.kind == "ordered") or any(special)
+
+
+def _of_quotient(
+    contrast: Contrast, parents: Parents, known: Calibration, *, signed: bool
+) -> Calibration:
+    """It is unbounded if the base may be 0, and unless values are `signed` it keeps to its span."""
+    known = replace(known, kind=joint_kind(parents.calibrations))
+    with np.errstate(invalid="ignore"):
+        clear = abs(parents.estimate[1]) > _CLEAR_OF_ZERO * parents.draws[:, 1].std()
+    if not clear or _is_special(parents, known):
+        known = inherited(lambda values: contrast(values[:, 0], values[:, 1]), parents, known)
+    if signed or (parents.draws < 0).any() or (parents.estimate < 0).any():
+        return known
+    least = RANGES[contrast.span][0]
+    limits: dict[str, Any] = {
+        field: replace(own, values=tuple(max(value, least) for value in own.values))
+        for field in ("floor", "boundary")
+        if isinstance(own := getattr(known, field), Tabulated)
+    }
+    return replace(known, span=contrast.span, **limits)
+
+
+def _as_domains(term: StatisticTerm, table: Table, parents: Parents) -> Parents:
+    """Student's interval as the floor of each group that few of the units drawn together reach."""
+    own = list(parents.calibrations)
+    for k, column in enumerate(parents.draws.T):
+        n, finite = _counts([term.groups[k]], table)["n_units"], column[np.isfinite(column)]
+        if not (own[k].floor or own[k].boundary) and 1 < n <= FEW_DF + 1 and len(finite) > 1:
+            error = float(finite.std()) * math.sqrt(n / (n - 1))
+            own[k] = replace(own[k], floor=Student(float(parents.estimate[k]), error, n - 1))
+    return replace(parents, calibrations=own)
 
 
 def _of_domains(

@@ -9,19 +9,25 @@ import numpy as np
 
 from bootjack.errors import BootjackError
 from bootjack.stats import counts, formulas
-from bootjack.stats.declaration import Statistic
+from bootjack.stats.adjusted import adjusted
+from bootjack.stats.declaration import Statistic, several
 from bootjack.stats.moments import of_sums
 from bootjack.stats.ranks import Concordance, Window
+from bootjack.stats.winsorized import Winsorized
 
 
-def mean(column: Any = None) -> Statistic:
+def mean(column: Any = None, *, adjust: Any = None) -> Statistic:
     """The mean of a column, which may be left out if the data have just one.
+
+    `adjust` names one or more columns from before an experiment. Each group of `compare=` is then
+    moved to their common means by a regression that every replicate refits (CUPED). A row that
+    lacks such a value is kept, and the lack is itself adjusted for.
 
     Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.mean()).estimate.item()
         3.0
     """
-    return Statistic(
+    plain = Statistic(
         "mean",
         (column,),
         of_sums(formulas.MEAN),
@@ -30,6 +36,7 @@ def mean(column: Any = None) -> Statistic:
         likelihood="mean",
         theory=counts.of_mean,
     )
+    return adjusted(plain, several(adjust))
 
 
 def sum(column: Any = None) -> Statistic:
@@ -127,14 +134,28 @@ def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
     )
 
 
-def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
+def winsorized_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
+    """The mean once the ⌊trim · n⌋ lowest values, and as many of the highest, are set to the next.
+
+    Each group has its own caps, and they are found afresh in every replicate.
+
+    Examples:
+        >>> bj.bootstrap([0, 2, 3, 7, 99], bj.stats.winsorized_mean(trim=0.2)).estimate.item()
+        4.2
+    """
+    return replace(trimmed_mean(column, trim=trim), name="winsorized_mean", evaluator=Winsorized)
+
+
+def ratio(numerator: Any = None, denominator: Any = None, *, adjust: Any = None) -> Statistic:
     """One column's total over another's. Both may be left out if the data have just two.
+
+    `adjust` is as for `mean`; the two columns' own earlier values are the usual choice.
 
     Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.ratio("y", "x")).estimate.item()
         2.5
     """
-    return Statistic(
+    plain = Statistic(
         "ratio",
         (numerator, denominator),
         of_sums(formulas.RATIO),
@@ -142,6 +163,7 @@ def ratio(numerator: Any = None, denominator: Any = None) -> Statistic:
         can_be_undefined=True,
         theory=counts.of_ratio,
     )
+    return adjusted(plain, several(adjust))
 
 
 def covariance(x: Any = None, y: Any = None) -> Statistic:

@@ -36,6 +36,7 @@ class Counted:
     pools: tuple[Pool, ...]
     estimate: float
     q: float | None = None
+    width: int = 1  # how many of the pools are its own columns, and not covariates
 
     @property
     def columns(self) -> list[Array]:

@@ -43,6 +43,7 @@ class Statistic:
     q: tuple[float, ...] = ()  # the levels of a median or of quantiles
     trim: float = 0.0
     event: Any = None
+    adjust: tuple[Any, ...] = ()  # covariates, which follow its columns in a `Use`
     shown: tuple[float, ...] = ()  # the options that appear in its name
     has_event: bool = False  # whether its first column holds two outcomes; others hold numbers
     null: float = 0.0
@@ -72,11 +73,22 @@ class Statistic:
     def title(self, columns: list[str]) -> str:
         """Such as 'mean', 'ratio(clicks, views)' or 'quantile(ms, 0.9)'."""
         named = any(column is not None for column in self.columns)
-        shown = [*(columns if named else ()), *(f"{option:.12g}" for option in self.shown)]
+        own, covariates = columns[: len(self.columns)], columns[len(self.columns) :]
+        shown = [*(own if named else ()), *(f"{option:.12g}" for option in self.shown)]
+        shown += [f"adjust={' + '.join(dict.fromkeys(covariates))}"] * bool(covariates)
         return f"{self.name}({', '.join(shown)})" if shown else self.name
 
     def __repr__(self) -> str:
         return f"<Statistic {self.title([f'{column!r:.40}' for column in self.columns])}>"
+
+
+def several(given: Any) -> tuple[Any, ...]:
+    """The columns of an option that takes one or a list. A list of labels or numbers is one."""
+    if not isinstance(given, list | tuple):
+        return () if given is None else (given,)
+    names = [each for each in given if isinstance(each, str)]
+    columns = all(isinstance(each, str) or hasattr(each, "__len__") for each in given)
+    return tuple(given) if columns and len({*names}) == len(names) else (given,)
 
 
 class Maker(NamedTuple):

@@ -17,7 +17,7 @@ from bootjack.inference.methods import require_smooth
 from bootjack.memo import cached_property
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
-from bootjack.run.provenance import Call, Provenance
+from bootjack.run.provenance import Call, Provenance, Public
 from bootjack.run.resamples import require_whole_weights
 from bootjack.run.run import Run
 from bootjack.schemes import streams
@@ -43,7 +43,8 @@ def _is_unset(execution: Execution) -> bool:
 def _hides_a_total(plan: DrawPlan) -> bool:
     """Whether a function gives a total, while a number of rows that would vary it is held fixed."""
     sample, terms = plan.evaluator.sample, plan.evaluator.terms
-    held = (sample.by_group and sample.request.compare is not None) or sample.rows.n_dropped > 0
+    held = sample.apart is not None and sample.request.compare is not None
+    held = held or sample.rows.n_dropped > 0
     return held and not sample.request.has_totals and any(term.is_total for term in terms)
 
 
@@ -90,8 +91,10 @@ class Statistics(Estimator):
         given: dict[str, Any] = {"statistic": request.statistics, "scheme": self.run.scheme}
         given |= {"compare": request.compare, **request.options, "missing": request.missing}
         given |= {"paired": request.paired, "std_error": request.std_error}
-        calls = (Call("bootstrap", given),)
-        return Provenance(title, self.sample.facts, notes=self.sample.rows.notes, calls=calls)
+        by = Public(request.by) if len(request.by) > 1 else next(iter(request.by), None)
+        given |= {"base": request.base, "contrast": request.contrast, "by": by}
+        notes = (*self.sample.rows.notes, *self.sample.layout.notes())
+        return Provenance(title, self.sample.facts, notes=notes, calls=(Call("bootstrap", given),))
 
     def anew(
         self, scheme: str | schemes.Scheme, seed: int, *, on_resample: bool = False
@@ -179,6 +182,12 @@ class Statistics(Estimator):
         if not finite.all():
             names = [term.name for term, ok in zip(self.terms, finite, strict=True) if not ok]
             notes.append(f"Undefined on the data themselves: {listing(names)}.")
+        quotients = (term for term in self.terms if term.contrast and term.contrast.divides)
+        if turned := [term.name for term in quotients if self.estimate[term.parents[1]] < 0]:
+            notes.append(
+                f"The base is negative in {listing(turned)}, so a higher value in the other group "
+                "makes that term lower."
+            )
         return [*super().notes(draws), *notes]
 
     def resample(self, i: int) -> Any:

@@ -28,9 +28,10 @@ from bootjack.stats.functions.selector import Selector
 from bootjack.stats.moments import Moment
 from bootjack.stats.request import default_name
 from bootjack.stats.sample import GroupedSample, read_sample
-from bootjack.stats.terms import DIFFERENCE, StatisticTerm
+from bootjack.stats.terms import StatisticTerm
 
 _MOST_DELETIONS = 2**26  # units times terms, or 512 MB; above it even sums are deleted in groups
+_MOST_IN_SEGMENTS = 2**22  # a unit moves few of their many terms, so groups pay off sooner
 
 
 def _no_null(*, in_group: bool) -> float:
@@ -40,12 +41,11 @@ def _no_null(*, in_group: bool) -> float:
 class Evaluator:
     """Every statistic of a call, on one resample. `scale` gives weights the data's total."""
 
-    contrast = DIFFERENCE
-
     def __init__(
         self, sample: GroupedSample, *, fractional: bool = False, scale: float = 1.0
     ) -> None:
         self.sample, self.fractional, self.scale = sample, fractional, scale
+        self.contrast = sample.layout.contrast
         self.selector, uses = Selector(sample, fractional), iter(sample.uses)
         self.names: list[str] = []
         self.statistics: list[Use | Calls] = []
@@ -66,22 +66,22 @@ class Evaluator:
     @cached_property
     def terms(self) -> list[StatisticTerm]:
         terms: list[StatisticTerm] = []
-        levels, contrast = self.sample.levels, self.contrast
+        layout, contrast = self.sample.layout, self.contrast
         for stem, term, null, by_group in self._values():
             term = partial(term, facets=Facets(stem), unit=stem)
-            if levels is None or not by_group:
+            if self.sample.table.group is None or not by_group:
                 terms.append(term(stem, null=null(in_group=False), no_effect=common_value()))
                 continue
-            base = len(terms)
-            own = partial(term, null=null(in_group=True), no_effect=common_value(base + 1))
-            for g, level in enumerate(levels):
-                terms.append(own(f"{stem}[{level}]", group=g, facets=Facets(stem, str(level))))
-            for g in range(1, len(levels)):
-                name = f"{stem}[{levels[g]} {contrast.symbol} {levels[0]}]"
-                parents = (base + g, base)
-                facets = Facets(stem, str(levels[g]), str(levels[0]), "difference")
-                traits = {"contrast": contrast, "facets": facets, "unit": f"difference in {stem}"}
-                terms.append(term(name, null=contrast.null, group=g, parents=parents, **traits))
+            first = len(terms)
+            own = partial(term, null=null(in_group=True), no_effect=common_value(first + 1))
+            for g in range(len(layout.cells)):
+                terms.append(own(layout.name(stem, g), group=g, facets=layout.facets(stem, g)))
+            own = partial(term, contrast=contrast, **contrast.traits(stem))
+            own = partial(own, is_total=False) if contrast.divides else own
+            for g, base in layout.pairs:
+                name, facets = (f(stem, g, contrasted=True) for f in (layout.name, layout.facets))
+                parents = (first + g, first + base)
+                terms.append(own(name, facets=facets, group=g, base=base, parents=parents))
         if twice := [name for name, n in Counter(term.name for term in terms).items() if n > 1]:
             raise BootjackError(
                 f"Several terms would be named {listing(twice)}. ⟦Name the statistics in a "
@@ -127,7 +127,7 @@ class Evaluator:
         for statistic in self.statistics:
             values = next(found[isinstance(statistic, Calls)])
             if values.shape[1] > 1:
-                values = np.concatenate([values, self.contrast(values[:, 1:], values[:, :1])], 1)
+                values = self.sample.layout.with_contrasts(values, self.contrast)
             rows.append(values.reshape(-1, values.shape[2]))
         return (rows[0] if len(rows) == 1 else np.concatenate(rows)).T
 
@@ -137,15 +137,16 @@ class Evaluator:
 
     def deleter(self, estimate: Array, execution: Execution) -> Deleter:
         table, samples = self.sample.table, None
-        if self.sample.by_group and table.group is not None:
+        if self.sample.apart is not None:
             samples = np.empty(table.units.count, np.intp)
-            samples[table.unit_of(np.arange(table.units.n_rows))] = table.group
+            samples[table.unit_of(np.arange(table.units.n_rows))] = self.sample.apart
         return Deleter(self, self.terms, estimate, table.units, execution, samples)
 
     def subtraction(self) -> Shortcut | None:
         """For functions of sums, a way to the jackknife that takes each unit from the totals."""
         moments = [part for part in self.parts if isinstance(part, Moment)]
-        too_many = self.sample.units.count * self.width > _MOST_DELETIONS
+        most = _MOST_IN_SEGMENTS if self.sample.layout.by else _MOST_DELETIONS
+        too_many = self.sample.units.count * self.width > most
         if too_many or len(moments) < len(self.statistics):
             return None
         return lambda: (self.arrange([each.without_each() for each in moments], []), None)
@@ -163,7 +164,7 @@ class Evaluator:
         """The same statistics of other data, which must have the same groups and outcomes."""
         old = self.sample
         new = read_sample(data, old.request, stratify=old.by_group, like=old)
-        if not np.array_equal(np.array(new.levels, object), np.array(old.levels, object)):
+        if new.layout.cells != old.layout.cells:
             raise BootjackError("The sampler's data must have the same groups as the original.")
         other = Evaluator(new)
         for own, others in zip(self.calls, other.calls, strict=True):

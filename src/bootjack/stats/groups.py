@@ -96,6 +96,10 @@ class Pool:
         return two_values(self.values, None if frequency is None else self.table.grouped(frequency))
 
     @cached_property
+    def least(self) -> float:
+        return float(self.values.min())
+
+    @cached_property
     def whole(self) -> bool:
         return not (self.values % 1).any()
 

@@ -12,7 +12,7 @@ from bootjack.stats.declaration import Evaluate, Use
 from bootjack.stats.formulas import Formula
 from bootjack.stats.table import Table, span_sums
 
-_PIECE = 2**15  # units at a time, so that temporaries stay in cache
+PIECE = 2**15  # units at a time, so that temporaries stay in cache
 _STEP = 1e-40  # of the complex-step derivative, which has no subtraction to lose digits in
 
 
@@ -51,8 +51,12 @@ class Moment:
             for centres, x, scale in zip(self.centres, values, self.scales, strict=True):
                 centres[:, 0] = [_middle(x[span]) / scale for span in table.spans]
         self.counted = self.formula.counts_rows and table.units.weights is not None
-        self.features = table.by_entry(self._row_features(values))
-        self.count, (self.units, self.edges, _) = table.units.count, table.entries
+        self.hold(table.by_entry(self._row_features(values)))
+
+    def hold(self, features: Array) -> None:
+        """Keep the features, by (feature, entry), and their totals."""
+        self.features, self.count = features, self.table.units.count
+        self.units, self.edges, _ = self.table.entries
         self.totals = span_sums(self._all_copies(), self.edges)[:, :, None]
 
     def _row_features(self, values: list[Array]) -> Array:
@@ -92,8 +96,8 @@ class Moment:
         return lanes.zeros((blocks, len(self.edges) - 1, len(self.features) - known, lanes.LANES))
 
     def add(self, sums: Array, at: int, weights: AnyArray, *, by_entry: bool = False) -> None:
-        """Take in a slab of weights that starts at a unit or, if they are `by_entry`, an entry."""
-        units = self.table.serial if by_entry else self.units
+        """Take in a slab of weights that starts at a unit or, `by_entry`, at a place by stratum."""
+        units = self.table.places_by_stratum if by_entry else self.units
         part = weights.shape[1] < self.count
         kernels.add_sums(
             weights, at, part, units, self.edges, self.features[-sums.shape[2] :], sums
@@ -126,9 +130,9 @@ class Moment:
         span, groups = slice(*self.edges[group : group + 2]), slice(group, group + 1)
         features, totals = self.features[:, span], self.totals[:, group]
         copies, out = self.table.units.copies, np.empty(features.shape[1])
-        for start in range(0, len(out), _PIECE):
-            left = totals - features[:, start : start + _PIECE]
-            out[start : start + _PIECE] = self.finish(left[:, None], groups)[0]
+        for start in range(0, len(out), PIECE):
+            left = totals - features[:, start : start + PIECE]
+            out[start : start + PIECE] = self.finish(left[:, None], groups)[0]
         if not len(out):
             return out
         # Taking a dominant unit from the total would cancel: add up the others instead.

@@ -93,6 +93,7 @@ def _ranked(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | No
     """Quantiles of one unweighted column need only a few order statistics."""
     table, options, columns = sample.table, sample.request.options, {own for _, own in sample.uses}
     plain = not (sampler.fractional or "weights" in options or "strata" in options)
+    plain = plain and not sample.layout.by  # whose sizes would be held fixed
     if not (plain and len(columns) == 1 and all(each.is_quantile for each, _ in sample.uses)):
         return None
     levels = [q for each, _ in sample.uses for q in each.q]
@@ -130,7 +131,8 @@ def _tied(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | None
         frequency=sizes,
     )
     columns, masks = tuple(map(pick, table.columns)), tuple(map(pick, table.masks))
-    merged = replace(sample, table=Table(columns, cells, pick(table.group), masks=masks))
+    own = Table(columns, cells, pick(table.group), masks=masks, segments=table.segments)
+    merged = replace(sample, table=own, apart=own.group if sample.by_group else pick(sample.apart))
     evaluator = _OnCells(merged, fractional=sampler.fractional)
     tied = shortcuts.Tied(cells, cell, units.copies, sampler.fractional, seed)
     sampler = replace(sampler, draw=tied, ignores_order=True)

@@ -72,6 +72,10 @@ class Window(Scan):
         cut = np.floor(self.statistic.trim * n)
         return np.array([[cut], [n - cut]])
 
+    def _combined(self, means: Array, n: Array) -> Array:
+        """The terms, from the means by (window, ...)."""
+        return means
+
     def _steps(self, weights: AnyArray, units: Codes, span: slice, total: Array) -> Array:
         """By (block, lane), how many ranks a group's weight makes for a weighted quantile."""
         assert self.table.units.weights is not None
@@ -109,13 +113,15 @@ class Window(Scan):
         out = np.full((self.statistic.width, len(self._sizes), len(weights) * LANES), np.nan)
         for group, (span, n) in enumerate(zip(self.table.spans, self._sizes, strict=True)):
             values, ends = self.values[span], self._ranks(np.array(n))
+            means = np.full((ends.shape[1], out.shape[2]), np.nan)
             for i in range(out.shape[2] if len(values) else 0):
                 below = (
                     self.mass[span] * weights[i // LANES, self.units[span], i % LANES]
                 ).cumsum()
                 for term, (low, high) in enumerate(ends.T if below[-1] > 0 else ()):
                     above = (high - (below[:-1] * (n / below[-1])).clip(low, high)) / (high - low)
-                    out[term, group, i] = values[0] + above @ np.diff(values)
+                    means[term, i] = values[0] + above @ np.diff(values)
+            out[:, group] = self._combined(means, n)
         return out
 
     @cached_property
@@ -149,7 +155,9 @@ class Window(Scan):
             with np.errstate(all="ignore"):
                 windows = self._ranks(n) * (total / n)
             rows = (units, self.mass, self.values)
-            kernels.window_means(weights, *rows, own, tiles, windows, out[group])
+            means = lanes.empty(windows.shape[1:])
+            kernels.window_means(weights, *rows, own, tiles, windows, means)
+            out[group] = self._combined(means, n)
             out[group][:, total == 0] = np.nan
         return out.reshape(len(out), shape[0], -1).transpose(1, 0, 2)
 
@@ -160,8 +168,9 @@ class Window(Scan):
             if self.statistic.q:
                 found.append(np.quantile(np.sort(values), self.statistic.q, axis=1))
             else:
-                low, high = self._ranks(np.array(values.shape[1]))[:, 0].astype(int)
-                found.append(np.sort(values)[None, :, low:high].mean(axis=2))
+                n, ordered = np.array(values.shape[1]), np.sort(values)
+                means = [ordered[:, a:b].mean(axis=1) for a, b in self._ranks(n).T.astype(int)]
+                found.append(self._combined(np.array(means), n))
         return np.stack(found, axis=1)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,10 @@ from bootjack.data.specs import Quantity, as_vector, resolve
 from bootjack.errors import BootjackError
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.stats.declaration import Statistic, Use
+from bootjack.stats.layout import MOST_GROUPS, Labels
 from bootjack.stats.pairs import vector_names
 from bootjack.stats.request import StatisticsRequest, default_name
 from bootjack.stats.table import is_binary
-
-MOST_GROUPS = 1000
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,11 @@ class Reader:
         self._compare = []
         if request.compare is not None:
             self._compare = [resolve(request.compare, source, "label", "compare")]
+        self._by = [resolve(spec, source, "label", "by") for spec in request.by]
+        self._covariates = {
+            each: [resolve(spec, source, "number", "adjust") for spec in each.adjust]
+            for each in request.built_in
+        }
 
     def _quantities(self, statistic: Any) -> list[Quantity]:
         """What must be complete in a row for a statistic to use it."""
@@ -83,9 +88,10 @@ class Reader:
         drawn = [resolve(name, source, "number") for name in free]
         built_in = [isinstance(each, Statistic) for _, each in request.statistics]
         used = [q for own, known in zip(self._wanted, built_in, strict=True) if known for q in own]
-        used = [*drawn, *used, *self._whole, *self._compare]
+        labels, covariates = [*self._compare, *self._by], chain(*self._covariates.values())
+        used = [*drawn, *used, *covariates, *self._whole, *labels]
         needs = [
-            [*drawn, *own, *(q for other in partners for q in other._wanted[k]), *self._compare]
+            [*drawn, *own, *(q for other in partners for q in other._wanted[k]), *labels]
             for k, own in enumerate(self._wanted)
         ]
         if request.missing != "drop":
@@ -192,7 +198,26 @@ class Reader:
             self._place(each, mask, statistic if statistic.has_event and not k else None, beside)
             for k, each in enumerate(quantities)
         )
-        return Use(statistic, columns)
+        covariates = (self._covariate(each, mask) for each in self._covariates.get(statistic, ()))
+        return Use(statistic, (*columns, *chain(*covariates)))
+
+    def _covariate(self, quantity: Quantity, mask: Mask | None) -> list[int]:
+        """Its column, with any gaps filled by its mean; and then one that marks the gaps."""
+        known = ~gaps_in(quantity.columns, len(self.source.index))
+        known = known if self.rows.kept is None else known[self.rows.kept]
+        within = np.ones(len(known), bool) if mask is None else mask
+        if not (known := known & within).any():
+            raise BootjackError(f"{quantity.name!r} has no values. Leave it out of ⟦adjust=⟧.")
+        values = as_numbers(quantity.name, self._values(quantity, known))
+        _require_row_by_row(quantity, self._positions(known))
+        columns, gaps = [_spread(values, known)], within & ~known
+        if gaps.any():
+            columns[0][gaps] = values.mean()
+            columns.append(gaps.astype(float))
+        self.columns += columns
+        self.masks += [mask] * len(columns)
+        self.variables += [Heading(quantity.name, False)] * len(columns)
+        return list(range(len(self.columns) - len(columns), len(self.columns)))
 
     def _place(
         self,
@@ -220,18 +245,22 @@ class Reader:
             self.variables.append(Heading(name, own, outcomes, unit))
         return self._places[key]
 
-    def groups(self) -> tuple[Codes | None, pd.Index | None]:
-        """Each kept row's group under `compare=`, and the groups' labels."""
-        if not self._compare:
-            return None, None
-        quantity, mask = self._compare[0], self._read
-        group, levels = as_labels(quantity.name, self._values(quantity, mask))
-        if not 2 <= len(levels) <= MOST_GROUPS:
+    def groups(self) -> tuple[Labels | None, list[Labels]]:
+        """Each kept row's label under `compare=`, and in each column of `by=`."""
+        compared = self._labels(self._compare[0]) if self._compare else None
+        if compared and not 2 <= len(levels := compared[1]) <= MOST_GROUPS:
             raise BootjackError(
                 f"⟦compare=⟧ needs from 2 to {MOST_GROUPS:,} groups, and {levels.name!r} has "
                 f"{len(levels):,}. Choose another column; repeated measures go in ⟦cluster=⟧."
             )
-        return _spread(group, mask), levels
+        return compared, [self._labels(each) for each in self._by]
+
+    def _labels(self, quantity: Quantity) -> Labels:
+        """A row that no statistic reads takes the labels of the first that one does."""
+        codes, levels = as_labels(quantity.name, self._values(quantity, self._read))
+        if self._read is not None:
+            codes = _spread(codes, self._read) + codes[0] * ~self._read
+        return codes, levels
 
 
 def _require_row_by_row(quantity: Quantity, rows: Codes | None) -> None:

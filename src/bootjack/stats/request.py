@@ -9,8 +9,9 @@ import numpy as np
 from bootjack import stats
 from bootjack.data.rows import Missing, Spec
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.stats.declaration import Statistic
+from bootjack.stats.declaration import Statistic, several
 from bootjack.stats.functions.returns import name_of
+from bootjack.stats.terms import CONTRASTS
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -26,6 +27,9 @@ class StatisticsRequest:
     std_error: Function | None = None
     paired: bool | None = None  # of a tuple's samples; None leaves it to the statistics
     sums_rows: bool = False  # whether a function was found to give a total
+    by: tuple[Spec, ...] = ()
+    base: Any = None
+    contrast: str | None = None  # a key of `CONTRASTS`; None if it was not given
 
     @classmethod
     def of(
@@ -54,6 +58,18 @@ class StatisticsRequest:
         given = {option: spec for option, spec in options.items() if spec is not None}
         statistics = tuple((name, _statistic(each)) for name, each in named)
         return cls(statistics, compare, given, missing, std_error, paired)
+
+    def arranged(self, by: Any, base: Any, contrast: Any) -> "StatisticsRequest":
+        """The same in each segment, and with this base group and contrast."""
+        if contrast is not None and not (isinstance(contrast, str) and contrast in CONTRASTS):
+            raise unknown("contrast", contrast, CONTRASTS)
+        return replace(self, by=several(by), base=base, contrast=contrast)
+
+    @property
+    def labels(self) -> tuple[Spec, ...]:
+        """The columns that divide or weight the rows."""
+        given = (self.compare, *self.by, *self.options.values())
+        return tuple(spec for spec in given if spec is not None)
 
     @property
     def built_in(self) -> list[Statistic]:
@@ -90,9 +106,8 @@ class StatisticsRequest:
 
     def require_named(self, names: tuple[str, ...]) -> None:
         """Refuse columns that would not come with the rows of other data."""
-        columns = [spec for each in self.built_in for spec in each.columns]
-        options = [spec for spec in (self.compare, *self.options.values()) if spec is not None]
-        in_data = all(isinstance(spec, str) and spec in names for spec in options)
+        columns = [spec for each in self.built_in for spec in (*each.columns, *each.adjust)]
+        in_data = all(isinstance(spec, str) and spec in names for spec in self.labels)
         if not (in_data and all(isinstance(spec, str | None) for spec in columns)):
             raise BootjackError(
                 "Separate arrays cannot follow the rows into a new data set. Put them in the "
@@ -101,7 +116,8 @@ class StatisticsRequest:
 
     def free_columns(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """The data's columns that no option names."""
-        taken = [spec for spec in (self.compare, *self.options.values()) if isinstance(spec, str)]
+        covariates = (spec for each in self.built_in for spec in each.adjust)
+        taken = [spec for spec in (*self.labels, *covariates) if isinstance(spec, str)]
         return tuple(name for name in names if name not in taken) or names
 
     def specs(self, statistic: Statistic, names: tuple[str, ...]) -> tuple[Spec, ...]:

@@ -15,16 +15,18 @@ from bootjack.errors import BootjackError
 from bootjack.schemes import Scheme
 from bootjack.stats import durations
 from bootjack.stats.declaration import Use
+from bootjack.stats.layout import Layout, lay_out
 from bootjack.stats.pairs import Pairs, are_paired, for_each_sample
 from bootjack.stats.reader import Heading, Reader
 from bootjack.stats.request import StatisticsRequest
 from bootjack.stats.stack import Stack
 from bootjack.stats.table import Table
+from bootjack.stats.terms import CONTRASTS
 
 
 @dataclass(frozen=True, eq=False)
 class GroupedSample:
-    """`levels` name the groups of `compare=`, or the samples of a tuple.
+    """`layout` names the groups of `compare=` and `by=`, or the samples of a tuple.
 
     `table` has the rows of the user's functions, and `table.of` those of a built-in statistic.
     """
@@ -34,13 +36,18 @@ class GroupedSample:
     table: Table
     variables: tuple[Heading, ...]
     uses: tuple[Use, ...]  # one for each built-in statistic
-    levels: pd.Index | None
-    by_group: bool  # whether the groups are resampled apart
+    layout: Layout
+    apart: Codes | None  # by row, its sample, if the groups compared are resampled apart
     gaps: tuple[Column, ...] = ()  # the columns that reach the user's functions with gaps
 
     @property
     def units(self) -> Units:
         return self.table.units
+
+    @property
+    def by_group(self) -> bool:
+        """Whether each group of the table is resampled apart, at its own size."""
+        return self.apart is not None and self.apart is self.table.group
 
     @property
     def paired(self) -> bool:
@@ -57,8 +64,10 @@ class GroupedSample:
             facts.append(
                 f"{len(stack.parts)} {'paired' if stack.paired else 'independent'} samples"
             )
-        elif self.levels is not None:
-            facts.append(f"compared by {self.levels.name}")
+        elif self.layout.compare is not None:
+            facts.append(f"compared by {self.layout.compare}")
+        if self.layout.by:
+            facts.append(f"within each {' and '.join(self.layout.by)}")
         if "cluster" in self.request.options:
             facts.append(f"{units.count:,} clusters")
         if units.weights is not None:
@@ -95,6 +104,7 @@ def read_sample(
         sources = [Pairs(sources)]
     if len(sources) > 1 and request.compare is not None:
         raise BootjackError("The samples of a tuple are the groups already. Leave out ⟦compare=⟧.")
+    _require_groups(request, len(sources))
     # How many rows fall in a group is part of the sampling error of its total, and of a survey.
     domains = draws_units and (request.has_totals or "weights" in request.options)
     stratify = stratify and (len(sources) > 1 or not domains)
@@ -104,7 +114,7 @@ def read_sample(
         reader.read(new_values, draws_units, stratify, readers if paired and count > 1 else ())
     first = readers[0]
     rows, columns, present, masks = first.rows, first.columns, first.present, first.masks
-    group, levels = first.groups()
+    compared, by = first.groups()
     if len(readers) > 1:
         kinds = {(*((v.outcomes, v.unit) for v in r.variables),) for r in readers}
         if len(kinds) > 1:
@@ -115,16 +125,36 @@ def read_sample(
         columns = [np.concatenate(own) for own in zip(*(r.columns for r in readers), strict=True)]
         by_sample = ([reader.present, *reader.masks] for reader in readers)
         present, *masks = (_joined(own, stack) for own in zip(*by_sample, strict=True))
-        group, levels = stack.sample, stack.levels
+        compared = stack.sample, stack.levels
     if rows.units.size < 2:
         raise BootjackError("The data have one row, which cannot be resampled. Pass at least two.")
     variables = durations.rescale(
         columns, first.variables, first.uses, like.variables if like else None
     )
-    units = _within_groups(rows.units, group) if stratify and group is not None else None
-    table = Table(tuple(columns), units or rows.units, group, present, tuple(masks))
+    contrast = CONTRASTS[request.contrast or "difference"]
+    group, layout = lay_out(compared, by, request.base, contrast)
+    # A segment's size varies with the units drawn. New values leave every row where it is.
+    apart = group if new_values or not by else compared and compared[0]
+    units = _within_groups(rows.units, apart) if stratify and apart is not None else None
+    segments = layout.segments if by else None
+    table = Table(tuple(columns), units or rows.units, group, present, tuple(masks), segments)
     gaps = tuple(column for reader in readers for column in reader.gaps)
-    return GroupedSample(request, rows, table, variables, first.uses, levels, bool(units), gaps)
+    apart = apart if units else None
+    return GroupedSample(request, rows, table, variables, first.uses, layout, apart, gaps)
+
+
+def _require_groups(request: StatisticsRequest, samples: int) -> None:
+    """Refuse an option that these groups, or the lack of any, would leave without effect."""
+    if samples > 1 and request.by:
+        raise BootjackError(
+            "⟦by=⟧ takes one table, not a tuple of samples. Put them in one frame, with a column "
+            "for ⟦compare=⟧."
+        )
+    asked = {"base": request.base, "contrast": request.contrast}
+    asked["adjust"] = any(each.adjust for each in request.built_in) or None
+    if request.compare is None and not (samples > 1 and request.built_in):
+        for option in (option for option, value in asked.items() if value is not None):
+            raise BootjackError(f"⟦{option}=⟧ has no use without groups. Name them in ⟦compare=⟧.")
 
 
 def _joined(masks: tuple[Mask | None, ...], stack: Stack) -> Mask | None:

@@ -1,6 +1,8 @@
 """A standard error for the estimate and for each replicate, as the studentized interval needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +16,9 @@ from bootjack.schemes.strata import for_variances
 from bootjack.stats import kernels
 from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.functions.calls import Calls
+from bootjack.stats.layout import Layout
 from bootjack.stats.moments import Moment
 from bootjack.stats.table import Table
-from bootjack.stats.terms import DIFFERENCE
 
 _INNER = 64  # deletions in a replicate's own jackknife
 
@@ -76,12 +78,14 @@ class Errors:
             counted = weights.copy()
             counted[:, pairs] = 1 if units.copies is None else units.copies[pairs, None]
         out = np.full((len(wanted), len(terms)), np.nan)
+        layout, deleted = self.evaluator.sample.layout, self._deleted
         for k, part in enumerate(self.evaluator.parts):
-            if isinstance(part, Moment):
-                errors = _delta(part, weights, counted, factors)[wanted.start : wanted.stop]
-                own = [j for j, term in enumerate(terms) if term.part == k]
-                out[:, own] = errors * (self.evaluator.scale if part.is_total else 1)
-        if deleted := self._deleted:
+            own = [j for j, term in enumerate(terms) if term.part == k]
+            if isinstance(part, Moment) and own[0] not in deleted:
+                errors = _delta(part, layout, weights, counted, factors)[wanted.start : wanted.stop]
+                scales = [self.evaluator.scale if terms[j].is_total else 1 for j in own]
+                out[:, own] = errors * scales
+        if deleted:
             deleter = self.evaluator.deleter(np.empty(0), Execution(workers=1))
             for row, place in zip(out, wanted, strict=True):
                 counts = counted[place // LANES, :, place % LANES].astype(float)
@@ -101,17 +105,24 @@ class Errors:
         return Evaluator(replace(sample, table=Table(columns, sample.units, sample.table.group)))
 
 
-def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array | None) -> Array:
-    """Errors by (replicate, term): each group's, and then those of the differences.
+def _delta(
+    moment: Moment, layout: Layout, weights: AnyArray, counted: AnyArray, factors: Array | None
+) -> Array:
+    """Errors by (replicate, term): each group's, and then those of the contrasts.
 
     The slopes are those at `weights`; the rest is as `for_variances` asks.
     """
     sums, strata = moment.start(len(weights)), members(moment.table.units)
     moment.add(sums, 0, weights)
-    slopes, groups = moment.gradient(moment.gathered(sums)), range(len(moment.table.spans))
+    totals, groups = moment.gathered(sums), range(len(moment.table.spans))
+    slopes, values = moment.gradient(totals), moment.finish(totals)
     units, edges = np.concatenate(strata), np.cumsum([0, *map(len, strata)])
-    out = np.empty((2 * len(groups) - 1, len(weights), LANES))
-    terms = [*([(g, 1)] for g in groups), *([(g, 1), (0, -1)] for g in groups[1:])]
+    terms: list[list[tuple[int, Any]]] = [[(g, 1)] for g in groups]
+    for g, base in layout.pairs:
+        terms.append(
+            [*zip((g, base), layout.contrast.slopes(values[g], values[base]), strict=True)]
+        )
+    out = np.empty((len(terms), len(weights), LANES))
     for signs, variance in zip(terms, out, strict=True):
         features = np.concatenate([moment.by_unit(g) for g, _ in signs])
         features = features if factors is None else features * factors
@@ -121,20 +132,21 @@ def _delta(moment: Moment, weights: AnyArray, counted: AnyArray, factors: Array 
 
 
 class GivenErrors(Evaluator):
-    """The user's `std_error=` function. A difference's error is that of independent groups."""
+    """The user's `std_error=` function. A contrast's error is that of independent groups."""
 
-    contrast = replace(DIFFERENCE, function=np.hypot)
+    statistic: Evaluator  # whose errors these are
 
     @classmethod
     def like(cls, evaluator: Evaluator) -> "GivenErrors":
         sample, statistic = evaluator.sample, evaluator.statistics[0]
-        if not sample.table.disjoint:
+        if sample.layout.pairs and not sample.table.disjoint:
             raise BootjackError(
                 "Clusters span the groups, so the groups' standard errors do not give that of a "
-                "difference. Leave out std_error=."
+                "contrast. Leave out std_error=."
             )
         own = replace(sample, request=sample.request.for_errors(), uses=())
         errors = cls(own, fractional=evaluator.fractional)
+        errors.contrast, errors.statistic = replace(errors.contrast, function=np.hypot), evaluator
         calls = errors.calls[0]
         if errors.width != evaluator.width:
             raise BootjackError(
@@ -142,4 +154,23 @@ class GivenErrors(Evaluator):
             )
         if isinstance(statistic, Calls) and statistic.returns.labels and calls.returns.labels:
             calls.returns = statistic.returns
+        return errors
+
+    def estimate(self) -> Array:
+        return self._of_quotients(
+            super().estimate()[None], lambda: self.statistic.estimate()[None]
+        )[0]
+
+    def __call__(self, batch: Batch, wanted: range) -> Array:
+        unscaled = self.statistic.unscaled()
+        return self._of_quotients(super().__call__(batch, wanted), lambda: unscaled(batch, wanted))
+
+    def _of_quotients(self, errors: Array, statistic: Callable[[], Array]) -> Array:
+        """The delta method, for which a quotient needs the groups' values too."""
+        if self.contrast.divides:
+            values = statistic()
+            for j, pair in enumerate(list(term.parents) for term in self.terms):
+                if pair:
+                    slopes = self.contrast.slopes(*values[:, pair].T)
+                    errors[:, j] = np.hypot(*errors[:, pair].T * slopes)
         return errors

@@ -27,7 +27,7 @@ def span_sums(values: Array, edges: Codes) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns over the kept rows. Without `compare=`, the rows form one group.
+    """Columns over the kept rows. Without `compare=` or `by=`, the rows form one group.
 
     A row that is not `present`, for a gap or a weight of 0, is in no group but is still resampled.
     """
@@ -37,6 +37,7 @@ class Table:
     group: Codes | None = None  # by row, from 0
     present: Mask | None = None  # by row; None if all are
     masks: tuple[Mask | None, ...] = ()  # by column, the rows of the statistics that read it
+    segments: Codes | None = None  # by group, rising from 0; None without `by=`
     _ranked: dict[int, Codes] = field(default_factory=dict, init=False)
     _views: dict[int, "Table"] = field(default_factory=dict, init=False)
 
@@ -139,16 +140,18 @@ class Table:
         return units[edges[group] : edges[group + 1]]
 
     @cached_property
-    def serial(self) -> Codes:
-        return np.arange(self.units.count)
+    def places_by_stratum(self) -> Codes:
+        """By entry, the place of its unit when the units are sorted by stratum."""
+        strata, places = self.units.strata, np.arange(self.units.count)
+        if strata is not None:
+            places[np.argsort(strata, kind="stable")] = places.copy()
+        return places[self.entries[0]]
 
     @cached_property
-    def strata_are_groups(self) -> bool:
-        """Whether to sort the units by stratum puts them in the order of the entries."""
-        strata, (units, edges, _) = self.units.strata, self.entries
-        if strata is None or self.group is None or self.present is not None:
-            return False
-        return np.array_equal(strata[units], np.arange(len(edges) - 1).repeat(np.diff(edges)))
+    def groups_in_strata(self) -> bool:
+        """Whether the entries of each group keep their order when units are sorted by stratum."""
+        falls = np.flatnonzero(np.diff(self.places_by_stratum) < 0) + 1
+        return self.units.strata is not None and bool(np.isin(falls, self.entries[1]).all())
 
     @cached_property
     def sizes_are_fixed(self) -> bool:
