@@ -23,6 +23,12 @@ def mean(column: Any = None, *, adjust: Any = None) -> Statistic:
     moved to their common means by a regression that every replicate refits (CUPED). A row that
     lacks such a value is kept, and the lack is itself adjusted for.
 
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.mean()).estimate.item()
         3.0
@@ -42,6 +48,12 @@ def mean(column: Any = None, *, adjust: Any = None) -> Statistic:
 def sum(column: Any = None) -> Statistic:
     """The total. With `weights=` it is Σ w·x, with the weights as given.
 
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.sum()).estimate.item()
         9.0
@@ -51,6 +63,13 @@ def sum(column: Any = None) -> Statistic:
 
 def proportion(column: Any = None, *, event: Any = None) -> Statistic:
     """The share of rows with the event: by default 1, True or the second sorted label.
+
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+        event: The outcome to count.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
 
     Examples:
         >>> bj.bootstrap(["a", "b", "b", "b"], bj.stats.proportion(event="a")).estimate.item()
@@ -64,6 +83,12 @@ def proportion(column: Any = None, *, event: Any = None) -> Statistic:
 def var(column: Any = None) -> Statistic:
     """The variance, with divisor n − 1.
 
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap([1, 3, 5], bj.stats.var()).estimate.item()
         4.0
@@ -73,6 +98,12 @@ def var(column: Any = None) -> Statistic:
 
 def sd(column: Any = None) -> Statistic:
     """The standard deviation, with divisor n − 1.
+
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
 
     Examples:
         >>> bj.bootstrap([1, 3, 5], bj.stats.sd()).estimate.item()
@@ -84,6 +115,12 @@ def sd(column: Any = None) -> Statistic:
 def median(column: Any = None) -> Statistic:
     """The median.
 
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap([1, 2, 6], bj.stats.median()).estimate.item()
         2.0
@@ -93,6 +130,13 @@ def median(column: Any = None) -> Statistic:
 
 def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
     """One quantile or several, interpolated as NumPy does by default.
+
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+        q: A level from 0 to 1, or several.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
 
     Examples:
         >>> bj.bootstrap([0, 10, 20], bj.stats.quantile(q=0.75)).estimate.item()
@@ -119,6 +163,13 @@ def quantile(column: Any = None, *, q: float | Sequence[float]) -> Statistic:
 
 def trimmed_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
     """The mean without the ⌊trim · n⌋ lowest values and as many of the highest.
+
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+        trim: The share that is cut from each end.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
 
     Examples:
         >>> bj.bootstrap([0, 2, 4, 99], bj.stats.trimmed_mean(trim=0.25)).estimate.item()
@@ -151,6 +202,13 @@ def ratio(numerator: Any = None, denominator: Any = None, *, adjust: Any = None)
 
     `adjust` is as for `mean`; the two columns' own earlier values are the usual choice.
 
+    Args:
+        numerator: The column whose total is divided.
+        denominator: The column by whose total it is divided.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.ratio("y", "x")).estimate.item()
         2.5
@@ -169,6 +227,13 @@ def ratio(numerator: Any = None, denominator: Any = None, *, adjust: Any = None)
 def covariance(x: Any = None, y: Any = None) -> Statistic:
     """The covariance, with divisor n − 1.
 
+    Args:
+        x: A column; or a list of columns, for each pair of them.
+        y: Another column.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 4, 9]}, bj.stats.covariance()).estimate.item()
         3.5
@@ -177,6 +242,7 @@ def covariance(x: Any = None, y: Any = None) -> Statistic:
         "covariance",
         (x, y),
         of_sums(formulas.COVARIANCE),
+        is_symmetric=True,
         null_in_group=True,
         theory=counts.of_association,
     )
@@ -184,6 +250,13 @@ def covariance(x: Any = None, y: Any = None) -> Statistic:
 
 def correlation(x: Any = None, y: Any = None) -> Statistic:
     """Pearson's correlation. It is undefined where a column does not vary.
+
+    Args:
+        x: A column; or a list of columns, for each pair of them.
+        y: Another column.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
 
     Examples:
         >>> bj.bootstrap({"x": [1, 2, 3], "y": [2, 6, 4]}, bj.stats.correlation()).estimate.item()
@@ -193,6 +266,7 @@ def correlation(x: Any = None, y: Any = None) -> Statistic:
         "correlation",
         (x, y),
         of_sums(formulas.CORRELATION),
+        is_symmetric=True,
         null_in_group=True,
         can_be_undefined=True,
         likelihood="correlation",
@@ -202,6 +276,14 @@ def correlation(x: Any = None, y: Any = None) -> Statistic:
 
 def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic:
     """The area under the ROC curve: how often an event outscores a non-event, ties as half.
+
+    Args:
+        label: Each row's outcome, of two.
+        score: Higher where an event is likelier; or a list of columns, to compare models.
+        event: The outcome to count: by default 1, True or the second sorted label.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
 
     Examples:
         >>> bj.bootstrap(([0, 0, 1, 1], [1, 3, 2, 4]), bj.stats.auc()).estimate.item()
@@ -213,6 +295,7 @@ def auc(label: Any = None, score: Any = None, *, event: Any = None) -> Statistic
         Concordance,
         event=event,
         has_event=True,
+        compares_models=True,
         null=0.5,
         null_in_group=True,
         can_be_undefined=True,

@@ -25,7 +25,7 @@ from bootjack.inference.boundary import (
 from bootjack.inference.events import event_size, usual_value
 from bootjack.stats.groups import Group, Pool
 
-_THIN_CELL = 5  # with more in each cell of a 2 × 2 table, replicates show its skewness well enough
+THIN_CELL = 5  # with more in each cell of a 2 × 2 table, replicates show its skewness well enough
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def of_mean(term: Counted) -> Found:
 def of_shares(first: Counted, second: Counted | None = None) -> Boundary:
     """For a column with two values: the limits of a mean, or of its difference from a second."""
     low, high = first.pools[0].outcomes or (0, 1)
-    shares = [_proportion(t.group, t.columns[0] == high) for t in (first, second) if t]
+    shares = [proportion(t.group, t.columns[0] == high) for t in (first, second) if t]
     if second:
         return _moved(Difference(*shares), 0, high - low)
     return _moved(shares[0], low, high - low)
@@ -86,7 +86,7 @@ def of_ratio(term: Counted) -> Found:
         return {}
     whole = tops.whole and bottoms.whole
     if whole and tops.values.min() >= 0 and (tops.values <= bottoms.values).all():
-        return _limits(_proportion(group, top, bottom))  # successes in trials
+        return near_edge(proportion(group, top, bottom))  # successes in trials
     return _of_events(term, group.total(bottom))
 
 
@@ -121,9 +121,9 @@ def of_quantile(term: Counted) -> Found:
     n, found = float(group.repeats.sum()), {}
     if not group.plain:
         beyond = values > term.estimate if q >= 0.5 else values < term.estimate
-        n = _proportion(group, beyond).trials / group.independence
+        n = proportion(group, beyond).trials / group.independence
     if len(group.copies) < len(values) and 0 < q < 1:
-        trials = min(n, _proportion(group, values > np.median(values)).trials)
+        trials = min(n, proportion(group, values > np.median(values)).trials)
         if (share := Proportion(q * trials, trials)).rarer < FEW_EVENTS:
             # A line through the 95% limits: the whole curve would put the data in a saved run.
             levels = share.limit(0.025, -1), share.limit(0.025, 1)
@@ -153,9 +153,9 @@ def _of_flags(term: Counted, given: Array, other: Array, null: float) -> Found:
     if any(len(np.unique(x[:99])) > 2 or len(np.unique(x)) != 2 for x in (other, given)):
         return {}
     parts = (Group(group.table, group.rows[own], group.independence) for own in (flagged, ~flagged))
-    shares = Difference(*map(_proportion, parts, (events[flagged], events[~flagged])))
+    shares = Difference(*map(proportion, parts, (events[flagged], events[~flagged])))
     gap = shares.first.share - shares.second.share
-    if shares.rarer >= _THIN_CELL or abs(gap) < 1e-9:
+    if shares.rarer >= THIN_CELL or abs(gap) < 1e-9:
         return {}
     limits = _moved(shares, null, (term.estimate - null) / gap)
     return {"boundary" if abs(gap) == 1 else "floor": limits}
@@ -184,7 +184,7 @@ def _of_events(term: Counted, divisor: float, usual: float = 0.0) -> Found:
     return {"floor" if departures.any() else "boundary": limits}
 
 
-def _limits(counted: Proportion) -> Found:
+def near_edge(counted: Proportion) -> Found:
     """On the edge, counts give the limits. Near it they are a floor, since units vary in size."""
     if counted.rarer >= FEW_EVENTS:
         return {}
@@ -199,7 +199,7 @@ def _moved(limits: Boundary, origin: float, scale: float) -> Boundary:
     return Tabulated(tuple(values.tolist()), limits.method, limits.rarer)
 
 
-def _proportion(group: Group, events: AnyArray, trials: Any = 1.0) -> Proportion:
+def proportion(group: Group, events: AnyArray, trials: Any = 1.0) -> Proportion:
     """The independent trials that would give the same variance (Korn and Graubard), at most Kish's.
 
     With no variation to measure, each unit is one trial, discounted for unequal sizes.

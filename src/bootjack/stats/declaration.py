@@ -1,6 +1,6 @@
 """What a built-in statistic declares of itself. No other code knows one by its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from inspect import signature
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -27,6 +27,35 @@ Evaluate: TypeAlias = (
 )
 
 
+def is_names(spec: Any) -> bool:
+    """Whether a list names columns. One that holds a label for each row repeats some."""
+    texts = isinstance(spec, list) and all(isinstance(each, str) for each in spec)
+    return texts and 0 < len(spec) == len(set(spec))
+
+
+class Coded(NamedTuple):
+    """A column as numbers."""
+
+    values: Any
+    outcomes: tuple[Any, Any] | None = None  # the labels that 0 and 1 stand for
+    key: Any = None  # whatever else tells it from other readings of the same column
+
+
+class Coding(NamedTuple):
+    """How a statistic turns its columns, given their names and values, into numbers."""
+
+    labels: int  # how many of the first columns may hold labels
+    code: "Callable[[Statistic, Sequence[str], Sequence[Any]], list[Coded]]"
+    by_class: bool = False  # whether a prediction may have a column for each class
+
+
+class Entry(NamedTuple):
+    """One of the models that a statistic compares."""
+
+    statistic: str
+    model: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Statistic:
     """A built-in statistic and its columns. Make one with `bj.stats.mean` and the like.
@@ -44,7 +73,13 @@ class Statistic:
     trim: float = 0.0
     event: Any = None
     adjust: tuple[Any, ...] = ()  # covariates, which follow its columns in a `Use`
-    shown: tuple[float, ...] = ()  # the options that appear in its name
+    average: str | None = None  # over the classes
+    classes: tuple[Any, ...] = ()  # of the columns of predictions, if they were named
+    entry: Entry | None = None
+    coding: Coding | None = None  # None if its columns are numbers, or it `has_event`
+    compares_models: bool = False  # whether its columns are the truth and a prediction
+    is_symmetric: bool = False  # whether its two columns may change places
+    shown: tuple[float | str, ...] = ()  # the options that appear in its name
     has_event: bool = False  # whether its first column holds two outcomes; others hold numbers
     null: float = 0.0
     null_in_group: bool = False  # whether the null holds within a group too, as an association's
@@ -62,6 +97,11 @@ class Statistic:
         return bool(self.q)
 
     @property
+    def n_labels(self) -> int:
+        """How many of its first columns may hold labels."""
+        return self.coding.labels if self.coding else int(self.has_event)
+
+    @property
     def width(self) -> int:
         """The number of values that it gives."""
         return len(self.q) or 1
@@ -74,7 +114,8 @@ class Statistic:
         """Such as 'mean', 'ratio(clicks, views)' or 'quantile(ms, 0.9)'."""
         named = any(column is not None for column in self.columns)
         own, covariates = columns[: len(self.columns)], columns[len(self.columns) :]
-        shown = [*(own if named else ()), *(f"{option:.12g}" for option in self.shown)]
+        options = (each if isinstance(each, str) else f"{each:.12g}" for each in self.shown)
+        shown = [*(own if named else ()), *options]
         shown += [f"adjust={' + '.join(dict.fromkeys(covariates))}"] * bool(covariates)
         return f"{self.name}({', '.join(shown)})" if shown else self.name
 

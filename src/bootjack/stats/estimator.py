@@ -64,6 +64,8 @@ class Statistics(Estimator):
         scheme, given = schemes.resolve(scheme), samples_in(data)
         if scheme.weight_law == "multinomial" or scheme.deletes or len(given) > 1:
             request = request.recognised(given)
+        if not scheme.draws_responses:
+            request = request.with_metrics(given)
         if scheme.deletes:
             require_smooth(
                 "quantile" if any(each.is_quantile for each in request.built_in) else "smooth"

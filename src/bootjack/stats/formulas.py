@@ -17,7 +17,7 @@ _ROUNDING = 2e-14  # a sum of squares that centring shrinks by this much is roun
 class Formula(NamedTuple):
     features: Callable[..., list[AnyArray]]
     finish: Callable[[AnyArray, AnyArray, Any], AnyArray]
-    degrees: tuple[int, ...]  # the power of each column's unit in the result
+    degrees: tuple[int, ...] | None  # the power of each column's unit in the result, if it has one
     centred: bool = True
     counts_rows: bool = False  # whether it reads n
 
@@ -34,7 +34,7 @@ def _mean(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
     return means
 
 
-def _squares(mass: AnyArray, x: AnyArray, xx: AnyArray) -> AnyArray:
+def squares(mass: AnyArray, x: AnyArray, xx: AnyArray) -> AnyArray:
     about_mean = xx - x * x / mass
     return about_mean * (about_mean.real > _ROUNDING * xx.real)
 
@@ -45,7 +45,7 @@ def _unbiased(products: AnyArray, mass: AnyArray, n: Any) -> AnyArray:
 
 
 def _var(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
-    return _unbiased(_squares(s[0], s[1], s[2]), s[0], n)
+    return _unbiased(squares(s[0], s[1], s[2]), s[0], n)
 
 
 def _sd(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
@@ -62,7 +62,7 @@ def _covariance(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
 
 
 def _correlation(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
-    scale = np.sqrt(_squares(s[0], s[1], s[4]) * _squares(s[0], s[2], s[5]))
+    scale = np.sqrt(squares(s[0], s[1], s[4]) * squares(s[0], s[2], s[5]))
     r = (s[3] - s[1] * s[2] / s[0]) / scale
     np.copyto(r, np.sign(r.real), where=abs(r) > 1 - _ROUNDING)
     r[scale == 0] = np.nan

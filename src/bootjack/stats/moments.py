@@ -42,9 +42,9 @@ class Moment:
         self.formula, self.table, self.is_total = formula, table, use.statistic.is_total
         self.columns, self.fractional = use.columns, fractional
         values = [table.grouped(table.columns[column]) for column in use.columns]
-        self.scales = [_unit(x) for x in values]
+        self.scales = [_unit(x) if formula.degrees else 1.0 for x in values]
         self.factor = table.heaviest if self.is_total else 1.0
-        for scale, degree in zip(self.scales, self.formula.degrees, strict=True):
+        for scale, degree in zip(self.scales, formula.degrees or (), strict=False):
             self.factor *= math.prod([scale] * degree) if degree >= 0 else 1 / scale
         self.centres = np.zeros((len(values), len(table.spans), 1))
         if self.formula.centred:

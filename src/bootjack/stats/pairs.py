@@ -11,6 +11,7 @@ from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.frames import Source, require_same_order
 from bootjack.data.rows import gaps_in
 from bootjack.errors import BootjackError
+from bootjack.stats.declaration import Statistic
 from bootjack.stats.functions.returns import parameter, values_of
 from bootjack.stats.request import StatisticsRequest
 
@@ -66,7 +67,7 @@ def are_paired(sources: Sequence[Source], request: StatisticsRequest) -> bool:
     if paired is None:
         functions = [each for _, each in request.statistics if callable(each)]
         paired = len(set(sizes)) == 1 and (
-            any(_spans_samples(len(each.columns), sources) for each in request.built_in)
+            any(_spans_samples(each, sources) for each in request.built_in)
             or any(_reads_pairs(each, sources) for each in functions)
         )
     if paired and len(set(sizes)) > 1:
@@ -78,7 +79,7 @@ def are_paired(sources: Sequence[Source], request: StatisticsRequest) -> bool:
 
 def for_each_sample(sources: Sequence[Source], request: StatisticsRequest) -> bool:
     """Whether the statistics of paired samples are computed on each, and then compared."""
-    apart = [not _spans_samples(len(each.columns), sources) for each in request.built_in]
+    apart = [not _spans_samples(each, sources) for each in request.built_in]
     if any(apart) and sum(apart) < len(request.statistics):
         raise BootjackError(
             "Some of these statistics are of each sample, and some of the pairs. Put the samples "
@@ -87,9 +88,10 @@ def for_each_sample(sources: Sequence[Source], request: StatisticsRequest) -> bo
     return any(apart)
 
 
-def _spans_samples(columns: int, sources: Sequence[Source]) -> bool:
-    """Whether a statistic of so many columns takes one from each sample, as a correlation does."""
-    return columns == len(sources) and all(len(each.names) == 1 for each in sources)
+def _spans_samples(statistic: Statistic, sources: Sequence[Source]) -> bool:
+    """Whether it takes a column from each sample, or the truth and all the predictions."""
+    single = sources[:1] if statistic.compares_models else sources
+    return len(statistic.columns) == len(sources) and all(len(each.names) == 1 for each in single)
 
 
 def _reads_pairs(function: Callable[..., Any], sources: Sequence[Source]) -> bool:

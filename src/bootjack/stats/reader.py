@@ -18,7 +18,7 @@ from bootjack.data.rows import columns_of, gaps_by_column, gaps_in, keep_rows, r
 from bootjack.data.specs import Quantity, as_vector, resolve
 from bootjack.errors import BootjackError
 from bootjack.run.resamples import repeated_rows, written_out
-from bootjack.stats.declaration import Statistic, Use
+from bootjack.stats.declaration import Coded, Statistic, Use
 from bootjack.stats.layout import MOST_GROUPS, Labels
 from bootjack.stats.pairs import vector_names
 from bootjack.stats.request import StatisticsRequest, default_name
@@ -71,7 +71,7 @@ class Reader:
             vectors = vector_names(self.source)
             return [each for each in self._whole if each.name in vectors]
         return [
-            resolve(spec, self.source, "label" if statistic.has_event and not k else "number")
+            resolve(spec, self.source, "label" if k < statistic.n_labels else "number")
             for k, spec in enumerate(self.request.specs(statistic, self.source.names))
         ]
 
@@ -194,6 +194,10 @@ class Reader:
 
     def _use(self, statistic: Statistic, quantities: list[Quantity], mask: Mask | None) -> Use:
         beside = tuple(each.name for each in quantities)
+        if statistic.coding:
+            values = [self._values(each, mask) for each in quantities]
+            pairs = zip(quantities, statistic.coding.code(statistic, beside, values), strict=True)
+            return Use(statistic, tuple(self._place(each, mask, coded=own) for each, own in pairs))
         columns = tuple(
             self._place(each, mask, statistic if statistic.has_event and not k else None, beside)
             for k, each in enumerate(quantities)
@@ -225,10 +229,11 @@ class Reader:
         mask: Mask | None,
         events_of: Statistic | None = None,
         beside: tuple[str, ...] = (),
+        coded: Coded | None = None,
     ) -> int:
         """A column's number. A duration's unit will depend on the columns `beside` it."""
-        name, outcomes, unit = quantity.name, None, None
-        values = self._values(quantity, mask)
+        name, unit = quantity.name, None
+        values, outcomes, reading = coded or Coded(self._values(quantity, mask))
         _require_row_by_row(quantity, self._positions(mask))
         if events_of is not None:
             if not (events_of.event is None and is_numbers(values) and is_binary(values)):
@@ -236,7 +241,7 @@ class Reader:
         elif values.dtype.kind == "m":
             values, unit = (pd.TimedeltaIndex(values) / pd.Timedelta(seconds=1)).values, "seconds"
         rows = None if mask is None else mask.tobytes()
-        key = (quantity if quantity.given else name, outcomes, rows, unit and beside)
+        key = (quantity if quantity.given else name, outcomes, reading, rows, unit and beside)
         if key not in self._places:
             self._places[key] = len(self.columns)
             self.columns.append(_spread(np.array(as_numbers(name, values)), mask))

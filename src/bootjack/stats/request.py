@@ -1,15 +1,17 @@
 """What a call of `bj.bootstrap` asks for, apart from its data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from bootjack import stats
+from bootjack.data.frames import Source, as_source
 from bootjack.data.rows import Missing, Spec
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.stats.declaration import Statistic, several
+from bootjack.stats import scikit, wide
+from bootjack.stats.declaration import Statistic, is_names, several
 from bootjack.stats.functions.returns import name_of
 from bootjack.stats.terms import CONTRASTS
 
@@ -104,11 +106,38 @@ class StatisticsRequest:
         )
         return replace(self, statistics=tuple(found)) if vectors else self
 
+    def with_metrics(self, samples: tuple[Any, ...]) -> "StatisticsRequest":
+        """The same, with scikit-learn's metrics replaced by built-in ones of their names."""
+        metrics = [scikit.metric_for(each) for _, each in self.statistics]
+        if not any(metrics) or self.paired is False:
+            return self
+        sources: Sequence[Source] = [as_source(each) for each in samples]
+        found = [
+            (
+                name or default_name(each, [*map(str, getattr(each, "columns", ()))]),
+                metric if metric and scikit.suits(metric, sources) else each,
+            )
+            for (name, each), metric in zip(self.statistics, metrics, strict=True)
+        ]
+        return replace(self, statistics=tuple(found))
+
+    def written_out(self, names: tuple[str, ...], *, truth_first: bool) -> "StatisticsRequest":
+        """The same, with a statistic for each column, pair of columns or model."""
+        free, found = self.free_columns(names), list[Any]()
+        for name, each in self.statistics:
+            known = isinstance(each, Statistic)
+            found += (
+                wide.each_of(name, each, free, truth_first=truth_first) if known else [(name, each)]
+            )
+        return replace(self, statistics=tuple(found))
+
     def require_named(self, names: tuple[str, ...]) -> None:
         """Refuse columns that would not come with the rows of other data."""
         columns = [spec for each in self.built_in for spec in (*each.columns, *each.adjust)]
         in_data = all(isinstance(spec, str) and spec in names for spec in self.labels)
-        if not (in_data and all(isinstance(spec, str | None) for spec in columns)):
+        if not (
+            in_data and all(isinstance(spec, str | None) or is_names(spec) for spec in columns)
+        ):
             raise BootjackError(
                 "Separate arrays cannot follow the rows into a new data set. Put them in the "
                 "frame, and give bj.bootstrap their names."

@@ -108,7 +108,9 @@ def read_sample(
     # How many rows fall in a group is part of the sampling error of its total, and of a survey.
     domains = draws_units and (request.has_totals or "weights" in request.options)
     stratify = stratify and (len(sources) > 1 or not domains)
-    count = len(sources)
+    count, first_source = len(sources), sources[0]
+    truth_first = isinstance(first_source, Pairs) and len(first_source.parts[0].names) == 1
+    request = request.written_out(first_source.names, truth_first=truth_first)
     readers = [Reader(each, _for_sample(request, k, count)) for k, each in enumerate(sources)]
     for reader in readers:
         reader.read(new_values, draws_units, stratify, readers if paired and count > 1 else ())
