@@ -192,7 +192,7 @@ class Fit(Shown):
             seed = seed_for(rng, checkpoint)
             source = Coefficients(fitting.stratified(strata), scheme, seed, execution)
             calls = (
-                Call(fitting.spec.name, {"formula": fitting.design.formula, **fitting.options}),
+                fitting.call,
                 Call("bootstrap", {"scheme": source.run.scheme, "strata": strata}),
             )
             about = Provenance(fitting.title, fitting.facts, notes=fitting.notes, calls=calls)
@@ -287,3 +287,10 @@ class Fit(Shown):
 def fitting_of(fit: Fit) -> Fitting:
     """The record behind a fit, for the rest of the interface."""
     return fit._fitting
+
+
+def fittings_of(fits: Any, option: str) -> dict[str, Fitting]:
+    """The records behind an option that gives fits by name."""
+    if not (isinstance(fits, Mapping) and all(isinstance(fit, Fit) for fit in fits.values())):
+        raise BootjackError(f"{option}= takes fits by name, as in {{'p': bj.logit(...)}}.")
+    return {name: fit._fitting for name, fit in fits.items()}

@@ -1,12 +1,14 @@
 """The functions that fit models."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from bootjack.api.fit import Fit
+from bootjack.api.fit import Fit, fittings_of
 from bootjack.data.design import build_design
 from bootjack.data.rows import Missing
 from bootjack.engine import blas
 from bootjack.errors import warn
+from bootjack.interrupt import uninterrupted
 from bootjack.models.fitting import Fitting
 from bootjack.models.specs import MODELS
 
@@ -15,8 +17,14 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
     """Fit the model that one of the functions below is named for."""
     spec, options = MODELS[name], {k: v for k, v in options.items() if v is not None}
     with blas.one_thread():
-        design, matrix = build_design(formula, data, response=spec.response, **options)
-        fitting = Fitting.of(spec, design, matrix, options)
+        if earlier := fittings_of(options.pop("fitted", {}), "fitted"):
+            with uninterrupted():
+                from bootjack.steps.fitted import fit_chained
+
+            fitting = fit_chained(spec, formula, data, earlier, options)
+        else:
+            design, matrix = build_design(formula, data, response=spec.response, **options)
+            fitting = Fitting.of(spec, design, matrix, options)
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)
@@ -30,6 +38,7 @@ def linear(
     weights: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
 ) -> Fit:
     """Least squares. The other models take the same arguments.
@@ -43,6 +52,8 @@ def linear(
         weights: Sampling or precision weights. Their scale does not matter.
         frequency: How many rows each row stands for.
         offset: A column added to the linear predictor.
+        fitted: Earlier fits to the same data, by name. Each name is then a column of that fit's
+            expected responses, and every replicate refits the whole chain.
         missing: "drop" leaves incomplete rows out and counts them; "raise" refuses them.
 
     Returns:
@@ -64,6 +75,7 @@ def linear_probability(
     weights: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
 ) -> Fit:
     """Least squares on a binary response, with robust errors by default.
@@ -91,6 +103,7 @@ def logit(
     weights: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
 ) -> Fit:
     """Logistic regression.
@@ -117,6 +130,7 @@ def probit(
     weights: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
 ) -> Fit:
     """Probit regression.
@@ -168,6 +182,7 @@ def poisson(
     weights: Any = None,
     frequency: Any = None,
     offset: Any = None,
+    fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
 ) -> Fit:
     """Poisson regression of counts, with a log link.

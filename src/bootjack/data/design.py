@@ -48,6 +48,7 @@ class Design:
 
     formula: str
     rows: Rows
+    response: Quantity
     response_name: str
     y: Array  # numbers, counts, 0 and 1, or category codes with the base last
     categories: tuple[Any, ...] | None  # in the order of the codes
@@ -176,6 +177,7 @@ def build_design(
     design = Design(
         formula=formula,
         rows=rows,
+        response=outcome,
         response_name=outcome.name,
         y=y,
         categories=labels,

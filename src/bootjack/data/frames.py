@@ -22,6 +22,8 @@ UNNAMED = "x"  # the name of a lone column that has none
 
 def as_source(data: Any) -> "Source":
     """Take a snapshot of a frame, a dict of arrays, a Series, an array or a list."""
+    if isinstance(data, Source):
+        return data
     if isinstance(data, np.ndarray | list | tuple | range):
         return ArraySource(_array(data))
     if isinstance(data, pd.DataFrame | pd.Series):

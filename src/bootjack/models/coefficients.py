@@ -44,7 +44,7 @@ class Coefficients(Estimator):
         _require_suitable(fitting, scheme)
         influences = partial(solution.influences, units)
         sampler = scheme.bind(Setting(units, seed, influences, self._numbers, self._fitted))
-        self.run = Run(fitting.design.rows, units, scheme, sampler, seed, execution)
+        self.run = Run(fitting.rows, units, scheme, sampler, seed, execution)
         self.terms, self.estimate = [Term(name) for name in fitting.terms], solution.coef
         self.refits = solution.refits(units, exchangeable=sampler.exchangeable)
 
@@ -166,7 +166,7 @@ class Coefficients(Estimator):
         return run.rows.native(rows, new)
 
     def _numbers(self, spec: Any) -> Array:
-        values, sets = self.fitting.design.rows.numbers(spec), self.fitting.sets
+        values, sets = self.fitting.rows.numbers(spec), self.fitting.sets
         return values if sets is None else values[sets.last]
 
     def _fitted(self) -> Fitted:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bootjack.arrays import Array
 from bootjack.data.design import Design
+from bootjack.data.rows import Rows
 from bootjack.data.units import Units
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
@@ -21,7 +22,7 @@ from bootjack.models.model import Model
 from bootjack.models.solution import Factory, Solution
 from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import Deleter
-from bootjack.run.provenance import Layout, ModelErrors
+from bootjack.run.provenance import Call, Layout, ModelErrors
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.run.terms import Term
 
@@ -44,6 +45,20 @@ class Fitting:
         units = design.rows.units if sets is None else _by_set(design, sets)
         solve: Factory = spec.solve
         return cls(spec, design, solve(spec, design, x, units, sets, options), units, sets, options)
+
+    @property
+    def rows(self) -> Rows:
+        """The rows that are resampled."""
+        return self.design.rows
+
+    @property
+    def call(self) -> Call:
+        """The call that made it, for a saved run."""
+        return Call(self.spec.name, {"formula": self.design.formula, **self.options})
+
+    def completed(self, data: Any) -> Any:
+        """New data, with any columns that the model computes for itself."""
+        return data
 
     @property
     def model(self) -> Model:
@@ -104,7 +119,7 @@ class Fitting:
     def stratified(self, strata: Any) -> "Fitting":
         if strata is None:
             return self
-        found = self.design.rows.stratified(strata)
+        found = self.rows.stratified(strata)
         if self.sets is None:
             return replace(self, units=found)
         units = replace(self.units, strata=found.strata, stratum_labels=found.stratum_labels)

@@ -34,7 +34,7 @@ def new_rows(
     if offset is not None and "offset" not in fitting.spec.options:
         raise BootjackError(f"A {fitting.spec.name} model has no offset.")
     sets = fitting.sets if data is None else choice_sets(fitting, data)
-    data = fitting.design.rows.frame if data is None else data
+    data = fitting.design.rows.frame if data is None else fitting.completed(data)
     x, total = fitting.design.encode(data, offset=offset, exposure=exposure)
     return *arrange(fitting.spec, fitting.design, x, total, sets), sets, as_source(data).index
 

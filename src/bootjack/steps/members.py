@@ -77,7 +77,7 @@ class FitStep:
 
     @property
     def rows(self) -> Rows:
-        return self.fitting.design.rows
+        return self.fitting.rows
 
     def influences(self) -> Array:
         return self.fitting.solution.influences(self.fitting.units)
