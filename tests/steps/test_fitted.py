@@ -160,3 +160,19 @@ def test_what_is_refused():
     }.items():
         with pytest.raises(bj.BootjackError, match=message):
             call()
+
+
+def test_a_chain_is_saved_and_extended(tmp_path):
+    d = study()
+    boot = three_steps(d).bootstrap(n_resamples=130, rng=1)
+    three_steps(d).bootstrap(n_resamples=100, rng=1).save(tmp_path / "run.bj")
+    again = bj.load(tmp_path / "run.bj", data=d).extend(30)
+    np.testing.assert_allclose(again.replicates, boot.replicates, rtol=1e-12)
+
+
+def test_code_that_reads_a_fitted_column_is_not_run_from_a_file(tmp_path):
+    d = study()
+    fit = bj.linear("y ~ t", d, fitted={"p": bj.logit("t ~ x", d)}, weights="np.asarray(p)")
+    fit.bootstrap(n_resamples=100, rng=1).save(tmp_path / "run.bj")
+    with pytest.raises(bj.BootjackError, match="never run"):
+        bj.load(tmp_path / "run.bj", data=d)

@@ -11,7 +11,7 @@ from bootjack.arrays import Array
 from bootjack.data.frames import as_source
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
-from bootjack.run.provenance import Loaded
+from bootjack.run.provenance import Call, Loaded
 from bootjack.run.replicates import Replicates
 from bootjack.saving import concealment, schema
 from bootjack.saving.checks import reproduces
@@ -19,7 +19,7 @@ from bootjack.saving.expressions import is_plain
 from bootjack.saving.interface import WHERE, Interface
 from bootjack.saving.keys import key_for, secret_of
 from bootjack.saving.recipes import python_lines
-from bootjack.saving.values import decode, omits, parts
+from bootjack.saving.values import decode, omits, within
 from bootjack.stats.sample import samples_in
 
 Then = Callable[[Any], Any]
@@ -76,9 +76,9 @@ class Restoring:
             raise unknown("argument of this run", name, [*sorted(own), *WHERE])
         columns = [as_source(each).names for each in samples_in(self.data)]
         for i, call in enumerate(recipe.making if self.then else recipe.calls):
-            for name, value in call.arguments.items():
+            for name in call.arguments:
                 key = name if i < len(recipe.making) else "then"
-                if key not in self.again and (why := self._lack(call.name, name, value, columns)):
+                if key not in self.again and (why := self._lack(call, name, columns)):
                     needed[key] = why
         if needed:
             reasons = "; ".join(f"⟦{name}=⟧ {reason}" for name, reason in needed.items())
@@ -91,21 +91,25 @@ class Restoring:
                 f"in bj.load(path, data=data, {example}). The run was made by: {'; '.join(made)}"
             )
 
-    def _lack(self, call: str, name: str, value: Any, columns: Sequence[Any]) -> str | None:
+    def _lack(self, call: Call, name: str, columns: Sequence[Any]) -> str | None:
         """Why an argument cannot be taken from the file, if it cannot."""
-        if omits(value):
+        if omits(value := call.arguments[name]):
             return "held a function or values, which are never saved"
-        for part in parts({"call": call, "arguments": {name: value}}):
-            match part:
-                case {"call": inner, "arguments": named}:
-                    allowed = named.keys() <= self.interface.settable(inner)
-                case str() if self.interface.evaluates(call, name):
-                    allowed = all(is_plain(part, names) for names in columns)
-                case _:
-                    continue
-            if not allowed:
-                return "is more than plain arithmetic, and code from a file is never run"
+        added = tuple(self.again.get("fitted") or _fitted_names(call.arguments))
+        if not (name in self.interface.settable(call.name) and self._plain(value, columns, added)):
+            return "is more than plain arithmetic, and code from a file is never run"
         return None
+
+    def _plain(self, value: Any, columns: Sequence[Any], added: tuple[str, ...]) -> bool:
+        """A call's expressions see the data's columns and those that its own `fitted=` has added."""
+        match value:
+            case str():
+                return all(is_plain(value, (*names, *added)) for names in columns)
+            case {"call": inner, "arguments": named}:
+                if not named.keys() <= self.interface.settable(inner):
+                    return False
+                added = _fitted_names(named)
+        return all(self._plain(each, columns, added) for each in within(value))
 
     def restored(
         self, redrawn: Callable[[Replicates], Replicates] | None = None, **options: Any
@@ -188,3 +192,10 @@ class Restoring:
             raise Mismatch(text, fresh, same_data=True)
         draws = fresh.draws if stand_ins else draws
         return replace(fresh, estimate=saved.estimate, draws=draws, known=[], likelihoods={})
+
+
+def _fitted_names(arguments: Mapping[str, Any]) -> tuple[str, ...]:
+    match arguments:
+        case {"fitted": {"dict": dict(named)}}:
+            return tuple(named)
+    return ()

@@ -113,17 +113,20 @@ def _omitted(value: Any) -> Omitted:
     return Omitted(value, omitted="your own function", hash=digest.hexdigest()[:16])
 
 
+def within(value: Any) -> list[Any]:
+    """The items or arguments of an encoded value."""
+    match value:
+        case {"list": list(items)}:
+            return items
+        case {"dict": dict(named)} | {"arguments": dict(named)}:
+            return list(named.values())
+    return []
+
+
 def parts(value: Any) -> Iterator[Any]:
     """An encoded value, and every one within it."""
     yield value
-    match value:
-        case {"list": list(items)}:
-            inner = items
-        case {"dict": dict(named)} | {"arguments": dict(named)}:
-            inner = list(named.values())
-        case _:
-            inner = []
-    for each in inner:
+    for each in within(value):
         yield from parts(each)
 
 

@@ -56,9 +56,7 @@ def extended(data: Any, fitted: Mapping[str, Fitting]) -> tuple[Extended, dict[s
         if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
             raise BootjackError(f"A fitted column needs a plain name such as 'p', not {name!r}.")
         if name in source:
-            raise BootjackError(
-                f"The data have a column {name!r}. Give the fitted one another name."
-            )
+            raise BootjackError(f"The data have a column {name!r}. Rename the fitted one.")
         own = (c.name for c in link.rows.used if link.rows.source.owns(c))
         lacking = [each for each in own if find_column(each, source.names) is None]
         if lacking or len(link.rows.source.index) != len(source.index):
