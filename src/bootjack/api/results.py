@@ -18,9 +18,10 @@ from bootjack.reports.views import Intervals, view_of_rows
 from bootjack.run.derived import derive
 from bootjack.run.estimator import require_replicate
 from bootjack.run.external import read_replicates
+from bootjack.run.families import Adjustment
 from bootjack.run.influence import most_influential
 from bootjack.run.provenance import Call, Public
-from bootjack.run.replicates import Replicates, as_frame
+from bootjack.run.replicates import Replicates
 from bootjack.run.selection import Patterns, as_patterns, select
 
 
@@ -94,8 +95,12 @@ class Bootstrap(Shown):
         alternative: str = "two-sided",
         simultaneous: bool = False,
         p_values: bool = False,
+        adjust: str | None = None,
     ) -> pd.DataFrame:
         """A row for each term, with its standard error and interval.
+
+        Terms of groups or segments end with columns to filter by: `statistic`, `group`,
+        `contrast` and `segment`.
 
         Args:
             level: The confidence level.
@@ -104,18 +109,16 @@ class Bootstrap(Shown):
             alternative: "less" gives an upper limit alone, and "greater" a lower one.
             simultaneous: Widen the intervals so that all hold at once (sup-t).
             p_values: Add each term's default `null` and its own `p_value`.
+            adjust: Add those and `p_adjusted`, as `p_value` gives it.
 
         Examples:
             >>> bj.bootstrap([1, 4, 2, 8], rng=1).summary(0.9)["estimate"].tolist()
             [3.75]
         """
-        table = as_frame(
-            self._stored.rows(level, method, alternative, simultaneous), self._stored.index
-        )
-        if not p_values:
-            return table
-        tested = self.p_value(method=method, alternative=alternative)
-        return table.assign(null=self._stored.nulls, p_value=tested)
+        asked, nulls = Intervals(level, method, alternative, simultaneous), self._stored.nulls
+        adjustment = Adjustment.of(self._stored, adjust, None)
+        tested = nulls if p_values or adjustment else None
+        return tables.summary_of(self._stored, asked.rows(self._stored), asked, tested, adjustment)
 
     def table(
         self,
@@ -126,6 +129,7 @@ class Bootstrap(Shown):
         simultaneous: bool = False,
         p_values: bool = False,
         null: float | Mapping[str, float] | None = None,
+        adjust: str | None = None,
     ) -> tables.ResultTable:
         """`summary` as it is printed, with its heading and notes. A `null` is as for `p_value`.
 
@@ -134,8 +138,10 @@ class Bootstrap(Shown):
             ['null', 'p-value']
         """
         asked = Intervals(level, method, alternative, simultaneous)
-        nulls = self._stored.nulls_given(null) if p_values or null is not None else None
-        return tables.of_intervals(self._stored, asked, nulls)
+        adjustment = Adjustment.of(self._stored, adjust, null)
+        tested = p_values or adjustment or null is not None
+        nulls = self._stored.nulls_given(null) if tested else None
+        return tables.of_intervals(self._stored, asked, nulls, adjustment)
 
     def view(self) -> View:
         """What is printed, in parts."""
@@ -155,6 +161,7 @@ class Bootstrap(Shown):
         *,
         method: str = "auto",
         alternative: str = "two-sided",
+        adjust: str | None = None,
     ) -> pd.Series:
         """One minus the level at which each term's interval just reaches the null.
 
@@ -163,12 +170,21 @@ class Bootstrap(Shown):
                 there is no effect. One that has none, such as a group's own mean, gets NaN.
             method: As for `summary`.
             alternative: As for `summary`.
+            adjust: Allow for the number of tests: "stepdown" (Romano and Wolf's, from the
+                replicates), "holm", or "fdr" (Benjamini and Hochberg's). If there are contrasts,
+                the family is those and any term that `null` names, and the others get NaN.
 
         Examples:
             >>> bool(bj.bootstrap([1, 4, 2, 8], rng=1).p_value(3).iloc[0] > 0.05)
             True
         """
-        values = self._stored.p_values(self._stored.nulls_given(null), method, alternative)
+        nulls, adjustment = (
+            self._stored.nulls_given(null),
+            Adjustment.of(self._stored, adjust, null),
+        )
+        values = self._stored.p_values(nulls, method, alternative)
+        if adjustment:
+            values = adjustment.p_values(self._stored, values, nulls, method, alternative).tolist()
         return pd.Series(values, self._stored.index, name="p_value")
 
     def select(self, terms: Patterns, *more: str) -> "Bootstrap":

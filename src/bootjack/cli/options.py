@@ -115,7 +115,9 @@ SECTIONS = {
     ],
     "Columns": [
         Option("--choice-set", "COLUMN", "Tells the decisions apart. Required.", ""),
-        Option("--compare", "COLUMN", "Groups to compare, each with the first.", "stat"),
+        Option("--compare", "COLUMN", "Groups to compare, each with the base.", "stat"),
+        Option("--by", "COLUMN", "Segments, each with all the terms. May be repeated.", "stat",
+               repeats=True),
         Option("--cluster", "COLUMN", "Rows that are resampled together.", "runs"),
         Option("--strata", "COLUMN", "Groups that are resampled apart.", "runs"),
         Option("--weights", "COLUMN", "Sampling or precision weights.", "runs"),
@@ -124,16 +126,20 @@ SECTIONS = {
         Option("--offset", "COLUMN", "Added to the linear predictor.", ""),
         Option("--event", "LABEL", "The outcome to count. Default: 1, or the second label.",
                ""),
-        Option("--base", "LABEL", "The category to compare with. Default: the last.",
-               ""),
+        Option("--base", "LABEL", "What to compare with. Default: the first group, or a model's "
+               "last category.", "stat"),
         Option("--missing", "RULE", "For incomplete rows: {}. Default: drop, by which each "
                "statistic keeps its own complete rows.", "runs",
                kind=_choice("drop listwise raise")),
     ],
     "Statistics": [
         Option("--q", "LEVELS", "The levels of 'quantile', such as 0.1,0.9.", "stat", repeats=True),
-        Option("--trim", "SHARE", "What 'trimmed-mean' cuts from each end. Default: 0.1.", "stat",
-               kind=_NUMBER),
+        Option("--trim", "SHARE", "What 'trimmed-mean' cuts or 'winsorized-mean' caps at each end. "
+               "Default: 0.1.", "stat", kind=_NUMBER),
+        Option("--contrast", "KIND", "Of a group with the base: {}. Default: difference.", "stat",
+               kind=_choice("difference ratio lift")),
+        Option("--adjust", "COLUMN", "A value from before the experiment, for each mean and ratio "
+               "(CUPED). May be repeated.", "stat", repeats=True),
     ],
     "Resampling": [
         Option("-B --n-resamples", "N", "The number of replicates. Default: 9999.", "runs",
@@ -184,6 +190,8 @@ SECTIONS = {
                "a lower one.", kind=_choice("two-sided less greater")),
         Option("--simultaneous", None, "Widen a table's intervals so that all hold at once."),
         Option("--p-values", None, "Add each term's value under no effect, and its p-value."),
+        Option("--p-adjust", "METHOD", "Add p-values adjusted for the number of a table's "
+               "contrasts, or else terms: {}.", kind=_choice("stepdown holm fdr")),
         Option("--null", "[TERM=]VALUE", "Add p-values against this. May be repeated.",
                repeats=True),
         Option("--vcov", "NAME", "The model's own errors: {}.", "model",

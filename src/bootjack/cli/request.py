@@ -99,7 +99,9 @@ class Request:
     def read(self, path: str) -> Any:
         """A file's table. Any argument that takes a column, or a word in it, may be a name."""
         given = [self._values.get("formula"), *self._values.get("columns", ())]
-        given += self.given(_section("Columns") - {"event", "base", "missing"}).values()
+        named = self.given(_section("Columns") - {"event", "base", "missing"} | {"adjust"})
+        for value in named.values():
+            given += value if isinstance(value, tuple) else [value]
         texts = [text for text in given if text is not None]
         words = (found[1] or found[2] for text in texts for found in _NAME.finditer(text))
         return bj.read_table(path, columns=[*texts, *filter(None, words)], **self.given(READING))

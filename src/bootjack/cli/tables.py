@@ -54,7 +54,9 @@ def summary(boot: bj.Bootstrap, request: Request, *, tested: bool) -> bj.ResultT
         term: null for term in boot.terms if (null := given.get(term, given.get(None))) is not None
     }
     shown = bool(request.p_values or request.nulls)
-    return boot.table(**request.given(INTERVALS), p_values=shown, null=nulls or None)
+    own = (nulls or None) if any(given) else given.get(None)  # a named term joins the family
+    options = request.given(INTERVALS)
+    return boot.table(**options, p_values=shown, null=own, adjust=request.p_adjust)
 
 
 def of_the_fit(fit: bj.Fit, request: Request, running: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -3,7 +3,7 @@
 import math
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bootjack.errors import printable as printable
@@ -39,11 +39,18 @@ def number(value: float, scale: float) -> str:
     return f"{value:z.{min(max(digits, 0), 15)}e}"
 
 
-def interval(low: float, high: float, scale: float) -> str:
+def percentage(value: float, scale: float) -> str:
+    """As `number`, for a share."""
+    return number(100 * value, 100 * scale) + "%" * math.isfinite(value)
+
+
+def interval(
+    low: float, high: float, scale: float, show: Callable[[float, float], str] = number
+) -> str:
     """Two limits, or a dash if neither is known."""
     if math.isnan(low) and math.isnan(high):
         return "-"
-    return f"({number(low, scale)}, {number(high, scale)})"
+    return f"({show(low, scale)}, {show(high, scale)})"
 
 
 def interval_name(level: float) -> str:

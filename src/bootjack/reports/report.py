@@ -201,6 +201,7 @@ def _repeating(table: ResultTable, command: Sequence[str] | None) -> Section:
     usual = Intervals()._asdict()
     changed = {k: encode(v) for k, v in table._intervals._asdict().items() if v != usual[k]}
     changed |= {"p_values": True} if "p_value" in table.summary() else {}
+    changed |= {"adjust": table._fields["adjust"]} if "adjust" in table._fields else {}
     how = "Read the data into the variable “data”, and run this Python."
     if not whole:
         how += " Each “...” stands for a function or values that you must supply."

@@ -11,8 +11,11 @@ from bootjack.display.bayes_text import Page
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, number, p_value
 from bootjack.errors import BootjackError, Message
+from bootjack.inference.row import Row
 from bootjack.interrupt import uninterrupted
 from bootjack.reports.views import Intervals, header_facts, view_of_rows
+from bootjack.run.facets import facet_columns
+from bootjack.run.families import Adjustment
 from bootjack.run.influence import most_influential
 from bootjack.run.replicates import Replicates, as_frame
 
@@ -108,31 +111,59 @@ def _level_of(result: Any, options: Mapping[str, Any]) -> float:
     return options.get("level", getattr(result, "level", Intervals().level))
 
 
-def of_intervals(boot: Replicates, asked: Intervals, nulls: Sequence[float] | None) -> ResultTable:
+def summary_of(
+    boot: Replicates,
+    rows: Sequence[Row],
+    asked: Intervals,
+    nulls: Sequence[float] | None,
+    adjustment: Adjustment | None,
+) -> pd.DataFrame:
+    """The rows; given nulls, the p-values; and then what each term is of."""
+    more: dict[str, Any] = {}
+    if nulls is not None:
+        how = asked.method, asked.alternative
+        more = {"null": nulls, "p_value": boot.p_values(nulls, *how)}
+        if adjustment:
+            more["p_adjusted"] = adjustment.p_values(boot, more["p_value"], nulls, *how)
+    more |= facet_columns(boot.terms)
+    frame = as_frame(rows, boot.index)
+    return frame.assign(**more) if more else frame
+
+
+def of_intervals(
+    boot: Replicates,
+    asked: Intervals,
+    nulls: Sequence[float] | None,
+    adjustment: Adjustment | None = None,
+) -> ResultTable:
     """A bootstrap's intervals and, given nulls, its p-values."""
     rows = asked.rows(boot)
-    frame, view = as_frame(rows, boot.index), view_of_rows(boot, rows, asked)
+    frame, view = summary_of(boot, rows, asked, nulls, adjustment), view_of_rows(boot, rows, asked)
     if nulls is not None:
-        values = boot.p_values(nulls, asked.method, asked.alternative)
-        frame = frame.assign(null=nulls, p_value=values)
-        view = _with_tests(view, nulls, values, asked.simultaneous)
+        view = _with_tests(view, boot, frame, asked.simultaneous, adjustment)
     fields = {name: getattr(asked, name) for name in ("level", "alternative", "simultaneous")}
+    fields |= {"adjust": adjustment.method} if adjustment else {}
     return ResultTable(frame, view, header_facts(boot) | fields, boot, asked)
 
 
-def _with_tests(view: View, nulls: Sequence[float], values: list[float], joint: bool) -> View:
+def _with_tests(
+    view: View, boot: Replicates, frame: pd.DataFrame, joint: bool, adjustment: Adjustment | None
+) -> View:
     """The view with p-values just after the bootstrap's interval."""
-    cells = [
-        ["", ""] if math.isnan(null) else [f"{null:.10g}", p_value(p)]
-        for null, p in zip(nulls, values, strict=True)
-    ]
-    header, *rows = (
-        [*row[:4], *more, *row[4:]]
-        for row, more in zip([view.header, *view.rows], [["null", "p-value"], *cells], strict=True)
-    )
-    notes = list(view.notes)
-    if joint:
+    nulls, values, notes = frame["null"].tolist(), frame["p_value"].tolist(), list(view.notes)
+    cells = [["null", "p-value"]]
+    for term, null, p in zip(boot.terms, nulls, values, strict=True):
+        shown = f"{100 * null:.10g}%" if term.percent else f"{null:.10g}"
+        cells.append(["", ""] if math.isnan(null) else [shown, p_value(p)])
+    if adjustment:
+        adjusted = frame["p_adjusted"].to_numpy()
+        texts = ["adjusted", *("" if math.isnan(p) else p_value(p) for p in adjusted)]
+        cells = [[*row, text] for row, text in zip(cells, texts, strict=True)]
+        notes += adjustment.notes(boot, values, adjusted)
+    elif joint:
         notes.append("Each p-value is for its term alone; only the intervals are simultaneous.")
+    lines = zip([view.header, *view.rows], cells, strict=True)
+    header, *rows = ([*row[:4], *more, *row[4:]] for row, more in lines)
     if any(map(math.isnan, nulls)):
         how = "⟦null={term: value}|--null TERM=VALUE⟧"
         notes.append(Message(f"A term with no natural null has no p-value. Give one with {how}."))

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bootjack.display.text import View, accuracy, interval, interval_name, number, p_value
+from bootjack.display.text import (
+    View,
+    accuracy,
+    interval,
+    interval_name,
+    number,
+    p_value,
+    percentage,
+)
 from bootjack.inference.row import Row
 from bootjack.models.wald import wald_table, widened
 from bootjack.run.provenance import ModelErrors
@@ -26,9 +34,11 @@ class Intervals(NamedTuple):
         return boot.rows(*self)
 
 
-def _cells(estimate: float, std_error: float, low: float, high: float) -> list[str]:
-    scale = accuracy(std_error, low, high)
-    return [number(estimate, scale), number(std_error, std_error), interval(low, high, scale)]
+def _cells(
+    estimate: float, std_error: float, low: float, high: float, percent: bool = False
+) -> list[str]:
+    scale, show = accuracy(std_error, low, high), percentage if percent else number
+    return [show(estimate, scale), show(std_error, std_error), interval(low, high, scale, show)]
 
 
 def fit_view(
@@ -52,7 +62,7 @@ def fit_view(
 
 def cells_of(boot: Replicates, rows: Sequence[Row]) -> list[list[str]]:
     """By term, its name, estimate, standard error and interval as they are printed."""
-    return [[term, *_cells(*row[:4])] for term, row in zip(boot.names, rows, strict=True)]
+    return [[t.name, *_cells(*row[:4], t.percent)] for t, row in zip(boot.terms, rows, strict=True)]
 
 
 def view_of_rows(boot: Replicates, rows: Sequence[Row], asked: Intervals) -> View:

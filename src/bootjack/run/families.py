@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
-from bootjack.errors import BootjackError, Message, unknown
+from bootjack.errors import Message, unknown
 from bootjack.inference import multiplicity
 from bootjack.inference.intervals import sides_of
 from bootjack.run.replicates import Replicates
@@ -21,26 +21,15 @@ class Adjustment(NamedTuple):
     family: list[int]
 
     @classmethod
-    def of(
-        cls, boot: Replicates, method: str | None, family: str | Sequence[str] | None, null: Any
-    ) -> "Adjustment | None":
-        """By default the family is the contrasts and any term given a null by name, or else all."""
+    def of(cls, boot: Replicates, method: str | None, null: Any) -> "Adjustment | None":
+        """The family is the contrasts and any term given a null by name; without contrasts, all."""
         if method is None:
-            if family is not None:
-                raise BootjackError("⟦family=⟧ has no use without ⟦adjust=|--p-adjust⟧. Add that.")
             return None
         if not isinstance(method, str) or method not in multiplicity.ADJUSTMENTS:
             raise unknown("adjustment", method, multiplicity.ADJUSTMENTS)
-        if family is not None:
-            chosen = {*map(boot.position, [family] if isinstance(family, str) else family)}
-        elif chosen := {j for j, term in enumerate(boot.terms) if term.facets.contrast}:
-            named = dict(null) if isinstance(null, Mapping | pd.Series) else {}
-            chosen |= {*map(boot.position, named)}
-        else:
-            chosen = {*range(len(boot.terms))}
-        if not chosen:
-            raise BootjackError("⟦family=⟧ is empty. Name the terms that are tested together.")
-        return cls(method, sorted(chosen))
+        contrasts = {j for j, term in enumerate(boot.terms) if term.facets.contrast}
+        named = map(boot.position, dict(null) if isinstance(null, Mapping | pd.Series) else ())
+        return cls(method, sorted({*contrasts, *named} if contrasts else range(len(boot.terms))))
 
     def p_values(
         self,

@@ -12,12 +12,22 @@ from bootjack.cli.request import FILE, Analysis, Request, Subcommand, flag
 from bootjack.errors import BootjackError, listing, unknown
 
 _PERCENTILE = re.compile(r"p(100|\d\d?(?:\.\d+)?)", re.ASCII)
-_ROWS = ("cluster", "strata", "weights", "frequency", "missing", "compare")
+_ROWS = (
+    "cluster",
+    "strata",
+    "weights",
+    "frequency",
+    "missing",
+    "compare",
+    "base",
+    "contrast",
+    "by",
+)
 _HELP = f"""{FILE}
 
-STATISTIC is mean, sum, proportion, var, sd, median, trimmed-mean, quantile (with --q) or a
-percentile such as p90, of each COLUMN; or ratio, covariance, correlation or auc, of each pair of
-them. A COLUMN may be an expression, such as 'log(y + 1)'.
+STATISTIC is mean, sum, proportion, var, sd, median, trimmed-mean, winsorized-mean, quantile (with
+--q) or a percentile such as p90, of each COLUMN; or ratio, covariance, correlation or auc, of each
+pair of them. A COLUMN may be an expression, such as 'log(y + 1)'.
 
 Several statistics share their resamples. Join those of the same columns with commas, and start
 others after a lone +."""
