@@ -10,7 +10,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import bootjack as bj
-from bootjack.cli.main import main
+from bootjack.cli.main import run
 
 
 @pytest.fixture(scope="module")
@@ -78,10 +78,15 @@ def test_a_summary_is_filtered_by_its_columns_and_prints_percentages(boot):
     assert row[1] == f"{100 * boot.estimate[name]:.2f}%"
 
 
+def test_a_plain_comparison_has_facets_too(data):
+    boot = bj.bootstrap(data, {"y": bj.stats.mean("y")}, compare="arm", n_resamples=9, rng=1)
+    assert boot.facets.loc["y[c - a]"].tolist() == ["y", "c", "difference"]
+
+
 def test_the_command_gives_the_same_table(data, tmp_path, capfd):
     data.to_csv(path := tmp_path / "users.csv", index=False)
     words = "mean y --compare arm --base c --contrast lift --by os --adjust x --p-adjust stepdown"
-    main(["stat", str(path), *words.split(), "-B", "999", "--seed", "1", "--format", "csv"])
+    run(["stat", str(path), *words.split(), "-B", "999", "--seed", "1", "--format", "csv"])
     found = pd.read_csv(io.StringIO(capfd.readouterr().out), index_col="term")
     options = {"compare": "arm", "base": "c", "contrast": "lift", "by": "os", "rng": 1}
     boot = bj.bootstrap(data, bj.stats.mean("y", adjust="x"), n_resamples=999, **options)

@@ -18,6 +18,7 @@ from bootjack.reports.views import Intervals, view_of_rows
 from bootjack.run.derived import derive
 from bootjack.run.estimator import require_replicate
 from bootjack.run.external import read_replicates
+from bootjack.run.facets import facet_columns
 from bootjack.run.families import Adjustment
 from bootjack.run.influence import most_influential
 from bootjack.run.provenance import Call, Public
@@ -87,6 +88,11 @@ class Bootstrap(Shown):
         """What the heading says of the data, such as the rows used and the event."""
         return tuple(self._stored.provenance.facts)
 
+    @property
+    def facets(self) -> pd.DataFrame:
+        """By term, its `statistic` and any `group`, `contrast` and `segment`, to filter by."""
+        return pd.DataFrame(facet_columns(self._stored.terms), self._stored.index)
+
     def summary(
         self,
         level: float = 0.95,
@@ -99,8 +105,7 @@ class Bootstrap(Shown):
     ) -> pd.DataFrame:
         """A row for each term, with its standard error and interval.
 
-        Terms of groups or segments end with columns to filter by: `statistic`, `group`,
-        `contrast` and `segment`.
+        With segments, ratios or lifts, it ends with the columns of `facets`.
 
         Args:
             level: The confidence level.

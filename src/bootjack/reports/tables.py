@@ -14,7 +14,7 @@ from bootjack.errors import BootjackError, Message
 from bootjack.inference.row import Row
 from bootjack.interrupt import uninterrupted
 from bootjack.reports.views import Intervals, header_facts, view_of_rows
-from bootjack.run.facets import facet_columns
+from bootjack.run.facets import facet_columns, in_summary
 from bootjack.run.families import Adjustment
 from bootjack.run.influence import most_influential
 from bootjack.run.replicates import Replicates, as_frame
@@ -125,7 +125,7 @@ def summary_of(
         more = {"null": nulls, "p_value": boot.p_values(nulls, *how)}
         if adjustment:
             more["p_adjusted"] = adjustment.p_values(boot, more["p_value"], nulls, *how)
-    more |= facet_columns(boot.terms)
+    more |= facet_columns(boot.terms) if in_summary(boot.terms) else {}
     frame = as_frame(rows, boot.index)
     return frame.assign(**more) if more else frame
 

@@ -5,8 +5,14 @@ from collections.abc import Sequence
 from bootjack.run.terms import Term
 
 
+def in_summary(terms: Sequence[Term]) -> bool:
+    """Whether a summary carries the columns. That of a plain comparison keeps to its numbers."""
+    facets = (term.facets for term in terms)
+    return any(each.segment or each.contrast not in (None, "difference") for each in facets)
+
+
 def facet_columns(terms: Sequence[Term]) -> dict[str, list[str]]:
-    """The columns that apply to any term, with "" for the other terms; none without groups."""
+    """The columns that apply to any term, with "" for the other terms."""
     facets = [term.facets for term in terms]
     columns = {
         "group": [each.group or "" for each in facets],
@@ -17,4 +23,4 @@ def facet_columns(terms: Sequence[Term]) -> dict[str, list[str]]:
     for name in dict.fromkeys(name for own in labels if len(own) > 1 for name in own):
         columns[f"segment_{name}"] = [own.get(name, "") for own in labels]
     columns = {name: column for name, column in columns.items() if any(column)}
-    return columns and {"statistic": [t.facets.statistic or t.name for t in terms], **columns}
+    return {"statistic": [t.facets.statistic or t.name for t in terms], **columns}
