@@ -1,0 +1,1 @@
+"""Quantile regression: an exact simplex solver, its errors, and how far its data reach."""
