@@ -1,0 +1,64 @@
+"""A term across quantiles: its estimates joined, within the band of their intervals."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bootjack.display.axes import BLUE, GREY, LITERAL, label, name_axis
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PANEL_SIZE = (3.6, 2.7)  # inches
+ABREAST = 3
+_MARKED = 20  # quantiles: with more, the marks would merge
+
+
+def plot_across(ax: "Axes", name: str, table: pd.DataFrame, null: float, what: str) -> "Axes":
+    """`table` is a summary by quantile. An unbounded interval runs off the panel, with an arrow."""
+    table = table.sort_index()
+    q, (estimate, low, high) = table.index, table[["estimate", "conf_low", "conf_high"]].to_numpy().T
+    shown = np.concatenate([estimate, low, high])
+    shown = shown[np.isfinite(shown)]
+    bottom, top = (shown.min(), shown.max()) if shown.size else (0.0, 0.0)
+    room = (top - bottom) or abs(top) or 1.0
+    if bottom - room < null < top + room:  # a null further off would flatten the curve
+        bottom, top = min(bottom, null), max(top, null)
+        ax.axhline(null, color=GREY, linewidth=0.8, linestyle="--")
+    bottom, top = bottom - 0.1 * room, top + 0.1 * room
+    band = low.clip(bottom, top), high.clip(bottom, top)
+    ax.fill_between(q, *band, color=BLUE, alpha=0.15, linewidth=0)
+    few = len(q) <= _MARKED
+    if few:
+        ax.vlines(q, *band, color=BLUE, alpha=0.35, linewidth=1)
+    for limits, edge, marker in ((low, bottom, 11), (high, top, 10)):  # carets that point outward
+        at = q[np.isinf(limits)]
+        ax.scatter(at, np.full(len(at), edge), marker=marker, color=BLUE, clip_on=False)
+    ax.plot(q, estimate, color=BLUE, marker="o" if few else "", markersize=4)
+    ax.set(xlim=(0, 1), ylim=(bottom, top))
+    ax.set_title(label(name, 36), loc="left", fontsize="medium", **LITERAL)
+    ax.set_ylabel(f"estimate and {what}", fontsize="small")
+    return name_axis(ax, "quantile")
+
+
+def grid_shape(count: int) -> tuple[int, int]:
+    """The rows and columns of this many panels."""
+    rows = math.ceil(count / ABREAST)
+    return rows, math.ceil(count / rows)
+
+
+def grid_size(count: int) -> tuple[float, float]:
+    rows, columns = grid_shape(count)
+    return columns * PANEL_SIZE[0], rows * PANEL_SIZE[1]
+
+
+def panels_in(ax: "Axes", count: int) -> list["Axes"]:
+    """Axes that take the place of one in its figure's grid."""
+    if count == 1:
+        return [ax]
+    figure, place = ax.figure, ax.get_subplotspec()
+    cells = (place or figure.add_gridspec()[0]).subgridspec(*grid_shape(count))
+    ax.remove()
+    return [figure.add_subplot(cells[k]) for k in range(count)]
