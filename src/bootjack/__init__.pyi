@@ -18,6 +18,7 @@ from .api.models import poisson as poisson
 from .api.models import probit as probit
 from .api.output import Report as Report
 from .api.output import table as table
+from .api.quantiles import quantile_regression as quantile_regression
 from .api.results import Bootstrap as Bootstrap
 from .api.statistics import bootstrap as bootstrap
 from .bayes import likelihoods as likelihoods

@@ -23,7 +23,8 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
 
             fitting = fit_chained(spec, formula, data, earlier, options)
         else:
-            design, matrix = build_design(formula, data, response=spec.response, **options)
+            columns = {name: each for name, each in options.items() if name not in spec.settings}
+            design, matrix = build_design(formula, data, response=spec.response, **columns)
             fitting = Fitting.of(spec, design, matrix, options)
     for problem in fitting.problems:
         warn(problem)

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bootjack.display.axes import BLUE, GREY, LITERAL, label, name_axis
+from bootjack.display.axes import BLUE, GREY, LITERAL, axes_or_new, label, name_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PANEL_SIZE = (3.6, 2.7)  # inches
-ABREAST = 3
+ABREAST, MOST_PANELS = 3, 30
 _MARKED = 20  # quantiles: with more, the marks would merge
 
 
 def plot_across(ax: "Axes", name: str, table: pd.DataFrame, null: float, what: str) -> "Axes":
     """`table` is a summary by quantile. An unbounded interval runs off the panel, with an arrow."""
     table = table.sort_index()
-    q, (estimate, low, high) = table.index, table[["estimate", "conf_low", "conf_high"]].to_numpy().T
+    q, (estimate, low, high) = (
+        table.index,
+        table[["estimate", "conf_low", "conf_high"]].to_numpy().T,
+    )
     shown = np.concatenate([estimate, low, high])
     shown = shown[np.isfinite(shown)]
     bottom, top = (shown.min(), shown.max()) if shown.size else (0.0, 0.0)
@@ -43,22 +46,11 @@ def plot_across(ax: "Axes", name: str, table: pd.DataFrame, null: float, what: s
     return name_axis(ax, "quantile")
 
 
-def grid_shape(count: int) -> tuple[int, int]:
-    """The rows and columns of this many panels."""
+def new_panels(count: int) -> list["Axes"]:
+    """A new pyplot figure's axes, in as few rows as hold them."""
     rows = math.ceil(count / ABREAST)
-    return rows, math.ceil(count / rows)
-
-
-def grid_size(count: int) -> tuple[float, float]:
-    rows, columns = grid_shape(count)
-    return columns * PANEL_SIZE[0], rows * PANEL_SIZE[1]
-
-
-def panels_in(ax: "Axes", count: int) -> list["Axes"]:
-    """Axes that take the place of one in its figure's grid."""
-    if count == 1:
-        return [ax]
-    figure, place = ax.figure, ax.get_subplotspec()
-    cells = (place or figure.add_gridspec()[0]).subgridspec(*grid_shape(count))
-    ax.remove()
-    return [figure.add_subplot(cells[k]) for k in range(count)]
+    columns = math.ceil(count / rows)
+    whole = axes_or_new(None, (columns * PANEL_SIZE[0], rows * PANEL_SIZE[1]))
+    figure = whole.figure
+    figure.clear()
+    return [figure.add_subplot(rows, columns, k + 1) for k in range(count)]

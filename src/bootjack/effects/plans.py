@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from bootjack.effects.changes import Affected, inputs, reference_level
 from bootjack.effects.terms import ALONE, Comparisons
 from bootjack.errors import BootjackError, unknown
 from bootjack.memo import cached_property
-from bootjack.models.choice import arrange
+from bootjack.models.choice import ChoiceSets, arrange
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.models.means import Scenarios
@@ -84,8 +84,8 @@ class _Builder:
         return Averages(scenarios, slots, prior, counts, units)
 
 
-def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> EffectPlan:
-    """The average effect of one variable, or of each."""
+def effect_scenarios(source: Coefficients, variable: str | None, *, ratio: bool) -> _Builder:
+    """The changes in the design that the effect of one variable, or of each, compares."""
     fitting, built = source.original, _Builder(source)
     variables = _variables(fitting, variable)
     for each in variables:
@@ -93,6 +93,12 @@ def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> E
         (_number if each.levels is None else _contrasts)(built, part, each, ratio)
     if ratio and any(each.levels is None for each in variables):
         built.notes.append("The ratio for a number x compares x + 1 with x.")
+    return built
+
+
+def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> EffectPlan:
+    """The average effect of one variable, or of each."""
+    fitting, built = source.original, effect_scenarios(source, variable, ratio=ratio)
     n, sets, labels = fitting.units.n_rows, fitting.sets, _outcomes(fitting)
     if sets is None:
         averages = built.averages(np.tile(np.arange(len(labels)), (n, 1)), np.ones(n))
@@ -145,7 +151,8 @@ def _variables(fitting: Fitting, name: str | None) -> list[Variable]:
 def _contrasts(built: _Builder, part: Affected, variable: Variable, ratio: bool) -> None:
     name, base = variable.name, reference_level(part.design, variable)
     before, reference = part.at_level(name, base), ALONE
-    linear = built.source.model.problem.quadratic and not ratio
+    fitting = built.source.fitting
+    linear = bool(fitting.spec.least_squares or fitting.solution.quantiles) and not ratio
     if not linear:
         reference = built.add(part, before - part.observed)
     for level in variable.levels or ():
@@ -230,18 +237,26 @@ def _new_values(fitting: Fitting, change: Any) -> dict[str, Any]:
     return new
 
 
-def prediction_plan(
-    source: Coefficients, data: Any, average: bool, offset: Any, exposure: Any
-) -> EffectPlan:
-    """The expected response at each row of new data, or the average over those rows."""
-    fitting, units = source.original, None
+class PredictionRows(NamedTuple):
+    """New data as `new_rows` gives them, less any rows that an average leaves out."""
+
+    x: Array
+    offsets: Array
+    sets: ChoiceSets | None
+    index: pd.Index
+    weights: Array
+    notes: list[str]
+
+
+def prediction_rows(
+    fitting: Fitting, data: Any, average: bool, offset: Any, exposure: Any
+) -> PredictionRows:
     if average and fitting.sets is not None:
         raise BootjackError(
             "The chances in a choice set add up to 1, so their average says nothing. Leave out "
             "average=, or use shares(by=...)."
         )
     x, offsets, sets, index = new_rows(fitting, data, offset, exposure)
-    labels = _outcomes(fitting)
     weights, notes = row_weights(fitting, data) if average else (np.ones(len(x)), [])
     if average:
         if (gaps := np.isnan(x).any(axis=(1, 2)) | np.isnan(weights)).any():
@@ -249,19 +264,29 @@ def prediction_plan(
                 f"The average leaves out {gaps.sum():,} rows with missing or undefined values."
             ]
         kept = ~gaps & (weights > 0)
-        x, offsets, weights = x[kept], offsets[kept], weights[kept]
-        if _stand_for_units(source, index[kept]):
-            units = fitting.units
-            weights = weights if units.copies is None else weights / units.copies
-            notes.append(
-                "These are the fit's rows, and some coefficients rest on one unit. So the rows are "
-                "resampled with their units, and the average is for the population that those "
-                "come from."
-            )
+        x, offsets, index, weights = x[kept], offsets[kept], index[kept], weights[kept]
     if not len(x):
         raise BootjackError("There is no complete row to predict. Pass data with at least one.")
+    return PredictionRows(x, offsets, sets, index, weights, notes)
+
+
+def prediction_plan(
+    source: Coefficients, data: Any, average: bool, offset: Any, exposure: Any
+) -> EffectPlan:
+    """The expected response at each row of new data, or the average over those rows."""
+    fitting, units, labels = source.original, None, _outcomes(source.original)
+    found = prediction_rows(fitting, data, average, offset, exposure)
+    x, offsets, sets, index, weights, notes = found
+    if average and _stand_for_units(source, index):
+        units = fitting.units
+        weights = weights if units.copies is None else weights / units.copies
+        notes.append(
+            "These are the fit's rows, and some coefficients rest on one unit. So the rows are "
+            "resampled with their units, and the average is for the population that those come "
+            "from."
+        )
     scenarios, n = Scenarios.at(fitting.model, x, offsets), len(x)
-    rows = ["average"] if average else _row_names(index)
+    rows = ["average"] if average else row_names(index)
     terms = [label + row for label in labels for row in rows]
     if average:
         slots, first = np.tile(np.arange(len(labels)), (n, 1)), np.arange(len(labels))
@@ -285,7 +310,7 @@ def _stand_for_units(source: Coefficients, index: pd.Index) -> bool:
     return any(unit is not None for unit in source.resting)
 
 
-def _row_names(index: pd.Index) -> list[str]:
+def row_names(index: pd.Index) -> list[str]:
     """The rows' labels if they tell them apart, or else their positions."""
     names = [str(label) for label in index]
     return names if len(set(names)) == len(names) else [str(i) for i in range(len(names))]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bootjack.effects import quantiles
 from bootjack.effects.changes import Affected, inputs
 from bootjack.effects.estimator import EffectEstimator
 from bootjack.effects.plans import EffectPlan, effect_plan, prediction_plan, shares_plan
@@ -38,6 +39,11 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
     if scale not in _SCALES:
         raise unknown("scale", scale, _SCALES)
     source, ratio = _model(boot, "effect"), scale == "ratio"
+    title = f"Average effects, as {scale}s"
+    if source.fitting.solution.quantiles:
+        with blas.one_thread():
+            found, notes = quantiles.effects(boot, source, variable, ratio)
+        return _retitled(found, title, [*notes, CAUSAL])
 
     def plan() -> EffectPlan:
         made = effect_plan(source, variable, ratio=ratio)
@@ -48,7 +54,7 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
             )
         return replace(made, notes=[*notes, CAUSAL])
 
-    return _carried_out(boot, plan, f"Average effects, as {scale}s", float(ratio))
+    return _carried_out(boot, plan, title, float(ratio))
 
 
 def predictions(
@@ -56,6 +62,10 @@ def predictions(
 ) -> Replicates:
     source = _model(boot, "predict")
     title = "Average prediction" if average else "Predictions"
+    if source.fitting.solution.quantiles:
+        with blas.one_thread():
+            found, notes = quantiles.predictions(boot, source, data, average, offset, exposure)
+        return _retitled(found, title, notes)
     return _carried_out(
         boot, lambda: prediction_plan(source, data, average, offset, exposure), title
     )

@@ -14,6 +14,7 @@ from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
 from bootjack.inference.calibration import Calibration
+from bootjack.inference.methods import require_smooth
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models import influence
@@ -27,7 +28,6 @@ from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.resamples import data_rows, drawn_units, own_column, repeated_rows, rows_of
 from bootjack.run.run import Run
-from bootjack.run.terms import Term
 from bootjack.schemes.base import Fitted, Setting
 
 
@@ -45,7 +45,9 @@ class Coefficients(Estimator):
         influences = partial(solution.influences, units)
         sampler = scheme.bind(Setting(units, seed, influences, self._numbers, self._fitted))
         self.run = Run(fitting.rows, units, scheme, sampler, seed, execution)
-        self.terms, self.estimate = [Term(name) for name in fitting.terms], solution.coef
+        self.terms, self.estimate = solution.described(fitting.design, fitting.terms), solution.coef
+        if solution.quantiles and sampler.kind == "jackknife":
+            require_smooth("quantile")
         self.refits = solution.refits(units, exchangeable=sampler.exchangeable)
 
     @property
@@ -57,7 +59,11 @@ class Coefficients(Estimator):
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         base = self.run.calibration(n_parameters=self.fitting.solution.rank)
-        known = [base if unit is None else replace(base, rests_on=unit) for unit in self.resting]
+        own = self.fitting.solution.calibrations(self.run.units, base, self.run.pooling)
+        known = [
+            each if unit is None else replace(each, rests_on=unit)
+            for each, unit in zip(own, self.resting, strict=True)
+        ]
         if self.floors is None:
             return known
         floors = self.floors.of_coefficients(np.asarray(np.isinf(draws).any(axis=0)))
@@ -100,7 +106,7 @@ class Coefficients(Estimator):
         return errors.of_fit(), run.through(errors, 0, count) * run.sampler.spread
 
     def likelihood_cost(self) -> float:
-        if self.fitting.spec.least_squares:
+        if self.fitting.spec.least_squares or self.fitting.solution.quantiles:
             return 0
         p = self.model.rank  # some hundreds of refits, each with a fixed cost besides its sums
         return self.model.eta.size * (800 + p**2) + 2 * p**3 + 4e6

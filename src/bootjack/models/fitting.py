@@ -87,6 +87,9 @@ class Fitting:
             facts.append(f"{units.count:,} clusters")
         if units.weights is not None:
             facts.append("weighted")
+        if quantiles := self.solution.quantiles:
+            many = f"{len(quantiles)} quantiles from {min(quantiles)} to {max(quantiles)}"
+            facts.append(many if quantiles[1:] else f"quantile {quantiles[0]}")
         if design.categories is not None and self.sets is None:
             role = "base" if self.spec.by_category else "event"
             facts.append(f"{role}: {design.response_name} = {design.categories[-1]}")
@@ -110,7 +113,7 @@ class Fitting:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = (*self.design.rows.notes, *self.problems)
+        notes = (*self.design.rows.notes, *self.problems, *self.solution.notes(self.units))
         if self.spec.working and self.n_outside:
             counts = f"{self.n_outside:,} of {self.units.n_obs:,}"
             return (*notes, f"{counts} fitted probabilities lie outside 0 to 1.")
@@ -143,7 +146,8 @@ class Fitting:
     def default_vcov(self) -> str:
         if self.units.cluster is not None:
             return "cluster"
-        return "hc1" if self.spec.working or self.units.weights is not None else "model"
+        robust = self.spec.working or self.solution.quantiles or self.units.weights is not None
+        return "hc1" if robust else "model"
 
     def covariance(self, vcov: str) -> Array:
         """The covariance of the coefficients."""

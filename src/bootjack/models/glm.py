@@ -19,7 +19,7 @@ from bootjack.models.few_events import design_effect
 from bootjack.models.floors import Floors
 from bootjack.models.means import means
 from bootjack.models.model import Model, estimate
-from bootjack.models.solution import Solution
+from bootjack.models.solution import Solution, collinear, row_weights
 from bootjack.models.solver.basis import chunks
 from bootjack.models.solver.profile import profile_deviance
 from bootjack.models.solver.refits import Refits
@@ -48,7 +48,7 @@ class Glm(Solution):
         x, offset = arrange(spec, design, x, design.offset, sets)
         y = design.y if sets is None else sets.chosen(design.y)
         y = np.require(y, float, ["C", "W"])  # as the kernels were compiled for
-        return cls(estimate(spec.family, x, y, offset, _weights(units), units.n_obs))
+        return cls(estimate(spec.family, x, y, offset, row_weights(units), units.n_obs))
 
     def linear_predictors(self) -> Model:
         return self.model
@@ -77,12 +77,8 @@ class Glm(Solution):
 
     def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
         coef, names, limit = self.coef, np.array(terms), self.model.limit
-        aliased, found = np.isnan(self.model.functionals[:, 0]), []
-        if aliased.any():
-            found.append(
-                f"Collinear terms: the data cannot tell {listing(names[aliased])} from the rest of "
-                "the model, so they are NaN. Remove or merge terms to estimate them."
-            )
+        aliased = np.isnan(self.model.functionals[:, 0])
+        found = list(collinear(names[aliased]))
         if limit.separated.size:
             signs = (np.isposinf(coef), np.isneginf(coef), np.isnan(coef) & ~aliased)
             verdicts = zip(signs, ("+inf", "-inf", "undefined (NaN)"), strict=True)
@@ -166,12 +162,3 @@ class Glm(Solution):
         if model.problem.quadratic and not model.rss:
             raise BootjackError("The fit is exact, so its likelihood has no variance to hold.")
         return model.rss / model.n_obs if model.problem.quadratic else 1.0
-
-
-def _weights(units: Units) -> Array:
-    """Frequencies times weights, which are scaled to a mean of 1."""
-    weights = np.ones(units.n_rows) if units.frequency is None else units.frequency.copy()
-    if units.weights is not None:
-        weights *= units.weights / units.weights.max()
-        weights *= units.n_obs / weights.sum()
-    return weights

@@ -5,7 +5,7 @@ faster ways or further abilities, which by default are absent or refused with a 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -14,13 +14,15 @@ from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.design import Design
 from bootjack.data.units import Units
 from bootjack.engine.jobs import BatchFunction
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, listing
 from bootjack.inference.boundary import Boundary, Profile
+from bootjack.inference.calibration import Calibration
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.equations import Equations
 from bootjack.models.model import Model
 from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import Shortcut
+from bootjack.run.terms import Term
 
 Factory: TypeAlias = Callable[
     [ModelSpec, Design, Array, Units, ChoiceSets | None, Mapping[str, Any]], "Solution"
@@ -64,9 +66,26 @@ class Solution(ABC):
         """The factors whose effects are fitted without being terms."""
         return ()
 
+    @property
+    def quantiles(self) -> tuple[float, ...]:
+        """The quantiles of the response that it fits, if it does not fit the mean."""
+        return ()
+
     def names(self, design: Design) -> tuple[str, ...]:
         """The names of the coefficients."""
         return design.terms
+
+    def described(self, design: Design, names: Sequence[str]) -> list[Term]:
+        """The coefficients as terms, given their full names."""
+        return [Term(name) for name in names]
+
+    def notes(self, units: Units) -> tuple[str, ...]:
+        """What a reader should know of the fit, short of its `problems`."""
+        return ()
+
+    def calibrations(self, units: Units, base: Calibration, together: float) -> list[Calibration]:
+        """Each coefficient's interval constants, from the scheme's. `together` is `Run.pooling`."""
+        return [base] * len(self.coef)
 
     def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
         """Sentences that name the coefficients with no single finite estimate."""
@@ -122,6 +141,24 @@ class Solution(ABC):
     def linear_predictors(self) -> Model:
         """The solver's record, which effects, schedules, residuals and Bayes read."""
         raise _lacks("likelihood in linear predictors, which this needs")
+
+
+def row_weights(units: Units) -> Array:
+    """Frequencies times weights, which are scaled to a mean of 1."""
+    weights = np.ones(units.n_rows) if units.frequency is None else units.frequency.copy()
+    if units.weights is not None:
+        weights *= units.weights / units.weights.max()
+        weights *= units.n_obs / weights.sum()
+    return weights
+
+
+def collinear(aliased: Any) -> tuple[str, ...]:
+    """The sentence that names the aliased terms, if there are any."""
+    text = (
+        f"Collinear terms: the data cannot tell {listing(aliased)} from the rest of the model, so "
+        "they are NaN. Remove or merge terms to estimate them."
+    )
+    return (text,) if len(aliased) else ()
 
 
 def _lacks(what: str) -> BootjackError:

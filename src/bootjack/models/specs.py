@@ -24,13 +24,15 @@ class ModelSpec:
         title: What reports call it.
         about: One line of help.
         response: How the formula's left side is coded.
-        law: The name in `families` of the response's law, given the linear predictors.
+        law: The name in `families` of the response's law, given the linear predictors, if
+            the model states one.
         own_options: Its keyword options, besides those of every model.
         ratio: What the exponential of a coefficient is a ratio of, if of anything.
         least_squares: Whether it is linear, and so has residuals to resample.
         working: Whether the family gives only a working likelihood, whose variances are wrong.
         mechanism: The one in `bj.mechanisms` under which a unit keeps its noise when a schedule
             intervenes, if the family's own draws do not.
+        settings: Its own options that are for the solution, and are no part of the design.
         factory: The `solution.Factory` that fits it, as "module:name".
     """
 
@@ -38,13 +40,14 @@ class ModelSpec:
     title: str
     about: str
     response: "Response"
-    law: str
+    law: str | None
     own_options: tuple[str, ...] = ("offset",)
     _: KW_ONLY
     ratio: str | None = None
     least_squares: bool = False
     working: bool = False
     mechanism: str | None = None
+    settings: tuple[str, ...] = ()
     factory: str = "bootjack.models.glm:Glm.of"
 
     @property
@@ -73,7 +76,7 @@ class ModelSpec:
     @property
     def canonical(self) -> bool:
         """Whether it is an exponential family with its canonical link."""
-        return self.family.canonical and not self.working
+        return self.law is not None and self.family.canonical and not self.working
 
 
 def _load(name: str) -> Any:
@@ -137,6 +140,16 @@ _SPECS = (
         "CATEGORICAL",
         ("choice_set", *_BINARY),
         ratio="Odds",
+    ),
+    ModelSpec(
+        "quantile_regression",
+        "Quantile regression",
+        "Regression for the median, or for any quantiles.",
+        "number",
+        None,
+        ("q", "offset"),
+        settings=("q",),
+        factory="bootjack.models.quantiles.regression:Quantiles.of",
     ),
 )
 MODELS = {spec.name: spec for spec in _SPECS}

@@ -9,9 +9,10 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from bootjack.display.intervals import intervals_size
+from bootjack.display.quantiles import ABREAST, PANEL_SIZE
 from bootjack.display.replicates import REPLICATES_SIZE
 from bootjack.errors import BootjackError, unknown
-from bootjack.reports.pictures import plot
+from bootjack.reports.pictures import curves_of, plot
 from bootjack.reports.readings import form_of
 from bootjack.reports.tables import ResultTable
 from bootjack.run.replicates import Replicates
@@ -49,15 +50,21 @@ def _rows(tables: Sequence[ResultTable], term: str | None) -> list[_Row]:
         raise BootjackError("A plot needs a bootstrap or a Bayes result. Add one.")
     main, drawn = runs[0][0], runs[1:] or runs
 
-    def draw(table: ResultTable, boot: Replicates, ax: Any) -> None:
-        plot(boot, term, table._intervals, ax)
+    def draw(table: ResultTable, boot: Replicates, name: str | None, ax: Any) -> None:
+        plot(boot, name, table._intervals, ax)
         if table is not main:  # its terms may have the coefficients' names
             title = table.view().title.removesuffix(f". {main.view().title}")
             ax.set_title(title, loc="right", fontsize="medium", parse_math=False)
 
-    having = [(each, boot) for each, boot in drawn if term in boot.names] or drawn
-    counts = [1 if term else len(boot.names) for _, boot in having]
-    return [
-        (REPLICATES_SIZE if count == 1 else intervals_size(count), [partial(draw, *each)])
-        for each, count in zip(having, counts, strict=True)
+    def rows_of(table: ResultTable, boot: Replicates) -> list[_Row]:
+        if panels := [partial(draw, table, boot, name) for name in curves_of(boot, term)]:
+            rows = [panels[start : start + ABREAST] for start in range(0, len(panels), ABREAST)]
+            return [((len(row) * PANEL_SIZE[0], PANEL_SIZE[1]), list(row)) for row in rows]
+        count = 1 if term else len(boot.names)
+        size = REPLICATES_SIZE if count == 1 else intervals_size(count)
+        return [(size, [partial(draw, table, boot, term)])]
+
+    having = [
+        each for each in drawn if term in each[1].names or (term and curves_of(each[1], term))
     ]
+    return [row for each in having or drawn for row in rows_of(*each)]

@@ -4,26 +4,54 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from bootjack.display.axes import axes_or_new
 from bootjack.display.intervals import intervals_size, plot_intervals
+from bootjack.display.quantiles import MOST_PANELS, PANEL_SIZE, new_panels, plot_across
 from bootjack.display.replicates import REPLICATES_SIZE, plot_replicates
 from bootjack.display.text import interval_name
 from bootjack.inference.row import Row
 from bootjack.reports.views import Intervals, cells_of
-from bootjack.run.replicates import Replicates
+from bootjack.run.replicates import Replicates, as_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def plot(boot: Replicates, term: str | None, asked: Intervals, ax: "Axes | None") -> "Axes":
-    """Draw a term's replicates or, given no term of several, every interval."""
+    """Draw a term's replicates or, given no term of several, every interval.
+
+    Terms at several quantiles are drawn across them, each in a panel.
+    """
+    curves = curves_of(boot, term)
+    if len(curves) == 1 or (curves and ax is None):
+        axes = [axes_or_new(ax, PANEL_SIZE)] if len(curves) == 1 else new_panels(len(curves))
+        summary, what = asked.rows(boot), interval_name(asked.level)
+        for panel, (name, at) in zip(axes, curves.items(), strict=True):
+            table = as_frame([summary[j] for j in at.values()], pd.Index(at))
+            plot_across(panel, name, table, boot.nulls[min(at.values())], what)
+        return axes[0]
     j = None if term is None and len(boot.names) > 1 else boot.position(term)
     rows, level = asked.rows(boot), asked.level
     if j is None:
         return draw_intervals(boot, rows, level, axes_or_new(ax, intervals_size(len(rows))))
     return draw_replicates(boot, j, rows[j], level, axes_or_new(ax, REPLICATES_SIZE))
+
+
+def curves_of(boot: Replicates, name: str | None = None) -> dict[str, dict[float, int]]:
+    """By name, and then by quantile, the places of terms that can be drawn across quantiles."""
+    curves: dict[str, dict[float, int]] = {}
+    for j, term in enumerate(boot.terms):
+        if term.facets.quantile is None:
+            return {}
+        if name in (None, own := str(term.facets.statistic)):
+            at = curves.setdefault(own, {})
+            if at.setdefault(float(term.facets.quantile), j) != j:  # of two fits at once
+                return {}
+    return (
+        curves if len(curves) <= MOST_PANELS and all(len(at) > 1 for at in curves.values()) else {}
+    )
 
 
 def draw_intervals(boot: Replicates, rows: Sequence[Row], level: float, ax: "Axes") -> "Axes":

@@ -54,7 +54,8 @@ def fit_view(
         [term, *_cells(*values), p_value(p)]
         for term, *values, p in wald_table(coef, errors, level).itertuples()
     ]
-    facts = (*facts, f"log likelihood {loglik:.2f}", f"{errors.vcov} errors; p-values against 0")
+    fitted = [] if pd.isna(loglik) else [f"log likelihood {loglik:.2f}"]
+    facts = (*facts, *fitted, f"{errors.vcov} errors; p-values against 0")
     header = ["term", "estimate", "std error", interval_name(level), "p-value"]
     notes = [*notes, *widened(tuple(coef.index), errors)]
     return View(title, ["; ".join(facts)], header, rows, notes)

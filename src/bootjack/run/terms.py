@@ -30,6 +30,7 @@ class Facets:
         contrast: How it does so: "difference", "ratio" or "lift".
         segment: Its value in each column of `by=`.
         by: The names of those columns.
+        quantile: The quantile at which a regression is fitted, if it is one of several.
     """
 
     statistic: str | None = None
@@ -38,6 +39,7 @@ class Facets:
     contrast: str | None = None
     segment: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
+    quantile: str | None = None
 
 
 @dataclass(frozen=True)

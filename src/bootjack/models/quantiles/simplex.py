@@ -173,7 +173,9 @@ def _heights(work: Any, start: int, p: int, vector: int) -> Any:
     """A tile of rows, times one of the vectors."""
     total = zero_of(np.float64, TILE)
     for j in range(p):
-        total += item(work.vectors, (vector, j)) * load(work.tiles, (np.uintp(start) // np.uintp(TILE), j, 0), total)
+        total += item(work.vectors, (vector, j)) * load(
+            work.tiles, (np.uintp(start) // np.uintp(TILE), j, 0), total
+        )
     return total
 
 
