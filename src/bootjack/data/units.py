@@ -33,6 +33,15 @@ class Units:
         """The independent units of the way that has fewest."""
         return min(way.size for way in self.ways)
 
+    @property
+    def counted(self) -> str:
+        """How many they are, such as '48', or for crossed clusters '500 and 10'."""
+        return " and ".join(f"{way.size:,}" for way in self.ways)
+
+    def reached(self, cells: Codes) -> "pd.Index":
+        """The labels of the clusters that hold some units, in the way that has fewest of them."""
+        return min((way.labels[np.unique(self.of_cells(way)[cells])] for way in self.ways), key=len)
+
     def of_cells(self, way: "Units") -> Codes:
         """By unit, its cluster in one of the crossed ways."""
         codes = np.empty(self.count, np.intp)

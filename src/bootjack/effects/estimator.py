@@ -1,5 +1,6 @@
 """Averages of a model's expected responses, and comparisons of them, as a source of replicates."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
@@ -138,6 +139,11 @@ class EffectEstimator(Estimator):
         replay = Replay(effects, run.sampler.draw, steps, weighted, effects.width, effects.blocks)
         return replicate(Job(Blocks, replay), start, stop, run.execution, keep)
 
+    def pilot(self, number: int) -> Array:
+        other = copy.copy(self)
+        other.stored = self.parent.pilots[number]
+        return Estimator.pilot(other, number)
+
     def _steps(self) -> Array:
         """The stored coefficients less the fit's, where they are finite and precise enough."""
         model = self.parent.model
@@ -186,10 +192,10 @@ class EffectEstimator(Estimator):
 
     @cached_property
     def _resting(self) -> list[str | None]:
-        lone = self.glm.lone_units(self.run.units)
-        if self.run.scheme.model_based or not lone.size:
+        lone = [self.glm.lone_units(way) for way in self.run.units.ways]
+        if self.run.scheme.model_based or not any(each.size for each in lone):
             return [None] * len(self.estimate)
-        return self._deleter().resting(lone)
+        return self._deleter().resting_in_ways(lone)
 
     def jackknife(self) -> Jackknife:
         many = self.run.units.count > EXACT_JACKKNIFE

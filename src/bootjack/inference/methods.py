@@ -20,6 +20,7 @@ METHODS = ("auto", "percentile", "basic", "normal", "bc", "bca", "studentized", 
 _WITHOUT_DELETION = ("auto", "percentile", "basic", "normal", "bc", "studentized")
 _MODEL_BASED = (_WITHOUT_DELETION, "it rests on deleting units, which this scheme holds fixed")
 _SPREAD = (("auto", "normal", "jackknife"), "only the spread of its replicates has a meaning")
+_CALLED = {"dependent": "block", "crossed": "two-way"}
 _RESTRICTED = {
     "residual": _MODEL_BASED,
     "wild": _MODEL_BASED,
@@ -28,6 +29,10 @@ _RESTRICTED = {
     "subsample": (
         ("auto", "percentile", "basic", "normal", "studentized"),
         "its corrections assume resamples of the full size",
+    ),
+    "crossed": (
+        ("auto", "percentile", "basic", "normal", "bc"),
+        "it needs independent units, and two-way clusters have none",
     ),
     "survey": _SPREAD,
     "jackknife": _SPREAD,
@@ -40,7 +45,7 @@ def require_method(method: str, calibration: Calibration) -> None:
         raise unknown("method", method, METHODS)
     valid, reason = _RESTRICTED.get(calibration.scheme, (METHODS, ""))
     if method not in valid:
-        scheme = "block" if calibration.scheme == "dependent" else calibration.scheme
+        scheme = _CALLED.get(calibration.scheme, calibration.scheme)
         raise BootjackError(
             f"Method {method!r} is not valid under the {scheme} scheme: {reason}. "
             f"Choose from {listing(valid)}."

@@ -10,6 +10,7 @@ Rows are whitened, so that the information is the identity and the hat matrix is
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
@@ -196,3 +197,19 @@ def _variance(influences: Array, copies: Array, strata: Codes | None) -> float:
     sizes = np.bincount(strata, copies)
     counts = copies * (sizes / (sizes - 1).clip(min=1))[strata]
     return min(total, sandwich(influences[:, None], counts, strata).item())
+
+
+@dataclass(frozen=True)
+class EitherWay:
+    """`FewUnits` for each way of clustering. A quantity takes the one with the widest interval."""
+
+    ways: list[FewUnits]
+
+    @property
+    def possible(self) -> bool:
+        return any(way.possible for way in self.ways)
+
+    def errors(self, gradients: Array) -> tuple[Array, Array]:
+        errors, df = np.stack([way.errors(gradients) for way in self.ways], axis=1)
+        widest = np.nan_to_num(errors * special.stdtrit(df, 0.975), nan=-1).argmax(axis=0)
+        return widest.choose(errors), widest.choose(df)

@@ -13,7 +13,7 @@ from bootjack.inference.boundary import SCORES, Boundary, Student, Tabulated, li
 from bootjack.inference.calibration import Calibration, Span
 from bootjack.memo import cached_property
 from bootjack.models.few_events import FewEvents, clumping, smoothed
-from bootjack.models.few_units import FewUnits
+from bootjack.models.few_units import EitherWay, FewUnits
 from bootjack.models.influence import standard_errors
 from bootjack.models.limits import distinct_directions
 from bootjack.models.model import Model
@@ -68,8 +68,8 @@ class Floors:
         return FewEvents(self.anchor, self.units, self.together)
 
     @cached_property
-    def _few(self) -> FewUnits:
-        return FewUnits(self.anchor, self.units)
+    def _few(self) -> EitherWay:
+        return EitherWay([FewUnits(self.anchor, way) for way in self.units.ways])
 
     @property
     def possible(self) -> bool:

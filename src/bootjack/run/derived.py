@@ -125,7 +125,8 @@ def derive(
     raw = derivation.without_rounding(parent.estimate, parent.raw)
     terms, known = derivation.new_terms(parent), derivation.calibrations(parent)
     estimator = parent.estimator and Derived(parent.estimator, derivation, terms, known)
-    draws = drawing.rescaled(raw, estimate, parent.provenance.spread)
+    spread = parent.provenance.spread * (estimator.narrowing if estimator else 1)
+    draws = drawing.rescaled(raw, estimate, spread)
     about = parent.provenance
     if estimator is None and about.loaded and APPROXIMATE not in about.notes:
         about = replace(about, notes=(*about.notes, APPROXIMATE))
@@ -154,6 +155,9 @@ class Derived(Estimator):
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         relay = None if keep is None else lambda values: keep(self.derivation(values))
         return self.derivation(self.parent.replicates(start, stop, relay))
+
+    def pilot(self, number: int) -> Array:
+        return self.derivation(self.parent.pilots[number])
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         return self.known

@@ -43,7 +43,7 @@ def draw(
 ) -> Array:
     """Replicates as a result stores them. `keep` sees them before any rescaling."""
     raw = estimator.replicates(start, stop, keep)
-    return rescaled(raw, estimator.estimate, estimator.run.sampler.spread)
+    return rescaled(raw, estimator.estimate, estimator.run.sampler.spread * estimator.narrowing)
 
 
 def more(estimator: Estimator, draws: Array, count: int) -> Array:
@@ -53,9 +53,9 @@ def more(estimator: Estimator, draws: Array, count: int) -> Array:
     return np.concatenate([draws.T, draw(estimator, len(draws), total).T], axis=1).T
 
 
-def rescaled(draws: Array, estimate: Array, spread: float) -> Array:
+def rescaled(draws: Array, estimate: Array, spread: float | Array) -> Array:
     """Each replicate's distance from a finite estimate, multiplied."""
-    if spread == 1:
+    if not isinstance(spread, np.ndarray) and spread == 1:
         return draws
     with np.errstate(invalid="ignore"):
         return np.where(np.isfinite(estimate), estimate + spread * (draws - estimate), draws)

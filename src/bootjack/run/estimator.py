@@ -1,5 +1,6 @@
 """The estimator protocol: named terms, computed on the resamples of a run."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from numbers import Integral
@@ -10,9 +11,11 @@ import pandas as pd
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError
 from bootjack.inference.calibration import Calibration
+from bootjack.memo import cached_property
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.run import Run
 from bootjack.run.terms import Term
+from bootjack.schemes import crossed
 from bootjack.schemes.base import Scheme
 
 
@@ -34,6 +37,26 @@ class Estimator(ABC):
     @abstractmethod
     def jackknife(self) -> Jackknife:
         """The terms without each unit."""
+
+    @property
+    def narrowing(self) -> float | Array:
+        """By term, what multiplies a replicate's distance from the estimate, beside the scheme's
+        own `spread`. Only two-way clusters need it."""
+        return self._narrowing if self.run.units.crossed else 1.0
+
+    @cached_property
+    def _narrowing(self) -> Array:
+        return crossed.narrowing(self.pilots, self.run.units, dirichlet=self.run.sampler.fractional)
+
+    @cached_property
+    def pilots(self) -> list[Array]:
+        return [self.pilot(number) for number in range(len(crossed.PILOTS))]
+
+    def pilot(self, number: int) -> Array:
+        """The replicates of one pilot run. An estimator that reads another's reads its `pilots`."""
+        other = copy.copy(self)
+        other.run = self.run.pilot(number)
+        return other.replicates(0, crossed.PILOT_RESAMPLES, None)
 
     def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
         """The constants with the profile likelihood of each infinite estimate, which is slow."""

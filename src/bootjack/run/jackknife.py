@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -92,6 +93,20 @@ class Deleter:
         labels = self.units.labels[suspects]
         return Jackknife(self.without_each(suspects), labels).resting(self.estimate)
 
+    def resting_in_ways(self, suspects: Sequence[Codes]) -> list[str | None]:
+        """As `resting`, given the suspects of each way in which the rows are clustered."""
+        units = self.units
+        if not units.crossed:
+            return self.resting(*suspects)
+        ways = (
+            replace(
+                self, function=partial(_on_cells, self.function, units.of_cells(way)), units=way
+            )
+            for way in units.crossed
+        )
+        found = map(Deleter.resting, ways, suspects)
+        return [next(filter(None, each), None) for each in zip(*found, strict=True)]
+
     def without_each(self, left_out: Codes) -> Array:
         """The terms without one copy of each of some units in turn."""
         count, copies = self.units.count, self.units.copies
@@ -167,3 +182,8 @@ class Deleter:
                 means = np.bincount(strata, counts * shifts) / np.bincount(strata, counts * d)
                 values[:, j] = self.estimate[j] + (shifts - d * means[strata]) * factor
         return values
+
+
+def _on_cells(function: BatchFunction, codes: Codes, batch: Batch, wanted: range) -> Array:
+    """A function of weights on cells, for weights on the clusters that hold them."""
+    return function(Batch.of(batch.weights().take(codes, axis=1)), wanted)

@@ -76,7 +76,12 @@ class Replicates:
     @property
     def raw(self) -> Array:
         """The replicates as the estimator gave them."""
-        return drawing.rescaled(self.draws, self.estimate, 1 / self.provenance.spread)
+        return drawing.rescaled(self.draws, self.estimate, 1 / self.spread)
+
+    @property
+    def spread(self) -> float | Array:
+        """What multiplied the raw replicates' distances, as far as that is known."""
+        return self.provenance.spread * (self.estimator.narrowing if self.estimator else 1)
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.draws, columns=self.index, copy=True)

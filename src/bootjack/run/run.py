@@ -1,7 +1,8 @@
 """A run: the resamples that one seed gives on some data, which estimators share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from bootjack.arrays import Array
@@ -9,9 +10,11 @@ from bootjack.data.rows import Rows
 from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.engine.jobs import BatchFunction, Job, replicate
+from bootjack.errors import BootjackError
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
 from bootjack.schemes.base import Batch, Sampler, Scheme
+from bootjack.schemes.crossed import pilot_draw
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,18 @@ class Run:
     sampler: Sampler
     seed: int
     execution: Execution
+
+    def __post_init__(self) -> None:
+        if self.units.crossed and not self.scheme.crosses:
+            raise BootjackError(
+                f"The {self.scheme.name} scheme cannot honour two-way clusters. Use "
+                "⟦scheme='case'⟧ or 'bayesian'."
+            )
+
+    def pilot(self, number: int) -> "Run":
+        """The run that draws one of the pilots of two-way clusters."""
+        sampler = replace(self.sampler, draw=partial(pilot_draw, self.sampler.draw, number))
+        return replace(self, sampler=sampler, execution=replace(self.execution, progress=False))
 
     def through(
         self,

@@ -88,6 +88,9 @@ class Selected(Estimator):
         relay = None if keep is None else lambda values: keep(values[:, self.kept])
         return self.parent.replicates(start, stop, relay)[:, self.kept]
 
+    def pilot(self, number: int) -> Array:
+        return self.parent.pilots[number][:, self.kept]
+
     def calibrations(self, draws: Array) -> list[Calibration]:
         return [self.known[j] for j in self.kept]
 

@@ -136,7 +136,8 @@ class Checkpoint:
         if len(self.raw) < count:
             self.raw = _joined([self.raw, self._draw(len(self.raw), count)])
         source = self.source
-        return drawing.rescaled(self.raw[:count], source.estimate, source.run.sampler.spread)
+        spread = source.run.sampler.spread * source.narrowing
+        return drawing.rescaled(self.raw[:count], source.estimate, spread)
 
     def _begin(self, terms: tuple[str, ...], calls: tuple[Call, ...]) -> None:
         """Write the file afresh under a new key, with the replicates that are in hand."""

@@ -20,7 +20,9 @@ def require_not_per_unit(kind: str, action: str) -> None:
         )
 
 
-def reproduces(source: Estimator, stored: Array, *, spread: float, every: bool = False) -> bool:
+def reproduces(
+    source: Estimator, stored: Array, *, spread: float | Array, every: bool = False
+) -> bool:
     """Whether drawing the first and last replicates again, or `every` one, gives the stored ones.
 
     Another processor rounds differently, so they need agree only to a thousandth of their spread.

@@ -170,7 +170,7 @@ class Restoring:
         raise Mismatch(text, fresh, same_data=False)
 
     def _joined(self, fresh: Replicates, draws: Array) -> Replicates:
-        saved, spread = self.saved, fresh.provenance.spread
+        saved, spread = self.saved, fresh.spread
         if fresh.names != saved.names:
             raise BootjackError(
                 "Repeating the run gives other terms than the saved ones. Pass the same data, with "

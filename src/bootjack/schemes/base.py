@@ -141,6 +141,7 @@ class Scheme(ABC):
 
     name: ClassVar[str]
     stratifies: ClassVar[bool] = False  # it can draw within strata
+    crosses: ClassVar[bool] = False  # it can draw for two-way clusters
     draws_responses: ClassVar[bool] = False  # it gives new values, not weights
     adds_residuals: ClassVar[bool] = False  # those values are the fitted ones plus residuals
     model_based: ClassVar[bool] = False  # the errors' law is the model's, so one unit is enough
@@ -212,7 +213,7 @@ def members(units: Units) -> list[Codes]:
 def describe(units: Units) -> str:
     """Such as '48 clusters within 4 strata'."""
     plain = units.cluster is None or units.rows_as_clusters
-    text = f"{units.size:,} {units.noun if plain else 'clusters'}"
+    text = f"{units.counted} {units.noun if plain else 'clusters'}"
     return text if units.strata is None else f"{text} within {units.strata.max() + 1:,} strata"
 
 

@@ -20,6 +20,7 @@ from bootjack.schemes.base import (
     members,
     weights_by_block,
 )
+from bootjack.schemes.crossed import crossed_sampler
 from bootjack.schemes.sections import Sections
 from bootjack.schemes.strata import less_one
 
@@ -35,9 +36,11 @@ class Case(Scheme):
 
     name = "case"
     weight_law = "multinomial"
-    stratifies = True
+    stratifies = crosses = True
 
     def bind(self, setting: Setting) -> Sampler:
+        if setting.units.crossed:
+            return crossed_sampler(setting.units, setting.seed, dirichlet=False)
         units = setting.units
         draw = with_replacement(units, setting.seed)
         text = f"case resampling of {describe(units)}"
@@ -57,9 +60,11 @@ class Bayesian(Scheme):
 
     name = "bayesian"
     weight_law = "dirichlet"
-    stratifies = True
+    stratifies = crosses = True
 
     def bind(self, setting: Setting) -> Sampler:
+        if setting.units.crossed:
+            return crossed_sampler(setting.units, setting.seed, dirichlet=True)
         units, seed = setting.units, setting.seed
         draw: Callable[[int, int], Batch]
         if units.copies is None:
