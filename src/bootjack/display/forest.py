@@ -39,7 +39,7 @@ def panel(
     clear: Sequence[bool],
     percent: bool,
 ) -> Panel:
-    """`values` and `texts` are by term: its estimate and limits, and its name, estimate, interval."""
+    """`values` are each term's estimate and limits, and `texts` its name, estimate and interval."""
 
     def place(value: float) -> float | None:
         share = np.clip((value - scale.left) / (scale.right - scale.left), 0, 1)

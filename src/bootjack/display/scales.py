@@ -35,8 +35,9 @@ def scales(values: Array, nulls: Sequence[float], units: Sequence[str | None]) -
     if unknown and _all_show(values[unknown]):
         parts.append(unknown)
     else:
-        for untested, rows in groupby(unknown, lambda j: math.isnan(nulls[j])):
-            parts += [list(rows)] if untested else [[j] for j in rows]
+        for untested, run in groupby(unknown, lambda j: math.isnan(nulls[j])):
+            rows = list(run)
+            parts += [rows] if untested else [[j] for j in rows]
     return [_scale(rows, values[rows], [nulls[j] for j in rows]) for rows in sorted(parts)]
 
 

@@ -39,7 +39,7 @@ def program(boot: Replicates) -> tuple[list[str], bool] | None:
 
 
 def source_of(function: Callable[..., Any]) -> tuple[list[str], str] | None:
-    """Statements that define a function and an expression for it; None if it needs more than modules."""
+    """Statements that define a function, and its name. None if it needs more than modules."""
     name, module = getattr(function, "__name__", ""), getattr(function, "__module__", None) or ""
     public = ".".join(part for part in module.split(".") if not part.startswith("_"))
     if "site-packages" in (getattr(sys.modules.get(public), "__file__", None) or ""):
