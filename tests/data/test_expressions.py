@@ -92,7 +92,7 @@ def test_an_expression_about_gaps_is_not_given_only_complete_rows(frame, term):
 
 @pytest.mark.parametrize(
     "spec",
-    ["firm + year", "firm * year", "firm / year", "firm | year", "firm + g", "firm + year // 2"],
+    ["firm * year", "firm / year", "firm | year", "firm + year // 2"],
 )
 def test_arithmetic_on_labels_is_refused(frame, spec):
     for ask in (

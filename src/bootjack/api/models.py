@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bootjack.api.fit import Fit, fittings_of
+from bootjack.data.crossing import clusters_as_text
 from bootjack.data.design import build_design
 from bootjack.data.rows import Missing
 from bootjack.engine import blas
@@ -25,7 +26,8 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
         else:
             columns = {name: each for name, each in options.items() if name not in spec.settings}
             design, matrix = build_design(formula, data, response=spec.response, **columns)
-            fitting = Fitting.of(spec, design, matrix, options)
+            options |= clusters_as_text(options, design.rows.options)
+        fitting = Fitting.of(spec, design, matrix, options)
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)
@@ -50,6 +52,7 @@ def linear(
         formula: Such as "y ~ x + C(group)".
         data: A pandas, polars or Arrow frame, or a dict of arrays.
         cluster: The column that groups dependent rows. Errors and resampling then go by cluster.
+            Two that cross are given as ["firm", "year"] or "firm + year".
         weights: Sampling or precision weights. Their scale does not matter.
         frequency: How many rows each row stands for.
         offset: A column added to the linear predictor.

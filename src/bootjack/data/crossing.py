@@ -1,6 +1,7 @@
 """Two-way clusters, given as ["firm", "year"] or as "firm + year"."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,9 +61,10 @@ def _names(spec: Spec, source: Source) -> list[str] | None:
     return list(spec) if named and (len(spec) < 3 or spec[0] in source) else None
 
 
-def as_text(spec: Spec, quantity: Quantity) -> Spec:
-    """A list of names as the text that means the same, which a file can hold."""
-    return quantity.name if isinstance(spec, list | tuple) and not quantity.given else spec
+def clusters_as_text(given: Mapping[str, Spec], found: Mapping[str, Quantity]) -> dict[str, str]:
+    """A list of clusters' columns as the text that means the same, which a file can hold."""
+    listed = isinstance(given.get("cluster"), list | tuple) and "cluster" in found
+    return {"cluster": found["cluster"].name} if listed and not found["cluster"].given else {}
 
 
 def clustered(units: Units, group: Quantity, kept: Codes | None) -> Units:

@@ -11,6 +11,7 @@ import pandas as pd
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.columns import Column, Role, as_labels, gaps_in, is_numbers, require
 from bootjack.data.copies import snapshot
+from bootjack.data.crossing import Crossing, clustered, resolve_clusters
 from bootjack.data.frames import Source
 from bootjack.data.responses import binary, require_counts
 from bootjack.data.specs import Quantity, Spec, resolve
@@ -19,6 +20,7 @@ from bootjack.errors import BootjackError, listing, unknown
 from bootjack.memo import cached_property
 
 Missing: TypeAlias = Literal["drop", "listwise", "raise"]
+_CROSSED_STRATA = "Two-way clusters cannot be drawn within strata. Leave out ⟦strata=⟧."
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,8 @@ class Rows:
         quantity = resolve(strata, self.source, "label", "strata")
         units, cluster = self.units, self.options.get("cluster")
         by_row = units.weights is not None and units.frequency is None
+        if isinstance(cluster, Crossing):
+            raise BootjackError(_CROSSED_STRATA)
         if self.kept is None or "choice_set" in self.options or not (cluster or by_row):
             return _stratify(units, quantity, self.kept)
         own = quantity.values(self.kept)
@@ -121,12 +125,17 @@ def resolve_options(source: Source, specs: Mapping[str, Spec]) -> dict[str, Quan
     """Resolve those of cluster=, weights= and their like that were given."""
 
     def role(option: str) -> Role:
-        if option in ("cluster", "choice_set"):
+        if option == "choice_set":
             return "id"
         return "label" if option == "strata" else "number"
 
     given = {option: spec for option, spec in specs.items() if spec is not None}
-    return {option: resolve(spec, source, role(option), option) for option, spec in given.items()}
+    return {
+        option: resolve_clusters(spec, source)
+        if option == "cluster"
+        else resolve(spec, source, role(option), option)
+        for option, spec in given.items()
+    }
 
 
 def keep_rows(
@@ -165,13 +174,9 @@ def keep_rows(
     kept, sizes = _weighted_rows(kept, options, notes, weightless)
     units = Units(source.index if kept is None else source.index[kept], **sizes)
     if group := options.get("cluster") or options.get("choice_set"):
-        codes, levels = _labels(group, kept)
-        if len(levels) < 2:
-            raise BootjackError(
-                f"{group.name!r} has one value, so there is only one cluster to resample. "
-                "At least two are needed; choose another column."
-            )
-        units = replace(units, cluster=codes, cluster_labels=levels)
+        units = clustered(units, group, kept)
+        if isinstance(group, Crossing) and not units.crossed:
+            notes.append(f"The clusters are those of {units.labels.name!r}, which hold the others.")
     if "strata" in options:
         units = _stratify(units, options["strata"], kept)
     return Rows(source, kept, columns, units, tuple(notes), options)
@@ -275,6 +280,8 @@ def _crossed_key(name: str, strata: pd.Index, clusters: pd.Index) -> str:
 
 
 def _stratify(units: Units, strata: Quantity, kept: Codes | None) -> Units:
+    if units.crossed:
+        raise BootjackError(_CROSSED_STRATA)
     codes, levels = _labels(strata, kept)
     if units.cluster is not None:
         key = _crossed_key(strata.name, levels, units.labels)

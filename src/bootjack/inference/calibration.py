@@ -26,6 +26,7 @@ SchemeKind: TypeAlias = Literal[
     "wild",
     "parametric",
     "dependent",
+    "crossed",
     "subsample",
     "survey",
     "jackknife",

@@ -114,6 +114,8 @@ class Coefficients(Estimator):
     def anew(
         self, scheme: str | schemes.Scheme, seed: int, *, on_resample: bool = False
     ) -> Estimator:
+        if on_resample and self.run.units.crossed:
+            raise BootjackError("A resample of two-way clusters cannot be taken as new data.")
         if self.run.scheme.user_supplied:
             return super().anew(scheme, seed)
         fitting = self._first_refit() if on_resample else self.original

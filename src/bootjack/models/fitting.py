@@ -42,7 +42,7 @@ class Fitting:
     def of(cls, spec: ModelSpec, design: Design, x: Array, options: Mapping[str, Any]) -> "Fitting":
         """Fit the model. The matrix x is overwritten."""
         sets = None if design.choice_set is None else ChoiceSets.of(design.choice_set)
-        units = design.rows.units if sets is None else _by_set(design, sets)
+        units = design.rows.units if sets is None else _by_set(design.rows.units, design, sets)
         solve: Factory = spec.solve
         return cls(spec, design, solve(spec, design, x, units, sets, options), units, sets, options)
 
@@ -84,7 +84,7 @@ class Fitting:
         if self.sets is not None:
             facts.append(f"{units.n_obs:,} choice sets")
         if units.cluster is not None:
-            facts.append(f"{units.count:,} clusters")
+            facts.append(f"{units.counted} clusters")
         if units.weights is not None:
             facts.append("weighted")
         if quantiles := self.solution.quantiles:
@@ -153,17 +153,23 @@ class Fitting:
         """The covariance of the coefficients."""
         with blas.one_thread():
             found = self.solution.covariance(self.units, vcov)
+            if vcov == "cluster" and self.units.crossed and (found.diagonal() <= 0).any():
+                alone = np.max([each.diagonal() for each in self._by_way()], axis=0)
+                np.fill_diagonal(found, np.where(found.diagonal() <= 0, alone, found.diagonal()))
             if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
                 units = self.units if vcov == "cluster" else influence.rows_alone(self.units)
                 hidden = [unit is not None for unit in self.resting(units)]
                 found[hidden] = found[:, hidden] = np.nan
         return found
 
+    def _by_way(self) -> list[Array]:
+        return [self.solution.covariance(way, "cluster") for way in self.units.ways]
+
     def errors(self, vcov: str | None = None) -> ModelErrors:
         """The standard errors, degrees of freedom and floors behind `Fit.summary`."""
         kind = vcov or self.default_vcov()
         errors = np.sqrt(np.maximum(self.covariance(kind).diagonal(), 0))
-        df = self.units.count - 1 if kind == "cluster" else self.solution.df
+        df = self.units.fewest - 1 if kind == "cluster" else self.solution.df
         own = ModelErrors(kind, tuple(errors.tolist()), df)
         if vcov is not None or kind == "model" or not (theory := self.solution.floors(self.units)):
             return own
@@ -179,10 +185,10 @@ class Fitting:
 
     def resting(self, units: Units) -> list[str | None]:
         """For each coefficient, a unit without which it is undefined."""
-        lone = self.solution.lone_units(units)
-        if not lone.size:
+        lone = [self.solution.lone_units(way) for way in units.ways]
+        if not any(each.size for each in lone):
             return [None] * len(self.terms)
-        return self.deleter(units, Execution()).resting(lone)
+        return self.deleter(units, Execution()).resting_in_ways(lone)
 
     def require_law(self) -> None:
         """Refuse a fit that is no law to draw responses from."""
@@ -199,8 +205,7 @@ class Fitting:
             )
 
 
-def _by_set(design: Design, sets: ChoiceSets) -> Units:
-    units = design.rows.units
+def _by_set(units: Units, design: Design, sets: ChoiceSets) -> Units:
     return Units(
         design.choice_set_labels,
         cluster=sets.by_set(units.cluster) if design.clustered else None,
@@ -208,4 +213,5 @@ def _by_set(design: Design, sets: ChoiceSets) -> Units:
         weights=sets.by_set(units.weights),
         frequency=sets.by_set(units.frequency),
         noun="choice sets",
+        crossed=tuple(_by_set(way, design, sets) for way in units.crossed),
     )

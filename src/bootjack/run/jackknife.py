@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -99,9 +98,7 @@ class Deleter:
         if not units.crossed:
             return self.resting(*suspects)
         ways = (
-            replace(
-                self, function=partial(_on_cells, self.function, units.of_cells(way)), units=way
-            )
+            replace(self, function=_OnCells(self.function, units.of_cells(way)), units=way)
             for way in units.crossed
         )
         found = map(Deleter.resting, ways, suspects)
@@ -184,6 +181,17 @@ class Deleter:
         return values
 
 
-def _on_cells(function: BatchFunction, codes: Codes, batch: Batch, wanted: range) -> Array:
+@dataclass(frozen=True)
+class _OnCells:
     """A function of weights on cells, for weights on the clusters that hold them."""
-    return function(Batch.of(batch.weights().take(codes, axis=1)), wanted)
+
+    function: BatchFunction
+    codes: Codes  # by cell, its cluster
+    blocks = 1
+
+    @property
+    def width(self) -> int:
+        return self.function.width
+
+    def __call__(self, batch: Batch, wanted: range) -> Array:
+        return self.function(Batch.of(batch.weights().take(self.codes, axis=1)), wanted)

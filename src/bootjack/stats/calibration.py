@@ -77,6 +77,8 @@ def _from_units(term: StatisticTerm, table: Table, run: Run, rests_on: str | Non
 
 def _counts(groups: list[int], table: Table) -> dict[str, int]:
     """The units and the strata that some groups reach."""
+    if table.units.crossed:
+        return {"n_units": min(len(table.units.reached(table.members(g))) for g in groups)}
     units, own = table.units, np.concatenate([table.members(g) for g in groups])
     own = own if table.disjoint else np.unique(own)
     strata = len(groups) if table.disjoint else 1
@@ -88,6 +90,9 @@ def _counts(groups: list[int], table: Table) -> dict[str, int]:
 
 def _lone_unit(group: int, table: Table, run: Run) -> str | None:
     own, copies = table.members(group), table.units.copies
+    if table.units.crossed:
+        reached = table.units.reached(own)
+        return str(reached[0]) if len(reached) == 1 else None
     if len(own) != 1 or (copies is not None and copies[own[0]] > 1):
         return None
     cell = getattr(run.sampler.draw, "cell", None)  # by row, its unit, if equal rows were merged

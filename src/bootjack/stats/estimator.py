@@ -10,6 +10,7 @@ import numpy as np
 
 from bootjack import schemes
 from bootjack.arrays import Array
+from bootjack.data.crossing import clusters_as_text
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
 from bootjack.inference.calibration import Calibration
@@ -95,6 +96,7 @@ class Statistics(Estimator):
         given |= {"paired": request.paired, "std_error": request.std_error}
         by = Public(request.by) if len(request.by) > 1 else next(iter(request.by), None)
         given |= {"base": request.base, "contrast": request.contrast, "by": by}
+        given |= clusters_as_text(given, self.sample.rows.options)
         notes = (*self.sample.rows.notes, *self.sample.layout.notes())
         return Provenance(title, self.sample.facts, notes=notes, calls=(Call("bootstrap", given),))
 

@@ -57,7 +57,7 @@ def plan_for(sample: GroupedSample, scheme: schemes.Scheme, seed: int) -> DrawPl
     if scheme.weight_law and not request.has_functions and units.cluster is None:
         if plan := _ranked(sample, sampler, seed) or _tied(sample, sampler, seed):
             return plan
-    elif counts and not (request.built_in or units.stratified):
+    elif counts and not (request.built_in or units.stratified or units.crossed):
         sampler = replace(sampler, draw=Picks.of(units, seed))
     elif request.has_functions and not scheme.draws_responses:
         sampler = replace(sampler, draw=partial(with_orders, sampler.draw, streams.key(seed)))

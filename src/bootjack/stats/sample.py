@@ -69,7 +69,7 @@ class GroupedSample:
         if self.layout.by:
             facts.append(f"within each {' and '.join(self.layout.by)}")
         if "cluster" in self.request.options:
-            facts.append(f"{units.count:,} clusters")
+            facts.append(f"{units.counted} clusters")
         if units.weights is not None:
             facts.append("weighted")
         events = [f"event: {v.name} = {v.outcomes[1]}" for v in self.variables if v.outcomes]
@@ -179,6 +179,8 @@ def _for_sample(request: StatisticsRequest, k: int, count: int) -> StatisticsReq
 
 def _within_groups(units: Units, group: Codes) -> Units | None:
     """The units with the groups as strata, inside any others; None if a cluster spans groups."""
+    if units.crossed:
+        return None
     if units.cluster is not None:
         by_row, group = group, np.empty(units.count, np.intp)
         group[units.cluster] = by_row

@@ -107,6 +107,8 @@ def _stacked(parts: list[Units], levels: pd.Index) -> Units:
         starts = np.cumsum([0, *(each.max() + 1 for each in own)])
         return np.concatenate([each + start for each, start in zip(own, starts, strict=False)])
 
+    if any(part.crossed for part in parts):
+        raise BootjackError("Two-way clusters need one table. Put the samples in one frame.")
     fields: dict[str, Any] = {}
     for option in ("cluster", "strata", "weights", "frequency"):
         own = [getattr(part, option) for part in parts]

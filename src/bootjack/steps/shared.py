@@ -10,7 +10,7 @@ import pandas as pd
 
 from bootjack import lanes
 from bootjack.arrays import Array, Codes
-from bootjack.data.columns import as_labels
+from bootjack.data.crossing import clustered
 from bootjack.data.frames import Source
 from bootjack.data.rows import Rows
 from bootjack.data.specs import Quantity
@@ -123,8 +123,7 @@ class SharedRows:
         kept = None if used.all() else np.flatnonzero(used)
         units = Units(source.index if kept is None else source.index[kept])
         if group := options.get("cluster") or options.get("choice_set"):
-            codes, labels = as_labels(group.name, group.values(kept))
-            units = replace(units, cluster=codes, cluster_labels=labels)
+            units = clustered(units, group, kept)
         if "frequency" in options:
             units = replace(units, frequency=options["frequency"].numbers(kept))
         columns = tuple(dict.fromkeys(column for rows in steps.values() for column in rows.used))
