@@ -10,6 +10,7 @@ from bootjack.reports.views import Intervals
 from bootjack.run.terms import Term
 
 _MOST = 12  # terms named under one verdict
+_LINKS = {"difference": "minus", "ratio": "over", "lift": "against"}
 
 
 def headline_terms(terms: Sequence[Term], nulls: Sequence[float]) -> list[int]:
@@ -17,6 +18,26 @@ def headline_terms(terms: Sequence[Term], nulls: Sequence[float]) -> list[int]:
     tested = [j for j, null in enumerate(nulls) if not math.isnan(null)]
     contrasts = [j for j in tested if terms[j].facets.contrast]
     return contrasts or [j for j in tested if not is_intercept(terms[j].name)] or tested
+
+
+def contrasts_first(terms: Sequence[Term]) -> list[int]:
+    return sorted(range(len(terms)), key=lambda j: terms[j].facets.contrast is None)
+
+
+def plain_names(terms: Sequence[Term]) -> list[str]:
+    """“revenue: B against A (FR)” for a lift, if such words tell all the terms apart."""
+
+    def plain(term: Term) -> str:
+        of = term.facets
+        if of.group is None or of.statistic is None:
+            return term.name
+        base = f" {_LINKS[of.contrast]} {of.base}" if of.contrast else ""
+        return f"{of.statistic}: {of.group}{base}" + f" ({', '.join(of.segment)})" * bool(
+            of.segment
+        )
+
+    names = list(map(plain, terms))
+    return names if len(set(names)) == len(names) else [term.name for term in terms]
 
 
 def is_intercept(name: str) -> bool:
@@ -47,13 +68,14 @@ def verdicts(
 ) -> list[tuple[str, list[str]]]:
     """Each verdict, with the terms that it concerns."""
     by_verdict: dict[tuple[int, str], list[str]] = {}
+    names = plain_names(terms)
     for j in tested:
         term, side = terms[j], found[j]
         null = f"{100 * nulls[j]:g}%" if term.percent else f"{nulls[j]:g}"
         words = {1: "Clearly above", -1: "Clearly below", 0: "Not clearly different from"}
         verdict = "The data give no limits" if side is None else f"{words[side]} {null}"
-        name, estimate, _, interval = view.rows[j][:4]
-        text = f"{name}: {estimate}" + ("" if side is None else f", in the range {interval}")
+        estimate, _, interval = view.rows[j][1:4]
+        text = f"{names[j]} is {estimate}" + ("" if side is None else f", in the range {interval}")
         by_verdict.setdefault(([1, -1, 0, None].index(side), verdict), []).append(text)
     return [
         (verdict, texts[:_MOST] + [f"and {len(texts) - _MOST:,} more"] * (len(texts) > _MOST))
@@ -63,9 +85,10 @@ def verdicts(
 
 def meaning(count: int, asked: Intervals, *, adjusted: bool) -> str:
     """What “clearly” means, and how often chance alone would give it among so many terms."""
+    test = f", and the adjusted p-value is at most {1 - asked.level:.2g}" if adjusted else ""
     text = (
-        f"“Clearly” means that the {100 * asked.level:.10g}% interval leaves that value out. The "
-        "other terms may differ from it too, by as much as their ranges allow."
+        f"“Clearly” means that the {100 * asked.level:.10g}% interval leaves that value out{test}. "
+        "A term that is not clear may still differ from it, by as much as its range allows."
     )
     if count < 2:
         return text

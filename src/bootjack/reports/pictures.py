@@ -12,6 +12,7 @@ from bootjack.display.quantiles import MOST_PANELS, PANEL_SIZE, new_panels, plot
 from bootjack.display.replicates import REPLICATES_SIZE, plot_replicates
 from bootjack.display.text import interval_name
 from bootjack.inference.row import Row
+from bootjack.reports.findings import contrasts_first, plain_names
 from bootjack.reports.views import Intervals, cells_of
 from bootjack.run.replicates import Replicates, as_frame
 
@@ -55,10 +56,11 @@ def curves_of(boot: Replicates, name: str | None = None) -> dict[str, dict[float
 
 
 def draw_intervals(boot: Replicates, rows: Sequence[Row], level: float, ax: "Axes") -> "Axes":
-    values = np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows])
-    texts = [(name, estimate, limits) for name, estimate, _, limits in cells_of(boot, rows)]
-    units = [term.unit for term in boot.terms]
-    return plot_intervals(ax, values, texts, boot.nulls, units, interval_name(level))
+    order, names, cells = contrasts_first(boot.terms), plain_names(boot.terms), cells_of(boot, rows)
+    values = np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows])[order]
+    texts = [(names[j], cells[j][1], cells[j][3]) for j in order]
+    nulls, units = [boot.nulls[j] for j in order], [boot.terms[j].unit for j in order]
+    return plot_intervals(ax, values, texts, nulls, units, interval_name(level))
 
 
 def draw_replicates(boot: Replicates, j: int, row: Row, level: float, ax: "Axes") -> "Axes":

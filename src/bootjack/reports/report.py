@@ -105,11 +105,12 @@ def _findings(table: ResultTable) -> list[Section]:
 def _results(table: ResultTable) -> Section:
     """The intervals drawn and then tabled, with the contrasts first."""
     boot, view, nulls, sides = _judged(table)
-    order = sorted(range(len(nulls)), key=lambda j: boot.terms[j].facets.contrast is None)
+    order = findings.contrasts_first(boot.terms)
     drawn = order[:MOST_INTERVALS]
     terms = [boot.terms[j] for j in drawn]
     values = table.summary()[["estimate", "conf_low", "conf_high"]].to_numpy(float)[drawn]
-    texts = [[view.rows[j][k] for k in (0, 1, 3)] for j in drawn]
+    names = findings.plain_names(boot.terms)
+    texts = [[names[j], view.rows[j][1], view.rows[j][3]] for j in drawn]
     clear = [bool(sides[j]) for j in drawn]
     axes = scales(values, [nulls[j] for j in drawn], [term.unit for term in terms])
     key = (

@@ -81,9 +81,10 @@ def _node(code: CodeType) -> ast.Lambda | ast.FunctionDef | None:
         if isinstance(node, ast.Lambda | ast.FunctionDef)
         and node.lineno == code.co_firstlineno
         and not getattr(node, "decorator_list", None)
-        and all(
-            (node.lineno, node.col_offset) < at < (node.end_lineno, node.end_col_offset)
-            for at in places
-        )  # type: ignore[operator]
+        and all(_holds(node, at) for at in places)
     ]
     return found[-1] if found else None
+
+
+def _holds(node: Any, place: Any) -> bool:
+    return bool((node.lineno, node.col_offset) < place < (node.end_lineno, node.end_col_offset))

@@ -18,7 +18,9 @@ def recipe_of(boot: Replicates) -> Recipe | None:
     about = boot.provenance
     if about.calls:
         return Recipe(encoded((*about.calls, *about.steps)))
-    return about.loaded and Recipe((*about.loaded.recipe.calls, *encoded(about.steps)))
+    if about.loaded is None:
+        return None
+    return Recipe((*about.loaded.recipe.calls, *encoded(about.steps)))
 
 
 def python_lines(recipe: Recipe, n_resamples: int, seed: int | None) -> list[str]:
