@@ -34,3 +34,5 @@ from .reports.tables import ResultTable as ResultTable
 from .saving.files import require_output as require_output
 from .schedules import Schedule as Schedule
 from .schedules import mechanisms as mechanisms
+from .api.together import Together as Together
+from .api.together import together as together

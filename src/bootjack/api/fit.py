@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from bootjack.api.side_by_side import SideBySide
     from bootjack.models.wild import WildTest
     from bootjack.schedules import Schedule
+    from bootjack.schedules.variables import Mechanism
 
 
 class Fit(Shown):
@@ -266,6 +267,13 @@ class Fit(Shown):
             from bootjack.schedules.fitted import schedule
 
         return schedule(self._fitting, resample=resample)
+
+    def mechanism(self) -> "Mechanism":
+        """The law of the response given the columns in the formula, as `bj.Schedule` reads it."""
+        with uninterrupted():
+            from bootjack.schedules.fitted import Response, Simulator
+
+        return Response(Simulator(self._fitting)).mechanism
 
     def simulate(self, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
         """The data with new responses from the fitted model or, given n, that many random rows."""

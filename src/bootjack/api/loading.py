@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from bootjack.api import models, quantiles, statistics
+from bootjack.api import models, quantiles, statistics, together
 from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap, stored_in
 from bootjack.saving import runs
 from bootjack.saving.files import FilePath
 from bootjack.saving.interface import Interface
 
-_INTERFACE = Interface((models, quantiles, statistics), (Fit, Bootstrap), Bootstrap, stored_in)
+_INTERFACE = Interface(
+    (models, quantiles, statistics, together),
+    (Fit, together.Together, Bootstrap),
+    Bootstrap,
+    stored_in,
+)
 
 
 def load(

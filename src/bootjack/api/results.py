@@ -364,6 +364,77 @@ class Bootstrap(Shown):
         options = {"average": average, "offset": offset, "exposure": exposure}
         return _step(predictions(self._stored, data, **options), "predict", data=data, **options)
 
+    def intervene(
+        self,
+        outcome: str,
+        interventions: Mapping[str, Mapping[str, Any]],
+        *,
+        scale: str = "difference",
+    ) -> "Bootstrap":
+        """The mean outcome if some variables were set, by the g-formula (Robins 1986).
+
+        Each replicate averages over its own rows, and sums over the modelled variables that lie
+        between by its own fits.
+
+        Args:
+            outcome: The response of one of the fits.
+            interventions: Settings by label. A setting is a value, or a rule: a function of
+                variables by name, as `lambda age: age > 50`. `{}` changes nothing.
+            scale: How each is compared with the first: "difference" or "ratio".
+
+        Returns:
+            Each mean, and each comparison.
+
+        Examples:
+            >>> fit = bj.poisson("y ~ x", {"x": [0, 1] * 4, "y": [1, 3, 2, 5, 3, 4, 2, 4]})
+            >>> boot = fit.bootstrap(n_resamples=99, rng=1)
+            >>> boot.intervene("y", {"off": {"x": 0}, "on": {"x": 1}}).estimate.round(2).to_dict()
+            {'off': 2.0, 'on': 4.0, 'on - off': 2.0}
+        """
+        with uninterrupted():
+            from bootjack.steps.causal import intervene
+
+        made = intervene(self._stored, outcome, interventions, scale)
+        asked = Public({str(label): Public(each) for label, each in interventions.items()})
+        return _step(made, "intervene", outcome=outcome, interventions=asked, scale=scale)
+
+    def mediation(
+        self,
+        outcome: str,
+        *,
+        treatment: str,
+        mediator: str | Sequence[str],
+        values: Sequence[Any] | None = None,
+        scale: str = "difference",
+    ) -> "Bootstrap":
+        """A treatment's natural direct and indirect effects, from the fits of `bj.together`.
+
+        Args:
+            outcome: The response of one of the fits.
+            treatment: The column that is set.
+            mediator: The response of another fit, or several for the effect through any of them.
+            values: The control's value and the treated's, if the treatment has over two.
+            scale: "difference", or "ratio", under which `total` is the product of the others.
+
+        Returns:
+            `direct`, with the mediator at its law under the control; `indirect`; and `total`.
+
+        Examples:
+            >>> d = {"t": [0, 1] * 4, "m": [1, 3, 2, 5, 3, 4, 2, 4], "y": [1, 4, 2, 6, 3, 5, 2, 5]}
+            >>> fits = bj.together(m=bj.linear("m ~ t", d), y=bj.linear("y ~ t + m", d))
+            >>> boot = fits.bootstrap(n_resamples=99, rng=1)
+            >>> boot.mediation("y", treatment="t", mediator="m").estimate.round(2).to_dict()
+            {'direct': 1.0, 'indirect': 2.0, 'total': 3.0}
+        """
+        with uninterrupted():
+            from bootjack.steps.causal import mediation
+
+        made = mediation(self._stored, outcome, treatment, mediator, values, scale)
+        asked: dict[str, Any] = {"outcome": outcome, "treatment": treatment, "scale": scale}
+        asked["mediator"] = mediator if isinstance(mediator, str) else Public([*mediator])
+        asked["values"] = None if values is None else Public([*values])
+        return _step(made, "mediation", **asked)
+
     def willingness_to_pay(self, price: str) -> "Bootstrap":
         """In a choice model, the change in price that offsets one unit of each other term.
 

@@ -48,6 +48,10 @@ def _student(t: Any, theta: Any, width: float, power: float) -> Array:
     return -power * np.log1p(((t - theta) / width) ** 2)
 
 
+def _normal_in_log(t: Any, theta: Any, std_error: float) -> Array:
+    return _normal(np.log(t), np.log(theta), std_error)
+
+
 # log f_θ(t), the density of an estimator at t, up to a constant that is free of both.
 LAWS: dict[str, Callable[..., Array]] = {
     "normal": _normal,
@@ -57,7 +61,7 @@ LAWS: dict[str, Callable[..., Array]] = {
     "correlation": _correlation,
 }
 OF_COUNTS = ("binomial", "poisson")  # the laws whose values lie on a lattice
-FORMS: dict[str, Callable[..., Array]] = {**LAWS, "student": _student}
+FORMS: dict[str, Callable[..., Array]] = {**LAWS, "student": _student, "log": _normal_in_log}
 
 
 @dataclass(frozen=True, eq=False)

@@ -183,6 +183,21 @@ class Averages:
         with np.errstate(all="ignore"):
             return self._without_each() + steps @ ((up - down) / (2 * h))
 
+    def model_covariance(self, scale: float, *, random_rows: bool) -> Array:
+        """The averages' covariance under the model, by the delta method; NaN under separation.
+
+        Its scores are uncorrelated with the covariates, so drawing those adds a part of its own.
+        """
+        model = self.scenarios.model
+        if model.limit.separated.size:
+            return np.full((self.width, self.width), np.nan)
+        gradients = self.near(model.limit.theta, scale)[1]
+        covariance = model.dispersion * gradients @ model.bread @ gradients.T
+        if self.units is None or not random_rows:
+            return covariance
+        shifts, copies = self._without_each() - self.estimate, self.units.copies
+        return covariance + shifts.T @ (shifts if copies is None else shifts * copies[:, None])
+
     def _without_each(self) -> Array:
         """The averages at the fit's coefficients, without one copy of each unit."""
         if self.units is None:

@@ -197,6 +197,15 @@ class EffectEstimator(Estimator):
             return [None] * len(self.estimate)
         return self._deleter().resting_in_ways(lone)
 
+    def model_variances(self) -> Array:
+        return self._model_variances
+
+    @cached_property
+    def _model_variances(self) -> Array:
+        averages, random_rows = self.effects.averages, not self.run.scheme.draws_responses
+        covariance = averages.model_covariance(self.refits.scale, random_rows=random_rows)
+        return self.effects.compare.variances(averages.estimate, covariance)
+
     def jackknife(self) -> Jackknife:
         many = self.run.units.count > EXACT_JACKKNIFE
         return self._deleter().jackknife(self.run.seed, self._stepped if many else None)

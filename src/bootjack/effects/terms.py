@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.effects.averages import Averages
 from bootjack.inference.boundary import SCORES
 from bootjack.inference.calibration import Span
@@ -36,18 +36,41 @@ class Comparisons:
             compared = first / second if self.ratio else first - second
         return np.where(self.second == ALONE, first, compared)
 
+    def variances(self, averages: Array, covariance: Array) -> Array:
+        """The terms' variances by the delta method, from the averages' covariance."""
+        a, b = self.first, self.second
+        with np.errstate(all="ignore"):
+            over = 1 / averages[b] if self.ratio else np.ones(len(b))
+            under = -averages[a] * over**2 if self.ratio else -over
+            own = covariance.diagonal()
+            both = over**2 * own[a] + 2 * over * under * covariance[a, b] + under**2 * own[b]
+        return np.where(b == ALONE, own[a], both)
+
 
 def terms_of(
     floors: Floors, averages: Averages, compare: Comparisons, scale: float
 ) -> list[Linearised]:
     """The comparisons near the fit. `scale` is about a standard error of theta."""
-    centres, gradients = averages.near(floors.anchor.limit.theta, scale)
-    span, low, high = _RANGES[floors.model.problem.family.outcome]
+    near = averages.estimate, *averages.near(floors.anchor.limit.theta, scale)
     slopes = averages.scenarios.slopes.repeat(averages.shape[1])
+    return linearised(*near, floors.model.problem.family.outcome, compare, slopes)
+
+
+def linearised(
+    estimates: Array,
+    centres: Array,
+    gradients: Array,
+    outcome: str,
+    compare: Comparisons,
+    slopes: Mask | None = None,
+) -> list[Linearised]:
+    """Comparisons of averages of one kind of outcome, some of which may be its slopes."""
+    span, low, high = _RANGES[outcome]
 
     def average(k: int) -> Linearised:
-        term = Linearised(averages.estimate[k], centres[k], gradients[k], by_events=as_sum)
-        return term if slopes[k] else replace(term, span=span, bounds=(low, high))
+        term = Linearised(estimates[k], centres[k], gradients[k], by_events=as_sum)
+        is_slope = slopes is not None and slopes[k]
+        return term if is_slope else replace(term, span=span, bounds=(low, high))
 
     combine = _ratio if compare.ratio else _difference
     with np.errstate(all="ignore"):

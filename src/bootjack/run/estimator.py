@@ -77,6 +77,10 @@ class Estimator(ABC):
         """The data in use by (column, row), if the replicates ignore which row has which value."""
         return None
 
+    def model_variances(self) -> Array | None:
+        """The terms' variances if the model is true and the rows independent: the delta method."""
+        return None
+
     def likelihood_cost(self) -> float:
         """The operations that it takes to tabulate one term's likelihood."""
         return 0.0

@@ -33,14 +33,12 @@ def simulate(fitting: Fitting, n: int | None = None, *, rng: Seed = None) -> pd.
 def schedule(fitting: Fitting, *, resample: bool = True) -> Schedule:
     """The columns that the fit uses: covariates drawn as rows of the data, and the response."""
     simulator = Simulator(fitting)
-    response = _Response(simulator)
+    response = Response(simulator)
     covariates, name = response.table.drop(columns=response.name), response.name
     definitions: dict[Any, Any] = {}
     if len(covariates.columns):
         definitions[tuple(covariates.columns)] = _covariates(simulator, covariates, resample)
-    dtype = response.table[name].dtype
-    labels: Any = {None: dtype} if isinstance(dtype, pd.CategoricalDtype) else {}
-    return Schedule({**definitions, name: Mechanism(response.parents, response, categories=labels)})
+    return Schedule({**definitions, name: response.mechanism})
 
 
 class Simulator:
@@ -82,7 +80,7 @@ class Simulator:
         return rng.choice(units.n_rows, n, p=chances)
 
 
-class _Response:
+class Response:
     """The fitted model as a mechanism: it codes its parents by the formula, then draws."""
 
     def __init__(self, simulator: Simulator) -> None:
@@ -110,6 +108,12 @@ class _Response:
         if self.fitting.sets is not None:
             names.append(options["choice_set"])
         self.parents = tuple(dict.fromkeys(names))
+
+    @property
+    def mechanism(self) -> Mechanism:
+        dtype = self.table[self.name].dtype
+        labels: Any = {None: dtype} if isinstance(dtype, pd.CategoricalDtype) else {}
+        return Mechanism(self.parents, self, categories=labels)
 
     def __call__(self, values: Values, rng: np.random.Generator, n: int) -> Any:
         frame = pd.DataFrame(dict(values), pd.RangeIndex(n), copy=False)

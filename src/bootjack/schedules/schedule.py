@@ -27,9 +27,9 @@ _TOO_RARE = (
 class Schedule:
     """A claim about how each variable responds to the others.
 
-    A variable is a function, a distribution or `Box`, a constant, or one of `mechanisms`. A
-    function's parameters name its parents; it may also take `rng`, a generator, and `n`, the
-    number of units. It returns `n` values, or a distribution to draw them from.
+    A variable is a function, a distribution or `Box`, a constant, a fitted model, or one of
+    `mechanisms`. A function's parameters name its parents; it may also take `rng`, a generator, and
+    `n`, the number of units. It returns `n` values, or a distribution to draw them from.
 
     Each variable has its own random stream, fixed by the seed and its name, so a seed stands for
     the same units under any intervention. A schedule never changes: `do` and `given` make new ones.

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,15 @@ class Mechanism:
         object.__setattr__(self, "parents", parents)
 
 
+@runtime_checkable
+class _HasMechanism(Protocol):
+    def mechanism(self) -> Mechanism: ...
+
+
 def as_mechanism(definition: Any, label: str, variables: Collection[str]) -> Mechanism:
-    """A function, a distribution, a constant or an array as a mechanism."""
+    """A fit, a function, a distribution, a constant or an array as a mechanism."""
+    if isinstance(definition, _HasMechanism):
+        return definition.mechanism()
     if isinstance(definition, Mechanism):
         return definition
     if hasattr(definition, "rvs"):

@@ -20,12 +20,13 @@ from bootjack.run.resamples import data_rows, drawn_units, own_column
 from bootjack.run.run import Run
 from bootjack.run.terms import Term
 from bootjack.schemes.base import Setting
+from bootjack.stats.terms import StatisticTerm
 from bootjack.steps.members import Borrowed, Member, Step
 from bootjack.steps.shared import Joined, SharedRows
 
 
 class Joint(Estimator):
-    """Each step's terms in turn, named `step:term`, or `step` if the term has that name.
+    """Each step's terms in turn, a fit's named `step:term`.
 
     Attributes:
         members: By name, each step as an estimator of its own on this run's draws.
@@ -88,6 +89,9 @@ class Joint(Estimator):
     def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
         return [c for each, span in self._each() for c in each.with_profiles(known[span])]
 
+    def likelihood_cost(self) -> float:
+        return max(each.likelihood_cost() for each, _ in self._each())
+
     def notes(self, draws: Array) -> list[str]:
         return [note for each, span in self._each() for note in each.notes(draws[:, span])]
 
@@ -129,4 +133,5 @@ class Joint(Estimator):
 
 
 def _named(step: str, term: Term) -> Term:
-    return term if term.name == step else replace(term, name=f"{step}:{term.name}")
+    own = isinstance(term, StatisticTerm)  # it has the step's name already
+    return term if own else replace(term, name=f"{step}:{term.name}")

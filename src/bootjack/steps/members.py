@@ -1,6 +1,6 @@
 """Fits and statistics as members of a shared run: each is a whole estimator on borrowed draws."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
@@ -9,6 +9,7 @@ from bootjack.arrays import Array
 from bootjack.data.rows import Rows
 from bootjack.engine.execution import Execution
 from bootjack.engine.jobs import BatchFunction
+from bootjack.errors import BootjackError
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.run.estimator import Estimator
@@ -18,7 +19,7 @@ from bootjack.schemes import Case
 from bootjack.schemes.base import Batch, Sampler, Scheme, Setting
 from bootjack.stats.estimator import Statistics
 from bootjack.stats.request import StatisticsRequest
-from bootjack.steps.shared import Narrowing
+from bootjack.steps.shared import Narrowing, same_quantity
 
 
 class Borrowed(Scheme):
@@ -109,3 +110,20 @@ class StatisticStep(Scheme):
         own = Statistics(self.data, self.request, scheme, scheme.run.seed, scheme.run.execution)
         evaluator = own.plan.evaluator
         return Member(own, own.plan.estimator, evaluator.unscaled, evaluator.unscaled().subtraction)
+
+
+def statistic_beside(fits: Mapping[str, Fitting], name: str, statistic: Any) -> StatisticStep:
+    """A statistic of the fits' data, with their clusters, frequencies and weights."""
+    if isinstance(statistic, Mapping | list | tuple):
+        raise BootjackError(f"{name!r} must be one fit or one statistic. Give each its own name.")
+    widest = max(fits.values(), key=lambda each: len(each.rows.source.names))
+    weights = widest.rows.options.get("weights")
+    for other, each in fits.items():
+        if not same_quantity(each.design.rows.options.get("weights"), weights):
+            raise BootjackError(
+                f"The statistic {name!r} takes its weights from the fits, and those of {other!r} "
+                "are its own. Write the statistic as a fit, such as bj.linear('y ~ 1', data)."
+            )
+    options = {key: widest.options.get(key) for key in ("cluster", "weights", "frequency")}
+    request = StatisticsRequest.of({name: statistic}, None, "drop", None, **options)
+    return StatisticStep(widest.rows.source.table, request)

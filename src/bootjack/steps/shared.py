@@ -167,7 +167,7 @@ def _require_alike(name: str, rows: Rows, other: str, widest: Rows) -> None:
     if "choice_set" in rows.options and "frequency" in own:
         raise BootjackError(f"{name!r} is a choice model with ⟦frequency=⟧. Repeat its sets.")
     for option in dict.fromkeys([*own, *others]):
-        if not (option in own and option in others and _equal(own[option], others[option])):
+        if not same_quantity(own.get(option), others.get(option)):
             raise BootjackError(
                 f"{name!r} and {other!r} differ in ⟦{option}=⟧, so they cannot share resamples. "
                 "Give both the same."
@@ -191,7 +191,10 @@ def _difference(rows: Rows, source: Source) -> str:
     return ""
 
 
-def _equal(one: Quantity, other: Quantity) -> bool:
+def same_quantity(one: Quantity | None, other: Quantity | None) -> bool:
+    """Whether two steps' options have the same values, or are both absent."""
+    if one is None or other is None:
+        return one is other
     if len(one.columns) != len(other.columns) or (one.name != other.name and one.expression.code):
         return False
     pairs = zip(one.columns, other.columns, strict=True)

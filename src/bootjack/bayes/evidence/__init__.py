@@ -2,21 +2,25 @@
 
 from functools import singledispatch
 
+from bootjack.arrays import Array
 from bootjack.bayes.evidence.base import Evidence
 from bootjack.bayes.evidence.coefficients import ModelEvidence
 from bootjack.bayes.evidence.selected import SelectedEvidence
+from bootjack.bayes.evidence.delta import DeltaEvidence
 from bootjack.bayes.evidence.statistics import StatisticEvidence
+from bootjack.bayes.forms import Likelihood
 from bootjack.errors import BootjackError
 from bootjack.models.coefficients import Coefficients
 from bootjack.run.estimator import Estimator
 from bootjack.run.selection import Selected
 from bootjack.stats.estimator import Statistics
+from bootjack.steps.joint import Joint
 
 
 @singledispatch
 def evidence_of(estimator: Estimator | None) -> Evidence:
     """An estimator that is not registered still has posteriors, by the bootstrap's likelihood."""
-    return Evidence()
+    return Evidence() if estimator is None else DeltaEvidence(estimator)
 
 
 @evidence_of.register
@@ -33,3 +37,16 @@ def _of_selection(estimator: Selected) -> Evidence:
 
 
 evidence_of.register(Statistics, StatisticEvidence)
+
+
+@evidence_of.register(Joint)
+class _OfSteps(Evidence):
+    """Each term has the likelihood that its own step gives it."""
+
+    def __init__(self, source: Joint) -> None:
+        self.source = source
+
+    def likelihood(self, j: int, cover: Array, method: str | None) -> Likelihood | None:
+        name, span = next(each for each in self.source.spans.items() if j < each[1].stop)
+        own = evidence_of(self.source.members[name].estimator)
+        return own.likelihood(j - span.start, cover, method)

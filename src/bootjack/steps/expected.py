@@ -1,0 +1,149 @@
+"""A model's expected responses at rows that differ in a few columns, for a block of replicates."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from bootjack import lanes
+from bootjack.arrays import Array, Codes
+from bootjack.data.limits import require_room
+from bootjack.effects.changes import Affected
+from bootjack.errors import BootjackError
+from bootjack.models.fitting import Fitting
+from bootjack.models.means import means
+from bootjack.models.model import Model
+from bootjack.models.separation import Limit
+from bootjack.models.solver.refits import Refits
+from bootjack.schemes.base import Batch
+
+_CELLS = 2**22  # of the design that are coded at a time
+
+
+@dataclass(frozen=True)
+class Maxima:
+    """One model in some replicates, which are its lanes."""
+
+    theta: Array  # by (coefficient, lane)
+    limits: Mapping[int, Limit] = field(default_factory=dict)  # where no finite one is the maximum
+    spread: Array | float = 1.0  # by lane, the errors' standard deviation over the fit's
+
+    @classmethod
+    def of_fit(cls, model: Model) -> "Maxima":
+        regular = np.isfinite(model.coef).all()
+        return cls(model.limit.theta[:, None], {} if regular else {0: model.limit})
+
+    @classmethod
+    def of_batch(cls, refits: Refits, coef: Array, batch: Batch, wanted: range) -> "Maxima":
+        """From coefficients by (replicate, term). Those that are not finite are solved again."""
+        model, limits = refits.model, {}
+        with np.errstate(invalid="ignore"):
+            steps = coef - model.coef
+        unsolved = np.flatnonzero(~np.isfinite(steps).all(axis=1))
+        steps[unsolved] = 0
+        theta = model.limit.theta[:, None] + model.basis.coordinates @ steps.T
+        if (unsolved := unsolved[(wanted.start <= unsolved) & (unsolved < wanted.stop)]).size:
+            solved = refits.solve(batch.select(unsolved), range(unsolved.size))
+            theta[:, unsolved] = lanes.to_rows(solved.theta)[: unsolved.size].T
+            limits = {int(unsolved[k]): limit for k, limit in solved.limits.items()}
+        return cls(theta, limits)
+
+    def block(self, number: int) -> "Maxima":
+        low, high = number * lanes.LANES, (number + 1) * lanes.LANES
+        limits = {i - low: each for i, each in self.limits.items() if low <= i < high}
+        return Maxima(self.theta[:, low:high], limits)
+
+    def with_spread(self, refits: Refits, counts: Array) -> "Maxima":
+        """For a linear model, given the weights by (own unit, lane)."""
+        model, units, theta = refits.model, refits.units, self.theta.copy()
+        for lane, limit in self.limits.items():
+            theta[:, lane] = limit.theta
+        counts = counts if units.cluster is None else counts[units.cluster]
+        residuals = model.problem.z[:, 0] @ (theta - model.limit.theta[:, None])
+        residuals -= model.problem.y[:, None] - model.eta
+        weights, inside = refits.centred.weights, units.cluster is not None
+        n = units.frequency @ counts if inside and units.frequency is not None else counts.sum(0)
+        variance = weights @ (counts * residuals**2) / (weights @ counts) * n / (n - model.rank)
+        return replace(self, spread=np.sqrt(variance / model.dispersion))
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """The design of some rows, each in several versions that differ in a few columns."""
+
+    model: Model
+    fixed: Array  # (rows, columns), with 0 in the columns that differ
+    columns: Codes
+    varying: Array  # (versions, rows, those columns)
+    offset: Array | None  # (versions, rows)
+
+    @classmethod
+    def of(
+        cls, fitting: Fitting, frame: pd.DataFrame, n: int, differ: Collection[str]
+    ) -> "Expected":
+        """The frame has n rows in each version in turn, which `differ` in some of its columns."""
+        design, model = fitting.design, fitting.model
+        if fitting.sets is not None:
+            raise BootjackError("A choice model has no outcome by row. Use shares(by=, change=).")
+        columns, p = Affected.of(design, differ).columns, len(design.terms)
+        columns, varying, offsets = columns[columns < p], [], []
+        require_room(len(frame), len(columns) + 2, "The table of possible values")
+        for start in range(0, len(frame), step := n * max(_CELLS // (n * p), 1)):
+            x, offset = design.encode(frame.iloc[start : start + step])
+            if (undefined := np.isnan(x[:, 0])).any():
+                first = frame.iloc[start + undefined.argmax()]
+                raise BootjackError(
+                    f"The model of {design.response_name!r} is undefined at "
+                    f"{', '.join(f'{name} = {first[name]}' for name in differ or frame)}. Set "
+                    "values that its formula can take; if a linear model gives that value, fit "
+                    "that model on a scale with no bounds, such as the logarithm."
+                )
+            fixed = np.where(np.isin(range(p), columns), 0, x[:n])
+            varying.append(x[:, columns])
+            offsets += [] if offset is None else [offset]
+        shape = len(frame) // n, n
+        total = np.concatenate(offsets).reshape(shape) if offsets else None
+        return cls(model, fixed, columns, np.concatenate(varying).reshape(*shape, -1), total)
+
+    def take(self, rows: slice | Codes) -> "Expected":
+        offset = None if self.offset is None else self.offset[:, rows]
+        return Expected(self.model, self.fixed[rows], self.columns, self.varying[:, rows], offset)
+
+    def __call__(self, maxima: Maxima) -> Array:
+        """By (version, row, lane); for categories, their shares by (category, version, ...)."""
+        model, (versions, n, _) = self.model, self.varying.shape
+        problem, count = model.problem, maxima.theta.shape[1]
+        beta = (model.basis.coefficients @ maxima.theta).reshape(problem.m, -1, count)
+        eta = self.varying.reshape(versions * n, -1) @ beta[:, self.columns]
+        eta = eta.reshape(problem.m, versions, n, count)
+        eta += (self.fixed @ beta)[:, None]
+        if self.offset is not None:
+            eta += self.offset[:, :, None]
+        if by_category := problem.family.outcome == "category":
+            values = np.moveaxis(problem.family.mean(np.moveaxis(eta, 0, -1)), -1, 0)
+        else:
+            values = problem.family.mean(eta[0])
+        if maxima.limits:
+            x, offset = self._whole()[:, None], np.zeros((versions * n, problem.m))
+            offset += 0 if self.offset is None else self.offset.reshape(-1, 1)
+            for lane, limit in maxima.limits.items():
+                exact = means(model, limit, x, offset)
+                values[..., lane] = (exact.T if by_category else exact).reshape(values.shape[:-1])
+        return values
+
+    def _whole(self) -> Array:
+        x = np.tile(self.fixed, (len(self.varying), 1))
+        x[:, self.columns] = self.varying.reshape(len(x), -1)
+        return x
+
+    def doubt(self) -> float:
+        """The largest standard error of a predictor, if the errors have variance 1."""
+        model, most, n = self.model, 0.0, len(self.fixed)
+        for start in range(
+            0, n, step := max(_CELLS // (self.fixed.size // n * len(self.varying)), 1)
+        ):
+            rows = model.basis.functionals(self.take(slice(start, start + step))._whole())
+            most = max(most, float(np.nan_to_num(((rows @ model.bread) * rows).sum(axis=1)).max()))
+        return math.sqrt(most)
