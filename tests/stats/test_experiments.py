@@ -104,6 +104,13 @@ def test_survey_domains_agree_with_r():
     assert_allclose(table["std_error"], errors, rtol=0.06)  # R's are linearised
 
 
+def test_domains_of_two_and_three_units_cover():
+    domain = np.arange(200).repeat([2, 3] * 100)
+    y = np.random.default_rng(4).normal(size=len(domain))
+    table = bj.bootstrap(y, by=domain, n_resamples=499, rng=1).summary()
+    assert ((table["conf_low"] < 0) & (table["conf_high"] > 0)).mean() > 0.92
+
+
 @pytest.mark.parametrize("n", [6, 300])
 def test_a_lift_is_the_ratio_less_one_and_stays_in_range(n):
     data = {"y": np.random.default_rng(2).lognormal(0, 1.5, n), "arm": np.arange(n) % 2}

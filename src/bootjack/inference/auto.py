@@ -144,7 +144,8 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
         return Expanded(percentile, df, stretch)
     jackknife_se, jackknife_df = calibration.jackknife_se, calibration.jackknife_df or df
     excess = jackknife_se / (stretch * law.sd) if jackknife_se and law.sd > 0 else math.nan
-    if calibration.kind == "quantile" or (calibration.stepwise and abs(excess - 1) > 0.1):
+    stepwise = calibration.stepwise and df > FEW_DF  # a tiny domain has few values in any case
+    if calibration.kind == "quantile" or (stepwise and abs(excess - 1) > 0.1):
         # Half the jackknife's degrees of freedom is about the count of units beyond the quantile.
         return Expanded(percentile, min(max(jackknife_df / 2, 4), df), 1.0)
     if df <= FEW_DF and not law.n_infinite:

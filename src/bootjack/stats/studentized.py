@@ -105,6 +105,7 @@ class Errors:
         return Evaluator(replace(sample, table=Table(columns, sample.units, sample.table.group)))
 
 
+@np.errstate(invalid="ignore")  # a quotient has no slope where its base is 0
 def _delta(
     moment: Moment, layout: Layout, weights: AnyArray, counted: AnyArray, factors: Array | None
 ) -> Array:
@@ -165,6 +166,7 @@ class GivenErrors(Evaluator):
         unscaled = self.statistic.unscaled()
         return self._of_quotients(super().__call__(batch, wanted), lambda: unscaled(batch, wanted))
 
+    @np.errstate(invalid="ignore")
     def _of_quotients(self, errors: Array, statistic: Callable[[], Array]) -> Array:
         """The delta method, for which a quotient needs the groups' values too."""
         if self.contrast.divides:
