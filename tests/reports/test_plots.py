@@ -41,7 +41,7 @@ def test_terms_on_different_scales_all_show_and_keep_their_side_of_zero():
     (big_low, big_high), (low, high) = segments(ax)
     assert 0 < big_low < big_high - 0.3
     assert low < -0.3 < 0.3 < high
-    assert "own scale" in ax.get_xlabel()
+    assert "scales differ" in ax.get_xlabel()
     assert len(ax.texts) == 2
 
 
@@ -122,6 +122,6 @@ def test_groups_own_values_share_a_scale_and_have_no_null():
         "g": np.repeat([0, 1], 100),
     }
     ax = drawn(bj.bootstrap(arms, bj.stats.mean("y"), compare="g", rng=1))
-    (a_low, a_high), (b_low, b_high), _ = segments(ax)
+    _, (a_low, a_high), (b_low, b_high) = segments(ax)
     assert a_low < -0.5 < b_low < a_high < 0.5 < b_high
-    assert np.nanmin(ax.lines[0].get_ydata()) == 1.5  # the null's line crosses the difference alone
+    assert np.nanmax(ax.lines[0].get_ydata()) == 0.5  # the null's line crosses the difference alone

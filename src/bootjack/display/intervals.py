@@ -66,7 +66,7 @@ def plot_intervals(
     ax.set(xlim=(left, right), ylim=(len(values) - 0.5, -0.5))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    return name_axis(ax, what if shared else f"{what}, each unit on its own scale")
+    return name_axis(ax, what if shared else f"{what} (scales differ)")
 
 
 def _own_scales(values: Array, axes: Sequence[Scale]) -> Array:
