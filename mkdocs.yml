@@ -5,6 +5,7 @@ nav:
   - index.md
   - Estimate:
       - statistics.md
+      - experiments.md
       - functions.md
       - models.md
       - effects.md

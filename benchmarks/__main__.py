@@ -17,6 +17,7 @@ SUITES = {
     "shapes": ("models", "Models on other data"),
     "statistics": ("simple", "Statistics"),
     "features": ("features", "Other features"),
+    "experiments": ("experiments", "Experiments"),
     "command": ("command", "The command"),
 }
 AVERAGES = publish.Table(
