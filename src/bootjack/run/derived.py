@@ -1,7 +1,7 @@
 """New quantities as functions of a bootstrap's terms."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from bootjack.inference.borrowed import APPROXIMATE, borrowed
 from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
+from bootjack.memo import cached_property
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
@@ -27,40 +28,75 @@ _ULPS = 16 * np.finfo(float).eps  # what a term may have lost to rounding
 
 @dataclass(frozen=True)
 class Derivation:
-    """Functions of a frame that has a column for each term and a row for each replicate."""
+    """Functions of a frame that has a column for each term and a row for each replicate.
+
+    `several` names the quantities of each function that gives more than a column.
+    """
 
     terms: tuple[str, ...]
     functions: Mapping[str, Callable[[pd.DataFrame], Any]]
+    several: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, parent: Replicates, functions: Mapping[str, Any]) -> "Derivation":
+        """Such as 'share[a]' for a column `a`; that of a function with no name is 'a'."""
+        bare, several = cls(parent.names, functions), {}
+        frame = pd.DataFrame(parent.estimate[None], columns=parent.names, copy=True)
+        for name in functions:
+            found = bare._result(name, snapshot(frame))
+            if np.ndim(found) == 2:
+                labels = map(str, getattr(found, "columns", range(np.shape(found)[1])))
+                several[name] = tuple(f"{name}[{each}]" if name else each for each in labels)
+        made = replace(bare, several=several)
+        if not (all(made.names) and 0 < len(made.names) == len(set(made.names))):
+            raise BootjackError(
+                "Each derived quantity needs a name of its own, as in odds=lambda c: "
+                f"np.exp(c['x']). These have {listing(made.names) or 'none'}."
+            )
+        return made
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, int]]:
+        """By quantity, its function and its column there."""
+        own = ((name, self.several.get(name, (name,))) for name in self.functions)
+        return {each: (name, k) for name, names in own for k, each in enumerate(names)}
+
+    @property
+    def names(self) -> list[str]:
+        return [each for name in self.functions for each in self.several.get(name, (name,))]
 
     def __call__(self, values: Array) -> Array:
-        out = np.empty((len(values), len(self.functions)), order="F")
         frame = pd.DataFrame(values, columns=self.terms, copy=False)
-        for j, name in enumerate(self.functions):
-            out[:, j] = self._column(name, snapshot(frame))
-        return out
+        return np.concatenate([self._columns(name, snapshot(frame)).T for name in self.functions]).T
 
-    def _column(self, name: str, frame: pd.DataFrame) -> Array:
+    def _result(self, name: str, frame: pd.DataFrame) -> Any:
         function = self.functions[name]
         if not callable(function):
             raise BootjackError(f"{name!r} must be a function, such as lambda c: np.exp(c['x']).")
         try:
             with np.errstate(all="ignore"):
-                column = np.asarray(function(frame), dtype=float)
+                found = function(frame)
         except KeyError as error:
             raise unknown("term", error.args[0], self.terms) from error
-        if column.shape != (len(frame),):
+        return pd.DataFrame(found, index=frame.index) if isinstance(found, Mapping) else found
+
+    def _columns(self, name: str, frame: pd.DataFrame) -> Array:
+        found = np.asarray(self._result(name, frame), dtype=float)
+        width = (len(self.several[name]),) if name in self.several else ()
+        if found.shape != (len(frame), *width):
             raise BootjackError(
                 f"{name!r} must give one number for each row of the frame, which holds all the "
-                f"replicates; for {len(frame):,} rows it gave shape {column.shape}."
+                f"replicates, or the same columns of them; for {len(frame):,} rows it gave shape "
+                f"{found.shape}."
             )
-        return column
+        return found if width else found[:, None]
 
-    def _probe(self, name: str, estimate: Array, used: Codes, points: Array) -> Array:
+    def _probe(self, quantity: str, estimate: Array, used: Codes, points: Array) -> Array:
         """A quantity at points of our choosing, where a user's function need not be defined."""
-        values = np.tile(estimate, (len(points), 1))
+        values, (name, k) = np.tile(estimate, (len(points), 1)), self._places[quantity]
         values[:, used] = points
         try:
-            return self._column(name, pd.DataFrame(values, columns=self.terms, copy=False))
+            return self._columns(name, pd.DataFrame(values, columns=self.terms, copy=False))[:, k]
         except Exception:
             return np.full(len(points), np.nan)
 
@@ -70,7 +106,7 @@ class Derivation:
         blanked = self(np.where(np.eye(len(estimate), dtype=bool), np.nan, stand_in))
         reads = ~np.isclose(blanked, self(stand_in[None]), rtol=1e-13, atol=0)
         used = [np.flatnonzero(own if own.any() else ~own) for own in reads.T]
-        pairs = zip(self.functions, used, strict=True)
+        pairs = zip(self.names, used, strict=True)
         return [(own, partial(self._probe, name, estimate, own)) for name, own in pairs]
 
     def without_rounding(self, estimate: Array, draws: Array) -> Array:
@@ -109,7 +145,7 @@ class Derivation:
         return [
             function_of([parent.terms[j] for j in used], name, function)
             for name, (used, function) in zip(
-                self.functions, self._reading(parent.estimate), strict=True
+                self.names, self._reading(parent.estimate), strict=True
             )
         ]
 
@@ -120,7 +156,7 @@ def derive(
     """The replicates of some named functions of the terms."""
     if not functions:
         raise BootjackError("Name a quantity to derive, such as odds=lambda c: np.exp(c['x']).")
-    derivation = Derivation(parent.names, functions)
+    derivation = Derivation.of(parent, functions)
     estimate = derivation(parent.estimate[None])[0]
     raw = derivation.without_rounding(parent.estimate, parent.raw)
     terms, known = derivation.new_terms(parent), derivation.calibrations(parent)
@@ -163,7 +199,7 @@ class Derived(Estimator):
         return self.known
 
     def notes(self, draws: Array) -> list[str]:
-        pairs = zip(self.derivation.functions, self.known, strict=True)
+        pairs = zip(self.derivation.names, self.known, strict=True)
         held = [name for name, each in pairs if each.boundary == NO_LIMITS]
         text = (
             "No limits for {}: replicates cannot show the uncertainty in a term that is infinite "

@@ -14,7 +14,7 @@ from bootjack.inference.calibration import Calibration
 from bootjack.memo import cached_property
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.run import Run
-from bootjack.run.terms import Term
+from bootjack.run.terms import Levels, Term
 from bootjack.schemes import crossed
 from bootjack.schemes.base import Scheme
 
@@ -80,6 +80,10 @@ class Estimator(ABC):
     def model_variances(self) -> Array | None:
         """The terms' variances if the model is true and the rows independent: the delta method."""
         return None
+
+    def levels(self) -> list[Levels]:
+        """The factors whose levels the terms compare with a base."""
+        return []
 
     def likelihood_cost(self) -> float:
         """The operations that it takes to tabulate one term's likelihood."""

@@ -15,6 +15,7 @@ from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.provenance import NEVER_EVALUATED, ModelErrors
 from bootjack.run.replicates import Replicates
+from bootjack.run.terms import Levels
 from bootjack.schemes.base import Scheme
 
 Patterns: TypeAlias = Annotated[str | Iterable[str], NEVER_EVALUATED]
@@ -108,6 +109,9 @@ class Selected(Estimator):
 
     def unordered_rows(self) -> Array | None:
         return self.parent.unordered_rows()
+
+    def levels(self) -> list[Levels]:
+        return self.parent.levels()
 
     def likelihood_cost(self) -> float:
         return self.parent.likelihood_cost()

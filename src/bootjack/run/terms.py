@@ -66,6 +66,22 @@ class Term:
     unit: str | None = None
 
 
+@dataclass(frozen=True)
+class Levels:
+    """The levels of a factor, the base among them, as linear functions of some terms.
+
+    Attributes:
+        factor: What it is called: in the formula, and then in the data.
+        names: What to call each level.
+        coding: By (level, term). None if each level is one of the terms.
+    """
+
+    factor: tuple[str, ...]
+    names: tuple[str, ...]
+    terms: tuple[str, ...]
+    coding: Array | None = None
+
+
 def common_value(family: int = 0) -> NoEffect:
     """For terms that are equal under no effect. Each family gets values of its own."""
     return tuple((_CASES ** (1 + family / (family + 3.7))).tolist())

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 from bootjack.bayes.forms import Likelihood
 from bootjack.inference import boundary
 from bootjack.inference.calibration import Calibration
+from bootjack.inference.ranks import Stepped
 from bootjack.run.provenance import Layout, ModelErrors, Recipe
 from bootjack.run.terms import Term
 
@@ -26,6 +27,7 @@ TAGS: dict[type, str] = {  # the `form` of each record that can stand in another
     boundary.MappedProfile: "mapped profile",
     boundary.Student: "student",
     boundary.Tabulated: "tabulated",
+    Stepped: "stepped",
     boundary.NoLimits: "none",
 }
 

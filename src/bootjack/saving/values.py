@@ -16,6 +16,7 @@ import numpy as np
 
 from bootjack import schemes, stats
 from bootjack.run.provenance import Call, Public
+from bootjack.stats.declaration import is_names
 
 
 def makers() -> dict[str, Callable[..., Any]]:
@@ -89,8 +90,16 @@ def _statistic(statistic: stats.Statistic) -> Any:
             if value:
                 arguments[key] = encode(value[0] if len(value) == 1 else Public(value))
         elif value is not None:
-            arguments[key] = encode(value)
+            arguments[key] = encode(_of_columns(value))
     return {"object": name, "arguments": arguments} if arguments else statistic.name
+
+
+def _of_columns(value: Any) -> Any:
+    """A list or dict of columns' names is no data."""
+    named = isinstance(value, Mapping) and is_names([*value.values()])
+    if named:
+        return Public({str(label): name for label, name in value.items()})
+    return Public(value) if is_names(value) else value
 
 
 class Omitted(dict[str, str]):

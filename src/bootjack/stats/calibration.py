@@ -14,7 +14,7 @@ from bootjack.inference.boundary import Student, Tabulated
 from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.run.run import Run
-from bootjack.stats import counts
+from bootjack.stats import counts, entries
 from bootjack.stats.evaluator import Evaluator
 from bootjack.stats.groups import Group, Pool
 from bootjack.stats.probes import Probes
@@ -38,6 +38,10 @@ def calibrations(
         known = _from_units(term, table, run, resting[j])
         if run.scheme.user_supplied or known.rests_on is not None or math.isnan(estimate[j]):
             pass
+        elif term.is_paired:
+            pair = list(term.parents)
+            parents = Parents(estimate[pair], draws[:, pair], [found[k] for k in pair])
+            known = _of_models(term, parents, [counted[k] for k in pair if k in counted], known)
         elif term.contrast:
             pair = list(term.parents)
             parents = Parents(estimate[pair], draws[:, pair], [found[k] for k in pair])
@@ -113,6 +117,18 @@ def _of_difference(
     if not _is_special(parents, known):
         return known
     return inherited(lambda values: contrast(values[:, 0], values[:, 1]), parents, known)
+
+
+def _of_models(
+    term: StatisticTerm, parents: Parents, counted: Sequence[counts.Counted], known: Calibration
+) -> Calibration:
+    assert term.contrast is not None
+    assert term.statistic is not None
+    if term.contrast.divides:
+        return _of_quotient(term.contrast, entries.apart_if_alike(parents), known, signed=True)
+    classifies = term.statistic.n_labels == 2
+    found = entries.of_disagreements(parents, counted, known) if classifies else None
+    return found or _of_difference(term, entries.apart_if_alike(parents), counted, known)
 
 
 def _is_special(parents: Parents, known: Calibration) -> bool:

@@ -66,8 +66,8 @@ def of_shares(first: Counted, second: Counted | None = None) -> Boundary:
     low, high = first.pools[0].outcomes or (0, 1)
     shares = [proportion(t.group, t.columns[0] == high) for t in (first, second) if t]
     if second:
-        return _moved(Difference(*shares), 0, high - low)
-    return _moved(shares[0], low, high - low)
+        return moved(Difference(*shares), 0, high - low)
+    return moved(shares[0], low, high - low)
 
 
 def of_sum(term: Counted) -> Found:
@@ -157,7 +157,7 @@ def _of_flags(term: Counted, given: Array, other: Array, null: float) -> Found:
     gap = shares.first.share - shares.second.share
     if shares.rarer >= THIN_CELL or abs(gap) < 1e-9:
         return {}
-    limits = _moved(shares, null, (term.estimate - null) / gap)
+    limits = moved(shares, null, (term.estimate - null) / gap)
     return {"boundary" if abs(gap) == 1 else "floor": limits}
 
 
@@ -180,7 +180,7 @@ def _of_events(term: Counted, divisor: float, usual: float = 0.0) -> Found:
     if sum(rate.events for rate in rates.values()) >= FEW_EVENTS:
         return {}
     (side, first), *others = rates.items()
-    limits = _moved(Difference(first, others[0][1]) if others else first, usual, side)
+    limits = moved(Difference(first, others[0][1]) if others else first, usual, side)
     return {"floor" if departures.any() else "boundary": limits}
 
 
@@ -191,7 +191,7 @@ def near_edge(counted: Proportion) -> Found:
     return {"floor" if counted.rarer else "boundary": counted}
 
 
-def _moved(limits: Boundary, origin: float, scale: float) -> Boundary:
+def moved(limits: Boundary, origin: float, scale: float) -> Boundary:
     """The limits of origin + scale × a quantity."""
     if (origin, scale) == (0, 1):
         return limits

@@ -23,6 +23,7 @@ from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
 from bootjack.stats.batches import on_batch
 from bootjack.stats.declaration import Computation, Statistic, Use
+from bootjack.stats.entries import with_models
 from bootjack.stats.functions.calls import Calls
 from bootjack.stats.functions.selector import Selector
 from bootjack.stats.moments import Moment
@@ -82,6 +83,7 @@ class Evaluator:
                 name, facets = (f(stem, g, contrasted=True) for f in (layout.name, layout.facets))
                 parents = (first + g, first + base)
                 terms.append(own(name, facets=facets, group=g, base=base, parents=parents))
+        terms = with_models(terms, layout, self.sample.request.base)
         if twice := [name for name, n in Counter(term.name for term in terms).items() if n > 1]:
             raise BootjackError(
                 f"Several terms would be named {listing(twice)}. ⟦Name the statistics in a "
@@ -129,7 +131,12 @@ class Evaluator:
             if values.shape[1] > 1:
                 values = self.sample.layout.with_contrasts(values, self.contrast)
             rows.append(values.reshape(-1, values.shape[2]))
-        return (rows[0] if len(rows) == 1 else np.concatenate(rows)).T
+        values = rows[0] if len(rows) == 1 else np.concatenate(rows)
+        if self.sample.request.has_entries:
+            pairs = [term.parents for term in self.terms[len(values) :]]
+            models, bases = values[np.array(pairs, np.intp).reshape(-1, 2).T]
+            values = np.concatenate([values, self.contrast(models, bases)])
+        return values.T
 
     def estimate(self) -> Array:
         built_in = [part.estimate()[:, :, None] for part in self.parts]

@@ -88,7 +88,7 @@ def lay_out(
 ) -> tuple[Codes | None, Layout]:
     """Each row's cell, and the cells. The base is the first level unless another is named."""
     if not (columns := [*by, compared] if compared else by):
-        return None, Layout()
+        return None, Layout(contrast=contrast)
     group = np.zeros(1, np.intp)
     cells: list[tuple[str, ...]] = [()]
     for codes, levels in columns:
@@ -105,7 +105,7 @@ def lay_out(
         cells = [(*cells[k // len(texts)], texts[k % len(texts)]) for k in found.tolist()]
     names = tuple(str(levels.name) for _, levels in by)
     if compared is None:
-        return group, Layout(tuple(map(Cell, cells)), names)
+        return group, Layout(tuple(map(Cell, cells)), names, contrast=contrast)
     place = 0 if base is None else find_level(base, compared[1].tolist())
     if place is None:
         raise unknown("base group", base, compared[1].tolist())

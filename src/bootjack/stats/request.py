@@ -10,8 +10,9 @@ from bootjack import stats
 from bootjack.data.frames import Source, as_source
 from bootjack.data.rows import Missing, Spec
 from bootjack.errors import BootjackError, listing, unknown
+from bootjack.memo import cached_property
 from bootjack.stats import scikit, wide
-from bootjack.stats.declaration import Statistic, is_names, several
+from bootjack.stats.declaration import Statistic, several
 from bootjack.stats.functions.returns import name_of
 from bootjack.stats.terms import CONTRASTS
 
@@ -82,6 +83,11 @@ class StatisticsRequest:
         """Whether any of the user's own code needs the rows of each resample."""
         return self.std_error is not None or len(self.built_in) < len(self.statistics)
 
+    @cached_property
+    def has_entries(self) -> bool:
+        """Whether models are compared, once the statistics are written out."""
+        return any(each.entry for each in self.built_in)
+
     @property
     def has_totals(self) -> bool:
         return self.sums_rows or any(each.is_total for each in self.built_in)
@@ -133,11 +139,13 @@ class StatisticsRequest:
 
     def require_named(self, names: tuple[str, ...]) -> None:
         """Refuse columns that would not come with the rows of other data."""
-        columns = [spec for each in self.built_in for spec in (*each.columns, *each.adjust)]
+        columns = [
+            spec
+            for each in self.written_out(names, truth_first=False).built_in
+            for spec in (*each.columns, *each.adjust)
+        ]
         in_data = all(isinstance(spec, str) and spec in names for spec in self.labels)
-        if not (
-            in_data and all(isinstance(spec, str | None) or is_names(spec) for spec in columns)
-        ):
+        if not (in_data and all(isinstance(spec, str | None) for spec in columns)):
             raise BootjackError(
                 "Separate arrays cannot follow the rows into a new data set. Put them in the "
                 "frame, and give bj.bootstrap their names."

@@ -104,13 +104,13 @@ def read_sample(
         sources = [Pairs(sources)]
     if len(sources) > 1 and request.compare is not None:
         raise BootjackError("The samples of a tuple are the groups already. Leave out ⟦compare=⟧.")
-    _require_groups(request, len(sources))
     # How many rows fall in a group is part of the sampling error of its total, and of a survey.
     domains = draws_units and (request.has_totals or "weights" in request.options)
     stratify = stratify and (len(sources) > 1 or not domains)
     count, first_source = len(sources), sources[0]
     truth_first = isinstance(first_source, Pairs) and len(first_source.parts[0].names) == 1
     request = request.written_out(first_source.names, truth_first=truth_first)
+    _require_groups(request, count)
     readers = [Reader(each, _for_sample(request, k, count)) for k, each in enumerate(sources)]
     for reader in readers:
         reader.read(new_values, draws_units, stratify, readers if paired and count > 1 else ())
@@ -152,7 +152,7 @@ def _require_groups(request: StatisticsRequest, samples: int) -> None:
             "⟦by=⟧ takes one table, not a tuple of samples. Put them in one frame, with a column "
             "for ⟦compare=⟧."
         )
-    asked = {"base": request.base, "contrast": request.contrast}
+    asked = {} if request.has_entries else {"base": request.base, "contrast": request.contrast}
     asked["adjust"] = any(each.adjust for each in request.built_in) or None
     if request.compare is None and not (samples > 1 and request.built_in):
         for option in (option for option, value in asked.items() if value is not None):

@@ -78,4 +78,10 @@ class StatisticTerm(Term):
     @property
     def groups(self) -> list[int]:
         """The groups that it reads, with any base last."""
-        return [self.group or 0, self.base] if self.contrast else [self.group or 0]
+        apart = self.contrast and not self.is_paired
+        return [self.group or 0, self.base] if apart else [self.group or 0]
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether it contrasts two statistics of one group."""
+        return self.contrast is not None and self.base == (self.group or 0)
