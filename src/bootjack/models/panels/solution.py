@@ -31,7 +31,6 @@ from bootjack.models.solution import Solution
 from bootjack.models.specs import ModelSpec
 
 _LONE = 0.1  # a unit that alone fixes a term has more of its leverage, whatever the effects take
-WEAK = 10  # Staiger and Stock's rule of thumb for the first stage's F
 
 
 @dataclass(frozen=True, eq=False)
