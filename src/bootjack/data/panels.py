@@ -1,7 +1,7 @@
 """The parts of a formula after `|`: absorbed factors and instruments, in fixest's notation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from bootjack.data.columns import as_labels
 from bootjack.data.expressions import Expression, hide_quoted, parse_spec, reveal
 from bootjack.data.rows import Rows
 from bootjack.data.specs import Quantity
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, listing
 
 _FORMS = "'y ~ x | unit + year', 'y ~ w | x ~ z' or 'y ~ w | unit | x ~ z'"
 _PIECES = re.compile(r"""'[^']*'|"[^"]*"|\*\*|.""", re.DOTALL)
@@ -36,6 +36,18 @@ class Parts:
     def reduced(self) -> str:
         """The formula of the response on the exogenous regressors and the instruments."""
         return f"{self.main} + {self.instruments}"
+
+    def require_only(self, allowed: Collection[str]) -> None:
+        """Refuse the parts that a model cannot have."""
+        if self.absorbed and "absorbed" not in allowed:
+            raise BootjackError(
+                "Effects after | can be absorbed only by a linear, linear probability or Poisson "
+                "model in one step. Add C(group) as terms, or for grouped rows pass ⟦cluster=⟧."
+            )
+        if self.instruments and "instruments" not in allowed:
+            raise BootjackError(
+                "Instruments after | are only for a linear or linear probability model in one step."
+            )
 
     def groupings(self, names: tuple[str, ...]) -> list[list[Expression]]:
         """The columns of each absorbed factor."""
@@ -104,6 +116,22 @@ class Instruments:
 
     names: tuple[str, ...]
     matrix: Array
+
+    def require_enough(self, terms: Sequence[str]) -> None:
+        """Refuse fewer instruments than endogenous regressors, or none of those."""
+        endogenous = [term for term in terms if term not in self.names]
+        excluded = [name for name in self.names if name not in terms]
+        if not endogenous:
+            raise BootjackError(
+                "In 'y ~ w | x ~ z', x is endogenous, so it cannot also be among the other "
+                "regressors or the instruments. Name it once."
+            )
+        if len(excluded) < len(endogenous):
+            raise BootjackError(
+                f"{listing(endogenous)} need{'s' * (len(endogenous) == 1)} at least "
+                f"{len(endogenous)} of the instruments to be outside the model, and the formula has "
+                f"{len(excluded)}. Add instruments, or make fewer terms endogenous."
+            )
 
 
 def informative(
