@@ -1,7 +1,7 @@
 """A formula and data to a design: the matrix, the response, the units, and how to code new data."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -20,10 +20,18 @@ from bootjack.data.columns import (
     is_numbers,
     require,
 )
-from bootjack.data.expressions import Categories, Input
-from bootjack.data.formulas import parse_formula
+from bootjack.data.expressions import Categories, Input, hide_quoted, reveal
+from bootjack.data.formulas import ParsedFormula, parse_formula
 from bootjack.data.frames import Source, as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room, too_many_columns
+from bootjack.data.panels import (
+    Absorbed,
+    Instruments,
+    Parts,
+    dropped_note,
+    informative,
+    split_formula,
+)
 from bootjack.data.responses import binary, categories, require_counts
 from bootjack.data.rows import Missing, Rows, by_group, keep_rows, resolve_options
 from bootjack.data.specs import Quantity, Spec, as_vector, bind, require_defined, resolve
@@ -59,6 +67,8 @@ class Design:
     factors: tuple[Quantity, ...]
     layout: Layout
     offsets: Mapping[str, Quantity]  # whichever of "offset" and "exposure" were given
+    absorbed: tuple[Absorbed, ...] = ()
+    instruments: Instruments | None = None
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -136,6 +146,7 @@ def build_design(
     data: Any,
     *,
     response: Response,
+    parts: Collection[str] = (),
     event: Any = None,
     base: Any = None,
     choice_set: Spec = None,
@@ -146,7 +157,10 @@ def build_design(
     exposure: Spec = None,
     missing: Missing = "drop",
 ) -> tuple[Design, Array]:
-    """The design, and its float64 matrix, which is new and belongs to the caller."""
+    """The design, and its float64 matrix, which is new and belongs to the caller.
+
+    `parts` are whichever of "absorbed" and "instruments" the formula may have.
+    """
     _check_options(formula, response, event, base, choice_set)
     source = as_source(data)
     specs = {"choice_set": choice_set, "cluster": cluster, "weights": weights}
@@ -154,26 +168,42 @@ def build_design(
     options = resolve_options(source, specs)
     reserved = frozenset(c.name for q in options.values() if not q.given for c in q.columns)
     role: Role = "number" if response in ("number", "count") else "label"
-    parsed = parse_formula(formula, source.names, role, reserved)
+    cut = split_formula(formula)
+    cut.require_only(parts)
+    groupings = [[bind(column, source) for column in each] for each in cut.groupings(source.names)]
+    reserved |= {column.name for each in groupings for q in each for column in q.columns}
+    parsed, reduced = _parse(cut, source.names, role, reserved)
     outcome = bind(parsed.response, source)
     factors = tuple(bind(expression, source) for expression in parsed.factors)
-    rows = keep_rows(source, [outcome, *factors], options, missing)
+    outside = tuple(bind(expression, source) for expression in (reduced.factors if reduced else ()))
+    read = [outcome, *factors, *outside, *(column for each in groupings for column in each)]
+    keep = partial(keep_rows, source, read, options, missing)
+    rows, absorbed = _absorb(groupings, keep, outcome if response == "count" else None)
     kept, index = rows.kept, rows.units.index
 
     if rows.units.frequency is not None:
-        for quantity in (outcome, *factors):
+        for quantity in (outcome, *factors, *outside):
             quantity.learn_from_repeats(kept, rows.units.frequency)
     y, labels = _code_response(outcome, rows, response, event, base)
     sets = _choice_sets(options["choice_set"], rows, y) if response == "choice" else (None, None)
     offsets = {key: each for key, each in options.items() if key in ("offset", "exposure")}
     total = _total_offset({key: each.numbers(kept) for key, each in offsets.items()}, index)
 
-    codings, values = _learn_factors(factors, rows)
-    layout = lay_out(parsed.terms, codings, len(index), absorb_intercept=response == "choice")
-    _require_enough_rows(len(layout.names), labels, outcome.name, rows)
-    matrix = layout.matrix(values, len(index))
-    if any(len(product) > 1 for _, product in layout.products):
-        require_defined("an interaction", _row_sums(matrix), index)
+    def code(sides: ParsedFormula, quantities: Sequence[Quantity]) -> tuple[Layout, Array]:
+        codings, values = _learn_factors(quantities, rows)
+        no_intercept = response == "choice" or bool(absorbed)
+        layout = lay_out(sides.terms, codings, len(index), absorb_intercept=no_intercept)
+        _require_enough_rows(len(layout.names), labels, outcome.name, rows)
+        matrix = layout.matrix(values, len(index))
+        if any(len(product) > 1 for _, product in layout.products):
+            require_defined("an interaction", _row_sums(matrix), index)
+        return layout, matrix
+
+    (layout, matrix), instruments = code(parsed, factors), None
+    if reduced is not None:
+        first, columns = code(reduced, outside)
+        instruments = Instruments(first.names, columns)
+        instruments.require_enough(layout.names)
     design = Design(
         formula=formula,
         rows=rows,
@@ -188,8 +218,51 @@ def build_design(
         factors=factors,
         layout=layout,
         offsets=offsets,
+        absorbed=absorbed,
+        instruments=instruments,
     )
     return design, matrix
+
+
+def _parse(
+    cut: Parts, names: tuple[str, ...], role: Role, reserved: frozenset[str]
+) -> tuple[ParsedFormula, ParsedFormula | None]:
+    """The formula on its regressors, and the one on its instruments if it has any."""
+    if not cut.instruments:
+        return parse_formula(cut.main, names, role, reserved), None
+    left = hide_quoted(cut.main).partition("~")[0]
+    for side in (cut.endogenous, cut.instruments):
+        own = parse_formula(f"{reveal(left, '`')}~ {side}", names, role, reserved)
+        reserved |= {use.column for factor in own.factors for use in factor.inputs}
+    structural = parse_formula(cut.structural, names, role, reserved)
+    return structural, parse_formula(cut.reduced, names, role, reserved)
+
+
+def _absorb(
+    groupings: Sequence[Sequence[Quantity]], keep: Callable[..., Rows], counts: Quantity | None
+) -> tuple[Rows, tuple[Absorbed, ...]]:
+    """The rows that say something about the terms, and the absorbed factors on them."""
+    rows = keep()
+    factors = tuple(Absorbed.of(each, rows) for each in groupings)
+    if not factors:
+        return rows, ()
+    events = None if counts is None else counts.numbers(rows.kept) != 0
+    kept, dropped = informative(factors, rows.units.frequency, events)
+    if kept.all():
+        return rows, factors
+    if not kept.any():
+        raise BootjackError(
+            f"No rows are left: the effects of {listing([each.name for each in factors])} fit "
+            "every one exactly. Absorb factors whose levels have several rows each."
+        )
+    among = np.zeros(len(rows.source.index), bool)
+    among[slice(None) if rows.kept is None else rows.kept] = kept
+    fewer = keep(among=among)
+    factors = tuple(
+        replace(Absorbed.of(each, fewer), singletons=single, eventless=empty)
+        for each, (single, empty) in zip(groupings, dropped, strict=True)
+    )
+    return replace(fewer, notes=(*rows.notes, dropped_note(factors, int((~kept).sum())))), factors
 
 
 def _check_options(formula: Any, response: Response, event: Any, base: Any, sets: Spec) -> None:

@@ -102,7 +102,8 @@ def _terms(text: str, names: tuple[str, ...], others: list[str]) -> SimpleFormul
         raise BootjackError(f"Cannot read the formula: {reason}.") from None
     if not isinstance(terms, SimpleFormula):
         raise BootjackError(
-            "A formula has one ~ and no |. For grouped rows pass ⟦cluster=⟧, or add C(group)."
+            "This formula can have only one ~, and no |. For grouped rows pass ⟦cluster=⟧, or add "
+            "C(group). Linear and Poisson models absorb effects, as in 'y ~ x | group'."
         )
     return terms
 

@@ -163,6 +163,7 @@ class NoLimits:
 NO_LIMITS = NoLimits()
 
 SCORES = np.linspace(-8, 8, 321)
+ANDERSON_RUBIN = "anderson-rubin"  # the method of limits that hold however weak the instruments
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,7 @@ class FewUnits:
             if not (few := copies @ shares**2 * FEW_UNITS >= 1).any():
                 continue
             loads = heavy.adjusted @ scaled[:, few]
-            influences = self._scores @ (self._root @ scaled[:, few])
-            influences[heavy.units] = heavy.totals(loads * heavy.residuals[:, None])
+            influences = self._influences(scaled[:, few], loads)
             for k, (j, share) in enumerate(zip(part[few], shares.T[few], strict=True)):
                 variance = _variance(influences[:, k], self._copies, self.units.strata)
                 errors[j], df[j] = (
@@ -74,6 +73,16 @@ class FewUnits:
                 )
         strata = 1 if self.units.strata is None else self.units.strata.max() + 1
         return errors, df.clip(1, max(self.units.size - strata, 1))
+
+    def influences(self, gradients: Array) -> Array:
+        """The adjusted influences by (unit, gradient), whose sums of products are CR2."""
+        directions = (gradients @ self._root).T
+        return self._influences(directions, self._heavy.adjusted @ directions)
+
+    def _influences(self, directions: Array, loads: Array) -> Array:
+        heavy, influences = self._heavy, self._scores @ (self._root @ directions)
+        influences[heavy.units] = heavy.totals(loads * heavy.residuals[:, None])
+        return influences
 
     def _df(self, shares: Array, loads: Array) -> float:
         """Satterthwaite's (tr C)² / tr C², for the working covariance C of the adjusted influences.

@@ -110,7 +110,7 @@ class Floors:
             shaky = few or moved or (unstable is not None and unstable[j] and not still[j])
             if not linear and shaky and (counted is None or (moved and self._sloping)):
                 laws.append(Student(term.centre, float(own[j]) * self._clumping, math.inf))
-            floors.append(_widest(term, counted, [law for law in laws if law.std_error > 0]))
+            floors.append(widest(term, counted, [law for law in laws if law.std_error > 0]))
         return floors
 
     @cached_property
@@ -131,10 +131,13 @@ class Floors:
 def with_floor(
     known: Calibration, floor: Boundary | None, estimate: float, draws: Array
 ) -> Calibration:
-    """A term's constants with its floor, which is all there is if the replicates do not vary."""
+    """A term's constants with its floor, which is all there is if the replicates do not vary.
+
+    A floor that is on its edge, with a `rarer` of 0, also stands alone.
+    """
     if floor is None:
         return known
-    if varies(estimate, draws):
+    if floor.rarer and varies(estimate, draws):
         return replace(known, floor=floor)
     return replace(known, boundary=Tabulated(tuple(limits_at_scores(floor)), floor.method, 0.0))
 
@@ -146,7 +149,7 @@ def varies(estimate: float, draws: Array) -> bool:
     )
 
 
-def _widest(term: Linearised, counted: Array | None, laws: Sequence[Student]) -> Boundary | None:
+def widest(term: Linearised, counted: Array | None, laws: Sequence[Student]) -> Boundary | None:
     """On each side, the furthest of the limits by events and of those from standard errors."""
     if math.isnan(term.estimate) or (counted is None and not laws):
         return None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -64,6 +64,12 @@ class Glm(Solution):
     @property
     def df(self) -> float | None:
         return self.model.residual_df if self.model.problem.quadratic else None
+
+    def written_out(self, rows: Codes, frequency: Array) -> "Glm":
+        model = self.model
+        problem = replace(model.problem, weights=model.problem.weights / frequency)
+        factors = tuple(codes[rows] for codes in model.factors)
+        return Glm(replace(model, problem=problem.rows(rows), factors=factors))
 
     def covariance(self, units: Units, vcov: str) -> Array:
         model, known = self.model, np.isfinite(self.coef)
@@ -140,11 +146,7 @@ class Glm(Solution):
         model, problem = self.model, self.model.problem
         if not problem.quadratic:
             return problem.log_likelihood(model.limit.theta)
-        if not model.rss:
-            return math.inf
-        copies = np.ones(units.n_rows) if units.frequency is None else units.frequency
-        fit = model.n_obs * (math.log(2 * math.pi * model.rss / model.n_obs) + 1)
-        return (float(copies @ np.log(problem.weights / copies)) - fit) / 2
+        return normal_loglik(model.rss, problem.weights, units)
 
     def log_likelihood(self, units: Units, coef: Array) -> float:
         value = float(self.model.log_likelihood(coef[None])[0])

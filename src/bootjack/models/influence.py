@@ -80,16 +80,22 @@ def deletions(model: Model, units: Units) -> tuple[Array, Array]:
     return steps, gain
 
 
-def covariance(model: Model, units: Units, kind: str) -> Array:
-    """The covariance of theta. Without clusters, "cluster" is refused."""
+def units_for(kind: str, units: Units) -> Units:
+    """The units that a kind of covariance sums over. Without clusters, "cluster" is refused."""
     if kind not in COVARIANCES:
         raise unknown("covariance", kind, COVARIANCES)
+    if kind != "cluster":
+        return rows_alone(units)
+    if units.cluster is None:
+        raise BootjackError("⟦vcov='cluster'⟧ needs clusters. Fit the model with ⟦cluster=⟧.")
+    return units
+
+
+def covariance(model: Model, units: Units, kind: str) -> Array:
+    """The covariance of theta."""
+    units = units_for(kind, units)
     if kind == "model":
         return model.bread * model.dispersion
-    if kind != "cluster":
-        units = rows_alone(units)
-    elif units.cluster is None:
-        raise BootjackError("⟦vcov='cluster'⟧ needs clusters. Fit the model with ⟦cluster=⟧.")
     if kind == "hc3":
         steps = deletions(model, units)[0]
     else:

@@ -19,6 +19,7 @@ from bootjack.inference.boundary import Boundary, Profile
 from bootjack.inference.calibration import Calibration
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.equations import Equations
+from bootjack.models.influence import row_leverage
 from bootjack.models.model import Model
 from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import Shortcut
@@ -70,6 +71,33 @@ class Solution(ABC):
     def quantiles(self) -> tuple[float, ...]:
         """The quantiles of the response that it fits, if it does not fit the mean."""
         return ()
+
+    @property
+    def irregular(self) -> bool:
+        """Whether its own intervals need their floors even if the model's variances are right."""
+        return False
+
+    @property
+    def dispersion(self) -> float:
+        """For least squares, the variance of a response of weight 1."""
+        return self.linear_predictors().dispersion
+
+    def fitted(self) -> Array:
+        """For least squares, each row's fitted value."""
+        return self.linear_predictors().eta[:, 0]
+
+    def residuals(self) -> tuple[Array, Array]:
+        """For least squares, each row's residual and leverage."""
+        model = self.linear_predictors()
+        return model.problem.y - self.fitted(), row_leverage(model)
+
+    def written_out(self, rows: Codes, frequency: Array) -> "Solution":
+        """The same solution on `rows`, which repeat each row as often as its frequency."""
+        raise _lacks("way to draw new responses for rows with ⟦frequency=⟧")
+
+    def strengths(self, units: Units, vcov: str) -> dict[int, float]:
+        """By the place of each endogenous regressor, the F of its first stage."""
+        return {}
 
     def names(self, design: Design) -> tuple[str, ...]:
         """The names of the coefficients."""

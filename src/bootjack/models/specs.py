@@ -34,6 +34,8 @@ class ModelSpec:
             intervenes, if the family's own draws do not.
         settings: Its own options that are for the solution, and are no part of the design.
         factory: The `solution.Factory` that fits it, as "module:name".
+        panel_factory: The one for a formula with absorbed effects, if the model can have them.
+            Least squares can then have instruments too.
     """
 
     name: str
@@ -49,6 +51,7 @@ class ModelSpec:
     mechanism: str | None = None
     settings: tuple[str, ...] = ()
     factory: str = "bootjack.models.glm:Glm.of"
+    panel_factory: str | None = None
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -62,6 +65,15 @@ class ModelSpec:
     @cached_property
     def solve(self) -> Any:
         return _load(self.factory)
+
+    @cached_property
+    def solve_panel(self) -> Any:
+        return self.panel_factory and _load(self.panel_factory)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """What its formula may have after a `|`."""
+        return ("absorbed", "instruments")[: 1 + self.least_squares] if self.panel_factory else ()
 
     @property
     def by_category(self) -> bool:
@@ -84,10 +96,17 @@ def _load(name: str) -> Any:
         return pkgutil.resolve_name(name)
 
 
+_PANEL = "bootjack.models.panels.solution:LinearPanel.of"
 _BINARY = ("event", "offset")
 _SPECS = (
     ModelSpec(
-        "linear", "Linear regression", "Least squares.", "number", "NORMAL", least_squares=True
+        "linear",
+        "Linear regression",
+        "Least squares.",
+        "number",
+        "NORMAL",
+        least_squares=True,
+        panel_factory=_PANEL,
     ),
     ModelSpec(
         "linear_probability",
@@ -99,6 +118,7 @@ _SPECS = (
         least_squares=True,
         working=True,
         mechanism="linear_probability",
+        panel_factory=_PANEL,
     ),
     ModelSpec(
         "logit",
@@ -131,6 +151,7 @@ _SPECS = (
         ("exposure", "offset"),
         ratio="Rate",
         mechanism="poisson",
+        panel_factory="bootjack.models.panels.solution:PoissonPanel.of",
     ),
     ModelSpec(
         "choice",

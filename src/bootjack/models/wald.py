@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from bootjack.errors import listing
-from bootjack.inference.boundary import SCORES, Boundary, Student, Tabulated
+from bootjack.inference.boundary import ANDERSON_RUBIN, SCORES, Boundary, Student, Tabulated
 from bootjack.inference.intervals import require_level
 from bootjack.run.provenance import ModelErrors
 
@@ -24,7 +24,13 @@ def wald_table(estimate: pd.Series, model: ModelErrors, level: float) -> pd.Data
         low, high = values - margin, values + margin
         p = 2 * special.stdtr(df, -np.abs(values / errors))
     for j, floor in enumerate(model.floors):
-        if floor is not None:
+        if floor is not None and not floor.rarer:  # it stands alone
+            low[j], high[j], p[j] = (
+                floor.limit(tail, -1),
+                floor.limit(tail, 1),
+                floor_p_value(floor),
+            )
+        elif floor is not None:
             low[j], high[j] = min(low[j], floor.limit(tail, -1)), max(high[j], floor.limit(tail, 1))
             p[j] = np.fmax(p[j], floor_p_value(floor))
     columns = {"estimate": values, "std_error": errors, "conf_low": low, "conf_high": high}
@@ -43,9 +49,15 @@ def floor_p_value(floor: Boundary, null: float = 0.0, sides: tuple[int, ...] = (
 
 def widened(terms: Sequence[str], model: ModelErrors) -> list[str]:
     """A note on the terms whose intervals need not be those that their standard errors give."""
-    names = [term for term, floor in zip(terms, model.floors, strict=False) if floor is not None]
+    methods = {term: it.method for term, it in zip(terms, model.floors, strict=False) if it}
+    weak = [term for term, method in methods.items() if method == ANDERSON_RUBIN]
+    names = [term for term in methods if term not in weak]
     note = (
         "Few units or events carry {}, so the intervals and p-values allow for more than the "
         "standard errors show. Name a vcov for the textbook ones."
     )
-    return [note.format(listing(names, 6))] if names else []
+    other = (
+        "The intervals and p-values of {} allow for weak instruments, by Anderson and Rubin's "
+        "test. Name a vcov for the textbook ones."
+    )
+    return [text.format(listing(some, 6)) for text, some in ((note, names), (other, weak)) if some]

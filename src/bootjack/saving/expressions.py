@@ -11,6 +11,7 @@ import numpy as np
 
 from bootjack.data.expressions import Expression, parse_spec
 from bootjack.data.formulas import parse_formula
+from bootjack.data.panels import split_formula
 from bootjack.errors import BootjackError
 
 _NAMES = {
@@ -44,8 +45,11 @@ def is_plain(text: str, names: tuple[str, ...]) -> bool:
         readings.append(parse_spec(text, names, "either"))
     whole = "~" in text and not readings
     with contextlib.suppress(*() if whole else [BootjackError]):
-        parsed = parse_formula(text if whole else f"0 ~ {text}", names, "either", frozenset())
-        readings += [parsed.response, *parsed.factors]
+        parts = split_formula(text if whole else f"0 ~ {text}")
+        readings += [each for factor in parts.groupings(names) for each in factor]
+        for formula in (parts.structural, *[parts.reduced] * bool(parts.instruments)):
+            parsed = parse_formula(formula, names, "either", frozenset())
+            readings += [parsed.response, *parsed.factors]
     return all(map(_is_plain, readings))
 
 

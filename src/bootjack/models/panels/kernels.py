@@ -57,7 +57,15 @@ def _mean(
 
 @inlined
 def _sweep(
-    starts: Any, others: Any, w: Any, fixed: Any, own: Any, j: Any, effects: Any, out: Any, zero: Any
+    starts: Any,
+    others: Any,
+    w: Any,
+    fixed: Any,
+    own: Any,
+    j: Any,
+    effects: Any,
+    out: Any,
+    zero: Any,
 ) -> Any:
     """The weighted sum of a column's residuals in each of the other factors' levels."""
     _fill(out, zero)
@@ -121,7 +129,9 @@ def _solve(
 
 
 @kernel
-def solve(starts: Any, others: Any, w: Any, fixed: Any, own: Any, effects: Any, work: Any, tolerances: Any) -> None:
+def solve(
+    starts: Any, others: Any, w: Any, fixed: Any, own: Any, effects: Any, work: Any, tolerances: Any
+) -> None:
     room = work[0], work[1], work[2], work[3], tolerances
     if w.shape[1] == 1:
         _solve(starts, others, w, fixed, own, effects, room, zero_of(np.float64, 1))
@@ -252,7 +262,10 @@ def _advance(
     for g in range(len(starts) - 1):
         total, weight = zero, zero
         for i in range(starts[g], starts[g + 1]):
-            step, mean = zero - _net(others, fixed, own, -1, effects, i, zero), load(means, (i, 0), zero)
+            step, mean = (
+                zero - _net(others, fixed, own, -1, effects, i, zero),
+                load(means, (i, 0), zero),
+            )
             for j in range(fixed.shape[1]):
                 step += load(slopes, (j, 0), zero) * item(fixed, (i, j))
             total += mean * (load(own, (i, 0), zero) - step)

@@ -49,7 +49,9 @@ def moments(
     if factors is not None and crossed and sweeping < summing:
         fixed = np.hstack([block[factors.order] for block in columns])
         return Swept(Lanes.of(factors, prior, units), np.ascontiguousarray(fixed))
-    return Summed.of(columns, prior, nested[0].codes if nested and crossed else None, crossed, units)
+    return Summed.of(
+        columns, prior, nested[0].codes if nested and crossed else None, crossed, units
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.equations import Equations
-from bootjack.models.glm import normal_loglik, scaled_weights
+from bootjack.models.glm import normal_loglik, row_weights
 from bootjack.models.panels.counts import CountRefits, Newton, maximise
 from bootjack.models.panels.errors import Regression
 from bootjack.models.panels.factors import Factors
@@ -55,7 +55,7 @@ class LinearPanel(Solution):
     ) -> "LinearPanel":
         factors = Factors.of(design.absorbed) if design.absorbed else None
         y = design.y.copy() if design.offset is None else design.y - design.offset
-        fit = project(x, y, scaled_weights(units), factors, design.terms, design.instruments)
+        fit = project(x, y, row_weights(units), factors, design.terms, design.instruments)
         _require_terms(fit, design)
         return cls(fit, factors, design.y, units.n_obs, tuple(f.name for f in design.absorbed))
 
@@ -91,7 +91,10 @@ class LinearPanel(Solution):
         return Regression(self.fit.z, self.fit.weights, self.factors, units)
 
     def covariance(self, units: Units, vcov: str) -> Array:
-        regression, known = self.regression(influence.units_for(vcov, units)), np.isfinite(self.coef)
+        regression, known = (
+            self.regression(influence.units_for(vcov, units)),
+            np.isfinite(self.coef),
+        )
         if vcov == "model":
             inner = np.eye(len(self.fit.theta)) * self.dispersion
         else:
@@ -223,7 +226,7 @@ class PoissonPanel(LinearPanel):
         sets: ChoiceSets | None,
         options: Mapping[str, Any],
     ) -> "PoissonPanel":
-        factors, y, weights = Factors.of(design.absorbed), design.y, scaled_weights(units)
+        factors, y, weights = Factors.of(design.absorbed), design.y, row_weights(units)
         offset = np.zeros(len(y)) if design.offset is None else design.offset
         means, limits = maximise(x, y, offset, weights, factors)
         positive = np.where(means > 0, means, 1.0)
@@ -282,7 +285,9 @@ class PoissonPanel(LinearPanel):
 
 def _require_terms(fit: Projection, design: Design) -> None:
     if not fit.theta.size:
-        cause = "absorbed effects explain all" if fit.swallowed.all() else "instruments explain none"
+        cause = (
+            "absorbed effects explain all" if fit.swallowed.all() else "instruments explain none"
+        )
         raise BootjackError(
             f"The {cause} of {listing(design.terms)}, so there is nothing to estimate. "
             "Use terms that vary within the absorbed levels, and instruments that bear on them."

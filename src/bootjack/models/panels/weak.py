@@ -47,7 +47,10 @@ class Moments:
         d, df = len(self.pull), self.df - len(self.pull) + 1
         if not self.covariance[0, 0] > 0:
             return None
-        error, tails = math.sqrt(self.covariance[0, 0]) / self.pull[0], special.ndtr(SCORES[SCORES < 0])
+        error, tails = (
+            math.sqrt(self.covariance[0, 0]) / self.pull[0],
+            special.ndtr(SCORES[SCORES < 0]),
+        )
         critical = np.full(len(tails), np.inf)
         if df > 0:  # the root of Hotelling's T², from the beta law's accurate tail
             critical = np.sqrt(self.df * (1 / special.betaincinv(df / 2, d / 2, 2 * tails) - 1))
@@ -61,7 +64,9 @@ class Moments:
         moments = mix @ np.array([self.misfit, self.pull])
         spread = np.einsum("ga,aibj,gb->gij", mix, self.covariance.reshape(2, d, 2, d), mix)
         spread += 1e-13 * self.covariance[0, 0] * np.eye(d)
-        squares = np.einsum("gi,gi->g", moments, np.linalg.solve(spread, moments[..., None])[..., 0])
+        squares = np.einsum(
+            "gi,gi->g", moments, np.linalg.solve(spread, moments[..., None])[..., 0]
+        )
         least = np.minimum.accumulate(np.sqrt(squares.clip(min=0))[::-1])[::-1]
         reach = np.tan(np.interp(critical, least, _ANGLES))
         return unit * np.where(critical >= least[-1], np.inf, reach)
