@@ -25,9 +25,11 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
             fitting = fit_chained(spec, formula, data, earlier, options)
         else:
             columns = {name: each for name, each in options.items() if name not in spec.settings}
-            design, matrix = build_design(formula, data, response=spec.response, **columns)
+            design, matrix = build_design(
+                formula, data, response=spec.response, parts=spec.parts, **columns
+            )
             options |= clusters_as_text(options, design.rows.options)
-        fitting = Fitting.of(spec, design, matrix, options)
+            fitting = Fitting.of(spec, design, matrix, options)
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)
@@ -49,7 +51,9 @@ def linear(
     Each of the options that name a column also takes an array with a value for each row.
 
     Args:
-        formula: Such as "y ~ x + C(group)".
+        formula: Such as "y ~ x + C(group)". "y ~ x | unit + year" absorbs effects, here and in
+            `linear_probability` and `poisson`. In least squares, "y ~ w | x ~ z" and
+            "y ~ w | unit | x ~ z" take z as an instrument for x.
         data: A pandas, polars or Arrow frame, or a dict of arrays.
         cluster: The column that groups dependent rows. Errors and resampling then go by cluster.
             Two that cross are given as ["firm", "year"] or "firm + year".

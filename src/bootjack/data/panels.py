@@ -129,7 +129,7 @@ class Instruments:
         if len(excluded) < len(endogenous):
             raise BootjackError(
                 f"{listing(endogenous)} need{'s' * (len(endogenous) == 1)} at least "
-                f"{len(endogenous)} of the instruments to be outside the model, and the formula has "
+                f"{len(endogenous)} of the instruments to be outside the model, and there are "
                 f"{len(excluded)}. Add instruments, or make fewer terms endogenous."
             )
 

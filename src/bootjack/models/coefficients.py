@@ -17,7 +17,6 @@ from bootjack.inference.calibration import Calibration
 from bootjack.inference.methods import require_smooth
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
-from bootjack.models import influence
 from bootjack.models.fitting import Fitting
 from bootjack.models.floors import with_floor
 from bootjack.models.model import Model, estimate
@@ -182,8 +181,10 @@ class Coefficients(Estimator):
         fitted = Fitted(draws.simulate, draws.code, draws.data)
         if not self.fitting.spec.least_squares:
             return fitted
-        mean = self.model.eta[:, 0]
-        residuals, leverage = self.model.problem.y - mean, influence.row_leverage(self.model)
+        mean, (residuals, leverage) = (
+            self.fitting.solution.fitted(),
+            self.fitting.solution.residuals(),
+        )
         return replace(fitted, mean=mean, residuals=residuals, leverage=leverage)
 
 

@@ -13,7 +13,7 @@ from bootjack.data.rows import Rows
 from bootjack.data.units import Units
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets
@@ -25,6 +25,8 @@ from bootjack.run.jackknife import Deleter
 from bootjack.run.provenance import Call, Layout, ModelErrors
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.run.terms import Term
+
+_WEAK = 10  # Staiger and Stock's rule of thumb for a first stage's F
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Fitting:
         """Fit the model. The matrix x is overwritten."""
         sets = None if design.choice_set is None else ChoiceSets.of(design.choice_set)
         units = design.rows.units if sets is None else _by_set(design.rows.units, design, sets)
-        solve: Factory = spec.solve
+        solve: Factory = spec.solve_panel if design.absorbed or design.instruments else spec.solve
         return cls(spec, design, solve(spec, design, x, units, sets, options), units, sets, options)
 
     @property
@@ -93,7 +95,17 @@ class Fitting:
         if design.categories is not None and self.sets is None:
             role = "base" if self.spec.by_category else "event"
             facts.append(f"{role}: {design.response_name} = {design.categories[-1]}")
+        if design.absorbed:
+            levels = (f"{factor.name} ({factor.levels:,})" for factor in design.absorbed)
+            facts.append(f"absorbed: {', '.join(levels)}")
+        facts += [f"first-stage F of {term}: {f:,.1f}" for term, f in self.strengths.items()]
         return tuple(facts)
+
+    @cached_property
+    def strengths(self) -> dict[str, float]:
+        """By endogenous regressor, the F of its first stage under the default covariance."""
+        found = self.solution.strengths(self.units, self.default_vcov())
+        return {self.terms[j]: f for j, f in found.items()}
 
     @property
     def layout(self) -> Layout:
@@ -102,7 +114,7 @@ class Fitting:
     @cached_property
     def n_outside(self) -> int:
         """For a linear model, the rows whose fitted value is outside 0 to 1."""
-        outside = np.abs(self.model.eta[:, 0] - 0.5) > 0.5 + 1e-12
+        outside = np.abs(self.solution.fitted() - 0.5) > 0.5 + 1e-12
         copies = self.units.frequency
         return int(outside.sum() if copies is None else copies @ outside)
 
@@ -114,6 +126,11 @@ class Fitting:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = (*self.design.rows.notes, *self.problems, *self.solution.notes(self.units))
+        if weak := [term for term, f in self.strengths.items() if f < _WEAK]:
+            notes += (
+                f"The instruments for {listing(weak)} are weak, with an F under {_WEAK}. The "
+                "default intervals allow for that, and may be unbounded; standard errors do not.",
+            )
         if self.spec.working and self.n_outside:
             counts = f"{self.n_outside:,} of {self.units.n_obs:,}"
             return (*notes, f"{counts} fitted probabilities lie outside 0 to 1.")
@@ -130,14 +147,11 @@ class Fitting:
 
     def written_out(self) -> "Fitting":
         """The same fit with each row repeated as its frequency says."""
-        units, problem = written_out(self.units), self.model.problem
+        units = written_out(self.units)
         if (frequency := self.units.frequency) is None:
             return self
-        problem = replace(problem, weights=problem.weights / frequency)
-        again = repeated_rows(self.units)
-        factors = tuple(codes[again] for codes in self.model.factors)
-        model = replace(self.model, problem=problem.rows(again), factors=factors)
-        return self.with_model(model, units)
+        solution = self.solution.written_out(repeated_rows(self.units), frequency)
+        return replace(self, solution=solution, units=units)
 
     def with_model(self, model: Model, units: Units) -> "Fitting":
         """The same specification, fitted to other rows."""
@@ -171,7 +185,8 @@ class Fitting:
         errors = np.sqrt(np.maximum(self.covariance(kind).diagonal(), 0))
         df = self.units.fewest - 1 if kind == "cluster" else self.solution.df
         own = ModelErrors(kind, tuple(errors.tolist()), df)
-        if vcov is not None or kind == "model" or not (theory := self.solution.floors(self.units)):
+        plain = vcov is not None or (kind == "model" and not self.solution.irregular)
+        if plain or not (theory := self.solution.floors(self.units, kind == "model")):
             return own
         with blas.one_thread():
             floors = theory.of_coefficients()

@@ -164,3 +164,12 @@ class Glm(Solution):
         if model.problem.quadratic and not model.rss:
             raise BootjackError("The fit is exact, so its likelihood has no variance to hold.")
         return model.rss / model.n_obs if model.problem.quadratic else 1.0
+
+
+def normal_loglik(rss: float, weights: Array, units: Units) -> float:
+    """The maximised log likelihood of least squares, with weights from `row_weights`."""
+    if not rss:
+        return math.inf
+    copies = np.ones(units.n_rows) if units.frequency is None else units.frequency
+    fit = units.n_obs * (math.log(2 * math.pi * rss / units.n_obs) + 1)
+    return (float(copies @ np.log(weights / copies)) - fit) / 2

@@ -18,7 +18,7 @@ from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.equations import Equations
-from bootjack.models.glm import normal_loglik, row_weights
+from bootjack.models.glm import normal_loglik
 from bootjack.models.panels.counts import CountRefits, Newton, maximise
 from bootjack.models.panels.errors import Regression
 from bootjack.models.panels.factors import Factors
@@ -27,7 +27,7 @@ from bootjack.models.panels.moments import Lanes
 from bootjack.models.panels.projection import Projection, project
 from bootjack.models.panels.refits import LinearRefits
 from bootjack.models.panels.weak import ReducedForm
-from bootjack.models.solution import Solution
+from bootjack.models.solution import Solution, row_weights
 from bootjack.models.specs import ModelSpec
 
 _LONE = 0.1  # a unit that alone fixes a term has more of its leverage, whatever the effects take
@@ -212,7 +212,7 @@ class LinearPanel(Solution):
 class PoissonPanel(LinearPanel):
     """A Poisson likelihood at its maximum. `fit` is the last step of reweighted least squares."""
 
-    means: Array
+    mu: Array  # the fitted means
     weights: Array  # the user's, which the fit's are these times the means
     limits: Array  # by term, ±inf if separation sends it there
 
@@ -254,7 +254,7 @@ class PoissonPanel(LinearPanel):
         return None
 
     def regression(self, units: Units) -> Regression:
-        return Regression(self.fit.z, self.weights, self.factors, units, self.means)
+        return Regression(self.fit.z, self.weights, self.factors, units, self.mu)
 
     def refits(self, units: Units, *, exchangeable: bool = False) -> BatchFunction:
         assert self.factors is not None
@@ -262,24 +262,24 @@ class PoissonPanel(LinearPanel):
         newton = Newton(self.factors, np.ascontiguousarray(self.fit.z[order]), self.fit.functionals)
         prior = self.weights if units.copies is None else self.weights / units.copies
         weights = Lanes.of(self.factors, prior, units)
-        return CountRefits(newton, weights, self.y[order], self.means[order], self.coef)
+        return CountRefits(newton, weights, self.y[order], self.mu[order], self.coef)
 
     def fitted(self) -> Array:
-        return self.means
+        return self.mu
 
     def written_out(self, rows: Codes, frequency: Array) -> "PoissonPanel":
         again = super().written_out(rows, frequency)
         assert isinstance(again, PoissonPanel)
-        return replace(again, means=self.means[rows], weights=(self.weights / frequency)[rows])
+        return replace(again, mu=self.mu[rows], weights=(self.weights / frequency)[rows])
 
     def draw(
         self, units: Units, rows: Codes | slice, rng: np.random.Generator, count: int
     ) -> Array:
-        means = self.means[rows, None]
+        means = self.mu[rows, None]
         return rng.poisson(means, (len(means), count)).astype(float)
 
     def loglik(self, units: Units) -> float:
-        each = special.xlogy(self.y, self.means) - self.means - special.gammaln(self.y + 1)
+        each = special.xlogy(self.y, self.mu) - self.mu - special.gammaln(self.y + 1)
         return float(self.weights @ each)
 
 
