@@ -80,6 +80,26 @@ class Fit(Shown):
         return self._fitting.facts
 
     @property
+    def first_stage_f(self) -> pd.Series:
+        """The strength of each endogenous regressor's instruments, under the default covariance.
+
+        It is Montiel Olea and Pflueger's effective F, given any other endogenous regressors.
+        """
+        return pd.Series(self._fitting.strengths, name="F", dtype=float).rename_axis("term")
+
+    @property
+    def absorbed(self) -> pd.DataFrame:
+        """A row for each absorbed factor.
+
+        It counts the `levels` in use, those dropped as `singletons` or for having `no_events`, and
+        those `lost` from a case resample on average. `nested` is whether each lies in one cluster.
+        """
+        with uninterrupted():
+            from bootjack.models.panels.levels import level_counts
+
+        return level_counts(self._fitting.design.absorbed, self._fitting.units)
+
+    @property
     def vcov(self) -> str:
         """The covariance that `summary` uses by default."""
         return self._fitting.default_vcov()
@@ -89,7 +109,7 @@ class Fit(Shown):
         """In a linear model, the residual standard deviation of a row of average weight."""
         if not self._fitting.spec.least_squares:
             raise BootjackError("Only linear models have a residual standard deviation.")
-        return math.sqrt(self._fitting.model.dispersion)
+        return math.sqrt(self._fitting.solution.dispersion)
 
     @property
     def loglik(self) -> float:
