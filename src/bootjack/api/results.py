@@ -435,6 +435,30 @@ class Bootstrap(Shown):
         asked["values"] = None if values is None else Public([*values])
         return _step(made, "mediation", **asked)
 
+    def validate(self, metrics: Any = None) -> pd.DataFrame:
+        """How well a model would predict new data, which is worse than it predicts its own.
+
+        Each replicate's fit is scored on its resample, on the data, and on the rows left out.
+
+        Args:
+            metrics: Names from `bj.stats`, such as "auc", "brier", "log_loss", "accuracy" or "mae".
+                The default is "auc" and "brier" for two outcomes, and otherwise "r2" and "rmse".
+
+        Returns:
+            A row for each metric: `apparent`, `optimism`, `corrected` (the one less the other),
+            `out_of_bag` and `632_plus` (Efron and Tibshirani 1997).
+
+        Examples:
+            >>> fit = bj.linear("y ~ x", {"x": range(12), "y": [1, 3, 2, 5, 3, 4] * 2})
+            >>> scores = fit.bootstrap(n_resamples=199, rng=1).validate("rmse")
+            >>> bool(scores.loc["rmse", "corrected"] > scores.loc["rmse", "apparent"])
+            True
+        """
+        with uninterrupted():
+            from bootjack.steps.validation import validate
+
+        return validate(self._stored, metrics)
+
     def willingness_to_pay(self, price: str) -> "Bootstrap":
         """In a choice model, the change in price that offsets one unit of each other term.
 

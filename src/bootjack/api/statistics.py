@@ -1,14 +1,17 @@
 """The bootstrap of statistics."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
+from bootjack.api.fit import Fit, fittings_of
 from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.data.rows import Missing
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
+from bootjack.interrupt import uninterrupted
 from bootjack.schemes import Scheme
 from bootjack.stats.estimator import Statistics
 from bootjack.stats.request import StatisticsRequest
@@ -30,6 +33,7 @@ def bootstrap(
     strata: Any = None,
     weights: Any = None,
     frequency: Any = None,
+    fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
     std_error: Any = None,
     precision: float | None = None,
@@ -64,6 +68,8 @@ def bootstrap(
         strata: A column within whose levels to resample.
         weights: A column of sampling weights. A function then needs a `weights` parameter.
         frequency: A column that says how many rows each row stands for.
+        fitted: Fits to the same data, by name. Each name is then a column of that fit's expected
+            responses, and every replicate refits it.
         missing: With "drop" each built-in statistic leaves out its own incomplete rows, and a
             function gets a frame whole; "listwise" leaves out every row with a gap in any column
             in use; "raise" refuses gaps.
@@ -89,7 +95,15 @@ def bootstrap(
     request = request.arranged(by, base, contrast)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
-        source = Statistics(data, request, scheme, seed_for(rng, checkpoint), execution)
+        seed = seed_for(rng, checkpoint)
+        source: Any
+        if fitted is None or not (earlier := fittings_of(fitted, "fitted")):
+            source = Statistics(data, request, scheme, seed, execution)
+        else:
+            with uninterrupted():
+                from bootjack.steps.scores import FittedStatistics
+
+            source = FittedStatistics(data, request, earlier, scheme, seed, execution)
         counts: dict[str, Any] = {
             "n_resamples": n_resamples,
             "precision": precision,

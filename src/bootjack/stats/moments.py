@@ -51,7 +51,7 @@ class Moment:
             for centres, x, scale in zip(self.centres, values, self.scales, strict=True):
                 centres[:, 0] = [_middle(x[span]) / scale for span in table.spans]
         self.counted = self.formula.counts_rows and table.units.weights is not None
-        self.hold(table.by_entry(self._row_features(values)))
+        self.hold(table.by_entry(self.row_features(values)))
 
     def hold(self, features: Array) -> None:
         """Keep the features, by (feature, entry), and their totals."""
@@ -59,7 +59,7 @@ class Moment:
         self.units, self.edges, _ = self.table.entries
         self.totals = span_sums(self._all_copies(), self.edges)[:, :, None]
 
-    def _row_features(self, values: list[Array]) -> Array:
+    def row_features(self, values: list[Array]) -> Array:
         """By (feature, ..., row), from columns by (..., row) that are in the table's order."""
         table, centred = self.table, []
         for x, centres, scale in zip(values, self.centres[:, :, 0], self.scales, strict=True):
@@ -112,7 +112,7 @@ class Moment:
         return out.reshape(len(out), groups, -1)
 
     def on_values(self, columns: Array) -> Array:
-        features = self._row_features([columns[column] for column in self.columns])
+        features = self.row_features([columns[column] for column in self.columns])
         sums = np.add.reduceat(features, self.table.edges[:-1], axis=2)
         return self.finish(sums.transpose(0, 2, 1))[None]
 

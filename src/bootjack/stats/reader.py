@@ -33,6 +33,7 @@ class Heading:
     own: bool  # whether it is a column of the data, not an expression or a separate array
     outcomes: tuple[Any, Any] | None = None  # the labels that 0 and 1 stand for
     unit: str | None = None  # of a duration
+    quantity: Quantity | None = None  # None if it only marks another's gaps
 
 
 class Reader:
@@ -220,7 +221,8 @@ class Reader:
             columns.append(gaps.astype(float))
         self.columns += columns
         self.masks += [mask] * len(columns)
-        self.variables += [Heading(quantity.name, False)] * len(columns)
+        self.variables += [Heading(quantity.name, False, quantity=quantity)]
+        self.variables += [Heading(quantity.name, False)] * (len(columns) - 1)
         return list(range(len(self.columns) - len(columns), len(self.columns)))
 
     def _place(
@@ -247,7 +249,7 @@ class Reader:
             self.columns.append(_spread(np.array(as_numbers(name, values)), mask))
             self.masks.append(mask)
             own = not (quantity.given or unit) and name in self.source
-            self.variables.append(Heading(name, own, outcomes, unit))
+            self.variables.append(Heading(name, own, outcomes, unit, quantity))
         return self._places[key]
 
     def groups(self) -> tuple[Labels | None, list[Labels]]:

@@ -1,20 +1,26 @@
 """Links refitted in turn on one set of units, and how each unit's deletion passes along them."""
 
-from collections.abc import Iterable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from bootjack import lanes
+from bootjack import lanes, schemes
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.rows import Rows
 from bootjack.data.units import Units
-from bootjack.engine.jobs import blocks_holding
+from bootjack.engine.execution import Execution
+from bootjack.engine.jobs import BatchFunction, blocks_holding
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.solver.refits import Refits
 from bootjack.schemes.base import Batch
+from bootjack.steps.joint import Joint
 from bootjack.steps.links import Fits, Link, Refitted, as_fitted, in_order
+from bootjack.steps.members import Step
 from bootjack.steps.moving import Moving
 from bootjack.steps.shared import SharedRows
 
@@ -132,3 +138,30 @@ def lone_units(link: Link, shared: SharedRows) -> Codes:
 
 def _with_units(link: Link, units: Units) -> Rows:
     return replace(link.fitting.design.rows, units=units)
+
+
+class OnChain(Joint):
+    """Terms that are computed from refitted links. A subclass gives `terms` and `function`."""
+
+    def __init__(
+        self,
+        steps: Mapping[str, Step],
+        links: Iterable[Link],
+        scheme: str | schemes.Scheme,
+        seed: int,
+        execution: Execution,
+        strata: Any,
+    ) -> None:
+        super().__init__(steps, scheme, seed, execution, strata)
+        self.chain = Chain(links, self.shared, exchangeable=self.run.sampler.exchangeable)
+
+    @abstractmethod
+    def on_deletions(self, chain: Chain) -> BatchFunction:
+        """As `function`, on a chain that takes any weights."""
+
+    @cached_property
+    def deleted(self) -> BatchFunction:
+        return self.on_deletions(Chain(self.chain.links, self.shared))
+
+    def shortcut(self) -> None:
+        return None

@@ -125,10 +125,9 @@ class Inputs:
         columns, gaps = {name: each(fits, rows) for name, each in self.responses.items()}, None
         for name, values in columns.items():
             if not np.isfinite(values.sum()):
-                own = ~np.isfinite(values)
-                np.copyto(
-                    values, np.nan_to_num(self.responses[name].estimate[rows, None]), where=own
-                )
+                own, usual = ~np.isfinite(values), self.responses[name].estimate[rows, None]
+                np.copyto(values, np.nan_to_num(usual), where=own)
+                own &= np.isfinite(usual)
                 gaps = own if gaps is None else gaps | own
         return columns, gaps
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bootjack import lanes
 from bootjack.arrays import Array, Codes
+from bootjack.data.columns import is_numbers
 from bootjack.data.crossing import clustered
 from bootjack.data.frames import Source
 from bootjack.data.rows import Rows
@@ -126,7 +127,13 @@ class SharedRows:
             units = clustered(units, group, kept)
         if "frequency" in options:
             units = replace(units, frequency=options["frequency"].numbers(kept))
-        columns = tuple(dict.fromkeys(column for rows in steps.values() for column in rows.used))
+        columns = tuple(  # each step has its own reading of a column that they share
+            {
+                (it.name, is_numbers(it.values)) if rows.source.owns(it) else it: it
+                for rows in steps.values()
+                for it in rows.used
+            }.values()
+        )
         whole = Rows(source, kept, columns, units, (), options)
         return cls(whole, units if strata is None else whole.stratified(strata))
 
