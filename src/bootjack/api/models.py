@@ -1,6 +1,7 @@
 """The functions that fit models."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from bootjack.api.fit import Fit, fittings_of
@@ -11,7 +12,17 @@ from bootjack.engine import blas
 from bootjack.errors import warn
 from bootjack.interrupt import uninterrupted
 from bootjack.models.fitting import Fitting
-from bootjack.models.specs import MODELS
+from bootjack.models.specs import MODELS, ModelSpec
+
+
+def _fit(spec: ModelSpec, formula: str, options: dict[str, Any], data: Any) -> Fitting:
+    columns = {name: each for name, each in options.items() if name not in spec.settings}
+    design, matrix = build_design(
+        formula, data, response=spec.response, parts=spec.parts, **columns
+    )
+    return Fitting.of(
+        spec, design, matrix, options | clusters_as_text(options, design.rows.options)
+    )
 
 
 def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
@@ -22,14 +33,9 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
             with uninterrupted():
                 from bootjack.steps.fitted import fit_chained
 
-            fitting = fit_chained(spec, formula, data, earlier, options)
+            fitting = fit_chained(partial(_fit, spec, formula, options), data, earlier, options)
         else:
-            columns = {name: each for name, each in options.items() if name not in spec.settings}
-            design, matrix = build_design(
-                formula, data, response=spec.response, parts=spec.parts, **columns
-            )
-            options |= clusters_as_text(options, design.rows.options)
-            fitting = Fitting.of(spec, design, matrix, options)
+            fitting = _fit(spec, formula, options, data)
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)

@@ -1,7 +1,7 @@
 """A model that reads other fits' expected responses: its fit, its errors and its replicates."""
 
 import keyword
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from bootjack.arrays import Array, Codes
 from bootjack.data.columns import find_column
-from bootjack.data.design import Design, build_design
+from bootjack.data.design import Design
 from bootjack.data.extended import Extended
 from bootjack.data.frames import Source, as_source
 from bootjack.data.rows import Rows, keep_rows
@@ -23,7 +23,6 @@ from bootjack.models.fitting import Fitting
 from bootjack.models.glm import Glm
 from bootjack.models.model import Model
 from bootjack.models.solution import CoefficientFloors, Solution
-from bootjack.models.specs import ModelSpec
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Shortcut
 from bootjack.run.provenance import Public
 from bootjack.schemes.base import Batch
@@ -111,8 +110,7 @@ def calls_of(fitted: Mapping[str, Fitting]) -> Public:
 
 
 def fit_chained(
-    spec: ModelSpec,
-    formula: str,
+    fit: Callable[[Source], Fitting],
     data: Any,
     fitted: Mapping[str, Fitting],
     options: Mapping[str, Any],
@@ -121,15 +119,15 @@ def fit_chained(
     for option in options.keys() - _ORDINARY:
         raise BootjackError(f"⟦{option}=⟧ cannot be combined with fitted=.")
     source, links = extended(data, fitted)
-    design, x = build_design(formula, source, response=spec.response, **options)
-    last = link_of(Fitting.of(spec, design, x, options), "A model with fitted=").fitting
+    last = link_of(fit(source), "A model with fitted=").fitting
+    spec, design = last.spec, last.design
     if names_read([design.response]) & links.keys() and spec.response != "number":
         raise BootjackError("A fitted response is a number, so fit it with bj.linear.")
     parents = parents_of(design.rows, source, links)
     link = Link(last, own_rows(_possible_rows(design, source), source), parents)
     shared = SharedRows.of({design.response_name + " ~": link.rows} | named_rows(parents))
     solution = Chained(link, shared.rows, Chain([link], shared).slopes())
-    recorded = {**options, "fitted": calls_of({name: fitted[name] for name in parents})}
+    recorded = {**last.options, "fitted": calls_of({name: fitted[name] for name in parents})}
     return ChainedFitting(spec, design, solution, shared.units, None, recorded)
 
 
@@ -185,6 +183,10 @@ class Chained(Solution):
     @property
     def df(self) -> float | None:
         return self._last.df
+
+    @property
+    def dispersion(self) -> float:
+        return self._last.dispersion
 
     def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
         return self._last.problems(terms)
