@@ -147,11 +147,6 @@ def test_refusals(options, message):
         bj.linear("y ~ x", simulated(8, 30), cluster="g").wild_test(**{"term": "x"} | options)
 
 
-def test_only_linear_models():
-    with pytest.raises(bj.BootjackError, match="only linear models"):
-        bj.poisson("w ~ x", simulated(8, 30), cluster="g").wild_test("x")
-
-
 @pytest.mark.parametrize("model", [bj.linear, bj.linear_probability])
 def test_a_group_without_events_is_not_falsely_significant(model):
     group = np.repeat([1, 0], [20, 180])

@@ -23,6 +23,7 @@ from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.models.wald import wald_table
 from bootjack.run.provenance import Call, Provenance
+from bootjack.run.selection import Patterns
 from bootjack.schemes import Scheme
 from bootjack.schemes.streams import choose_seed
 
@@ -228,8 +229,8 @@ class Fit(Shown):
 
     def wild_test(
         self,
-        term: str,
-        null: float = 0.0,
+        term: Patterns,
+        null: float | Mapping[str, float] = 0.0,
         *,
         level: float = 0.95,
         alternative: str = "two-sided",
@@ -237,13 +238,15 @@ class Fit(Shown):
         n_resamples: int = 9999,
         rng: Seed = None,
     ) -> "WildTest":
-        """The wild cluster bootstrap test of a linear model's coefficient, with the null imposed.
+        """The wild cluster bootstrap test of one coefficient or several, with the null imposed.
 
-        The multipliers act on the fit's clusters, or on its rows if it has none.
+        The multipliers act on the fit's clusters, on the fewer if they are two-way, or on its rows
+        if it has none. They multiply a linear model's residuals, and another family's scores. With
+        instruments it is Anderson and Rubin's test, which holds however weak they are.
 
         Args:
-            term: The coefficient.
-            null: Its value under the null hypothesis.
+            term: The coefficient; or several to test at once, as for `Bootstrap.select`.
+            null: The value under the null hypothesis, or a dict of those that are not 0.
             level: The confidence level of the interval.
             alternative: "two-sided", "less" or "greater".
             multipliers: "rademacher", "mammen" or "webb".
@@ -252,7 +255,7 @@ class Fit(Shown):
             rng: A seed or a NumPy generator. By default a seed is drawn, and printed.
 
         Returns:
-            The p-value, and the interval of the nulls that are not rejected.
+            The p-value and, for one term, the interval of the nulls that are not rejected.
         """
         with uninterrupted():
             from bootjack.models.wild import wild_test

@@ -1,7 +1,8 @@
-"""The wild cluster test of one linear coefficient with the null imposed, and its inversion.
+"""The wild cluster test with the null imposed, and its inversion.
 
-Write the coefficient as aᵀy and let t be its distance from the null in standard errors. The
-residuals under the null are linear in t, so a replicate's statistic is
+A replicate multiplies each cluster's residuals under the null, and its statistic is Wald's for
+their sums against some columns. For one term, let t be its distance from the null in standard
+errors. Those residuals are linear in t, so with one column the statistic is
 
     (n₀ + n₁t) / √(d₀ + 2d₁t + d₂t²).
 
@@ -14,46 +15,163 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Codes
+from bootjack.data.limits import require_memory
+from bootjack.data.units import Units
 
 TIE = 1e-9  # statistics this close, relatively, are equal: rounding must not decide a tie
 FAR = 2.0**20  # a limit this many standard errors away is infinite
+_CELLS = 2**22  # numbers in a working array
+_SINGULAR = 1e-10  # a covariance's least eigenvalue, as a share of its greatest
+_GRID = (1024, 128, 32, 16, 8, 6, 4, 3, 2, 1, 0, -FAR)  # distances that a search tries in turn
 
 
 @dataclass(frozen=True, eq=False)
+class Sway:
+    """How the data move a test of some terms. Each array has a line, or a few, for each row.
+
+    Attributes:
+        influence: The columns against which the residuals under the null are summed.
+        residuals: Those of the fit.
+        moved: By tested term, what the residuals gain if its null is 1 below its estimate.
+        left: A refit takes `left @ bread @ right.T @ r` from residuals r.
+        right: See `left`.
+        within: Takes the absorbed effects from columns, if there are any.
+        bread: None for the identity.
+        instrumented: Whether the columns are instruments, so that the sums are not the estimates.
+        doubt: What a reader must know before trusting the test.
+    """
+
+    influence: Array
+    residuals: Array
+    moved: Array
+    left: Array
+    right: Array
+    within: Callable[[Array], Array] | None = None
+    bread: Array | None = None
+    instrumented: bool = False
+    doubt: str | None = None
+
+
+def _summing(codes: Codes, count: int) -> sparse.csc_array:
+    """The matrix that sums the lines which share a code."""
+    lines = np.arange(len(codes) + 1)
+    return sparse.csc_array((np.ones(len(codes)), codes, lines), (count, len(codes)))
+
+
+def narrowest(units: Units) -> Units:
+    """Of two ways to cluster, the multipliers act on that with fewer clusters (MacKinnon, Nielsen
+    and Webb 2021)."""
+    return min(units.ways, key=lambda way: way.count)
+
+
 class Scores:
-    """A coefficient's sums over each unit, with u the residuals and Q an orthonormal design."""
+    """Sums over each unit, for some `residuals` by (direction, line)."""
 
-    std_error: float  # with no small-sample correction
-    own: Array  # (2, units): Σ a·u and Σ a·a, each scaled to be a part of t
-    moved: Array  # (2, units, columns): Σ Q·u and Σ Q·a, scaled alike
-    loading: Array  # (units, columns): Σ Q·a
+    def __init__(self, sway: Sway, residuals: Array, units: Units) -> None:
+        self.sway, self.residuals = sway, residuals
+        self.drawn = narrowest(units)
+        rows = np.arange(units.n_rows)
+        cells = rows if units.cluster is None else units.cluster
+        cells = cells.repeat(len(sway.residuals) // units.n_rows)
+        self._by_cell, self._crossed = _summing(cells, units.count), bool(units.crossed)
+        self._cluster = units.of_cells(self.drawn) if units.crossed else np.arange(units.count)
+        self._of_lines = self._cluster[cells]
+        self._ways = [_summing(units.of_cells(way), way.count) for way in units.crossed]
+        by_cluster, columns = _summing(self._of_lines, self.drawn.count), sway.influence.T
+        self._own = np.array([[self._by_cell @ (a * r) for a in columns] for r in residuals])
+        self._sums = np.array([(by_cluster @ (columns * r).T).T for r in residuals])
+        self._pushed = np.array([by_cluster @ (sway.right * r[:, None]) for r in residuals])
+        if sway.bread is not None:
+            self._pushed = self._pushed @ sway.bread
+        self._loading = np.array([(self._by_cell @ (sway.left * a[:, None])).T for a in columns])
+        self._spills, self._table = self._crosses_effects(), np.empty(0)
 
-    @classmethod
-    def of(
-        cls, basis: Array, influence: Array, residuals: Array, totals: Callable[[Array], Array]
-    ) -> "Scores":
-        """From Q, a and u, each times the root of the rows' weights; `totals` sums by unit."""
-        own, length = totals(influence * residuals), float(influence @ influence)
-        std_error = float(np.linalg.norm(own))
-        scale = std_error or 1.0
-        loading = totals(basis * influence[:, None])
-        return cls(
-            std_error,
-            np.stack([own / scale, totals(influence**2) / length]),
-            np.stack([totals(basis * residuals[:, None]) / scale, loading / length]),
-            loading,
-        )
+    @property
+    def size(self) -> int:
+        """The numbers that one replicate works on."""
+        return self._own.size
 
-    def reduce(self, multipliers: Array) -> Array:
-        """n₀, n₁, d₀, d₁ and d₂, in rows, for multipliers that are replicates by units."""
-        fixed, moving = (
-            multipliers * own - (multipliers @ moved) @ self.loading.T
-            for own, moved in zip(self.own, self.moved, strict=True)
-        )
-        pairs = (fixed, fixed), (fixed, moving), (moving, moving)
-        return np.stack([*self.own @ multipliers.T, *(np.vecdot(a, b) for a, b in pairs)])
+    def _crosses_effects(self) -> bool:
+        """Whether a refit's absorbed effects move, as they do unless the clusters hold them."""
+        if self.sway.within is None:
+            return False
+        drawn = (self.residuals * np.sin(1.0 + self._of_lines)).T  # any multipliers will show it
+        change = np.linalg.norm(drawn - self.sway.within(drawn), axis=0)
+        return bool((change > 1e-9 * np.linalg.norm(drawn, axis=0)).any())
+
+    def expect(self, count: int) -> None:
+        """Prepare for so many replicates: absorb each cluster's residuals once, if that is less."""
+        clusters, (directions, columns, _) = self.drawn.count, self._own.shape
+        if directions > 1 and columns > 1:
+            purpose, remedy = f"{columns:,} instruments", "Use fewer, or lower ⟦n_resamples⟧"
+            require_memory(32 * count * columns**2, "The wild test", purpose, remedy, copies=4)
+        if self._spills and clusters < count and clusters * self.size <= 8 * _CELLS:
+            self._table = self._absorbed(np.eye(clusters))
+
+    def _absorbed(self, multipliers: Array) -> Array:
+        """What the refitted effects take from the scores."""
+        if self._table.size:
+            return multipliers @ self._table
+        assert self.sway.within is not None
+        out = np.empty((*self._own.shape[:2], len(multipliers), self._own.shape[2]))
+        step = max(_CELLS // len(self._of_lines), 1)
+        for at in range(0, len(multipliers), step):
+            by_line = multipliers[at : at + step].T[self._of_lines]
+            for own, residuals in zip(out, self.residuals, strict=True):
+                drawn = by_line * residuals[:, None]
+                taken = drawn - self.sway.within(drawn.copy())
+                for scores, column in zip(own, self.sway.influence.T, strict=True):
+                    scores[at : at + step] = (self._by_cell @ (taken * column[:, None])).T
+        return out
+
+    def reduce(self, multipliers: Array) -> tuple[Array, Array]:
+        """For multipliers by (replicate, cluster): the sums by (direction, column, replicate), and
+        their covariances by (kind, direction, column, direction, column, replicate)."""
+        by_cell = multipliers[:, self._cluster] if self._crossed else multipliers
+        scores = self._own[:, :, None] * by_cell
+        scores -= (multipliers @ self._pushed)[:, None] @ self._loading
+        if self._spills:
+            scores -= self._absorbed(multipliers)
+        kinds = [_covariance(scores)]
+        if self._crossed:
+            flat = scores.reshape(-1, scores.shape[3]).T
+            ways = [
+                _covariance((way @ flat).T.reshape(*scores.shape[:3], -1)) for way in self._ways
+            ]
+            kinds = [*ways, ways[0] + ways[1] - kinds[0]]
+        return self._sums @ multipliers.T, np.array(kinds)
+
+    def observed(self) -> tuple[Array, Array]:
+        """`reduce` for the data themselves."""
+        return self.reduce(np.ones((1, self.drawn.count)))
+
+
+def _covariance(scores: Array) -> Array:
+    count = scores.shape[3]
+    return np.vecdot(scores[:, :, None, None], scores) * (count / (count - 1))
+
+
+def statistics(sums: Array, covariances: Array, t: float = 0.0) -> Array:
+    """The root of each Wald statistic, on the covariance that gives the least; signed if of one
+    column. It is infinite if no covariance is positive, and 0 if the sum too is 0."""
+    above, spread = sums[0], covariances[:, 0, :, 0]
+    if len(sums) == 2:
+        above = above + t * sums[1]
+        mixed = covariances[:, 0, :, 1] + covariances[:, 1, :, 0]
+        spread = spread + t * (mixed + t * covariances[:, 1, :, 1])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if len(above) == 1:
+            found = above[0] / np.sqrt(spread[:, 0, 0].max(axis=0).clip(0))
+            return np.where(np.isnan(found), 0, found)
+        scale = np.sqrt(np.abs(np.einsum("kiib->kbi", spread))).clip(1e-150)
+        scaled = spread.transpose(0, 3, 1, 2) / scale[..., None] / scale[..., None, :]
+        values, axes = np.linalg.eigh(scaled)
+        walds = (np.einsum("kbi,kbij->kbj", above.T / scale, axes) ** 2 / values).sum(axis=2)
+    positive = values[..., 0] > _SINGULAR * values[..., -1]
+    return np.sqrt(np.where(positive, walds, np.inf).min(axis=0))
 
 
 def patterns(values: Array, n_units: int, batch: int) -> Iterator[Array]:
@@ -65,29 +183,35 @@ def patterns(values: Array, n_units: int, batch: int) -> Iterator[Array]:
 
 
 class NullLaw:
-    """The replicates' statistics under every null.
+    """The replicates' statistics: under every null, if the scores have a direction to move in.
 
     Args:
-        scores: The coefficient's sums.
-        multipliers: Batches of replicates by units.
+        scores: The sums of the tested terms.
+        multipliers: Batches of replicates by clusters.
         chances: If the batches list every pattern, the probability of each.
     """
 
     def __init__(self, scores: Scores, multipliers: Iterable[Array], chances: Array | None) -> None:
-        self._parts = np.concatenate([scores.reduce(batch) for batch in multipliers], axis=1)
-        self._chances = chances
-        self.size, self.enumerated = self._parts.shape[1], chances is not None
+        self._observed, reduced = scores.observed(), map(scores.reduce, multipliers)
+        self._parts: list[Array] = []
+        if len(scores.residuals) == 1:
+            self._fixed = np.concatenate([statistics(*each) for each in reduced])
+        else:
+            self._parts = [np.concatenate(each, axis=-1) for each in zip(*reduced, strict=True)]
+        self._chances, self.enumerated = chances, chances is not None
+        self.size = len(self._at(0.0))
+
+    def _at(self, t: float) -> Array:
+        return statistics(self._parts[0], self._parts[1], t) if self._parts else self._fixed
 
     def p_value(self, t: float, sides: tuple[int, ...]) -> float:
-        """The chance of a statistic at least as extreme as t; the data count as one random draw."""
-        n0, n1, d0, d1, d2 = self._parts
-        above = n0 + n1 * t
-        spread = np.sqrt(np.maximum(d0 + t * (2 * d1 + t * d2), 0))
-        slack = TIE * (abs(t) + 1e-3)
+        """The chance of a statistic at least as extreme; the data count as one random draw."""
+        own, drawn = float(statistics(*self._observed, t)[0]), self._at(t)
+        slack = TIE * (abs(own) + 1e-3) if math.isfinite(own) else 0.0
         if len(sides) == 2:
-            extreme = np.abs(above) >= (abs(t) - slack) * spread
+            extreme = np.abs(drawn) >= abs(own) - slack
         else:
-            extreme = -sides[0] * above >= (-sides[0] * t - slack) * spread
+            extreme = -sides[0] * drawn >= -sides[0] * own - slack
         if self._chances is None:
             return (1 + int(np.count_nonzero(extreme))) / (1 + self.size)
         return min(float(self._chances @ extreme), 1.0)
@@ -108,7 +232,7 @@ class NullLaw:
         if kept(FAR):
             return side * math.inf
         outer = FAR
-        for inner in (1024, 128, 32, 16, 8, 6, 4, 3, 2, 1, 0, -FAR):
+        for inner in _GRID:
             if kept(inner):
                 break
             outer = inner

@@ -15,6 +15,7 @@ from bootjack.errors import BootjackError, listing
 from bootjack.inference.boundary import Profile
 from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets, arrange
+from bootjack.models.equations import ScoreEquations
 from bootjack.models.few_events import design_effect
 from bootjack.models.floors import Floors
 from bootjack.models.means import means
@@ -129,6 +130,19 @@ class Glm(Solution):
         model = self.model
         scores = influence.unit_scores(model.problem, model.limit.theta, units)
         return scores @ (model.functionals[np.isfinite(self.coef)] @ model.bread).T
+
+    def equations(self) -> ScoreEquations:
+        model, problem = self.model, self.model.problem
+        scores, curvature = problem.slopes(model.limit.theta)
+        own = np.broadcast_to(np.eye(problem.m), curvature.shape)
+        z, slopes = (
+            np.stack([problem.pull_back(each[:, k]) for k in range(problem.m)], axis=1)
+            for each in (own, curvature * problem.weights[:, None, None])
+        )
+        lines, scores = (-1, problem.size), (scores * problem.weights[:, None]).ravel()
+        return ScoreEquations(
+            z.reshape(lines), scores, slopes.reshape(lines), model.bread, model.functionals
+        )
 
     def means(self, x: Array, offset: Array) -> Array:
         return means(self.model, self.model.limit, x, offset)

@@ -18,7 +18,7 @@ from bootjack.errors import BootjackError, listing
 from bootjack.inference.boundary import Boundary, Profile
 from bootjack.inference.calibration import Calibration
 from bootjack.models.choice import ChoiceSets
-from bootjack.models.equations import Equations
+from bootjack.models.equations import Equations, ScoreEquations
 from bootjack.models.influence import row_leverage
 from bootjack.models.model import Model
 from bootjack.models.specs import ModelSpec
@@ -141,7 +141,7 @@ class Solution(ABC):
         """The influence function by (unit, finite coefficient), for choosing a block length."""
         raise _lacks("influence function to choose a block length from")
 
-    def equations(self) -> Equations:
+    def equations(self) -> Equations | ScoreEquations:
         """The fit as weighted linear equations, for the wild test."""
         raise _lacks("wild test")
 
