@@ -76,6 +76,7 @@ def test_a_summary_is_filtered_by_its_columns_and_prints_percentages(boot):
     assert name == "y[b / a - 1 | web]"
     row = next(row for row in boot.view().rows if row[0] == name)
     assert row[1] == f"{100 * boot.estimate[name]:.2f}%"
+    assert f"{100 * boot.estimate[name]:.1f}\\%" in bj.table({"one": boot}, digits=1).to_latex()
 
 
 def test_a_plain_comparison_has_facets_too(data):

@@ -207,7 +207,7 @@ def test_a_useless_covariate_changes_nothing(users):
 
 def test_adjustment_does_not_make_no_events_certain(users):
     data = users.assign(y=users["bought"] & (users["os"] == "web"))
-    boot = bj.bootstrap(data, bj.stats.mean("y", adjust="before"), compare="os", **RUN)
+    boot = bj.bootstrap(data, bj.stats.proportion("y", adjust="before"), compare="os", **RUN)
     assert boot.summary()["conf_high"].iloc[0] > 3 / len(users)
 
 

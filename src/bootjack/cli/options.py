@@ -138,8 +138,8 @@ SECTIONS = {
                "Default: 0.1.", "stat", kind=_NUMBER),
         Option("--contrast", "KIND", "Of a group with the base: {}. Default: difference.", "stat",
                kind=_choice("difference ratio lift")),
-        Option("--adjust", "COLUMN", "A value from before the experiment, for each mean and ratio "
-               "(CUPED). May be repeated.", "stat", repeats=True),
+        Option("--adjust", "COLUMN", "A value from before the experiment, for each mean, "
+               "proportion and ratio (CUPED). May be repeated.", "stat", repeats=True),
     ],
     "Resampling": [
         Option("-B --n-resamples", "N", "The number of replicates. Default: 9999.", "runs",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bootjack.display.text import View, accuracy, number
+from bootjack.display.text import View, accuracy, number, percentage
 from bootjack.errors import BootjackError, unknown
 from bootjack.reports.tables import ResultTable
 from bootjack.run.provenance import Layout
@@ -45,11 +45,13 @@ def side_by_side(
         raise BootjackError("The results' intervals have different levels. Give them all one.")
     frames = {name: _numbers(name, each.table) for name, each in columns.items()}
     labels = _labels(list(dict.fromkeys(t for each in frames.values() for t in each.index)), terms)
+    stored = filter(None, (each.table._stored for each in columns.values()))
+    shares = {term.name for boot in stored for term in boot.terms if term.percent}
     rows: list[list[str]] = []
     for term, label in labels.items():
         blank = [""] * (3 if show == "both" else 2)
         cells = [
-            _cells(*each.loc[term], show, digits) if term in each.index else blank
+            _cells(*each.loc[term], show, digits, term in shares) if term in each.index else blank
             for each in frames.values()
         ]
         rows += map(list, zip([label, *blank[1:]], *cells, strict=True))
@@ -81,12 +83,18 @@ def _labels(names: list[str], terms: Patterns | Mapping[str, str] | None) -> dic
 
 
 def _cells(
-    estimate: float, error: float, low: float, high: float, show: str, digits: int | None
+    estimate: float,
+    error: float,
+    low: float,
+    high: float,
+    show: str,
+    digits: int | None,
+    percent: bool,
 ) -> list[str]:
     def text(value: float) -> str:
         if digits is None or not math.isfinite(value):
-            return number(value, accuracy(error, low, high))
-        return f"{value:z.{digits}f}"
+            return (percentage if percent else number)(value, accuracy(error, low, high))
+        return f"{value:z.{digits}{'%' if percent else 'f'}}"
 
     beneath = {"std_error": f"({text(error)})", "interval": f"[{text(low)}, {text(high)}]"}
     return [text(estimate), *(cell for kind, cell in beneath.items() if show in (kind, "both"))]

@@ -61,12 +61,13 @@ def sum(column: Any = None) -> Statistic:
     return Statistic("sum", (column,), of_sums(formulas.TOTAL), is_total=True, theory=counts.of_sum)
 
 
-def proportion(column: Any = None, *, event: Any = None) -> Statistic:
+def proportion(column: Any = None, *, event: Any = None, adjust: Any = None) -> Statistic:
     """The share of rows with the event: by default 1, True or the second sorted label.
 
     Args:
         column: A name, an expression or a value for each row; or a list of names.
         event: The outcome to count.
+        adjust: As for `mean`.
 
     Returns:
         A statistic for `bj.bootstrap`.
@@ -76,7 +77,11 @@ def proportion(column: Any = None, *, event: Any = None) -> Statistic:
         0.25
     """
     return replace(
-        mean(column), name="proportion", event=event, has_event=True, takes_residuals=False
+        mean(column, adjust=adjust),
+        name="proportion",
+        event=event,
+        has_event=True,
+        takes_residuals=False,
     )
 
 
