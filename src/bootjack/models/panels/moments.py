@@ -43,15 +43,18 @@ def moments(
     nested = [factor for factor in each if is_nested(factor, units.cluster)]
     crossed = [] if len(nested) == len(each) else [f for f in each if f not in nested[:1]]
     k, levels = sum(block.shape[1] for block in columns), sum(f.levels for f in crossed)
-    # Nanoseconds a replicate, as measured; conjugate gradients take about six sweeps.
-    summing = 0.02 * units.count * (k + levels) ** 2 + 0.05 * (k + levels) ** 3
-    sweeping = len(prior) * (0.05 * k * k + k * (0.3 + 1.5 * (len(each) - 1)))
-    if factors is not None and crossed and sweeping < summing:
+    if factors and crossed and _sweeping_is_faster(len(prior), units.count, k, len(each), levels):
         fixed = np.hstack([block[factors.order] for block in columns])
         return Swept(Lanes.of(factors, prior, units), np.ascontiguousarray(fixed))
     return Summed.of(
         columns, prior, nested[0].codes if nested and crossed else None, crossed, units
     )
+
+
+def _sweeping_is_faster(rows: int, units: int, columns: int, factors: int, levels: int) -> bool:
+    """Compares rough nanoseconds a replicate. Conjugate gradients take about six sweeps."""
+    summing = 0.02 * units * (columns + levels) ** 2 + 0.05 * (columns + levels) ** 3
+    return rows * columns * (0.05 * columns + 0.3 + 1.5 * (factors - 1)) < summing
 
 
 @dataclass(frozen=True, eq=False)

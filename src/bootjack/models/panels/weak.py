@@ -31,6 +31,7 @@ class Moments:
     pull: Array
     covariance: Array
     df: float
+    pooled: bool  # whether the covariance is one estimated variance times a known matrix
 
     @property
     def strength(self) -> float:
@@ -44,7 +45,8 @@ class Moments:
 
         If they stand `alone`, they replace the replicates' limits.
         """
-        d, df = len(self.pull), self.df - len(self.pull) + 1
+        d = len(self.pull)
+        df = self.df if self.pooled else self.df - d + 1
         if not self.covariance[0, 0] > 0:
             return None
         error, tails = (
@@ -137,7 +139,7 @@ class ReducedForm:
         mix = linalg.block_diag([[1.0]], (stage.unexplained @ functional / length**2)[:, None])
         chosen, pull = np.kron(mix, axes), np.eye(axes.shape[1])[0] / length
         covariance = chosen.T @ self._covariance @ chosen
-        return Moments(self._misfit @ axes, pull, covariance, self._df(axes))
+        return Moments(self._misfit @ axes, pull, covariance, self._df(axes), self.kind == "model")
 
     def _df(self, axes: Array) -> float:
         regression, units = self.regression, self.regression.units
