@@ -22,6 +22,7 @@ from bootjack.run.facets import facet_columns
 from bootjack.run.families import Adjustment
 from bootjack.run.influence import most_influential
 from bootjack.run.provenance import Call, Public
+from bootjack.run.ranks import ranks
 from bootjack.run.replicates import Replicates
 from bootjack.run.selection import Patterns, as_patterns, select
 
@@ -278,20 +279,40 @@ class Bootstrap(Shown):
         """
         return self._stored.live("resample").resample(require_replicate(i, self.n_resamples))
 
-    def derive(self, named: Mapping[str, Any] | None = None, /, **functions: Any) -> "Bootstrap":
+    def derive(self, named: Any = None, /, **functions: Any) -> "Bootstrap":
         """New quantities, each a function of a frame of replicates by terms.
 
         For example, `boot.derive(odds=lambda c: np.exp(c["age"]))`. Names that are not Python
         identifiers go in a dict. The default null is the function's value when there is no
         effect: 1 for these odds, and 0 for a difference or a lift.
 
+        A function may give several columns, as a frame, a dict or a matrix. They are named as
+        `odds[age]` is, or by their own labels if the function is passed without a name.
+
         Examples:
             >>> boot = bj.bootstrap([1, 4, 2, 8], rng=1)
             >>> boot.derive(twice=lambda c: 2 * c["mean"]).estimate.tolist()
             [7.5]
         """
-        functions = {**(named or {}), **functions}
+        functions = {**({"": named} if callable(named) else named or {}), **functions}
         return _step(derive(self._stored, functions), "derive", functions=functions)
+
+    def ranks(self, of: Patterns | None = None, *, ascending: bool = False) -> "Bootstrap":
+        """The terms' ranks, with limits that count the terms clearly above and clearly below.
+
+        Groups and models are ranked within each statistic and segment, without their contrasts.
+        Of a model with a factor, its levels are ranked, and the base level is one of them.
+
+        Args:
+            of: A factor of the model; or the terms, as for `select`.
+            ascending: Whether the lowest value is ranked 1, as for a loss.
+
+        Examples:
+            >>> bj.bootstrap({"a": [1, 4, 2], "b": [5, 9, 7]}, rng=1).ranks().estimate.tolist()
+            [2.0, 1.0]
+        """
+        asked = Public(list(of)) if isinstance(of, list | tuple) else of
+        return _step(ranks(self._stored, of, ascending), "ranks", of=asked, ascending=ascending)
 
     def extend(
         self, n_resamples: int | None = None, *, precision: float | None = None

@@ -19,6 +19,7 @@ from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.fitting import Fitting
 from bootjack.models.floors import with_floor
+from bootjack.models.main_effects import main_effects
 from bootjack.models.model import Model, estimate
 from bootjack.models.solution import CoefficientFloors
 from bootjack.models.solver.refits import Refits
@@ -27,6 +28,7 @@ from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
 from bootjack.run.resamples import data_rows, drawn_units, own_column, repeated_rows, rows_of
 from bootjack.run.run import Run
+from bootjack.run.terms import Levels
 from bootjack.schemes.base import Fitted, Setting
 
 
@@ -103,6 +105,9 @@ class Coefficients(Estimator):
         refits = Refits.of(self.model, run.units, exchangeable=run.sampler.exchangeable)
         errors = ReplicateErrors(refits, robust=not run.scheme.model_based)
         return errors.of_fit(), run.through(errors, 0, count) * run.sampler.spread
+
+    def levels(self) -> list[Levels]:
+        return main_effects(self.fitting.design)
 
     def likelihood_cost(self) -> float:
         if self.fitting.spec.least_squares or self.fitting.solution.quantiles:
