@@ -7,6 +7,7 @@ from .api.bayes import implied_statistic as implied_statistic
 from .api.bayes import posterior as posterior
 from .api.fit import Fit as Fit
 from .api.formulas import formula_without as formula_without
+from .api.from_others import from_statsmodels as from_statsmodels
 from .api.launch import seed_for as seed_for
 from .api.loading import load as load
 from .api.models import choice as choice
@@ -21,6 +22,8 @@ from .api.output import table as table
 from .api.quantiles import quantile_regression as quantile_regression
 from .api.results import Bootstrap as Bootstrap
 from .api.statistics import bootstrap as bootstrap
+from .api.together import Together as Together
+from .api.together import together as together
 from .bayes import likelihoods as likelihoods
 from .bayes import priors as priors
 from .checks.study import coverage as coverage
@@ -34,5 +37,3 @@ from .reports.tables import ResultTable as ResultTable
 from .saving.files import require_output as require_output
 from .schedules import Schedule as Schedule
 from .schedules import mechanisms as mechanisms
-from .api.together import Together as Together
-from .api.together import together as together

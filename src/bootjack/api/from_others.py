@@ -100,7 +100,9 @@ def _by_formula(foreign: Foreign, written: Written) -> tuple[str, Any, dict[str,
     found = None
     for side in written.sides:
         try:
-            design, x = build_design(f"{response} ~ {side}", frame, response=spec.response, **columns)
+            design, x = build_design(
+                f"{response} ~ {side}", frame, response=spec.response, **columns
+            )
         except BootjackError:  # it calls a function of the user's, say
             continue
         if sorted(design.terms) != sorted(foreign.terms) or len(x) != counted.sum():

@@ -84,10 +84,14 @@ def side_by_side(
         rules.append(f"{name}: {', '.join(tables[name]['method'].unique())}")
         own = boot._stored.notes(boot._stored.rows(level, "auto", "two-sided", False))
         notes += [f"{name.title()} bootstrap: {note}" for note in own if note not in notes]
-    errors = [
-        None if c.rests_on else c.jackknife_se for c in case._stored.calibrations("jackknife")
-    ]
-    tables["jackknife"] = case.summary(level, "jackknife").assign(std_error=np.array(errors, float))
+    try:
+        jackknife = case.summary(level, "jackknife")
+    except BootjackError as error:
+        notes.append(Message(f"The jackknife is left out. {Message(error).marked}"))
+    else:
+        known = case._stored.calibrations("jackknife")
+        errors = [None if each.rests_on else each.jackknife_se for each in known]
+        tables["jackknife"] = jackknife.assign(std_error=np.array(errors, float))
     lines = (
         "; ".join(fitting.facts),
         f"{case.n_resamples:,} replicates in each bootstrap; seed {seed}",

@@ -1,6 +1,7 @@
 """Every option, declared once, with what it goes with. None stands for "not given"."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -99,6 +100,17 @@ def _bins(text: str) -> int | list[float]:
         raise bj.BootjackError(f"--bins takes {wanted}, not {text!r}.") from None
 
 
+def levels_in(texts: Sequence[str] | None) -> list[float]:
+    """The quantiles that --q names."""
+    try:
+        levels = [float(each) for text in texts or () for each in text.split(",")]
+    except ValueError:
+        levels = []
+    if not levels or not all(0 <= level <= 1 for level in levels):
+        raise bj.BootjackError("A quantile needs levels from 0 to 1, as in --q 0.9 or --q 0.1,0.9.")
+    return levels
+
+
 _POSITIVE, _NUMBER = _Number("a number above 0", 0), _Number("a number", -math.inf)
 _READINGS, _TWO_SIDED = "implied_prior prior", "alternative simultaneous"
 
@@ -133,7 +145,7 @@ SECTIONS = {
                kind=_choice("drop listwise raise")),
     ],
     "Statistics": [
-        Option("--q", "LEVELS", "The levels of 'quantile', such as 0.1,0.9.", "stat", repeats=True),
+        Option("--q", "LEVELS", "The quantiles, such as 0.1,0.9.", "stat", repeats=True),
         Option("--trim", "SHARE", "What 'trimmed-mean' cuts or 'winsorized-mean' caps at each end. "
                "Default: 0.1.", "stat", kind=_NUMBER),
         Option("--contrast", "KIND", "Of a group with the base: {}. Default: difference.", "stat",

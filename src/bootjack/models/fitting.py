@@ -39,6 +39,8 @@ class Fitting:
     units: Units
     sets: ChoiceSets | None
     options: Mapping[str, Any]  # the keyword options of the fit, less those that were None
+    vcov: str | None = None  # the default covariance, if one was chosen
+    remarks: tuple[str, ...] = ()  # notes on where it came from
 
     @classmethod
     def of(cls, spec: ModelSpec, design: Design, x: Array, options: Mapping[str, Any]) -> "Fitting":
@@ -126,6 +128,7 @@ class Fitting:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = (*self.design.rows.notes, *self.problems, *self.solution.notes(self.units))
+        notes += self.remarks
         if weak := [term for term, f in self.strengths.items() if f < _WEAK]:
             notes += (
                 f"The instruments for {listing(weak)} are weak, with an F under {_WEAK}. The "
@@ -158,6 +161,8 @@ class Fitting:
         return replace(self, solution=Glm(model), units=units)
 
     def default_vcov(self) -> str:
+        if self.vcov is not None:
+            return self.vcov
         if self.units.cluster is not None:
             return "cluster"
         robust = self.spec.working or self.solution.quantiles or self.units.weights is not None
@@ -207,6 +212,11 @@ class Fitting:
 
     def require_law(self) -> None:
         """Refuse a fit that is no law to draw responses from."""
+        if self.solution.quantiles:
+            raise BootjackError(
+                "A quantile regression states no law for the response, so it cannot be simulated. "
+                "Simulate from a bj.Schedule or from another fit, and analyse that with it."
+            )
         if self.spec.working and self.n_outside:
             raise BootjackError(
                 f"{self.n_outside:,} fitted probabilities lie outside 0 to 1, so the model cannot "

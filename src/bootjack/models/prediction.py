@@ -21,6 +21,8 @@ def predict(fitting: Fitting, data: Any, offset: Any, exposure: Any) -> pd.Serie
     values = fitting.solution.means(x, offsets)
     if fitting.spec.by_category:
         return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
+    if len(quantiles := fitting.solution.quantiles) > 1:
+        return pd.DataFrame(values, index, pd.Index(quantiles, name="q"))
     values = values if sets is None else values[sets.codes, sets.places]
     return pd.Series(values, index, name=design.response_name)
 

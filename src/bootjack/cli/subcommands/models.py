@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import bootjack as bj
+from bootjack.cli.options import levels_in
 from bootjack.cli.request import FILE, Analysis, Request, Subcommand
 
 _EXAMPLES = {
@@ -19,6 +20,7 @@ _EXAMPLES = {
     "probit": ["anes96.csv 'vote ~ selfLR + age' --effect --report report.html"],
     "multinomial": ["anes96.csv 'PID ~ selfLR' --base 0 --format csv"],
     "poisson": ["randhie.csv 'mdvis ~ idp + disea' --implied-prior idp"],
+    "quantile_regression": ["engel.csv 'foodexp ~ income' --q 0.1,0.5,0.9 --plot quantiles.png"],
     "choice": ["modechoice.csv 'choice ~ gc + ttme' --choice-set individual --ratios"],
 }
 
@@ -26,6 +28,8 @@ _EXAMPLES = {
 def _fit(spec: Any, request: Request) -> Analysis:
     data, formula = request.read(request.file), request.formula
     options = request.given(spec.options)
+    if "q" in options:
+        options["q"] = levels_in(options["q"])
     if request.strata is not None:
         formula = bj.formula_without(formula, request.strata, data.columns)
     if request.missing == "listwise":  # a model's rows are complete in all its columns

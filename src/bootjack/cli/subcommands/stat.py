@@ -8,6 +8,7 @@ from functools import partial
 from itertools import groupby
 
 import bootjack as bj
+from bootjack.cli.options import levels_in
 from bootjack.cli.request import FILE, Analysis, Request, Subcommand, flag
 from bootjack.errors import BootjackError, listing, unknown
 
@@ -69,20 +70,10 @@ def _of_columns(name: str, columns: Sequence[str], request: Request) -> list[bj.
         raise BootjackError(f"The statistic {name} needs {wanted} after it, and {found}.")
     choices = [request.given(maker.options)]
     if "q" in maker.options:  # each level makes a statistic of its own
-        levels = [float(f"{percentile[1]}e-2")] if percentile else _levels(request.q)
+        levels = [float(f"{percentile[1]}e-2")] if percentile else levels_in(request.q)
         choices = [choices[0] | {"q": q} for q in levels]
     starts = range(0, len(columns), width)
     return [maker.make(*columns[i : i + width], **each) for i in starts for each in choices]
-
-
-def _levels(texts: Sequence[str] | None) -> list[float]:
-    try:
-        levels = [float(each) for text in texts or () for each in text.split(",")]
-    except ValueError:
-        levels = []
-    if not levels or not all(0 <= level <= 1 for level in levels):
-        raise BootjackError("A quantile needs levels from 0 to 1, as in --q 0.9 or --q 0.1,0.9.")
-    return levels
 
 
 STAT = Subcommand(
