@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtr
 
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Codes
 from bootjack.inference.auto import edge_rule
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.rules import critical
@@ -71,7 +71,7 @@ def past_the_replicates(
     return float(stdtr(df, -critical(tail, df) * further))
 
 
-def _rising(steps: Array, order: Array) -> Array:
+def _rising(steps: Array, order: Codes) -> Array:
     out = np.empty(len(steps))
     out[order] = np.minimum(np.maximum.accumulate(steps), 1)
     return out

@@ -51,7 +51,7 @@ def side_by_side(
     for term, label in labels.items():
         blank = [""] * (3 if show == "both" else 2)
         cells = [
-            _cells(*each.loc[term], show, digits, term in shares) if term in each.index else blank
+            _cells(each.loc[term], show, digits, term in shares) if term in each.index else blank
             for each in frames.values()
         ]
         rows += map(list, zip([label, *blank[1:]], *cells, strict=True))
@@ -82,15 +82,9 @@ def _labels(names: list[str], terms: Patterns | Mapping[str, str] | None) -> dic
     return {name: str(own.get(name, name)) for name in chosen}
 
 
-def _cells(
-    estimate: float,
-    error: float,
-    low: float,
-    high: float,
-    show: str,
-    digits: int | None,
-    percent: bool,
-) -> list[str]:
+def _cells(numbers: pd.Series, show: str, digits: int | None, percent: bool) -> list[str]:
+    estimate, error, low, high = numbers
+
     def text(value: float) -> str:
         if digits is None or not math.isfinite(value):
             return (percentage if percent else number)(value, accuracy(error, low, high))

@@ -19,12 +19,11 @@ from bootjack.stats.winsorized import Winsorized
 def mean(column: Any = None, *, adjust: Any = None) -> Statistic:
     """The mean of a column, which may be left out if the data have just one.
 
-    `adjust` names one or more columns from before an experiment. Each group of `compare=` is then
-    moved to their common means by a regression that every replicate refits (CUPED). A row that
-    lacks such a value is kept, and the lack is itself adjusted for.
-
     Args:
         column: A name, an expression or a value for each row; or a list of names.
+        adjust: One or more columns from before an experiment. Each group of `compare=` is moved
+            to their common means by a regression that every replicate refits (CUPED). A row that
+            lacks such a value is kept, and the lack is itself adjusted for.
 
     Returns:
         A statistic for `bj.bootstrap`.
@@ -205,11 +204,10 @@ def winsorized_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
 def ratio(numerator: Any = None, denominator: Any = None, *, adjust: Any = None) -> Statistic:
     """One column's total over another's. Both may be left out if the data have just two.
 
-    `adjust` is as for `mean`; the two columns' own earlier values are the usual choice.
-
     Args:
         numerator: The column whose total is divided.
         denominator: The column by whose total it is divided.
+        adjust: As for `mean`. The two columns' own earlier values are the usual choice.
 
     Returns:
         A statistic for `bj.bootstrap`.
