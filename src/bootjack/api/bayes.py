@@ -10,6 +10,7 @@ from bootjack.bayes import readings
 from bootjack.bayes.readings import Bounds
 from bootjack.bayes.readings.implied import ImpliedLikelihood, ImpliedPrior
 from bootjack.bayes.readings.reweighted import ImpliedStatistic, Posterior
+from bootjack.bayes.readings.sceptical import ScepticalPrior
 
 
 def implied_prior(
@@ -115,6 +116,37 @@ def posterior(
         47
     """
     return readings.posterior(stored_in(boot), term, prior, log_likelihood, method, support)
+
+
+def sceptical_prior(
+    boot: Bootstrap,
+    term: str | None = None,
+    *,
+    null: float | None = None,
+    level: float = 0.95,
+    log_likelihood: Any = None,
+) -> ScepticalPrior:
+    """How sceptical a prior a result survives (Matthews 2001). Print it for a reading.
+
+    It is the tightest normal prior centred at the null under which the credible interval still
+    leaves the null out. For a ratio, the prior is normal in the logarithm.
+
+    Args:
+        boot: The replicates.
+        term: The quantity; it may be left out if there is only one.
+        null: The sceptic's best guess; by default, the term's value when there is no effect.
+        level: That of the credible interval, and of the prior's range.
+        log_likelihood: As for `posterior`.
+
+    Returns:
+        The prior, its range, and its weight against the data.
+
+    Examples:
+        >>> boot = bj.bootstrap(np.arange(100.0) - 40, "mean", rng=1)
+        >>> round(bj.sceptical_prior(boot).summary()["prior_high"].item())
+        4
+    """
+    return readings.sceptical_prior(stored_in(boot), term, null, level, log_likelihood)
 
 
 def implied_statistic(

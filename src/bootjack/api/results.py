@@ -385,6 +385,30 @@ class Bootstrap(Shown):
         options = {"average": average, "offset": offset, "exposure": exposure}
         return _step(predictions(self._stored, data, **options), "predict", data=data, **options)
 
+    def curve(self, variable: str, *, at: Any = None, others: str = "average") -> "Bootstrap":
+        """A model's expected response along one variable, which `plot` draws with its band.
+
+        Args:
+            variable: The column that changes.
+            at: Its values. By default, up to 41 round numbers across the middle 98% of the rows.
+            others: "average" averages over the rows of each resample. "typical" holds each other
+                number at its median, and each factor at its commonest level.
+
+        Returns:
+            A term for each value.
+
+        Examples:
+            >>> fit = bj.linear("y ~ x", {"x": [0, 1, 2] * 3, "y": [1, 3, 5, 2, 4, 6, 0, 2, 4]})
+            >>> fit.bootstrap(n_resamples=99, rng=1).curve("x").estimate.round(2).to_dict()
+            {'x=0': 1.0, 'x=1': 3.0, 'x=2': 5.0}
+        """
+        with uninterrupted():
+            from bootjack.effects.quantities import curve
+
+        made = curve(self._stored, variable, at, others)
+        values = None if at is None else Public([*at])
+        return _step(made, "curve", variable=variable, at=values, others=others)
+
     def intervene(
         self,
         outcome: str,
@@ -398,7 +422,7 @@ class Bootstrap(Shown):
         between by its own fits.
 
         Args:
-            outcome: The response of one of the fits.
+            outcome: The response of one of the fits, or its step's name.
             interventions: Settings by label. A setting is a value, or a rule: a function of
                 variables by name, as `lambda age: age > 50`. `{}` changes nothing.
             scale: How each is compared with the first: "difference" or "ratio".
@@ -431,7 +455,7 @@ class Bootstrap(Shown):
         """A treatment's natural direct and indirect effects, from the fits of `bj.together`.
 
         Args:
-            outcome: The response of one of the fits.
+            outcome: The response of one of the fits, or its step's name.
             treatment: The column that is set.
             mediator: The response of another fit, or several for the effect through any of them.
             values: The control's value and the treated's, if the treatment has over two.

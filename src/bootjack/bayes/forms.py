@@ -78,6 +78,7 @@ class Likelihood:
         ignores: The parts of the design that it does not allow for: any of "clusters", "blocks",
             "strata" and "weights".
         ratio_df: The degrees of freedom of the variance ratio if this model is true, where known.
+        asymptotic: Whether it holds only in large samples.
 
     Examples:
         >>> bj.likelihoods.normal(0, 1)([1, 2])
@@ -92,6 +93,7 @@ class Likelihood:
     notes: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
     ratio_df: float | None = None
+    asymptotic: bool = False
 
     def __call__(self, theta: ArrayLike) -> Any:
         return like_input(self.log, theta)

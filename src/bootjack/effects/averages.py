@@ -183,20 +183,18 @@ class Averages:
         with np.errstate(all="ignore"):
             return self._without_each() + steps @ ((up - down) / (2 * h))
 
-    def model_covariance(self, scale: float, *, random_rows: bool) -> Array:
-        """The averages' covariance under the model, by the delta method; NaN under separation.
+    def model_loadings(self, scale: float, *, random_rows: bool) -> Array:
+        """A root of the averages' covariance under the model, by the delta method.
 
         Its scores are uncorrelated with the covariates, so drawing those adds a part of its own.
         """
         model = self.scenarios.model
-        if model.limit.separated.size:
-            return np.full((self.width, self.width), np.nan)
-        gradients = self.near(model.limit.theta, scale)[1]
-        covariance = model.dispersion * gradients @ model.bread @ gradients.T
+        own = self.near(model.limit.theta, scale)[1] @ model.loadings
         if self.units is None or not random_rows:
-            return covariance
-        shifts, copies = self._without_each() - self.estimate, self.units.copies
-        return covariance + shifts.T @ (shifts if copies is None else shifts * copies[:, None])
+            return own
+        shifts, copies = np.nan_to_num(self._without_each() - self.estimate), self.units.copies
+        shifts = shifts if copies is None else shifts * np.sqrt(copies[:, None])
+        return np.hstack([own, np.linalg.qr(shifts, mode="r").T])
 
     def _without_each(self) -> Array:
         """The averages at the fit's coefficients, without one copy of each unit."""

@@ -197,14 +197,14 @@ class EffectEstimator(Estimator):
             return [None] * len(self.estimate)
         return self._deleter().resting_in_ways(lone)
 
-    def model_variances(self) -> Array:
-        return self._model_variances
+    def model_loadings(self) -> Array:
+        return self._loadings
 
     @cached_property
-    def _model_variances(self) -> Array:
+    def _loadings(self) -> Array:
         averages, random_rows = self.effects.averages, not self.run.scheme.draws_responses
-        covariance = averages.model_covariance(self.refits.scale, random_rows=random_rows)
-        return self.effects.compare.variances(averages.estimate, covariance)
+        own = averages.model_loadings(self.refits.scale, random_rows=random_rows)
+        return self.effects.compare.loadings(averages.estimate, own)
 
     def jackknife(self) -> Jackknife:
         many = self.run.units.count > EXACT_JACKKNIFE

@@ -13,6 +13,7 @@ from bootjack.data.copies import snapshot
 from bootjack.data.design import Variable
 from bootjack.data.frames import as_source, lone_column, require_same_order
 from bootjack.data.limits import require_room
+from bootjack.effects import curves
 from bootjack.effects.averages import Averages
 from bootjack.effects.changes import Affected, inputs, reference_level
 from bootjack.effects.terms import ALONE, Comparisons
@@ -87,7 +88,7 @@ class _Builder:
 def effect_scenarios(source: Coefficients, variable: str | None, *, ratio: bool) -> _Builder:
     """The changes in the design that the effect of one variable, or of each, compares."""
     fitting, built = source.original, _Builder(source)
-    variables = _variables(fitting, variable)
+    variables = variables_of(fitting, variable)
     for each in variables:
         part = Affected.of(fitting.design, [each.name])
         (_number if each.levels is None else _contrasts)(built, part, each, ratio)
@@ -116,6 +117,24 @@ def effect_plan(source: Coefficients, variable: str | None, *, ratio: bool) -> E
     return EffectPlan(names, averages, compare, built.notes)
 
 
+def curve_plan(source: Coefficients, variable: Variable, values: Sequence[Any]) -> EffectPlan:
+    """The average expected response, with every row at each of some values of a variable."""
+    fitting, built, name = source.original, _Builder(source), variable.name
+    part, labels = Affected.of(fitting.design, [name]), _outcomes(fitting)
+    for value in values:
+        new = part.encode({name: value}) if variable.levels is None else part.at_level(name, value)
+        built.add(part, new - part.observed)
+    n, count = fitting.units.n_rows, len(labels)
+    averages = built.averages(np.tile(np.arange(count), (n, 1)), np.ones(n))
+    first = np.arange(len(values) * count).reshape(-1, count).T.ravel()
+    return EffectPlan(
+        [label + point for label in labels for point in curves.labels(name, values)],
+        averages,
+        Comparisons(first, np.full(len(first), ALONE)),
+        no_effect=[common_value(k) for k in range(count) for _ in values],
+    )
+
+
 def _outcomes(fitting: Fitting) -> list[str]:
     """The prefix of the terms of each outcome."""
     if not fitting.spec.by_category:
@@ -123,7 +142,7 @@ def _outcomes(fitting: Fitting) -> list[str]:
     return [f"{category}:" for category in fitting.design.categories or ()]
 
 
-def _variables(fitting: Fitting, name: str | None) -> list[Variable]:
+def variables_of(fitting: Fitting, name: str | None) -> list[Variable]:
     design = fitting.design
     known = {each.name: each for each in design.variables}
     if name is not None:

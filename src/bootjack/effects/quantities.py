@@ -3,15 +3,23 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootjack.effects import quantiles
+from bootjack.effects import curves, quantiles
 from bootjack.effects.changes import Affected, inputs
 from bootjack.effects.estimator import EffectEstimator
-from bootjack.effects.plans import EffectPlan, effect_plan, prediction_plan, shares_plan
+from bootjack.effects.plans import (
+    EffectPlan,
+    curve_plan,
+    effect_plan,
+    prediction_plan,
+    shares_plan,
+    variables_of,
+)
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.models.coefficients import Coefficients
@@ -32,6 +40,7 @@ _STEP = (
     "The outcomes are separated, so the response is a step that may lie anywhere between them. A "
     "slope across it, or a prediction within it, is NaN."
 )
+_OTHERS = ("average", "typical")
 _SCALES = ("difference", "ratio")
 
 
@@ -57,7 +66,39 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
     return _carried_out(boot, plan, title, float(ratio))
 
 
+def curve(boot: Replicates, name: str, at: Any, others: str) -> Replicates:
+    if others not in _OTHERS:
+        raise unknown("others=", others, _OTHERS)
+    source = _model(boot, "curve")
+    if (fitting := source.original).sets is not None:
+        raise BootjackError(
+            "A choice model's chances rest on the rivals. Use shares(by=, change=)."
+        )
+    (variable,) = variables_of(fitting, str(name))
+    values = curves.points(fitting, variable, at)
+    if others == "typical":
+        frame, notes = curves.typical(fitting, name, values)
+        made = _predicted(boot, frame, average=False, offset=None, exposure=None)
+    elif fitting.solution.quantiles:
+        raise BootjackError("An average of quantiles is no quantile. Pass others='typical'.")
+    else:
+        made = _carried_out(boot, partial(curve_plan, source, variable, values), "Predictions")
+        notes = [f"Each averages over the rows of the fit, with {name!r} set in all of them."]
+    made = made.described(notes=(*made.provenance.notes, *notes, CAUSAL))
+    return replace(made, terms=curves.along(fitting, made.terms, name, values))
+
+
 def predictions(
+    boot: Replicates, data: Any, *, average: bool, offset: Any, exposure: Any
+) -> Replicates:
+    made = _predicted(boot, data, average=average, offset=offset, exposure=exposure)
+    fitting, plain = _model(boot, "predict").original, offset is None and exposure is None
+    if average or not plain or (found := curves.only_change(fitting, data)) is None:
+        return made
+    return replace(made, terms=curves.along(fitting, made.terms, *found))
+
+
+def _predicted(
     boot: Replicates, data: Any, *, average: bool, offset: Any, exposure: Any
 ) -> Replicates:
     source = _model(boot, "predict")

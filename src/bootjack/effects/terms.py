@@ -36,15 +36,14 @@ class Comparisons:
             compared = first / second if self.ratio else first - second
         return np.where(self.second == ALONE, first, compared)
 
-    def variances(self, averages: Array, covariance: Array) -> Array:
-        """The terms' variances by the delta method, from the averages' covariance."""
+    def loadings(self, averages: Array, own: Array) -> Array:
+        """The terms' changes to first order, from the averages' `own` by (average, direction)."""
         a, b = self.first, self.second
         with np.errstate(all="ignore"):
-            over = 1 / averages[b] if self.ratio else np.ones(len(b))
-            under = -averages[a] * over**2 if self.ratio else -over
-            own = covariance.diagonal()
-            both = over**2 * own[a] + 2 * over * under * covariance[a, b] + under**2 * own[b]
-        return np.where(b == ALONE, own[a], both)
+            both = own[a] - own[b]
+            if self.ratio:
+                both = (own[a] - (averages[a] / averages[b])[:, None] * own[b]) / averages[b, None]
+        return np.where((b == ALONE)[:, None], own[a], both)
 
 
 def terms_of(

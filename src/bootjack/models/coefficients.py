@@ -109,6 +109,16 @@ class Coefficients(Estimator):
     def levels(self) -> list[Levels]:
         return main_effects(self.fitting.design)
 
+    def model_loadings(self) -> Array | None:
+        try:
+            covariance = self.fitting.covariance("model")
+        except BootjackError:  # its objective is no likelihood
+            return None
+        errors = np.sqrt(covariance.diagonal())
+        with np.errstate(all="ignore"):
+            spectrum, axes = np.linalg.eigh(np.nan_to_num(covariance / np.outer(errors, errors)))
+        return errors[:, None] * axes * np.sqrt(spectrum.clip(min=0))
+
     def likelihood_cost(self) -> float:
         if self.fitting.spec.least_squares or self.fitting.solution.quantiles:
             return 0

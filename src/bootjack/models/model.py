@@ -114,6 +114,13 @@ class Model:
         spectrum, axes = np.linalg.eigh(self.information + scale * free @ free.T)
         return (axes / np.maximum(spectrum, 1e-16 * spectrum[-1])) @ axes.T
 
+    @cached_property
+    def loadings(self) -> Array:
+        """A root of theta's covariance under the model; NaN under separation."""
+        spectrum, axes = np.linalg.eigh(self.bread)
+        variance = math.nan if self.limit.separated.size else self.dispersion
+        return axes * np.sqrt(variance * spectrum.clip(min=0))
+
     def log_likelihood(self, betas: Array) -> Array:
         """At each row of coefficients. For numbers, at unit variance and less its constant."""
         return np.array([self.problem.log_likelihood(t) for t in betas @ self.basis.coordinates.T])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.display.axes import axes_or_new
+from bootjack.display.curves import CURVE_SIZE, plot_curves
 from bootjack.display.intervals import intervals_size, plot_intervals
 from bootjack.display.quantiles import MOST_PANELS, PANEL_SIZE, new_panels, plot_across
 from bootjack.display.replicates import REPLICATES_SIZE, plot_replicates
@@ -23,8 +24,11 @@ if TYPE_CHECKING:
 def plot(boot: Replicates, term: str | None, asked: Intervals, ax: "Axes | None") -> "Axes":
     """Draw a term's replicates or, given no term of several, every interval.
 
-    Terms at several quantiles are drawn across them, each in a panel.
+    Terms at several quantiles are drawn across them, each in a panel, and predictions along a
+    variable as a curve.
     """
+    if term is None and is_curve(boot):
+        return draw_curve(boot, asked.rows(boot), asked.level, axes_or_new(ax, CURVE_SIZE))
     curves = curves_of(boot, term)
     if len(curves) == 1 or (curves and ax is None):
         axes = [axes_or_new(ax, PANEL_SIZE)] if len(curves) == 1 else new_panels(len(curves))
@@ -38,6 +42,22 @@ def plot(boot: Replicates, term: str | None, asked: Intervals, ax: "Axes | None"
     if j is None:
         return draw_intervals(boot, rows, level, axes_or_new(ax, intervals_size(len(rows))))
     return draw_replicates(boot, j, rows[j], level, axes_or_new(ax, REPLICATES_SIZE))
+
+
+def is_curve(boot: Replicates) -> bool:
+    """Whether the terms are predictions along one variable."""
+    kinds = {(term.facets.along, term.facets.statistic) for term in boot.terms}
+    points = {term.facets.at for term in boot.terms}
+    return len(kinds) == 1 and None not in points and len(points) > 1
+
+
+def draw_curve(boot: Replicates, rows: Sequence[Row], level: float, ax: "Axes") -> "Axes":
+    facets = [term.facets for term in boot.terms]
+    table = as_frame(rows, pd.Index([each.at for each in facets]))
+    groups = [each.group for each in facets]
+    tables = {name: table[[own == name for own in groups]] for name in dict.fromkeys(groups)}
+    along, quantity = str(facets[0].along), str(facets[0].statistic)
+    return plot_curves(ax, tables, along, quantity, interval_name(level))
 
 
 def curves_of(boot: Replicates, name: str | None = None) -> dict[str, dict[float, int]]:

@@ -24,6 +24,7 @@ from bootjack.run.terms import Term, function_of
 from bootjack.schemes.base import Scheme
 
 _ULPS = 16 * np.finfo(float).eps  # what a term may have lost to rounding
+_NUDGE = 1e-3  # standard errors, for central differences
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,13 @@ class Derived(Estimator):
     def anew(self, scheme: str | Scheme, seed: int, *, on_resample: bool = False) -> "Derived":
         parent = self.parent.anew(scheme, seed, on_resample=on_resample)
         return Derived(parent, self.derivation, self.terms, self.known)
+
+    def model_loadings(self) -> Array | None:
+        if (own := self.parent.model_loadings()) is None:
+            return None
+        up, down = (self.derivation(self.parent.estimate + h * own.T) for h in (_NUDGE, -_NUDGE))
+        with np.errstate(invalid="ignore"):
+            return (up - down).T / (2 * _NUDGE)
 
     def unordered_rows(self) -> Array | None:
         return self.parent.unordered_rows()

@@ -77,8 +77,9 @@ class Estimator(ABC):
         """The data in use by (column, row), if the replicates ignore which row has which value."""
         return None
 
-    def model_variances(self) -> Array | None:
-        """The terms' variances if the model is true and the rows independent: the delta method."""
+    def model_loadings(self) -> Array | None:
+        """By (term, independent source of error), a root of the terms' covariance if the model is
+        true and the rows independent: the delta method. None if it has no model."""
         return None
 
     def levels(self) -> list[Levels]:

@@ -31,6 +31,8 @@ class Facets:
         segment: Its value in each column of `by=`.
         by: The names of those columns.
         quantile: The quantile at which a regression is fitted, if it is one of several.
+        along: For a point of a curve of predictions, the variable that changes.
+        at: That variable's value.
     """
 
     statistic: str | None = None
@@ -40,6 +42,8 @@ class Facets:
     segment: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     quantile: str | None = None
+    along: str | None = None
+    at: float | None = None
 
 
 @dataclass(frozen=True)

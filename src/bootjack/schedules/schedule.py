@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Mask, Seed
+from bootjack.display.graphs import MOST_BOXES, Drawing
 from bootjack.errors import BootjackError, listing
 from bootjack.probability import checks
 from bootjack.probability.rejection import accept
@@ -70,6 +71,34 @@ class Schedule:
             parts.append(f"{label} ← {parents}" if parents else label)
         parts += [f"given {each.text}" for each in self._conditions]
         return f"<Schedule: {'; '.join(parts)}>"
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the graph, as a notebook does. Variables drawn jointly share a box. Gives the axes."""
+        if (drawing := self._drawing()) is None:
+            raise BootjackError(f"Only {MOST_BOXES} variables can be drawn. Read .parents instead.")
+        return drawing.plot(ax)
+
+    def _repr_svg_(self) -> str | None:
+        return drawing.svg() if (drawing := self._drawing()) else None
+
+    def _drawing(self) -> Drawing | None:
+        nodes = self._world.nodes
+        box = {
+            name: tuple(k for k in node.names if nodes[k] is node) for name, node in nodes.items()
+        }
+        parents = {
+            own: [*dict.fromkeys(box[k] for k in nodes[name].mechanism.parents if k not in own)]
+            for name, own in box.items()
+        }
+        for name, own in box.items():  # a rule that reads its own variable keeps that one's causes
+            node = nodes[name]
+            while name in node.mechanism.parents and name in node.replaces:
+                node = node.replaces[name]
+                causes = (box[k] for k in node.mechanism.parents if k not in own)
+                parents[own] = [*dict.fromkeys([*parents[own], *causes])]
+        changed = [own for name, own in box.items() if nodes[name].replaces]
+        given = [each.text for each in self._conditions]
+        return Drawing(parents, changed, given) if len(parents) <= MOST_BOXES else None
 
     def sample(self, n: int, rng: Seed = None) -> pd.DataFrame:
         """`n` simulated units, with a column for each variable."""

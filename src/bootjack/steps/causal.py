@@ -50,7 +50,9 @@ def intervene(boot: Replicates, outcome: str, interventions: Any, scale: str) ->
         (f"{labels[k]} {_SCALES[scale]} {labels[0]}", k, 0) for k in range(1, len(labels))
     ]
     asked = [Intervention(each) for each in interventions.values()]
-    return fits.estimated(asked, contrasts, f"Mean {outcome} under intervention", _INTERVENTION)
+    return fits.estimated(
+        asked, contrasts, f"Mean {fits.outcome} under intervention", _INTERVENTION
+    )
 
 
 def mediation(
@@ -58,8 +60,8 @@ def mediation(
 ) -> Replicates:
     """The natural direct effect, with the mediator at its law under no treatment, and the rest."""
     fits = _Fits(boot, "mediation", outcome, scale)
-    graph, last = fits.graph, fits.graph.outcome(outcome)
-    named = [mediator] if isinstance(mediator, str) else list(mediator)
+    graph, outcome, last = fits.graph, fits.outcome, fits.graph.outcome(fits.outcome)
+    named = [*map(graph.written, mediator if isinstance(mediator, list | tuple) else [mediator])]
     mediators = {graph.outcome(name).variable for name in named}
     for name in sorted(mediators) or [""]:
         if treatment not in graph.causes([name]) - {name} or name not in graph.causes(last.parents):
@@ -105,7 +107,7 @@ def _two_values(graph: Graph, treatment: str, values: Any) -> tuple[Any, Any]:
                 return control, next(level for level in levels if level != control)
     raise BootjackError(
         f"{treatment!r} has more than two values. Say which to compare, as in "
-        "⟦values=(0, 1)|--values 0 1⟧."
+        "⟦values=(0, 1)|--values 0,1⟧."
     )
 
 
@@ -115,7 +117,7 @@ class _Fits:
     def __init__(self, boot: Replicates, action: str, outcome: str, scale: str) -> None:
         if scale not in _SCALES:
             raise unknown("scale", scale, _SCALES)
-        self.boot, self.parent, self.outcome, self.scale = boot, boot.live(action), outcome, scale
+        self.boot, self.parent, self.scale = boot, boot.live(action), scale
         if self.parent.run.scheme.draws_responses:
             raise BootjackError(f"{action} averages over resampled rows. Use ⟦scheme='case'⟧.")
         self.parts = _parts(self.parent)
@@ -125,6 +127,7 @@ class _Fits:
                 "bj.together(...).bootstrap() or fit.bootstrap()."
             )
         self.graph = Graph.of({step: part.source.fitting for step, part in self.parts.items()})
+        self.outcome = self.graph.written(outcome)
 
     def estimated(
         self, asked: Sequence[Intervention], contrasts: Sequence[Contrast], title: str, note: str

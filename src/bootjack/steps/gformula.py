@@ -1,5 +1,6 @@
 """The g-formula (Robins 1986): mean outcomes under interventions, as a source of replicates."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -233,18 +234,24 @@ class GFormula(Estimator):
             lone.append(own if part.narrowing.places is None else part.narrowing.places[own])
         return self._deleter().resting(np.unique(np.concatenate(lone)))
 
-    def model_variances(self) -> Array:
+    def model_loadings(self) -> Array:
+        return self._loadings
+
+    @cached_property
+    def _loadings(self) -> Array:
         """The fits' scores are uncorrelated under the schedule, and so are the rows' covariates."""
-        centres = {step: part.source.model.limit.theta for step, part in self.parts.items()}
+        models = {step: part.source.model for step, part in self.parts.items()}
+        centres = {step: model.limit.theta for step, model in models.items()}
         with np.errstate(all="ignore"):
             values = np.concatenate([v[:, :, 0] for _, v in self.means.by_row(self._fit)], axis=1)
-        covariance = self.people.covariance(values)
-        for step, part in self.parts.items():
-            model, gradients = part.source.model, self._near(step, centres)[1]
-            covariance = covariance + model.dispersion * gradients @ model.bread @ gradients.T
-            if model.limit.separated.size:
-                covariance = covariance * np.nan
-        return self.means.compare.variances(self._levels, covariance)
+        own = [self._near(step, centres)[1] @ model.loadings for step, model in models.items()]
+        own.append(self.people.loadings(values))
+        return self.means.compare.loadings(self._levels, np.hstack(own))
+
+    def pilot(self, number: int) -> Array:
+        other = copy.copy(self)
+        other.stored = self.parent.pilots[number]
+        return Estimator.pilot(other, number)
 
     def jackknife(self) -> Jackknife:
         return self._deleter().jackknife(self.run.seed)

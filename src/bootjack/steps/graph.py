@@ -50,6 +50,13 @@ class Graph:
         order = causes_first({name: each.parents for name, each in found.items()})
         return cls({name: found[name] for name in order if name in found})
 
+    def written(self, name: str) -> str:
+        """A step's name as the response of its formula, unless a variable has that name."""
+        steps = {each.step: each.fitting.design.response_name for each in self.equations.values()}
+        return (
+            name if not isinstance(name, str) or name in self.equations else steps.get(name, name)
+        )
+
     def outcome(self, name: str) -> Equation:
         """The equation of a variable, or of a response as its formula writes it."""
         known = {each.fitting.design.response_name: each for each in self.equations.values()}

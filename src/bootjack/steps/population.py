@@ -61,11 +61,11 @@ class Population:
         """How many rows a typical unit's row stands for."""
         return float(self.copies @ self.copies / self.copies.sum())
 
-    def covariance(self, values: Array) -> Array:
-        """That of the averages of values by (quantity, row), if the rows are independent."""
+    def loadings(self, values: Array) -> Array:
+        """A root of the covariance of the averages of values by (quantity, independent row)."""
         shares = self.weights / (self.weights @ self.copies)
         shifts = (values - values @ (shares * self.copies)[:, None]) * shares
-        return shifts * self.copies @ shifts.T
+        return np.linalg.qr(np.nan_to_num(shifts * np.sqrt(self.copies)).T, mode="r").T
 
     def require(self, name: Any) -> None:
         if not isinstance(name, str) or name not in self.source:

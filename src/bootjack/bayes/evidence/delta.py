@@ -25,12 +25,12 @@ class DeltaEvidence(Evidence):
     def likelihood(self, j: int, cover: Array, method: str | None) -> Likelihood | None:
         source = self.source
         with blas.one_thread():
-            variances = source.model_variances()
+            loadings = source.model_loadings()
         estimate, n = float(source.estimate[j]), source.run.units.n_obs
-        if variances is None or not (math.isfinite(estimate) and 0 < variances[j] < math.inf):
+        error = math.nan if loadings is None else float(np.linalg.norm(loadings[j]))
+        if not (math.isfinite(estimate) and 0 < error < math.inf):
             return None
-        error = math.sqrt(variances[j])
         if source.terms[j].null == 1 and min(estimate, cover[0]) > 0:  # a ratio
-            parameters = np.array([estimate, error / estimate])
-            return Likelihood(_NAME.format(" in the logarithm"), "log", parameters, POSITIVE, n)
-        return replace(normal(estimate, error, n=n), name=_NAME.format(""))
+            name, constants = _NAME.format(" in the logarithm"), [estimate, error / estimate]
+            return Likelihood(name, "log", np.array(constants), POSITIVE, n, asymptotic=True)
+        return replace(normal(estimate, error, n=n), name=_NAME.format(""), asymptotic=True)

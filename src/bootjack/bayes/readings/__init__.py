@@ -31,6 +31,7 @@ from bootjack.bayes.readings.joint_weighting import weigh_jointly
 from bootjack.bayes.readings.remarks import Remarks
 from bootjack.bayes.readings.reruns import rerunner
 from bootjack.bayes.readings.reweighted import ImpliedStatistic, Posterior
+from bootjack.bayes.readings.sceptical import ScepticalPrior, tightest
 from bootjack.bayes.readings.spread import sampling_of
 from bootjack.bayes.readings.target import aim
 from bootjack.bayes.readings.weighting import weigh_term
@@ -111,6 +112,12 @@ def implied_statistic(
     j, given = _position(boot, term), as_prior(prior)
     found, draws = aim(boot, j, given, log_likelihood, support), boot.draws[:, j]
     return ImpliedStatistic(boot.names[j], draws, found.posterior, found.facts, found.remarks, rng)
+
+
+def sceptical_prior(
+    boot: Replicates, term: str | None, null: float | None, level: float, log_likelihood: Any
+) -> ScepticalPrior:
+    return tightest(boot, _position(boot, term), null, level, log_likelihood)
 
 
 def check_reading(

@@ -13,7 +13,7 @@ from bootjack.bayes.densities.screening import no_solution
 from bootjack.bayes.forms import Likelihood, Supplied
 from bootjack.bayes.numerics.support import POSITIVE, REAL, UNIT
 from bootjack.bayes.readings.comparison import Departure, Sampling
-from bootjack.inference.auto import uses_jackknife
+from bootjack.inference.auto import FEW_DF, uses_jackknife
 from bootjack.run.replicates import Replicates, as_frame
 
 LEVEL = 0.95
@@ -99,6 +99,15 @@ def by_design(boot: Replicates, ignored: Iterable[str]) -> Choice | None:
     if not features or boot.calibrations("normal")[0].scheme == "parametric":
         return None
     return Choice(BOOTSTRAP, f"because the model's likelihood does not allow for the {features}")
+
+
+def by_size(boot: Replicates, j: int, model: Likelihood) -> Choice | None:
+    """The bootstrap's, if the likelihood needs a large sample and the term has none behind it."""
+    known = boot.calibrations("auto")[j]
+    special = known.floor or known.boundary or known.rests_on or max(known.reach) > 0
+    if not (model.asymptotic and (special or known.df < FEW_DF)):
+        return None
+    return Choice(BOOTSTRAP, "because the model's likelihood needs more data behind this term")
 
 
 def by_ratio(found: Departure, subject: str = "the variance ratio") -> Choice:

@@ -22,7 +22,14 @@ from bootjack.bayes.priors import Prior
 from bootjack.bayes.readings.comparison import Departure, compare
 from bootjack.bayes.readings.directions import BeyondTable, target
 from bootjack.bayes.readings.remarks import Remarks
-from bootjack.bayes.readings.spread import Choice, by_design, by_ratio, own_likelihood, sampling_of
+from bootjack.bayes.readings.spread import (
+    Choice,
+    by_design,
+    by_ratio,
+    by_size,
+    own_likelihood,
+    sampling_of,
+)
 from bootjack.run.replicates import Replicates
 
 
@@ -69,7 +76,8 @@ def _choose(boot: Replicates, j: int, given: Any, support: Any) -> tuple[Choice,
         choice = Choice(BOOTSTRAP, "because no model's likelihood is at hand for this term")
     else:
         sample = _screened(boot, j, model, support)[2]
-        choice = by_design(boot, model.ignores) or by_ratio(_compared(boot, j, model, sample))
+        own = by_design(boot, model.ignores) or by_size(boot, j, model)
+        choice = own or by_ratio(_compared(boot, j, model, sample))
         if choice.whose == MODEL:
             return choice, model
     return choice, own_likelihood(boot, j, model)
