@@ -40,7 +40,7 @@ def test_no_files_import_each_other_in_a_circle():
 
 def test_each_folder_imports_only_from_those_before_it():
     page = (CHECKOUT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    order = re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)
+    order = re.findall(r"^\| `([a-z]+)` \|", page, re.MULTILINE)
     assert set(order) == {path.parent.name for path in SOURCE.glob("*/__init__.py")}
     backwards = {
         (name, other)

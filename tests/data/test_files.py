@@ -230,8 +230,10 @@ def test_messages_name_the_cause(read, content, options, message):
 
 def test_only_local_files_are_read(tmp_path):
     (tmp_path / "d.csv").write_text(CSV)
-    with pytest.raises(BootjackError, match="a folder"):
-        read_table(tmp_path)
+    assert (
+        read_table(tmp_path).to_numpy().tolist()
+        == read_table(tmp_path / "d.csv").to_numpy().tolist()
+    )
     with pytest.raises(BootjackError, match="no such file"):
         read_table((tmp_path / "d.csv").as_uri())
 

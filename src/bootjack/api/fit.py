@@ -13,6 +13,7 @@ import pandas as pd
 from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
+from bootjack.data.stored import opened
 from bootjack.display.shown import Shown
 from bootjack.display.text import View
 from bootjack.engine import blas
@@ -174,7 +175,7 @@ class Fit(Shown):
         with uninterrupted():
             from bootjack.models.prediction import predict
 
-        return predict(self._fitting, data, offset, exposure)
+        return predict(self._fitting, opened(data), offset, exposure)
 
     def bootstrap(
         self,

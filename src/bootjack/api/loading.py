@@ -6,6 +6,7 @@ from typing import Any
 from bootjack.api import models, quantiles, statistics, together
 from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap, stored_in
+from bootjack.data.stored import opened
 from bootjack.saving import runs
 from bootjack.saving.files import FilePath
 from bootjack.saving.interface import Interface
@@ -52,4 +53,4 @@ def load(
         >>> bj.load("minutes.bj", data=minutes).extend(100).n_resamples
         299
     """
-    return Bootstrap(runs.load(path, _INTERFACE, data, then, again))
+    return Bootstrap(runs.load(path, _INTERFACE, opened(data), then, again))

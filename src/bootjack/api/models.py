@@ -8,6 +8,7 @@ from bootjack.api.fit import Fit, fittings_of
 from bootjack.data.crossing import clusters_as_text
 from bootjack.data.design import build_design
 from bootjack.data.rows import Missing
+from bootjack.data.stored import opened
 from bootjack.engine import blas
 from bootjack.errors import warn
 from bootjack.interrupt import uninterrupted
@@ -28,6 +29,7 @@ def _fit(spec: ModelSpec, formula: str, options: dict[str, Any], data: Any) -> F
 def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
     """Fit the model that one of the functions below is named for."""
     spec, options = MODELS[name], {k: v for k, v in options.items() if v is not None}
+    data = opened(data, [formula, *options.values()])
     with blas.one_thread():
         if earlier := fittings_of(options.pop("fitted", {}), "fitted"):
             with uninterrupted():
@@ -60,7 +62,8 @@ def linear(
         formula: Such as "y ~ x + C(group)". "y ~ x | unit + year" absorbs effects, here and in
             `linear_probability` and `poisson`. In least squares, "y ~ w | x ~ z" and
             "y ~ w | unit | x ~ z" take z as an instrument for x.
-        data: A pandas, polars or Arrow frame, or a dict of arrays.
+        data: A pandas, polars or Arrow frame, a dict of arrays, the path of a file or folder, or
+            a lazy query.
         cluster: The column that groups dependent rows. Errors and resampling then go by cluster.
             Two that cross are given as ["firm", "year"] or "firm + year".
         weights: Sampling or precision weights. Their scale does not matter.

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from bootjack.data.stored import opened
 from bootjack.display.shown import Shown
 from bootjack.display.text import View
 from bootjack.errors import BootjackError
@@ -383,6 +384,7 @@ class Bootstrap(Shown):
             from bootjack.effects.quantities import predictions
 
         options = {"average": average, "offset": offset, "exposure": exposure}
+        data = opened(data)
         return _step(predictions(self._stored, data, **options), "predict", data=data, **options)
 
     def curve(self, variable: str, *, at: Any = None, others: str = "average") -> "Bootstrap":

@@ -9,6 +9,7 @@ from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.data.rows import Missing
+from bootjack.data.stored import opened
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.interrupt import uninterrupted
@@ -48,7 +49,7 @@ def bootstrap(
 
     Args:
         data: A list, an array or a Series; a pandas, polars or Arrow frame, or a dict of arrays;
-            or a tuple of samples.
+            a tuple of samples; or the path of a file or folder, or a lazy query.
         statistic: A name such as "mean" or "median"; one from `bj.stats`; a function of the data
             that returns a number, an array, a dict or a Series; or a dict or list of any of these,
             which share each resample.
@@ -93,6 +94,7 @@ def bootstrap(
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
     request = StatisticsRequest.of(statistic, compare, missing, std_error, paired, **options)
     request = request.arranged(by, base, contrast)
+    data = opened(data, request.mentions)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         seed = seed_for(rng, checkpoint)

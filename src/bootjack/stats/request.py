@@ -75,6 +75,12 @@ class StatisticsRequest:
         return tuple(spec for spec in given if spec is not None)
 
     @property
+    def mentions(self) -> list[Any]:
+        """What names the columns in use; nothing if a function may use any."""
+        own = [spec for each in self.built_in for spec in (*each.columns, *each.adjust)]
+        return [] if self.has_functions or not own else [*own, *self.labels]
+
+    @property
     def built_in(self) -> list[Statistic]:
         return [each for _, each in self.statistics if isinstance(each, Statistic)]
 

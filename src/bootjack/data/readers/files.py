@@ -13,11 +13,11 @@ import pyarrow as pa
 from pandas.io.common import get_handle, infer_compression
 
 from bootjack.data.columns import find_column
-from bootjack.data.frames import with_sorted_levels
 from bootjack.data.labelled import ATTRIBUTE, ValueLabels
 from bootjack.data.limits import memory_limit
 from bootjack.data.readers.cells import as_text
 from bootjack.data.readers.delimited import read_delimited
+from bootjack.data.readers.folders import Dataset, Files, frame_of
 from bootjack.data.readers.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
 from bootjack.errors import BootjackError, listing, unknown, warn
 from bootjack.interrupt import uninterrupted
@@ -32,7 +32,7 @@ _OPTIONS = {"text": ("sep", "decimal", "skip", "encoding"), "Excel": ("decimal",
 
 
 def read_table(
-    path: str | Path,
+    path: str | Path | list[str | Path],
     *,
     columns: Collection[str] | None = None,
     sep: str | None = None,
@@ -44,7 +44,8 @@ def read_table(
     """Read a CSV, TSV, Excel, Parquet, Feather, Stata or SPSS file, as its extension says.
 
     Args:
-        path: A local file, which may be compressed, or "-" for text on standard input.
+        path: A local file, which may be compressed, or "-" for text on standard input. A folder,
+            a pattern such as "logs/*.csv" or a list gives the rows of all its files.
         columns: Names that you will use. They pick out the sheet and the header, and a column that
             has one of them in another case takes your spelling. Every column is read.
         sep: The character between the fields of a text file; " " means any run of spaces.
@@ -63,6 +64,26 @@ def read_table(
         Name: Income, dtype: float64
     """
     columns = () if columns is None else columns
+    options = {"sep": sep, "decimal": decimal, "skip": skip, "encoding": encoding, "sheet": sheet}
+    files = None if str(path) == "-" else Files.at(path if isinstance(path, list) else [path])
+    if files is None or (files.root is None and len(files.paths) == 1):
+        frame = _read_file(path[0] if isinstance(path, list) else path, columns, **options)
+        return _spelt(frame, columns)
+    if files.are_columnar and not any(options.values()):
+        return _spelt((stored := Dataset.of(files)).read(stored.names), columns)
+    frames = [_spelt(_read_file(each, columns, **options), columns) for each in files.paths]
+    return _spelt(files.stacked(frames), columns)
+
+
+def _read_file(
+    path: str | Path,
+    columns: Collection[str],
+    sep: Any,
+    decimal: Any,
+    skip: Any,
+    encoding: Any,
+    sheet: Any,
+) -> pd.DataFrame:
     name = "standard input" if str(path) == "-" else repr(str(path))
     plain = Path(path).stem if infer_compression(str(path), "infer") else path
     kind = _FORMATS.get(Path(plain).suffix.lower(), "text")
@@ -94,6 +115,11 @@ def read_table(
         check = "that it is an intact text file, and --encoding"
         check = check if kind == "text" else f"that it is an intact {kind} file"
         raise BootjackError(f"Cannot read {name}: {reason.rstrip('.')}. Check {check}.") from error
+    return frame
+
+
+def _spelt(frame: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
+    """With the names in the case that was asked for."""
     names = list(map(str, frame.columns))
     spelt = {own: each for each in columns if (own := find_column(each, names)) not in columns}
     if labels := frame.attrs.get(ATTRIBUTE):
@@ -107,10 +133,6 @@ def _content(path: str | Path) -> bytes:
     if str(path) == "-":
         return _read_all(sys.stdin.buffer)
     local = Path(os.path.expanduser(path)).absolute()  # so that it is never taken for a URL
-    if local.is_dir():
-        raise BootjackError("it is a folder. Name a file inside it.")
-    if not local.exists():
-        raise BootjackError("there is no such file. Check the name and the current folder.")
     with get_handle(local, "rb", compression="infer", is_text=False) as opened:
         return _read_all(opened.handle, local.stat().st_size)
 
@@ -129,28 +151,23 @@ def _read_all(stream: Any, expected: int = 0) -> bytes:
 
 
 def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
-    if kind in ("Stata", "SPSS"):
-        with uninterrupted():
-            import pyreadstat
-
-        read = pyreadstat.read_dta if kind == "Stata" else pyreadstat.read_sav
-        frame, about = read(io.BytesIO(content), dates_as_pandas_datetime=True)
-        frame.index += 1
-        frame.attrs[ATTRIBUTE] = {
-            name: ValueLabels.declare(labels, frame[name])
-            for name, labels in about.variable_value_labels.items()
-        }
-    else:
+    if kind not in ("Stata", "SPSS"):
         with uninterrupted():
             from pyarrow import feather, parquet
 
-        table = (parquet if kind == "Parquet" else feather).read_table(pa.BufferReader(content))
-        frame = table.to_pandas(integer_object_nulls=True)  # as floats, long ids would merge
-        for name in frame.select_dtypes("category"):
-            frame[name] = with_sorted_levels(frame[name], table.schema)
-    saved = [name for name in frame.index.names if name is not None and name not in frame]
-    frame = frame.reset_index(saved) if saved else frame
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+        library = parquet if kind == "Parquet" else feather
+        return frame_of(library.read_table(pa.BufferReader(content)))
+    with uninterrupted():
+        import pyreadstat
+
+    read = pyreadstat.read_dta if kind == "Stata" else pyreadstat.read_sav
+    frame, about = read(io.BytesIO(content), dates_as_pandas_datetime=True)
+    frame.index += 1
+    frame.attrs[ATTRIBUTE] = {
+        name: ValueLabels.declare(labels, frame[name])
+        for name, labels in about.variable_value_labels.items()
+    }
+    return frame
 
 
 def _read_excel(
