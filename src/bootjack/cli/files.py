@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import bootjack as bj
+from bootjack.cli import paper
 from bootjack.cli.request import Request, flag
 from bootjack.errors import BootjackError, unknown
 
@@ -16,13 +17,14 @@ _PICTURES = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "tif", "tiff", "webp")
 def check_outputs(request: Request) -> None:
     """Refuse an output that cannot be written, or is an input or another output by any name."""
     inputs = list(request.given(("file", "run", "data")).values())
+    inputs += request.beside or ()
     read = [_identity(sys.stdin if path == "-" else path) for path in inputs]
     taken = dict.fromkeys(filter(None, read), "the input")
     for stream, name in ((sys.stdout, "standard output"), (sys.stderr, "standard error")):
         if (identity := _identity(stream)) and identity in read:
             raise BootjackError(f"The input is also the {name}. Redirect that to another file.")
         taken[identity] = f"the {name}"
-    for option, path in request.given(("checkpoint", "save", "report", "plot")).items():
+    for option, path in request.given(("checkpoint", "save", "report", "plot", "table")).items():
         if path in ("", "-"):
             raise BootjackError(f"{flag(option)} takes the name of a file, not {path!r}.")
         if (identity := _identity(path)) and identity in taken:
@@ -33,6 +35,8 @@ def check_outputs(request: Request) -> None:
         _require_writable(path)
     if request.plot and (ending := Path(request.plot).suffix.lower()[1:]) not in _PICTURES:
         raise unknown("ending for --plot", ending, _PICTURES)
+    if request.table and (ending := Path(request.table).suffix.lower()[1:]) not in paper.FORMS:
+        raise unknown("ending for --table", ending, paper.FORMS)
 
 
 def _identity(file: object) -> object:

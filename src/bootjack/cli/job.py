@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 
 import bootjack as bj
-from bootjack.cli import output, readings, tables, terminal
+from bootjack.cli import output, paper, readings, tables, terminal
 from bootjack.cli.files import check_outputs
-from bootjack.cli.request import DERIVED, OF_THE_FIT, Analysis, Request
+from bootjack.cli.request import DERIVED, OF_THE_FIT, Analysis, Request, parsed
 from bootjack.cli.resampling import connected, scheme_of
 
 _REHEARSED = (  # the options that can prove wrong only when there are replicates to read
     *(*DERIVED, "influence", "method", "null", "plot_term", "implied_prior", "prior"),
-    *("wild_test", "side_by_side", "coverage"),
+    *("wild_test", "side_by_side", "coverage", "select", "test", "table"),
 )
 
 
@@ -45,7 +45,7 @@ def _run(analysis: Analysis, request: Request, session: terminal.Session) -> Non
         if request.only_table not in OF_THE_FIT:
             boot = bootstrap(**running, **request.given(["n_resamples", "precision", "checkpoint"]))
             if request.save is not None:
-                readings.check(boot, request)
+                readings.check(tables.selected(boot, request), request)
                 with terminal.tidy_on_interrupt():
                     boot.save(request.save)
             found = _tables(boot, request, found)
@@ -65,10 +65,18 @@ def _rehearse(bootstrap: Callable[..., bj.Bootstrap], scheme: Any, request: Requ
 def _check(boot: bj.Bootstrap, request: Request) -> None:
     """Refuse a name that is no term or variable, and what cannot be done for a term."""
     boot.check_method(request.method or "auto")
-    subjects = [each for _, each in tables.derived(boot, request)] or [boot]
-    tables.require_terms(list(request.nulls), subjects, "--null")
+    derived = [each for _, each in tables.derived(boot, request)]
+    subjects = derived or [tables.selected(boot, request)]
+    tested = [boot] if request.test or request.wild_test else []
+    tables.require_terms(list(request.nulls), subjects + tested, "--null")
     tables.require_terms([request.plot_term], subjects, "--plot-term")
-    tables.require_terms(request.wild_test or (), [boot], "--wild-test")
+    for text in request.wild_test or ():
+        parsed(boot.select, tables.summed(text, boot.terms), "--wild-test")
+    if request.test:
+        tables.joint_test(boot, request)
+    boot = tables.selected(boot, request)
+    if request.table:
+        paper.table(boot, request)
     if request.method in ("studentized", "jackknife"):  # some quantities have no such error
         for each in subjects:
             each.summary(method=request.method)
@@ -78,9 +86,14 @@ def _check(boot: bj.Bootstrap, request: Request) -> None:
 
 
 def _tables(boot: bj.Bootstrap, request: Request, own: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    whole, boot = boot, tables.selected(boot, request)
     yield "summary", tables.summary(boot, request, tested=not request.given(DERIVED))
-    for name, each in tables.derived(boot, request):
+    for name, each in tables.derived(whole, request):
         yield name, tables.summary(each, request, tested=True)
+    if request.test:
+        yield "test", tables.joint_test(whole, request)
+    if request.table:
+        paper.write(boot, request)
     if request.influence is not None:
         yield "influence", boot.influence_table(request.influence or None)
     yield from own

@@ -130,7 +130,8 @@ SECTIONS = {
         Option("--compare", "COLUMN", "Groups to compare, each with the base.", "stat"),
         Option("--by", "COLUMN", "Segments, each with all the terms. May be repeated.", "stat",
                repeats=True),
-        Option("--cluster", "COLUMN", "Rows that are resampled together.", "runs"),
+        Option("--cluster", "COLUMN", "Rows that are resampled together. For two ways, "
+               "'firm + year'.", "runs"),
         Option("--strata", "COLUMN", "Groups that are resampled apart.", "runs"),
         Option("--weights", "COLUMN", "Sampling or precision weights.", "runs"),
         Option("--frequency", "COLUMN", "How many rows each row stands for.", "runs"),
@@ -169,7 +170,7 @@ SECTIONS = {
     "Options of one scheme": [
         Option("--leverage", None, "residual: undo each residual's shrinkage.", "linear stat",
                scheme="residual"),
-        Option("--multipliers", "LAW", "wild: {}. Default: rademacher.", "linear stat",
+        Option("--multipliers", "LAW", "wild: {}. Default: rademacher.", "model stat",
                kind=_choice("rademacher mammen webb"), scheme="wild"),
         Option("--sampler", "LAW", "parametric: draw from this, such as 'exponential(2)'.", "stat",
                scheme="parametric"),
@@ -196,6 +197,8 @@ SECTIONS = {
                scheme="weights"),
     ],
     "Intervals and tests": [
+        Option("--select", "TERM", "Show only this term; * stands for any text. May be repeated.",
+               repeats=True),
         Option("--level", "SHARE", "The confidence level. Default: 0.95.", kind=_share(0.95)),
         Option("--method", "NAME", "One of {}. Default: auto.", kind=_choice(METHODS)),
         Option("--alternative", "SIDE", "One of {}: less gives an upper limit alone, and greater "
@@ -219,10 +222,12 @@ SECTIONS = {
                ""),
         Option("--influence", "TERM", "The ten rows or clusters that move a term most.",
                optional=True),
+        Option("--test", "TERM", "Test at once all the terms that it names, as for --select.",
+               repeats=True, clashes="alternative method"),
         Option("--wald", None, "The model's own table, with its p-values and log likelihood.",
                "model", clashes=_TWO_SIDED),
-        Option("--wild-test", "TERM", "The wild cluster test, with the null imposed. May be "
-               "repeated.", "linear", repeats=True, clashes="simultaneous strata"),
+        Option("--wild-test", "TERM", "The wild cluster test, with the null imposed; of several at "
+               "once for 'a + b' or 'lead*'. May be repeated.", "model", repeats=True, clashes="simultaneous strata"),
         Option("--side-by-side", None, "Model, robust, parametric, case and jackknife intervals.",
                "model", clashes=f"{_TWO_SIDED} strata scheduler"),
         Option("--coverage", None, "How often the intervals cover, if the fitted model is right.",
@@ -252,6 +257,11 @@ SECTIONS = {
         Option("--plot-term", "TERM", "Draw this term's replicates instead.", needs="plot"),
         Option("--report", "FILE", "One HTML page of everything, for a collaborator."),
         Option("--title", "TEXT", "The report's heading.", needs="report"),
+        Option("--table", "FILE", "The main table as a paper has it (.tex, .md, .html)."),
+        Option("--beside", "RUN", "A saved run, for a further column of it. May be repeated.",
+               repeats=True, needs="table"),
+        Option("--table-show", "WHAT", "Under each estimate: {}. Default: std_error.",
+               kind=_choice("std_error interval both"), needs="table", keyword="show"),
         Option("--save", "FILE", "Keep the run, for 'bootjack show'.", "runs"),
     ],
 }

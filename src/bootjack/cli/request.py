@@ -33,6 +33,7 @@ _HONOURED = {  # by table, all that shapes it
     "wild_test": _DRAWING - {"workers"} | {"alternative", "null", "p_values", "multipliers"},
     "side_by_side": _DRAWING,
     "coverage": _DRAWING | _SCHEME | {"method", "vcov", "runs", "sample_size", "scheduler"},
+    "test": _SCHEME | _section("Resampling") | {"null", "p_values"},
     "influence": _SCHEME | _section("Resampling"),
 }
 
@@ -42,7 +43,7 @@ def flag(name: str) -> str:
     return OPTIONS[name].flag
 
 
-def parsed(parse: Callable[[str], Any], text: str, option: str) -> Any:
+def parsed(parse: Callable[[Any], Any], text: Any, option: str) -> Any:
     """What the library makes of an option's text. An error names the option."""
     try:
         return parse(text)
@@ -113,7 +114,7 @@ class Request:
 
     @property
     def _tables(self) -> list[str]:
-        return list(self.given((*DERIVED, "influence", *OF_THE_FIT)))
+        return list(self.given((*DERIVED, "influence", "test", *OF_THE_FIT)))
 
     def _check_companions(self) -> None:
         for name in self.command.required:
@@ -136,9 +137,9 @@ class Request:
                 "--vcov sets the model's own errors, which CSV and tables of one-sided or "
                 "simultaneous intervals do not show. Leave it out, or ask for --wald."
             )
-        if self.null and self.wild_test and self.given(DERIVED):
+        for test in self.given(("wild_test", "test")) if self.null and self.given(DERIVED) else ():
             raise BootjackError(
-                "--null could be for --wild-test or for the effects. Run them one at a time."
+                f"--null could be for {flag(test)} or for the effects. Run them one at a time."
             )
 
     def _check_one_table(self) -> None:

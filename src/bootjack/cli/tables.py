@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import bootjack as bj
 from bootjack.cli.options import UNNAMED
-from bootjack.cli.request import INTERVALS, Request
+from bootjack.cli.request import INTERVALS, Request, parsed
 from bootjack.errors import BootjackError, listing, unknown
 
 
@@ -27,6 +27,26 @@ def require_terms(names: Sequence[str | None], boots: Sequence[bj.Bootstrap], op
     for name in names:
         if name is not None and name not in terms:
             raise unknown(f"term for {option}", name, terms)
+
+
+def summed(text: str, terms: Sequence[str]) -> list[str]:
+    """A term, or the terms of a sum such as 'a + b'."""
+    return [text] if text in terms else text.split(" + ")
+
+
+def selected(boot: bj.Bootstrap, request: Request) -> bj.Bootstrap:
+    return parsed(boot.select, request.select, "--select") if request.select else boot
+
+
+def _nulls(terms: Sequence[str], given: Mapping[str | None, float]) -> dict[str, float]:
+    return {term: null for term in terms if (null := given.get(term, given.get(None))) is not None}
+
+
+def joint_test(boot: bj.Bootstrap, request: Request) -> bj.ResultTable:
+    names = [name for text in request.test for name in summed(text, boot.terms)]
+    chosen = parsed(boot.select, names, "--test")
+    test = chosen.test(null=_nulls(chosen.terms, request.nulls))
+    return bj.table(test).replace(terms=test.terms, null=test.null)
 
 
 def derived(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Bootstrap]]:
@@ -50,9 +70,7 @@ def derived(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Boot
 def summary(boot: bj.Bootstrap, request: Request, *, tested: bool) -> bj.ResultTable:
     """A bootstrap's intervals and any p-values. --null is for the tables that are `tested`."""
     given = request.nulls if tested else {}
-    nulls = {
-        term: null for term in boot.terms if (null := given.get(term, given.get(None))) is not None
-    }
+    nulls = _nulls(boot.terms, given)
     shown = bool(request.p_values or request.nulls)
     own = (nulls or None) if any(given) else given.get(None)  # a named term joins the family
     options = request.given(INTERVALS)
@@ -67,11 +85,12 @@ def of_the_fit(fit: bj.Fit, request: Request, running: dict[str, Any]) -> Iterat
         wald = bj.table(fit, **request.given(["vcov", "level"]))
         title = f"Wald intervals and tests against 0, with no resampling. {wald.view().title}"
         yield "wald", wald.replace(title=title, vcov=vcov, log_likelihood=fit.loglik)
-    for term in request.wild_test or ():
-        null = request.nulls.get(term, request.nulls.get(None, 0.0))
-        test = fit.wild_test(term, null, **shared, **request.given(["alternative", "multipliers"]))
+    for text in request.wild_test or ():
+        terms = [*bj.table(fit, summed(text, fit.terms)).summary().index.unique("term")]
+        null = _nulls(terms, request.nulls)
+        test = fit.wild_test(terms, null, **shared, **request.given(["alternative", "multipliers"]))
         fields = {name: getattr(test, name) for name in ("scheme", "n_resamples", "enumerated")}
-        yield "wild_test", bj.table(test).replace(columns={"null": null}, **fields)
+        yield "wild_test", bj.table(test).replace(columns={"null": test.null}, **fields)
     if request.coverage:
         options = running | shared | request.given(["runs"])
         methods = [vcov, request.method or "auto"]

@@ -79,7 +79,8 @@ def _allowances(known: Calibration, sd: float) -> tuple[float, float]:
         df = min(df, max(known.n_units - known.n_parameters, 1))
     error = sd * (known.widening or known.stretch or math.sqrt(max(known.n_units / df, 1)))
     if known.kind == "smooth" and not known.stepwise and known.stretch is not None:
-        error, df = max(error, known.jackknife_se or 0), known.jackknife_df or df
+        # Kurtosis makes variances noisier than it makes covariances, so it counts for half.
+        error, df = max(error, known.jackknife_se or 0), math.sqrt(df * (known.jackknife_df or df))
     if isinstance(known.floor, Student):
         error, df = max(error, known.floor.std_error), min(df, known.floor.df)
     return (error / sd) ** 2, 1 / df

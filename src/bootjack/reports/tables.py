@@ -18,6 +18,7 @@ from bootjack.run.facets import facet_columns, in_summary
 from bootjack.run.families import Adjustment
 from bootjack.run.influence import most_influential
 from bootjack.run.replicates import Replicates, as_frame
+from bootjack.saving.files import FilePath, replacing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,25 +62,29 @@ class ResultTable(Shown):
         rows = self._frame.reset_index().to_dict("records")
         return {"title": self._page.title, **self._fields, "results": rows, "notes": self.notes()}
 
-    def to_latex(self) -> str:
-        """Its printed rows as a `tabular`, for the booktabs package."""
-        return self._as("latex")
+    def to_latex(self, path: FilePath | None = None) -> str:
+        """Its printed rows as a `tabular`, for the booktabs package; written to any `path`."""
+        return self._as("latex", path)
 
-    def to_markdown(self) -> str:
-        """Its printed rows as a Markdown table."""
-        return self._as("markdown")
+    def to_markdown(self, path: FilePath | None = None) -> str:
+        """Its printed rows as a Markdown table; written to any `path`."""
+        return self._as("markdown", path)
 
-    def to_html(self) -> str:
-        """Its printed rows as a `<table>`."""
-        return self._as("html")
+    def to_html(self, path: FilePath | None = None) -> str:
+        """Its printed rows as a `<table>`; written to any `path`."""
+        return self._as("html", path)
 
-    def _as(self, form: str) -> str:
+    def _as(self, form: str, path: FilePath | None) -> str:
         with uninterrupted():
             from bootjack.display.markup import FORMS
 
         if not isinstance(self._page, View):
             raise BootjackError("A Bayes result prints in words. Its summary() is a frame.")
-        return FORMS[form](self._page)
+        text = FORMS[form](self._page)
+        if path is not None:
+            with replacing(path) as file:
+                file.write(text.encode())
+        return text
 
     def replace(
         self,
