@@ -15,7 +15,7 @@ from bootjack.cli.resampling import connected, scheme_of
 
 _REHEARSED = (  # the options that can prove wrong only when there are replicates to read
     *(*DERIVED, "influence", "method", "null", "plot_term", "implied_prior", "prior"),
-    *("wild_test", "side_by_side", "coverage", "select", "test", "table"),
+    *("sceptical_prior", "wild_test", "side_by_side", "coverage", "select", "test", "table"),
 )
 
 

@@ -112,6 +112,7 @@ def levels_in(texts: Sequence[str] | None) -> list[float]:
 
 
 _POSITIVE, _NUMBER = _Number("a number above 0", 0), _Number("a number", -math.inf)
+_MODELS = _choice("linear linear-probability logit probit multinomial poisson")
 _READINGS, _TWO_SIDED = "implied_prior prior", "alternative simultaneous"
 
 # fmt: off
@@ -127,6 +128,8 @@ SECTIONS = {
     ],
     "Columns": [
         Option("--choice-set", "COLUMN", "Tells the decisions apart. Required.", ""),
+        Option("--treatment", "COLUMN", "The variable that is set. Required.", ""),
+        Option("--values", "CONTROL,TREATED", "Of the treatment, if it has more than two.", ""),
         Option("--compare", "COLUMN", "Groups to compare, each with the base.", "stat"),
         Option("--by", "COLUMN", "Segments, each with all the terms. May be repeated.", "stat",
                repeats=True),
@@ -144,6 +147,10 @@ SECTIONS = {
         Option("--missing", "RULE", "For incomplete rows: {}. Default: drop, by which each "
                "statistic keeps its own complete rows.", "runs",
                kind=_choice("drop listwise raise")),
+    ],
+    "Models": [
+        Option("--outcome-model", "NAME", "One of {}. Default: linear.", "", kind=_MODELS),
+        Option("--mediator-model", "NAME", "One of {}. Default: linear.", "", kind=_MODELS),
     ],
     "Statistics": [
         Option("--q", "LEVELS", "The quantiles, such as 0.1,0.9.", "stat", repeats=True),
@@ -242,9 +249,11 @@ SECTIONS = {
                "lone statistic needs no TERM. May be repeated.", repeats=True, optional=True),
         Option("--prior", "[TERM=]LAW", "The implied likelihood and the posterior under a prior, "
                "such as 'normal(1.7, 0.05)'. May be repeated.", repeats=True),
+        Option("--sceptical-prior", "TERM", "The tightest normal prior at the null that the result "
+               "survives. May be repeated.", repeats=True, optional=True),
         Option("--likelihood", "NAME", "In place of the default: {}.",
                kind=_choice("model laplace corrected profile normal bootstrap"),
-               needs=_READINGS, keyword="log_likelihood"),
+               needs=f"{_READINGS} sceptical_prior", keyword="log_likelihood"),
         Option("--density", "NAME", "Of the replicates, for what they imply: {}. Default: spline.",
                kind=_choice("spline gam histogram saddlepoint"), needs=_READINGS),
         Option("--bins", "N|EDGES", "In which the density counts replicates: their number, or "

@@ -1,4 +1,4 @@
-"""The bootstrap read as Bayes: --implied-prior and --prior."""
+"""The bootstrap read as Bayes: --implied-prior, --prior and --sceptical-prior."""
 
 from __future__ import annotations
 
@@ -32,6 +32,9 @@ def check(boot: bj.Bootstrap, request: Request) -> None:
     options = request.given(["density", "bins"]) | {"log_likelihood": request.likelihood}
     for term, prior in _asked(boot, request):
         bj.check_reading(boot, term, prior=prior, **options)
+    for name in request.sceptical_prior or ():
+        term = term_of(boot, name, "--sceptical-prior")
+        bj.check_reading(boot, term, prior=bj.priors.flat(), log_likelihood=request.likelihood)
 
 
 def tables(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.ResultTable]]:
@@ -46,3 +49,8 @@ def tables(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Resul
             yield "implied_likelihood", bj.table(likelihood)
             posterior = bj.posterior(boot, term, prior=prior, log_likelihood=request.likelihood)
             yield "posterior", bj.table(posterior, level=level).replace(level=level)
+    for name in request.sceptical_prior or ():
+        term = term_of(boot, name, "--sceptical-prior")
+        options = {"null": request.nulls.get(term, request.nulls.get(None)), "level": level}
+        found = bj.sceptical_prior(boot, term, log_likelihood=request.likelihood, **options)
+        yield "sceptical_prior", bj.table(found)

@@ -99,8 +99,11 @@ class Request:
 
     def read(self, path: str) -> Any:
         """A file's table. Any argument that takes a column, or a word in it, may be a name."""
-        given = [self._values.get("formula"), *self._values.get("columns", ())]
-        named = self.given(_section("Columns") - {"event", "base", "missing"} | {"adjust"})
+        own = [name for name in self.command.arguments if name not in ("file", "run", "columns")]
+        given = [*map(self._values.get, own), *self._values.get("columns", ())]
+        named = self.given(
+            _section("Columns") - {"event", "base", "values", "missing"} | {"adjust"}
+        )
         for value in named.values():
             given += value if isinstance(value, tuple) else [value]
         texts = [text for text in given if text is not None]
@@ -124,7 +127,8 @@ class Request:
             for name in self.given((*READING, *DERIVED, "influence")):
                 raise BootjackError(f"{flag(name)} needs the data of the run. Add --data FILE.")
         for option in map(OPTIONS.__getitem__, self.given()):
-            if option.needs and not self.given(option.needs):
+            usable = [name for name in option.needs if self.command.takes(OPTIONS[name])]
+            if usable and not self.given(option.needs):
                 wanted = " or ".join(map(flag, option.needs))
                 raise BootjackError(f"{option.flag} has no use without {wanted}. Add that.")
             for other in self.given(option.clashes):

@@ -37,7 +37,9 @@ def scheme_of(request: Request, columns: Sequence[str]) -> "bj.schemes.Scheme":
             )
     scheme: bj.schemes.Scheme = getattr(bj.schemes, name.title())(**arguments)
     if scheme.fixed_count:
-        for key in request.given(("n_resamples", "precision", "implied_prior", "prior")):
+        for key in request.given(
+            ("n_resamples", "precision", "implied_prior", "prior", "sceptical_prior")
+        ):
             raise BootjackError(
                 f"--scheme {name} cannot honour {flag(key)}: its replicates are fixed in number, "
                 "and only their spread has a meaning. Use --scheme case."

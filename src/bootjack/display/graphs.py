@@ -86,7 +86,8 @@ class Drawing:
         def crossings(bend: float) -> int:
             return int((np.abs(self._curve(start, end, bend) - centres) < reach).all(axis=2).sum())
 
-        return min(_BENDS, key=crossings)
+        side = -((-1) ** list(self.places).index(start))  # neighbours bend opposite ways
+        return min((side * bend for bend in _BENDS), key=crossings)
 
     def plot(self, ax: "Axes | None") -> "Axes":
         with uninterrupted():

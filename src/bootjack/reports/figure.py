@@ -8,11 +8,12 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
+from bootjack.display.curves import CURVE_SIZE
 from bootjack.display.intervals import intervals_size
 from bootjack.display.quantiles import ABREAST, PANEL_SIZE
 from bootjack.display.replicates import REPLICATES_SIZE
 from bootjack.errors import BootjackError, unknown
-from bootjack.reports.pictures import curves_of, plot
+from bootjack.reports.pictures import curves_of, is_curve, plot
 from bootjack.reports.readings import form_of
 from bootjack.reports.tables import ResultTable
 from bootjack.run.replicates import Replicates
@@ -62,6 +63,7 @@ def _rows(tables: Sequence[ResultTable], term: str | None) -> list[_Row]:
             return [((len(row) * PANEL_SIZE[0], PANEL_SIZE[1]), list(row)) for row in rows]
         count = 1 if term else len(boot.names)
         size = REPLICATES_SIZE if count == 1 else intervals_size(count)
+        size = CURVE_SIZE if count > 1 and is_curve(boot) else size
         return [(size, [partial(draw, table, boot, term)])]
 
     having = [

@@ -14,6 +14,7 @@ from bootjack.bayes import readings
 from bootjack.bayes.defaults import default_likelihood
 from bootjack.bayes.readings.implied import ImpliedPrior
 from bootjack.display.bayes_text import Page
+from bootjack.display.curves import CURVE_SIZE
 from bootjack.display.forest import panel
 from bootjack.display.html import Section, as_page, picture
 from bootjack.display.scales import scales
@@ -105,6 +106,11 @@ def _findings(table: ResultTable) -> list[Section]:
 def _results(table: ResultTable) -> Section:
     """The intervals drawn and then tabled, with the contrasts first."""
     boot, view, nulls, sides = _judged(table)
+    if pictures.is_curve(boot):
+        asked = table._intervals
+        draw = partial(pictures.draw_curve, boot, asked.rows(boot), asked.level)
+        curve = picture("The predictions as a curve, with their intervals", CURVE_SIZE, draw)
+        return Section(pictures=[curve], view=view)
     order = findings.contrasts_first(boot.terms)
     drawn = order[:MOST_INTERVALS]
     terms = [boot.terms[j] for j in drawn]

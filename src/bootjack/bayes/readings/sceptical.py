@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special, stats
 
+from bootjack.bayes.defaults import BOOTSTRAP
 from bootjack.bayes.densities.screening import no_solution
-from bootjack.bayes.priors import as_prior
+from bootjack.bayes.priors import as_prior, from_log
 from bootjack.bayes.readings.target import Target, aim
 from bootjack.display.axes import BLUE, GREY, RED, axes_or_new, name_axis, plain_legend
 from bootjack.display.bayes_text import Page
@@ -140,7 +141,13 @@ def tightest(
     @cache
     def under(log_sd: float) -> Target:
         prior = as_prior(_prior(centre, error * math.exp(log_sd), in_logs))
-        return aim(boot, j, prior, log_likelihood, None)
+        found = aim(boot, j, prior, log_likelihood, None)
+        if not (in_logs and found.choice.whose == BOOTSTRAP):
+            return found
+        # That likelihood is a density of the ratio already, so the prior's factor 1 / ratio must
+        # go, or a ratio and its inverse would get different answers.
+        tilted = from_log(lambda ratio: prior.log(ratio) + np.log(ratio), support=(0, math.inf))
+        return replace(found, posterior=aim(boot, j, tilted, BOOTSTRAP, None).posterior)
 
     def doubt(log_sd: float) -> float:
         """The posterior's share beyond the null, less the share that the interval leaves out."""

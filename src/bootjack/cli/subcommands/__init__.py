@@ -1,5 +1,7 @@
 """The subcommands. Each is declared in a file here, and listed below."""
 
-from bootjack.cli.subcommands import models, show, stat
+from bootjack.cli.subcommands import mediation, models, show, stat
 
-SUBCOMMANDS = {each.name: each for each in (*models.MODELS, stat.STAT, show.SHOW)}
+SUBCOMMANDS = {
+    each.name: each for each in (*models.MODELS, mediation.MEDIATION, stat.STAT, show.SHOW)
+}
