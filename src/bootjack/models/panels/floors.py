@@ -26,29 +26,28 @@ class PanelFloors:
     model_based: bool
 
     def of_coefficients(self, unstable: Mask | None = None) -> list[Boundary | None]:
-        known = np.flatnonzero(np.isfinite(self.coef))
-        shaky = np.zeros(len(self.coef), bool) if unstable is None else unstable
-        found: list[Boundary | None] = [None] * len(self.coef)
-        usual = self.of(self.coef[known], self.fit.functionals[known], shaky[known])
-        for j, floor in zip(known.tolist(), usual, strict=True):
-            found[j] = self._weak(j) or floor
-        return found
+        return self.of(self.coef, self.fit.functionals, unstable)
 
-    def of(self, estimates: Array, gradients: Array, unstable: Mask) -> list[Boundary | None]:
-        """The floors that few units or events give to some combinations of theta."""
-        regression, floors = self.regression, []
+    def of(
+        self, estimates: Array, gradients: Array, unstable: Mask | None = None, *, fixed: bool = True
+    ) -> list[Boundary | None]:
+        """The floors of some combinations of theta, which unless `fixed` vary with the sample."""
+        regression, known = self.regression, np.isfinite(estimates) & gradients.any(axis=1)
         errors, df = np.full((2, len(gradients)), np.nan)
         if regression.few and not self.model_based:
             few = regression.few_units(self.fit.residuals)
-            errors, df = few.errors(regression.padded(gradients))
-        for j, (value, gradient) in enumerate(zip(estimates.tolist(), gradients, strict=True)):
+            errors[known], df[known] = few.errors(regression.padded(gradients[known]))
+        floors: list[Boundary | None] = [None] * len(estimates)
+        for j in np.flatnonzero(known).tolist():
+            value, gradient = float(estimates[j]), gradients[j]
             laws = [Student(value, float(errors[j]), float(df[j]))] * (not math.isnan(df[j]))
-            if regression.means is not None and (laws or unstable[j]):
+            if regression.means is not None and (laws or (unstable is not None and unstable[j])):
                 laws.append(Student(value, float(np.linalg.norm(gradient)), math.inf))
             if self.rate is not None:
                 laws.append(Student(value, self._by_events(gradient, self.rate), math.inf))
             laws = [law for law in laws if law.std_error > 0]
-            floors.append(widest(Linearised(value, value, gradient), None, laws))
+            usual = widest(Linearised(value, value, gradient), None, laws)
+            floors[j] = self._weak(value, gradient, fixed=fixed) or usual
         return floors
 
     def _by_events(self, gradient: Array, rate: float) -> float:
@@ -63,15 +62,16 @@ class PanelFloors:
         few = rate * total**2 < FEW_EVENTS * (copies @ loads**2)
         return math.sqrt(rate * (1 - rate) * total) if few else 0.0
 
-    def _weak(self, j: int) -> Boundary | None:
+    def _weak(self, estimate: float, gradient: Array, *, fixed: bool) -> Boundary | None:
         """Anderson and Rubin's limits, where they are the best or the only valid ones.
 
         With spare instruments their set can be short or empty, so they only widen an interval.
         """
         if (reduced := self.reduced) is None:
             return None
-        moments, plain = reduced.moments(j), reduced.together == 1 and self.rate is None
-        alone = reduced.stage.endogenous.tolist() == [j] and len(moments.pull) == 1 and plain
+        moments, endogenous = reduced.moments(gradient), reduced.stage.endogenous
+        alone = fixed and reduced.together == len(moments.pull) == len(endogenous) == 1
+        alone = alone and np.array_equal(gradient, self.fit.functionals[endogenous[0]])
         if not alone and moments.strength >= STRONG:
             return None
-        return moments.limits(float(self.coef[j]), alone=alone)
+        return moments.limits(estimate, alone=alone)

@@ -5,7 +5,7 @@ effect in every replicate, so only the factors that cross the units need solving
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -116,7 +116,9 @@ class Summed:
     nested: AnyArray  # in that order; empty if there is no such factor
     crossed: AnyArray
     floors: Array  # by crossed level
-    kept: Array | None = None
+    kept: Array | None = None  # `sums` of all the units, if they fit
+    places: Codes | slice = field(default_factory=lambda: slice(None))  # by entry, its column there
+    scales: Array | float = 1.0
 
     @classmethod
     def of(
@@ -143,8 +145,14 @@ class Summed:
             LOST * np.concatenate(totals),
         )
         if units.count * made.entries <= _KEPT:
-            made.kept = made.sums(0, units.count)
+            made.keep(made.sums(0, units.count))
         return made
+
+    def keep(self, sums: Array) -> None:
+        """Entries that all units share, as in a balanced panel, become one column of ones."""
+        varies = (sums != sums[0]).any(axis=0)
+        self.kept = np.column_stack([np.ones(len(sums)), sums.compress(varies, axis=1)])
+        self.places, self.scales = np.cumsum(varies) * varies, np.where(varies, 1.0, sums[0])
 
     @property
     def size(self) -> int:
@@ -171,15 +179,16 @@ class Summed:
         return out
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
-        totals = np.zeros((batch.blocks, LANES, self.entries))
-        step = max(_CHUNK // (self.entries + LANES), 128)
+        width = self.entries if self.kept is None else self.kept.shape[1]
+        totals, step = np.zeros((batch.blocks, LANES, width)), max(_CHUNK // (width + LANES), 128)
         for first, weights in batch.slabs(passing=True):
             for low in range(0, weights.shape[1], step):
                 part = weights[:, low : low + step]
                 sums = self.sums(first + low, first + low + part.shape[1])
                 for total, block in zip(totals, part, strict=True):
                     total += block.astype(float, copy=False).T @ sums
-        grams, levels = unpacked(totals.reshape(-1, self.entries), self.size), len(self.floors)
+        triangles = totals.reshape(-1, width)[:, self.places] * self.scales
+        grams, levels = unpacked(triangles, self.size), len(self.floors)
         eliminate(grams[wanted.start : wanted.stop], self.floors)
         return np.ascontiguousarray(grams[:, levels:, levels:])
 

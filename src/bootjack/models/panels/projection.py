@@ -63,8 +63,8 @@ def project(
 ) -> Projection:
     """Fit y to x, and overwrite both. The `terms` that are not instruments are endogenous."""
     noise = _noise(y, weights)
-    swallowed = _absorb(x, weights, factors)
-    _absorb(y[:, None], weights, factors)
+    swallowed = absorb(x, weights, factors)
+    absorb(y[:, None], weights, factors)
     if instruments is None:
         (z, basis), stage = orthonormalise(x, weights), None
     else:
@@ -88,7 +88,7 @@ def _noise(column: Array, weights: Array) -> float:
     return max(_ROUNDING**2 * spread, (64 * _EPSILON) ** 2 * squares(column, weights))
 
 
-def _absorb(x: Array, weights: Array, factors: Factors | None) -> Mask:
+def absorb(x: Array, weights: Array, factors: Factors | None) -> Mask:
     """Take the effects out of each column, and say of which nothing is left."""
     gone = np.zeros(x.shape[1], bool)
     if factors is not None:
@@ -105,7 +105,7 @@ def _first_stage(
     x: Array, weights: Array, factors: Factors | None, terms: tuple[str, ...], given: Instruments
 ) -> tuple[FirstStage, Basis]:
     matrix = given.matrix.copy()
-    _absorb(matrix, weights, factors)
+    absorb(matrix, weights, factors)
     q, own = orthonormalise(matrix, weights)
     endogenous = np.flatnonzero([term not in given.names for term in terms])
     places = [given.names.index(term) if term in given.names else 0 for term in terms]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootjack import lanes
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Mask
 from bootjack.data.units import Units
 from bootjack.engine.jobs import blocks_holding
 from bootjack.models.panels.elimination import LOST, eliminate, least_squares
@@ -40,10 +40,15 @@ class LinearRefits:
         return blocks_holding(max(self.moments.cells, len(self.y) // 4))
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
+        theta, lost = self.solve(batch, wanted, self.fit.functionals)
+        return np.where(lost, np.nan, theta @ self.fit.functionals.T)
+
+    def solve(self, batch: Batch, wanted: range, functionals: Array) -> tuple[Array, Mask]:
+        """By replicate, theta and which of some combinations of it are undefined."""
         fit, some = self.fit, slice(wanted.start, wanted.stop)
         if batch.responses is not None:
             errors = (batch.responses - (self.y - fit.residuals)[:, None]) * fit.weights[:, None]
-            return (fit.theta + lanes.to_rows(fit.z.T @ errors)[some]) @ fit.functionals.T
+            return fit.theta + lanes.to_rows(fit.z.T @ errors)[some], np.zeros(1, bool)
         grams = self.moments(batch, wanted)[some]
         if (stage := fit.stage) is not None:
             count = len(stage.fitted)
@@ -51,5 +56,5 @@ class LinearRefits:
             design = grams[:, :count, :-1] @ np.vstack([stage.fitted, stage.unexplained])
             fitted = np.concatenate([design, grams[:, :count, -1:]], axis=2)
             grams = fitted.mT @ fitted
-        steps, lost = least_squares(grams, fit.functionals)
-        return np.where(lost, np.nan, (fit.theta + self.scale * steps) @ fit.functionals.T)
+        steps, lost = least_squares(grams, functionals)
+        return fit.theta + self.scale * steps, lost

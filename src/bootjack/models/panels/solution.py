@@ -19,14 +19,16 @@ from bootjack.models import influence
 from bootjack.models.choice import ChoiceSets
 from bootjack.models.equations import Equations
 from bootjack.models.glm import normal_loglik
+from bootjack.models.model import Model
 from bootjack.models.panels.counts import CountRefits, Newton, maximise
 from bootjack.models.panels.errors import Regression
 from bootjack.models.panels.factors import Factors
 from bootjack.models.panels.floors import PanelFloors
 from bootjack.models.panels.moments import Lanes
+from bootjack.models.panels.prediction import predictors_at
 from bootjack.models.panels.projection import Projection, project
 from bootjack.models.panels.refits import LinearRefits
-from bootjack.models.panels.weak import ReducedForm
+from bootjack.models.panels.weak import STRONG, ReducedForm
 from bootjack.models.solution import Solution, row_weights
 from bootjack.models.specs import ModelSpec
 
@@ -155,7 +157,7 @@ class LinearPanel(Solution):
         if (reduced := self._reduced(influence.units_for(vcov, units), vcov)) is None:
             return {}
         return {
-            j: math.nan if math.isnan(self.coef[j]) else reduced.moments(j).strength
+            j: math.nan if math.isnan(self.coef[j]) else reduced.moments(self.fit.functionals[j]).strength
             for j in reduced.stage.endogenous.tolist()
         }
 
@@ -168,6 +170,30 @@ class LinearPanel(Solution):
         within = self.factors and partial(self.factors.within, fit.weights)
         x = fit.design @ fit.basis.coordinates
         return Equations(x, fit.residuals, fit.weights, stage and stage.instruments, within)
+
+    def model_variances(self, units: Units) -> Array | None:
+        """Only strong instruments make a likelihood about normal."""
+        strong = all(f >= STRONG for f in self.strengths(units, "model").values())
+        return self.covariance(units, "model").diagonal() if strong else None
+
+    def linear_predictors(self) -> Model:
+        raise BootjackError(
+            "This needs a model with every effect among its terms, and no instruments. Write the "
+            "absorbed factors as C(group), and leave out the parts after |."
+        )
+
+    def means(self, x: Array, offset: Array) -> Array:
+        return self.fit.basis.functionals(x[:, 0]) @ self.fit.theta + offset[:, 0]
+
+    def predict(self, design: Design, data: Any, x: Array, offset: Array) -> Array:
+        if self.factors is None:
+            return self.means(x, offset)
+        return self._predictors(design, self.fitted(), data, x) + offset[:, 0]
+
+    def _predictors(self, design: Design, eta: Array, data: Any, x: Array) -> Array:
+        assert self.factors is not None
+        levels = design.absorbed_levels(data)
+        return predictors_at(design, self.factors, eta, self.fit.weights, x[:, 0], levels)
 
     def fitted(self) -> Array:
         return self.y - self.fit.residuals
@@ -266,6 +292,10 @@ class PoissonPanel(LinearPanel):
 
     def fitted(self) -> Array:
         return self.mu
+
+    def predict(self, design: Design, data: Any, x: Array, offset: Array) -> Array:
+        eta = np.log(np.where(self.mu > 0, self.mu, 1.0))  # separated rows have no weight
+        return np.exp(self._predictors(design, eta, data, x) + offset[:, 0])
 
     def written_out(self, rows: Codes, frequency: Array) -> "PoissonPanel":
         again = super().written_out(rows, frequency)

@@ -131,10 +131,9 @@ class ReducedForm:
         """The directions among the instruments that no first stage uses."""
         return linalg.null_space(self.stage.fitted.T)
 
-    def moments(self, j: int) -> Moments:
-        """Those of a term that is not aliased."""
-        stage, functional = self.stage, self.fit.functionals[j]
-        length = float(np.linalg.norm(functional))
+    def moments(self, functional: Array) -> Moments:
+        """Those of a combination of theta."""
+        stage, length = self.stage, float(np.linalg.norm(functional))
         axes = np.column_stack([stage.fitted @ functional / length, self._spare])
         mix = linalg.block_diag([[1.0]], (stage.unexplained @ functional / length**2)[:, None])
         chosen, pull = np.kron(mix, axes), np.eye(axes.shape[1])[0] / length
