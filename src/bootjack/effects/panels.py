@@ -144,7 +144,9 @@ class Combinations:
         if self.totals is not None and self.varying is not None:
             sums = lanes.to_rows(self.totals.T @ batch.weights())[wanted.start : wanted.stop]
             term, column = np.divmod(self.varying, self.rows.shape[1])
-            coef = np.column_stack([theta @ self.refits.fit.basis.coefficients.T, np.ones(len(theta))])
+            coef = np.column_stack(
+                [theta @ self.refits.fit.basis.coefficients.T, np.ones(len(theta))]
+            )
             with np.errstate(invalid="ignore"):
                 np.add.at(values.T, term, (sums[:, :-1] / sums[:, -1:] * coef[:, column]).T)
         return np.where(lost, np.nan, values)

@@ -29,7 +29,12 @@ class PanelFloors:
         return self.of(self.coef, self.fit.functionals, unstable)
 
     def of(
-        self, estimates: Array, gradients: Array, unstable: Mask | None = None, *, fixed: bool = True
+        self,
+        estimates: Array,
+        gradients: Array,
+        unstable: Mask | None = None,
+        *,
+        fixed: bool = True,
     ) -> list[Boundary | None]:
         """The floors of some combinations of theta, which unless `fixed` vary with the sample."""
         regression, known = self.regression, np.isfinite(estimates) & gradients.any(axis=1)

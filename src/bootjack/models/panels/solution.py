@@ -157,7 +157,9 @@ class LinearPanel(Solution):
         if (reduced := self._reduced(influence.units_for(vcov, units), vcov)) is None:
             return {}
         return {
-            j: math.nan if math.isnan(self.coef[j]) else reduced.moments(self.fit.functionals[j]).strength
+            j: math.nan
+            if math.isnan(self.coef[j])
+            else reduced.moments(self.fit.functionals[j]).strength
             for j in reduced.stage.endogenous.tolist()
         }
 
