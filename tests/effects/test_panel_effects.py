@@ -67,5 +67,5 @@ def test_rows_that_the_effects_do_not_fix_have_no_prediction(d):
 )
 def test_bayes_readings(d, model, formula):
     boot = model(formula, d, cluster="unit").bootstrap(n_resamples=999, rng=1)
-    assert "w" in str(boot.implied_prior("w"))
-    assert "the bootstrap's" in str(boot.posterior("w", prior=bj.priors.flat()))
+    assert "w" in str(bj.implied_prior(boot, "w"))
+    assert "the bootstrap's" in str(bj.posterior(boot, "w", prior=bj.priors.flat()))

@@ -75,6 +75,27 @@ class Design:
         """The names of the matrix's columns."""
         return self.layout.names
 
+    @property
+    def has_parts(self) -> bool:
+        """Whether the formula absorbs effects or has instruments."""
+        return bool(self.absorbed) or self.instruments is not None
+
+    def absorbed_levels(self, frame: Any) -> list[Codes]:
+        """For each absorbed factor, the levels of other data's rows; −1 if new or missing."""
+        source, kept, found = as_source(frame), self.rows.kept, []
+        for factor in self.absorbed:
+            inputs = [_inputs(each, source) for each in factor.columns]
+            rows = np.flatnonzero(~gaps_in([c for own in inputs for c in own], len(source.index)))
+            new = [
+                each.replay([c.at(rows) for c in own], kept, partial(as_vector, each.name))
+                for each, own in zip(factor.columns, inputs, strict=True)
+            ]
+            first = np.unique(factor.codes, return_index=True)[1]
+            known = pd.MultiIndex.from_arrays([each.values(kept)[first] for each in factor.columns])
+            found.append(np.full(len(source.index), -1))
+            found[-1][rows] = known.get_indexer(pd.MultiIndex.from_arrays(new))
+        return found
+
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The data columns on the right of the formula, in order."""

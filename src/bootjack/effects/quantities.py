@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bootjack.effects import curves, quantiles
+from bootjack.effects import curves, panels, quantiles
 from bootjack.effects.changes import Affected, inputs
 from bootjack.effects.estimator import EffectEstimator
 from bootjack.effects.plans import (
@@ -32,6 +32,10 @@ CAUSAL = (
     "These compare the model's predictions. They are what an intervention would do only if the "
     "model is a response schedule."
 )
+_INSTRUMENTED = (
+    "An endogenous regressor's is what an intervention would do only if the instruments act on the "
+    "response through the regressors alone, and are as good as random."
+)
 _SEPARATED = (
     "Where the fit rules an outcome out, so do its replicates. The intervals add the uncertainty "
     "in those rows from exact limits for a count of 0."
@@ -53,6 +57,12 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
         with blas.one_thread():
             found, notes = quantiles.effects(boot, source, variable, ratio)
         return _retitled(found, title, [*notes, CAUSAL])
+
+    if source.fitting.design.has_parts:
+        with blas.one_thread():
+            found, notes = panels.effects(boot, source, variable, ratio)
+        causal = CAUSAL if source.fitting.design.instruments is None else _INSTRUMENTED
+        return _retitled(found, title, [*notes, causal])
 
     def plan() -> EffectPlan:
         made = effect_plan(source, variable, ratio=ratio)
@@ -106,6 +116,10 @@ def _predicted(
     if source.fitting.solution.quantiles:
         with blas.one_thread():
             found, notes = quantiles.predictions(boot, source, data, average, offset, exposure)
+        return _retitled(found, title, notes)
+    if source.fitting.design.has_parts:
+        with blas.one_thread():
+            found, notes = panels.predictions(boot, source, data, average, offset, exposure)
         return _retitled(found, title, notes)
     return _carried_out(
         boot, lambda: prediction_plan(source, data, average, offset, exposure), title

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Container, Sequence
 
 from bootjack.errors import Message, listing
+from bootjack.inference.boundary import ANDERSON_RUBIN
 from bootjack.inference.calibration import Calibration
 from bootjack.inference.distribution import is_rounding
 from bootjack.inference.row import Row
@@ -79,7 +80,11 @@ def notes(
         sentence(
             "Few units carry {}, so a limit comes from theory, which gives a wider one than the "
             "replicates do.",
-            lambda row: " or " in row.method,
+            lambda row: " or " in row.method and ANDERSON_RUBIN not in row.method,
+        ),
+        sentence(
+            "The limits of {} allow for weak instruments, by Anderson and Rubin's test.",
+            lambda row: ANDERSON_RUBIN in row.method,
         ),
         sentence(
             "Too few units lie beyond the quantile for the data to bound {} at this level.",

@@ -119,8 +119,15 @@ class Coefficients(Estimator):
             spectrum, axes = np.linalg.eigh(np.nan_to_num(covariance / np.outer(errors, errors)))
         return errors[:, None] * axes * np.sqrt(spectrum.clip(min=0))
 
+    def model_variances(self) -> Array | None:
+        return self.fitting.solution.model_variances(self.fitting.units)
+
     def likelihood_cost(self) -> float:
-        if self.fitting.spec.least_squares or self.fitting.solution.quantiles:
+        if (
+            self.fitting.design.has_parts
+            or self.fitting.spec.least_squares
+            or self.fitting.solution.quantiles
+        ):
             return 0
         p = self.model.rank  # some hundreds of refits, each with a fixed cost besides its sums
         return self.model.eta.size * (800 + p**2) + 2 * p**3 + 4e6

@@ -47,7 +47,7 @@ class Fitting:
         """Fit the model. The matrix x is overwritten."""
         sets = None if design.choice_set is None else ChoiceSets.of(design.choice_set)
         units = design.rows.units if sets is None else _by_set(design.rows.units, design, sets)
-        solve: Factory = spec.solve_panel if design.absorbed or design.instruments else spec.solve
+        solve: Factory = spec.solve_panel if design.has_parts else spec.solve
         return cls(spec, design, solve(spec, design, x, units, sets, options), units, sets, options)
 
     @property

@@ -18,7 +18,9 @@ from bootjack.models.fitting import Fitting
 def predict(fitting: Fitting, data: Any, offset: Any, exposure: Any) -> pd.Series | pd.DataFrame:
     design = fitting.design
     x, offsets, sets, index = new_rows(fitting, data, offset, exposure)
-    values = fitting.solution.means(x, offsets)
+    values = fitting.solution.predict(
+        design, design.rows.frame if data is None else data, x, offsets
+    )
     if fitting.spec.by_category:
         return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
     if len(quantiles := fitting.solution.quantiles) > 1:

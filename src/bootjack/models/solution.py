@@ -149,6 +149,14 @@ class Solution(ABC):
         """The expected responses at some rows, arranged as by `choice.arrange`."""
         raise _lacks("predictions")
 
+    def predict(self, design: Design, data: Any, x: Array, offset: Array) -> Array:
+        """`means`, for a model that may read more of the data than their design."""
+        return self.means(x, offset)
+
+    def model_variances(self, units: Units) -> Array | None:
+        """The coefficients' variances under the model, if a normal likelihood can stand on them."""
+        return None
+
     def draw(
         self, units: Units, rows: Codes | slice, rng: np.random.Generator, count: int
     ) -> Array:

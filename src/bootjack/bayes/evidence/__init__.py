@@ -5,8 +5,8 @@ from functools import singledispatch
 from bootjack.arrays import Array
 from bootjack.bayes.evidence.base import Evidence
 from bootjack.bayes.evidence.coefficients import ModelEvidence
-from bootjack.bayes.evidence.selected import SelectedEvidence
 from bootjack.bayes.evidence.delta import DeltaEvidence
+from bootjack.bayes.evidence.selected import SelectedEvidence
 from bootjack.bayes.evidence.statistics import StatisticEvidence
 from bootjack.bayes.forms import Likelihood
 from bootjack.errors import BootjackError
@@ -28,7 +28,7 @@ def _of_model(estimator: Coefficients) -> Evidence:
     try:
         return ModelEvidence(estimator)
     except BootjackError:  # its objective is no likelihood in linear predictors
-        return Evidence()
+        return DeltaEvidence(estimator)
 
 
 @evidence_of.register
