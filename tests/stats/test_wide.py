@@ -135,3 +135,19 @@ def test_lists_and_dicts_of_columns_are_saved_and_extended(tmp_path):
     boot.save(tmp_path / "run.bj")
     longer = bj.load(tmp_path / "run.bj", data=data).extend(20)
     assert longer.replicates.equals(boot.extend(20).replicates)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"compare": "g"}, {"cluster": "c", "by": "g", "weights": "w"}, {"scheme": "bayesian"}],
+    ids=str,
+)
+def test_many_columns_together_equal_each_apart(options):
+    rng, names = np.random.default_rng(0), [f"x{k}" for k in range(33)]
+    frame = pd.DataFrame(rng.normal(100, size=(70_000, 33)), columns=names)
+    frame = frame.assign(g=frame.index % 3, c=frame.index // 7, w=1 + frame.index % 2)
+    found = [
+        bj.bootstrap(frame, [bj.stats.sd(own), bj.stats.mean(own)], n_resamples=3, rng=1, **options)
+        for own in (names, names[-2:])
+    ]
+    assert np.allclose(found[0].replicates[list(found[1].terms)], found[1].replicates, rtol=1e-10)

@@ -21,6 +21,7 @@ from bootjack.run.jackknife import Deleter, Shortcut
 from bootjack.run.terms import Facets, common_value
 from bootjack.schemes.base import Batch
 from bootjack.schemes.orders import MOST_TOGETHER
+from bootjack.stats.banks import Bank, banks_of
 from bootjack.stats.batches import on_batch
 from bootjack.stats.declaration import Computation, Statistic, Use
 from bootjack.stats.entries import with_models
@@ -63,6 +64,10 @@ class Evaluator:
     @cached_property
     def parts(self) -> list[Computation]:
         return [use.part(self.sample.table, self.fractional) for use in self.sample.uses]
+
+    @cached_property
+    def banks(self) -> list[Bank]:
+        return banks_of(self.parts)
 
     @cached_property
     def terms(self) -> list[StatisticTerm]:
@@ -161,7 +166,7 @@ class Evaluator:
     def __call__(self, batch: Batch, wanted: range) -> Array:
         if batch.dataset is not None:
             return self._on_datasets(batch, wanted)
-        built_in = on_batch(self.parts, batch, self.scale) if self.parts else []
+        built_in = on_batch(self.parts, batch, self.scale, self.banks) if self.parts else []
         own = [calls(batch, wanted) for calls in self.calls]
         for calls, values in zip(self.calls, own, strict=True) if self.scale != 1 else ():
             values[calls.totals] *= self.scale

@@ -80,7 +80,7 @@ class StatisticsRequest:
         own = [spec for each in self.built_in for spec in (*each.columns, *each.adjust)]
         return [] if self.has_functions or not own else [*own, *self.labels]
 
-    @property
+    @cached_property
     def built_in(self) -> list[Statistic]:
         return [each for _, each in self.statistics if isinstance(each, Statistic)]
 
