@@ -25,6 +25,8 @@ from .api.results import Bootstrap as Bootstrap
 from .api.statistics import bootstrap as bootstrap
 from .api.together import Together as Together
 from .api.together import together as together
+from .api.treatment import TreatmentEffect as TreatmentEffect
+from .api.treatment import treatment_effect as treatment_effect
 from .bayes import likelihoods as likelihoods
 from .bayes import priors as priors
 from .checks.study import coverage as coverage

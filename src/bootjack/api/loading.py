@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bootjack.api import models, quantiles, statistics, together
+from bootjack.api import models, quantiles, statistics, together, treatment
 from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap, stored_in
 from bootjack.data.stored import opened
@@ -12,8 +12,8 @@ from bootjack.saving.files import FilePath
 from bootjack.saving.interface import Interface
 
 _INTERFACE = Interface(
-    (models, quantiles, statistics, together),
-    (Fit, together.Together, Bootstrap),
+    (models, quantiles, statistics, together, treatment),
+    (Fit, together.Together, treatment.TreatmentEffect, Bootstrap),
     Bootstrap,
     stored_in,
 )

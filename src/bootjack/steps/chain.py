@@ -89,7 +89,7 @@ class Chain:
         units, model = self.shared.units, earlier.model
         copies = np.ones(units.count) if units.copies is None else units.copies
         counts = np.broadcast_to(copies[:, None], (units.count, LANES))
-        errors = np.sqrt(model.bread.diagonal() * (np.nan_to_num(model.dispersion) or 1.0))
+        errors = errors_of(earlier)
         sizes = np.array([_NARROW, -_NARROW, _WIDE, -_WIDE])
         nudges = (sizes[:, None, None] * np.diag(errors)).reshape(-1, model.rank)
         found = [
@@ -100,6 +100,11 @@ class Chain:
         narrow, wide = (moved[0] - moved[1]) / (2 * _NARROW), (moved[2] - moved[3]) / (2 * _WIDE)
         jumps = np.linalg.norm(narrow - wide) > _AGREEMENT * np.linalg.norm(wide)
         return (wide if jumps else narrow) / errors[:, None]
+
+
+def errors_of(link: Link) -> Array:
+    """About the standard errors of its theta, as a scale for nudges."""
+    return np.sqrt(link.model.bread.diagonal() * (np.nan_to_num(link.model.dispersion) or 1.0))
 
 
 def deletions(
