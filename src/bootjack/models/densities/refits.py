@@ -1,0 +1,136 @@
+"""A law's likelihood, maximised in each replicate of a batch."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+from scipy import linalg
+
+from bootjack import interrupt, lanes
+from bootjack.arrays import Array, Codes, Mask
+from bootjack.lanes import LANES
+from bootjack.memo import cached_property
+from bootjack.models.densities.law import LawProblem
+from bootjack.models.densities.model import LawModel, regular, settled
+from bootjack.models.separation import Limit
+from bootjack.models.solver.ascent import climb
+from bootjack.models.solver.newton import Single
+from bootjack.models.solver.refits import Refits
+from bootjack.models.solver.sweeps import Sweeps, runs
+from bootjack.schemes.base import Batch
+
+_TILE = 32  # rows
+_AT_EDGE = 1e-8  # a predictor's total curvature; short of the edge it is (estimate / error)²
+
+
+class LawSweeps(Sweeps):
+    """All in double precision, since nothing is known of what cancels in a traced formula."""
+
+    problem: LawProblem
+
+    def _sums(
+        self, theta: Array, active: Mask, refresh: Mask, precise: Mask, edge: Array | None = None
+    ) -> tuple[Array, Array]:
+        return self._evaluate(theta, active.any(axis=1), refresh.any(axis=1))[1:]
+
+    def surface(self, which: Codes, thetas: Array) -> tuple[Array, Array, Array]:
+        """An `ascent.Surface` of the replicates."""
+        block, lane = np.divmod(which, LANES)
+        theta, active = lanes.zeros(self.shape), np.isin(np.arange(self.shape[0]), block)
+        theta[block, :, lane] = thetas
+        value, gradient, lower = (a[block, ..., lane] for a in self._evaluate(theta, active, active))
+        return value, gradient, lower + np.tril(lower, -1).mT
+
+    def _evaluate(self, theta: Array, active: Mask, curved: Mask) -> tuple[Array, Array, Array]:
+        problem, responses, m = self.problem, self.batch.responses, self.problem.m
+        value, gradient = lanes.zeros((len(theta), LANES)), lanes.zeros(self.shape)
+        hessian = lanes.zeros((len(theta) * int(curved.any()), problem.size, *self.shape[1:]))
+        tiles = lanes.empty((m + m * (m + 1) // 2 + 1, _TILE, LANES))
+        theta, moved = np.ascontiguousarray(theta), bool(theta.any())
+        for full, which in ((False, active & ~curved), (True, active & curved)):
+            if not which.any():
+                continue
+            sweep = problem.law.density.sweep(problem.constant, full)
+            rest = problem.ends, theta, moved, which, value, gradient, hessian, tiles
+            for run, unit, weights in runs(self.batch, len(problem.y), self.cluster):
+                y = problem.y[run] if responses is None else responses
+                rows = problem.columns[run], problem.offset[run], problem.weights[run]
+                sweep(problem.side_by_side[run], y, *rows, unit, weights, *rest)
+        return value, gradient, hessian
+
+
+@dataclass(frozen=True, eq=False)
+class LawRefits(Refits):
+    """A replicate that reaches no maximum, nor a limit that the law vouches for, is NaN."""
+
+    model: LawModel
+    centred: LawProblem
+
+    def _sweeps(self, batch: Batch) -> LawSweeps:
+        return LawSweeps(self.centred, self.units.cluster, batch, self.model.bread)
+
+    @cached_property
+    def _restart(self) -> Array:
+        """The fit, drawn back from infinity, where no slope would show a replicate the way."""
+        limit = self.model.limit
+        whole = self.model.start - limit.theta
+        part = limit.free @ (whole @ limit.free)
+        nothing_ruled_out = not self.model.ruled_out.size
+        return part if nothing_ruled_out else whole
+
+    def _finish(self, batch: Batch, stalled: Codes, change: Array) -> dict[int, Limit]:
+        batch = batch.select(stalled).kept(self.units.count)
+        law, count = self.centred.law, len(stalled)
+        ties = [law.ties(self._alone(batch, k).y) if law.ties else [] for k in range(count)]
+        free = np.flatnonzero([not each for each in ties])
+        thetas, limits = np.full((count, self.centred.size), np.nan), {}
+        if free.size:
+            sweeps, starts = self._sweeps(batch), np.tile(self._restart, (free.size, 1))
+            radius = 2 * math.sqrt(self.model.n_obs)
+            found, level, hessians = climb(lambda k, t: sweeps.surface(free[k], t), starts, radius)
+            thetas[free[level]] = found[level]
+            odd = level & ~regular(self.centred, hessians)
+            at_edge = self._at_edge(hessians[odd])
+            for k, plain in zip(free[odd].tolist(), at_edge, strict=True):
+                interrupt.poll()
+                theta = thetas[k].copy()
+                limits[k] = (
+                    replace(self._edge, theta=theta)
+                    if plain
+                    else settled(self._alone(batch, k), theta, self.model.basis.rounding)
+                )
+        limits |= {k: self._tied(batch, k, pairs) for k, pairs in enumerate(ties) if pairs}
+        for k, limit in limits.items():
+            thetas[k] = np.nan if limit is None else limit.theta
+        change[stalled // LANES, :, stalled % LANES] = thetas
+        return {int(stalled[k]): it for k, it in limits.items() if it and it.free.size}
+
+    def _alone(self, batch: Batch, replicate: int) -> LawProblem:
+        problem = cast(LawProblem, self.problem_of(batch, replicate))
+        return problem.rows(np.flatnonzero(problem.weights))
+
+    def _at_edge(self, hessians: Array) -> Mask:
+        """Whether all that is amiss with each replicate is that it is at the law's edge."""
+        problem = self.centred
+        if problem.law.edge is None:
+            return np.zeros(len(hessians), bool)
+        j = problem.ends[problem.law.edge]
+        rest = np.delete(np.delete(hessians, j, axis=1), j, axis=2)
+        flat = np.abs(hessians[:, j, j]) < _AT_EDGE * problem.side_by_side[0, j] ** 2
+        return flat & regular(problem, rest)
+
+    @cached_property
+    def _edge(self) -> Limit:
+        problem, edge = self.centred, self.centred.law.edge
+        falling = -problem.z[0, edge][:, None]
+        free, one = falling / np.linalg.norm(falling), np.ones((1, 1))
+        return Limit(np.zeros(problem.size), free, one, np.zeros(1, np.intp), dual=one)
+
+    def _tied(self, batch: Batch, replicate: int, pairs: list[tuple[int, int]]) -> Limit | None:
+        interrupt.poll()
+        problem, (low, high) = self._alone(batch, replicate), np.transpose(pairs)
+        gaps, eta = problem.z[0, high] - problem.z[0, low], problem.predictors(self._restart)[0]
+        start = self._restart - np.linalg.lstsq(gaps, eta[high] - eta[low])[0]
+        theta, level = Single(problem, linalg.null_space(gaps)).maximise(start)
+        return settled(problem, theta, self.model.basis.rounding) if level else None

@@ -1,0 +1,108 @@
+"""A law's fit as it stands behind a `Fit`. What it does not state here it shares with a `Glm`."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bootjack.arrays import Array, Codes
+from bootjack.data.design import Design
+from bootjack.data.units import Units
+from bootjack.errors import BootjackError
+from bootjack.memo import cached_property
+from bootjack.models.densities.model import LawModel
+from bootjack.models.densities.refits import LawRefits
+from bootjack.models.densities.scenarios import LawScenarios, with_constants
+from bootjack.models.floors import Floors
+from bootjack.models.glm import Glm
+from bootjack.models.means import Scenarios
+from bootjack.models.model import Model
+from bootjack.models.separation import Limit
+from bootjack.models.solution import Solution
+from bootjack.models.solver.newton import Single
+from bootjack.models.solver.refits import Refits
+
+
+@dataclass(frozen=True, eq=False)
+class LawFit(Glm):
+    """`extras` name the coefficients that follow the design's."""
+
+    model: LawModel
+    extras: tuple[str, ...] = ()
+    scenarios: ClassVar[type[Scenarios]] = LawScenarios
+
+    def names(self, design: Design) -> tuple[str, ...]:
+        return (*design.terms, *self.extras)
+
+    def refits(self, units: Units, *, exchangeable: bool = False) -> Refits:
+        return LawRefits.of(self.model, units, exchangeable=exchangeable)
+
+    def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
+        model = self.model
+        at_edge = (model.owners == model.problem.law.edge) & np.isneginf(self.coef)
+        edges = tuple(
+            f"The likelihood is highest where {name} is -inf: the counts vary no more than "
+            "Poisson's law says, and the other coefficients are Poisson's."
+            for name in np.array(terms)[at_edge]
+        )
+        return self._problems(terms, np.where(at_edge, 0, self.coef)) + edges
+
+    def floors(self, units: Units, model_based: bool = False, together: float = 1.0) -> Floors:
+        return _Floors(self.model, units, model_based, together)
+
+    def equations(self) -> Any:
+        return Solution.equations(self)
+
+    def require_law(self) -> None:
+        if self.model.problem.law.draw is None:
+            raise BootjackError(
+                "A log density does not say how to draw responses, so this model cannot be "
+                "simulated. Bootstrap with ⟦scheme='case'⟧, or give bj.schemes.Parametric a sampler "
+                "of the density's first column."
+            )
+
+    def draw(
+        self, units: Units, rows: Codes | slice, rng: np.random.Generator, count: int
+    ) -> Array:
+        self.require_law()
+        problem, eta = self.model.problem, self.model.eta[rows, None]
+        assert problem.law.draw is not None
+        eta = np.broadcast_to(eta, (len(eta), count, problem.m))
+        return problem.law.draw(eta, problem.columns[rows, None], rng)
+
+    def predictors_at(self, x: Array, offset: Array | None) -> Array:
+        model = self.model
+        rows, own = with_constants(model, x), np.eye(model.problem.m)[:, model.owners]
+        eta = np.column_stack([model.limit.judge(model.basis.functionals(rows * k)) for k in own])
+        eta[:, 0] += 0 if offset is None else offset
+        return eta
+
+    def drawn_at(self, eta: Array, columns: Array, rng: Any) -> Array:
+        assert self.model.problem.law.draw is not None
+        return self.model.problem.law.draw(eta, columns, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class _Floors(Floors):
+    """The law's own variances allow for dispersion, and it has no exact limits by events."""
+
+    model: LawModel
+
+    @cached_property
+    def anchor(self) -> Model:
+        """As in Firth's penalty, a separated row gains half its leverage of the next outcomes."""
+        model, problem = self.model, self.model.problem
+        rows, n = np.unique(model.ruled_out), len(problem.y)
+        if not rows.size:
+            return model
+        more = problem.rows(np.concatenate([np.arange(n), rows, rows]))
+        copies = np.ones(n) if self.units.frequency is None else self.units.frequency
+        more.y[n:] += np.repeat([-1, 1], len(rows))
+        more.weights[n:] *= np.tile((problem.weights / copies * problem.lengths)[rows] / 2, 2)
+        possible = np.isfinite(more.family.log_density(more.y, more.predictors(model.start)))
+        theta = Single(more.rows(np.flatnonzero(possible))).maximise(model.start)[0]
+        return replace(model, limit=Limit.regular(theta), information=problem.derivatives(theta)[1])
+
+    @cached_property
+    def _clumping(self) -> float:
+        return 1.0
