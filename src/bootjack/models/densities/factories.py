@@ -1,12 +1,10 @@
 """From a design to a law's fit: each of these is a `solution.Factory`."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bootjack.arrays import Array
 from bootjack.data.columns import require
@@ -14,12 +12,12 @@ from bootjack.data.design import Design
 from bootjack.data.responses import require_counts
 from bootjack.data.specs import resolve
 from bootjack.data.units import Units
-from bootjack.errors import BootjackError, listing, unknown
-from bootjack.models.densities import builtin, tracing
+from bootjack.errors import BootjackError, unknown
+from bootjack.models.densities import builtin
 from bootjack.models.densities.law import Law
 from bootjack.models.densities.model import estimate
 from bootjack.models.densities.solution import LawFit
-from bootjack.models.glm import row_weights
+from bootjack.models.solution import row_weights
 from bootjack.models.specs import ModelSpec
 
 MOST_CATEGORIES = 20  # the Hessian of a row, and the time to compile it, grow as the square
@@ -76,60 +74,3 @@ def ordered(
         )
     cuts = [f"cut[{low}|{high}]" for low, high in pairwise(labels)]
     return _fit(builtin.ordered(link, len(labels)), design, x, cuts)
-
-
-def parameters_of(function: Any, option: str) -> list[str]:
-    """The names of those that have no default."""
-    if not callable(function):
-        raise BootjackError(f"{option} must be a function, not {type(function).__name__}.")
-    parameters = inspect.signature(function).parameters.values()
-    if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
-        raise BootjackError(f"Give each parameter of {option} a name, as in lambda y, mean: ...")
-    return [p.name for p in parameters if p.default is p.empty]
-
-
-def _by_name(function: Callable[..., Any], order: Sequence[str], option: str) -> Callable[..., Any]:
-    """The function with its arguments in some order. It need not take them all."""
-    if strangers := [name for name in parameters_of(function, option) if name not in order]:
-        raise BootjackError(f"{option} takes only predictors, and {listing(strangers)} is not one.")
-    taken = inspect.signature(function).parameters
-    return lambda *values: function(
-        **{name: value for name, value in zip(order, values, strict=True) if name in taken}
-    )
-
-
-def users(
-    spec: ModelSpec, design: Design, x: Array, units: Units, sets: None, options: Options
-) -> LawFit:
-    function, predictors, rows = options["log_density"], list(design.widths), design.rows
-    names = [name for name in parameters_of(function, "log_density") if name not in predictors]
-    by_position = _by_name(function, names + predictors, "log_density")
-    density, mean = tracing.density(by_position, len(names), len(predictors)), None
-    if "mean" in options:
-        mean = tracing.mean(_by_name(options["mean"], predictors, "mean="), len(predictors))
-    columns = [resolve(name, rows.source, "number").numbers(rows.kept) for name in names]
-    law, start = Law(density, mean, np.eye(len(predictors))), _start(design, options.get("start"))
-    widths, observed = list(design.widths.values()), np.column_stack(columns)
-    return LawFit(estimate(law, x, widths, observed, None, row_weights(units), start))
-
-
-def _start(design: Design, given: Any) -> Array | None:
-    """Coefficients, from all of them in order or from some by name."""
-    if given is None:
-        return None
-    if isinstance(given, Mapping | pd.Series):
-        start = dict.fromkeys(design.terms, 0.0)
-        for name, value in dict(given).items():
-            term = name
-            if name in design.widths and name not in start:  # a predictor stands for its intercept
-                term = f"{name}:Intercept" if len(design.widths) > 1 else "Intercept"
-            if term not in start:
-                raise unknown("term of start=", name, design.terms)
-            start[term] = value
-        given = list(start.values())
-    values = pd.to_numeric(np.ravel(given), errors="coerce").astype(float)
-    if values.shape != (len(design.terms),) or not np.isfinite(values).all():
-        raise BootjackError(
-            f"⟦start=⟧ takes a finite number for each of {listing(design.terms)}, or a dict of some."
-        )
-    return values
