@@ -1,5 +1,6 @@
 """A law's fit as it stands behind a `Fit`. What it does not state here it shares with a `Glm`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -21,6 +22,7 @@ from bootjack.models.separation import Limit
 from bootjack.models.solution import Solution
 from bootjack.models.solver.newton import Single
 from bootjack.models.solver.refits import Refits
+from bootjack.run.terms import Term, level
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,11 @@ class LawFit(Glm):
 
     def names(self, design: Design) -> tuple[str, ...]:
         return (*design.terms, *self.extras)
+
+    def described(self, design: Design, names: Sequence[str]) -> list[Term]:
+        count = len(design.terms)  # the extras take no particular value when there is no effect
+        extras = [level(name, k) for k, name in enumerate(self.extras)]
+        return [*super().described(design, names[:count]), *extras]
 
     def refits(self, units: Units, *, exchangeable: bool = False) -> Refits:
         return LawRefits.of(self.model, units, exchangeable=exchangeable)
@@ -70,16 +77,14 @@ class LawFit(Glm):
         eta = np.broadcast_to(eta, (len(eta), count, problem.m))
         return problem.law.draw(eta, problem.columns[rows, None], rng)
 
-    def predictors_at(self, x: Array, offset: Array | None) -> Array:
-        model = self.model
+    def draw_at(self, x: Array, offset: Array | None, columns: Array, rng: Any) -> Array:
+        model, law = self.model, self.model.problem.law
+        assert law.draw is not None
         rows, own = with_constants(model, x), np.eye(model.problem.m)[:, model.owners]
         eta = np.column_stack([model.limit.judge(model.basis.functionals(rows * k)) for k in own])
         eta[:, 0] += 0 if offset is None else offset
-        return eta
-
-    def drawn_at(self, eta: Array, columns: Array, rng: Any) -> Array:
-        assert self.model.problem.law.draw is not None
-        return self.model.problem.law.draw(eta, columns, rng)
+        unknown = np.isnan(eta).any(axis=1)
+        return np.where(unknown, np.nan, law.draw(np.where(unknown[:, None], 0, eta), columns, rng))
 
 
 @dataclass(frozen=True, eq=False)
