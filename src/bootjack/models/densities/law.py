@@ -54,10 +54,11 @@ class Law:
             self._expected,
             partial(self.density.log_density, columns),
             partial(self.density.slopes, columns),
-            None if self.draw is None else partial(self._drawn, columns),
+            partial(self._drawn, columns),
             partial(self._margins, columns, scales),
             canonical=self.canonical,
             concave=False,
+            simulates=self.draw is not None,
         )
 
     def require_mean(self) -> Family | Mean:
