@@ -81,7 +81,9 @@ def test_the_negative_binomials_slopes_stay_accurate_as_alpha_vanishes(log_alpha
         orders = (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
         exact = [float(mp.diff(precisely, (1.1, log_alpha), n)) for n in orders]
     density = builtin.negative_binomial().density
-    score, curvature = density.slopes(np.empty((1, 0)), np.array([7.0]), np.array([[1.1, log_alpha]]))
+    score, curvature = density.slopes(
+        np.empty((1, 0)), np.array([7.0]), np.array([[1.1, log_alpha]])
+    )
     assert_allclose([*score[0], *-curvature[0][np.triu_indices(2)]], exact, rtol=1e-7)
 
 

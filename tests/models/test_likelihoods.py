@@ -6,13 +6,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import bootjack as bj
-import reference
 
 
 def tobit(wage, mean, log_sd):
@@ -156,7 +156,8 @@ def test_where_alpha_reaches_zero_the_rest_are_poissons():
 
 
 @pytest.mark.parametrize(
-    ("name", "response"), [("negative_binomial", "count"), ("trials", "events"), ("ordered", "rank")]
+    ("name", "response"),
+    [("negative_binomial", "count"), ("trials", "events"), ("ordered", "rank")],
 )
 def test_a_group_with_no_events_is_infinite_and_not_certain(name, response):
     d = DATA.assign(g=1 * (DATA.index < 6))
@@ -172,7 +173,9 @@ def test_a_group_with_no_events_is_infinite_and_not_certain(name, response):
 
 
 def test_the_cuts_around_a_category_that_a_replicate_lacks_are_equal():
-    d = DATA.assign(rank=DATA["rank"].where((DATA["rank"] != 1) | (DATA["rank"].eq(1).cumsum() < 2), 0))
+    d = DATA.assign(
+        rank=DATA["rank"].where((DATA["rank"] != 1) | (DATA["rank"].eq(1).cumsum() < 2), 0)
+    )
     boot = FITS["ordered"](d).bootstrap(n_resamples=30, rng=1)
     lacking = [i for i in range(30) if not (boot.resample(i)["rank"] == 1).any()]
     assert lacking

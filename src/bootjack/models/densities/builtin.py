@@ -2,6 +2,7 @@
 
 import functools
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -131,7 +132,7 @@ def _ordered(log_cdf: Any, y: Any, eta: Any, *cuts: Any) -> Any:
 
 def _ordered_shares(cdf: Any, *reaches: Any) -> list[Any]:
     """The chance of each category, given each cut less the predictor."""
-    between = [cdf(high) - cdf(low) for low, high in zip(reaches, reaches[1:], strict=False)]
+    between = [cdf(high) - cdf(low) for low, high in pairwise(reaches)]
     return [cdf(reaches[0]), *between, cdf(-reaches[-1])]
 
 

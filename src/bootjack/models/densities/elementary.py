@@ -111,7 +111,7 @@ def log_ndtr(x: Any) -> Any:
     return where(x < 0, tail, log1p(0 - exp(tail)))
 
 
-# These three step up to x + 8. With u = x (x + 7), the factors pair off as u, u + 6, u + 10, u + 12.
+# These three step up to x + 8. With u = x (x + 7), the steps pair off as u + 0, 6, 10 and 12.
 
 
 @_for_arrays(lambda x: np.where(x < 0, np.nan, special.gammaln(x)))

@@ -62,7 +62,9 @@ def estimate(
     blocks, basis = _orthonormal(designs, weights, relative=law.relative)
     ends = np.cumsum([0] + [block.shape[1] for block in blocks])
     if not np.diff(ends).all():
-        raise BootjackError("Every term of a predictor is zero or redundant, so it has no estimate.")
+        raise BootjackError(
+            "Every term of a predictor is zero or redundant, so it has no estimate."
+        )
     z, offsets = np.zeros((n, m, ends[-1])), np.zeros((n, m))
     for k, block in enumerate(blocks):
         z[:, k, ends[k] : ends[k + 1]] = block
@@ -82,7 +84,7 @@ def estimate(
 def _orthonormal(
     designs: Sequence[Array], weights: Array, *, relative: bool
 ) -> tuple[list[Array], Basis]:
-    """Each design in a basis of its own. If `relative`, the constants take over the first's mean."""
+    """Each design in a basis of its own. If `relative`, the constants take the first's mean."""
     first = np.column_stack([np.ones(len(weights)), designs[0]]) if relative else designs[0]
     pairs = [orthonormalise(each.copy(), weights) for each in (first, *designs[1:])]
     blocks, bases = [z for z, _ in pairs], [basis for _, basis in pairs]

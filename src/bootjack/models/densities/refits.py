@@ -39,7 +39,9 @@ class LawSweeps(Sweeps):
         block, lane = np.divmod(which, LANES)
         theta, active = lanes.zeros(self.shape), np.isin(np.arange(self.shape[0]), block)
         theta[block, :, lane] = thetas
-        value, gradient, lower = (a[block, ..., lane] for a in self._evaluate(theta, active, active))
+        value, gradient, lower = (
+            a[block, ..., lane] for a in self._evaluate(theta, active, active)
+        )
         return value, gradient, lower + np.tril(lower, -1).mT
 
     def _evaluate(self, theta: Array, active: Mask, curved: Mask) -> tuple[Array, Array, Array]:

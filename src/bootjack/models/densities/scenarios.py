@@ -92,7 +92,7 @@ class LawScenarios(Scenarios):
         counts: Array,
     ) -> Array:
         """As `effects.Sums.means`, for a mean that no family's kernel has."""
-        mean, model, (n, k, size) = cast(Mean, self._mean), self.model, self.x.shape
+        mean, model, (n, k, _) = cast(Mean, self._mean), self.model, self.x.shape
         count, width = len(self.slopes), int(slots.max()) + 1
         beta = (steps + model.basis.coefficients @ model.limit.theta).T
         beta = np.vstack([beta, np.ones(len(steps))])

@@ -64,8 +64,8 @@ class LawFit(Glm):
         if self.model.problem.law.draw is None:
             raise BootjackError(
                 "A log density does not say how to draw responses, so this model cannot be "
-                "simulated. Bootstrap with ⟦scheme='case'⟧, or give bj.schemes.Parametric a sampler "
-                "of the density's first column."
+                "simulated. Bootstrap with ⟦scheme='case'⟧, or give bj.schemes.Parametric a "
+                "sampler of the density's first column."
             )
 
     def draw(

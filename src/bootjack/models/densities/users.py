@@ -61,7 +61,9 @@ def fit_users(data: Any, options: Mapping[str, Any]) -> Fitting:
         )
     assert function is not None
     if unused := [name for name in formulas if name not in inspect.signature(function).parameters]:
-        raise BootjackError(f"The log density has no parameter for the predictor {listing(unused)}.")
+        raise BootjackError(
+            f"The log density has no parameter for the predictor {listing(unused)}."
+        )
     if not (names := [name for name in parameters if name not in formulas]):
         raise BootjackError("The log density reads no data. Name a parameter for a column.")
     specs = {name: options.get(name) for name in ("cluster", "weights", "frequency")}
@@ -94,6 +96,6 @@ def _start(design: PredictorsDesign, given: Any) -> Array | None:
     values = pd.to_numeric(np.ravel(given), errors="coerce").astype(float)
     if values.shape != (len(design.terms),) or not np.isfinite(values).all():
         raise BootjackError(
-            f"⟦start=⟧ takes a finite number for each of {listing(design.terms)}, or a dict of some."
+            f"⟦start=⟧ takes a number for each of {listing(design.terms)}, or a dict of some."
         )
     return values
