@@ -10,6 +10,10 @@ from .api.fit import Fit as Fit
 from .api.formulas import formula_without as formula_without
 from .api.from_others import from_statsmodels as from_statsmodels
 from .api.launch import seed_for as seed_for
+from .api.likelihoods import gamma as gamma
+from .api.likelihoods import maximum_likelihood as maximum_likelihood
+from .api.likelihoods import negative_binomial as negative_binomial
+from .api.likelihoods import ordered as ordered
 from .api.loading import load as load
 from .api.models import choice as choice
 from .api.models import linear as linear

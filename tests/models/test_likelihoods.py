@@ -112,7 +112,7 @@ def test_a_family_has_what_the_other_models_have(name, tmp_path):
     assert_allclose(boot.effect("x").replicates.iloc[3], np.subtract(*moved) / 2e-5, atol=1e-6)
     assert np.isfinite(boot.predict(DATA.head(2)).summary().conf_low).all()
     assert np.isfinite(boot.summary(method="studentized").conf_low).all()
-    assert bj.posterior(boot, "x", bj.priors.normal(0, 0.05)).mean() < fit.coef["x"] / 2
+    assert bj.posterior(boot, "x", bj.dist.normal(0, 0.05)).mean() < fit.coef["x"] / 2
 
     drawn = fit.bootstrap("parametric", 199, rng=1)
     assert_allclose(drawn.summary().std_error, fit.summary().std_error, rtol=0.25)
@@ -135,7 +135,7 @@ def test_frequencies_and_clusters_are_the_rows_that_they_stand_for(name):
 def test_where_alpha_reaches_zero_the_rest_are_poissons():
     d = DATA.assign(count=np.random.default_rng(3).poisson(np.exp(1 + DATA.x / 2)))
     seen = set()
-    for data in (d, d.assign(count=np.random.default_rng(4).binomial(40, 0.08, len(d)))):
+    for data in (d, d.assign(count=np.random.default_rng(4).binomial(400, 0.008, len(d)))):
         with warnings.catch_warnings(action="ignore"):
             fit = FITS["negative_binomial"](data)
         boot = fit.bootstrap(n_resamples=199, rng=1)
@@ -198,7 +198,7 @@ def test_a_users_logit_is_the_built_in_one(tmp_path):
     assert_allclose(*(boot.replicates for boot in boots), atol=1e-5)
     assert_allclose(*(boot.effect().replicates for boot in boots), atol=1e-5)
     assert_allclose(*(boot.predict(DATA.head(3)).replicates for boot in boots), atol=1e-5)
-    prior = bj.priors.normal(0, 0.2)
+    prior = bj.dist.normal(0, 0.2)
     assert_allclose(*(bj.posterior(boot, "x", prior).mean() for boot in boots), atol=1e-3)
     boots[0].save(path := tmp_path / "run.json")
     loaded = bj.load(path, data=DATA, log_density=logistic, mean=None)

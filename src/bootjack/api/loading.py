@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bootjack.api import models, quantiles, statistics, together, treatment
+from bootjack.api import likelihoods, models, quantiles, statistics, together, treatment
 from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap, stored_in
 from bootjack.data.stored import opened
@@ -12,7 +12,7 @@ from bootjack.saving.files import FilePath
 from bootjack.saving.interface import Interface
 
 _INTERFACE = Interface(
-    (models, quantiles, statistics, together, treatment),
+    (likelihoods, models, quantiles, statistics, together, treatment),
     (Fit, together.Together, treatment.TreatmentEffect, Bootstrap),
     Bootstrap,
     stored_in,

@@ -28,7 +28,8 @@ def _fit(spec: ModelSpec, formula: str, options: dict[str, Any], data: Any) -> F
 
 def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
     """Fit the model that one of the functions below is named for."""
-    spec, options = MODELS[name], {k: v for k, v in options.items() if v is not None}
+    options = {k: v for k, v in options.items() if v is not None}
+    spec = MODELS[name].given(options)
     data = opened(data, [formula, *options.values()])
     with blas.one_thread():
         if earlier := fittings_of(options.pop("fitted", {}), "fitted"):
@@ -38,6 +39,11 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
             fitting = fit_chained(partial(_fit, spec, formula, options), data, earlier, options)
         else:
             fitting = _fit(spec, formula, options, data)
+    return warned(fitting)
+
+
+def warned(fitting: Fitting) -> Fit:
+    """The fit, after a warning of each of its problems."""
     for problem in fitting.problems:
         warn(problem)
     return Fit(fitting)
@@ -116,6 +122,7 @@ def logit(
     data: Any,
     *,
     event: Any = None,
+    trials: Any = None,
     cluster: Any = None,
     weights: Any = None,
     frequency: Any = None,
@@ -126,7 +133,8 @@ def logit(
     """Logistic regression.
 
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
-    the second. Other arguments are as for `linear`.
+    the second. With `trials`, a column of counts, the response is the number of events among them,
+    and a row is resampled whole. Other arguments are as for `linear`.
 
     Returns:
         The fit. Its coefficients are log odds ratios.
@@ -143,6 +151,7 @@ def probit(
     data: Any,
     *,
     event: Any = None,
+    trials: Any = None,
     cluster: Any = None,
     weights: Any = None,
     frequency: Any = None,
@@ -153,7 +162,8 @@ def probit(
     """Probit regression.
 
     The response is 0 and 1, booleans or two labels. `event` is the outcome modelled, by default
-    the second. Other arguments are as for `linear`.
+    the second. With `trials`, a column of counts, the response is the number of events among them,
+    and a row is resampled whole. Other arguments are as for `linear`.
 
     Returns:
         The fit. Its coefficients are in standard deviations of the latent error.
@@ -202,9 +212,10 @@ def poisson(
     fitted: Mapping[str, Fit] | None = None,
     missing: Missing = "drop",
 ) -> Fit:
-    """Poisson regression of counts, with a log link.
+    """Poisson regression of counts or other amounts that are not negative, with a log link.
 
-    The expected count is proportional to `exposure`. Other arguments are as for `linear`.
+    The expected response is proportional to `exposure`. If it is not whole, the errors are robust
+    by default. Other arguments are as for `linear`.
 
     Returns:
         The fit. Its coefficients are log rate ratios.

@@ -32,13 +32,13 @@ from bootjack.data.panels import (
     informative,
     split_formula,
 )
-from bootjack.data.responses import binary, categories, require_counts
+from bootjack.data.responses import binary, categories
 from bootjack.data.rows import Missing, Rows, by_group, keep_rows, resolve_options
 from bootjack.data.specs import Quantity, Spec, as_vector, bind, require_defined, resolve
 from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 
-Response: TypeAlias = Literal["number", "count", "binary", "category", "choice"]
+Response: TypeAlias = Literal["number", "count", "binary", "category", "ordered", "choice"]
 
 
 @dataclass(frozen=True)
@@ -176,6 +176,7 @@ def build_design(
     frequency: Spec = None,
     offset: Spec = None,
     exposure: Spec = None,
+    trials: Spec = None,
     missing: Missing = "drop",
 ) -> tuple[Design, Array]:
     """The design, and its float64 matrix, which is new and belongs to the caller.
@@ -185,7 +186,7 @@ def build_design(
     _check_options(formula, response, event, base, choice_set)
     source = as_source(data)
     specs = {"choice_set": choice_set, "cluster": cluster, "weights": weights}
-    specs |= {"frequency": frequency, "offset": offset, "exposure": exposure}
+    specs |= {"frequency": frequency, "offset": offset, "exposure": exposure, "trials": trials}
     options = resolve_options(source, specs)
     reserved = frozenset(c.name for q in options.values() if not q.given for c in q.columns)
     role: Role = "number" if response in ("number", "count") else "label"
@@ -211,10 +212,10 @@ def build_design(
     total = _total_offset({key: each.numbers(kept) for key, each in offsets.items()}, index)
 
     def code(sides: ParsedFormula, quantities: Sequence[Quantity]) -> tuple[Layout, Array]:
-        codings, values = _learn_factors(quantities, rows)
-        no_intercept = response == "choice" or bool(absorbed)
+        codings, values = learn_factors(quantities, rows)
+        no_intercept = response in ("choice", "ordered") or bool(absorbed)
         layout = lay_out(sides.terms, codings, len(index), absorb_intercept=no_intercept)
-        _require_enough_rows(len(layout.names), labels, outcome.name, rows)
+        require_enough_rows(len(layout.names), None if no_intercept else labels, outcome.name, rows)
         matrix = layout.matrix(values, len(index))
         if any(len(product) > 1 for _, product in layout.products):
             require_defined("an interaction", _row_sums(matrix), index)
@@ -304,8 +305,7 @@ def _code_response(
     if response in ("number", "count"):
         y = outcome.numbers(rows.kept)
         if response == "count":
-            remedy = "Correct those rows; for a rate, model the count and pass ⟦exposure=⟧"
-            require_counts(y, name, rows.units.index, remedy)
+            require(y >= 0, y, rows.units.index, f"{name!r} is negative", "Correct those rows")
         return y, None
     values = outcome.values(rows.kept)
     if (values == values[0]).all():
@@ -313,12 +313,28 @@ def _code_response(
             f"The response {name!r} is {listing(values[:1])} in every row that is used, so there "
             "is nothing to model. It needs at least two different outcomes."
         )
+    if response == "ordered":
+        _require_order(outcome, rows, values)
+        return categories(values, None, name=name)
     if response == "category":
         coded = outcome.evaluate(rows.kept) if base is None else None
         if isinstance(coded, Categories) and coded.contrasts is not None:
             base = values.categories[0]
         return categories(values, base, name=name)
     return binary(values, event, name=name)
+
+
+def _require_order(outcome: Quantity, rows: Rows, values: Any) -> None:
+    """Refuse labels that would be ranked by the alphabet."""
+    coded = outcome.evaluate(rows.kept)
+    if is_numbers(values) or (isinstance(coded, Categories) and coded.levels is not None):
+        return
+    if not (isinstance(values, pd.Categorical) and all(c.declared for c in outcome.columns)):
+        raise BootjackError(
+            f"{outcome.name!r} holds text, which has no order. Give its levels from lowest to "
+            f"highest, as in C({outcome.columns[0].name}, levels=['low', 'high']) ~ x"
+            "⟦, or make it a categorical|⟧."
+        )
 
 
 def _choice_sets(sets: Quantity, rows: Rows, y: Array) -> tuple[Codes, pd.Index]:
@@ -347,7 +363,7 @@ def _total_offset(parts: Mapping[str, Array], index: pd.Index) -> Array | None:
     return np.log(exposure) + parts.get("offset", 0.0)
 
 
-def _learn_factors(factors: Sequence[Quantity], rows: Rows) -> tuple[list[Coding], list[AnyArray]]:
+def learn_factors(factors: Sequence[Quantity], rows: Rows) -> tuple[list[Coding], list[AnyArray]]:
     codings, values, index, held = [], [], rows.units.index, 0
     for factor in factors:
         result = factor.evaluate(rows.kept)
@@ -360,7 +376,7 @@ def _learn_factors(factors: Sequence[Quantity], rows: Rows) -> tuple[list[Coding
     return codings, values
 
 
-def _require_enough_rows(n_terms: int, labels: tuple | None, name: str, rows: Rows) -> None:
+def require_enough_rows(n_terms: int, labels: tuple | None, name: str, rows: Rows) -> None:
     n_obs = rows.units.n_obs
     if labels is not None and len(labels) > 2:
         n_terms *= len(labels) - 1

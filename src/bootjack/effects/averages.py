@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,7 @@ from bootjack.data.units import Units
 from bootjack.effects.sums import Sums
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
+from bootjack.models.densities.scenarios import LawScenarios
 from bootjack.models.influence import per_unit
 from bootjack.models.means import Scenarios
 from bootjack.models.separation import Limit
@@ -153,7 +154,9 @@ class Averages:
             pieces = [(slice(0, n), np.zeros(n, np.intp), np.ones((blocks, 1, LANES), np.uint8))]
         else:
             pieces = runs(batch, n, self.units.cluster)
-        return self._sums.means(steps, pieces, self.slots, self.prior, self.counts)
+        traced = self.scenarios.family is None
+        means = cast(LawScenarios, self.scenarios).weighted_means if traced else self._sums.means
+        return means(steps, pieces, self.slots, self.prior, self.counts)
 
     def near(self, theta: Array, scale: float) -> tuple[Array, Array]:
         """The averages at a finite theta, and their gradients there by (average, coefficient).

@@ -20,7 +20,6 @@ from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.floors import Floors, Linearised, varies, with_floor
-from bootjack.models.glm import Glm
 from bootjack.models.solver.exact import NONE_STILL, Still
 from bootjack.models.solver.refits import Refits
 from bootjack.run.estimator import Estimator
@@ -113,7 +112,7 @@ class EffectEstimator(Estimator):
         """`stored` holds the parent's raw replicates."""
         self.terms, self.ratios = terms, ratios
         self.parent, self.stored, self.run = parent, stored, parent.run
-        self.glm = Glm(parent.model)  # other solutions refuse, so these are a Glm's too
+        self.glm = parent.fitting.glm  # other solutions refuse, so these are a Glm's too
         self.refits, self.floors = cast(Refits, parent.refits), cast(Floors, parent.floors)
         self.effects = Effects(self.refits, averages, compare)
         self.estimate = compare(averages.estimate[None])[0]
@@ -155,7 +154,7 @@ class EffectEstimator(Estimator):
         return steps
 
     def calibrations(self, draws: Array) -> list[Calibration]:
-        positive = self.ratios and not self.parent.model.problem.quadratic
+        positive = self.ratios and self.parent.model.problem.family.outcome != "number"
         span = "positive" if positive else "line"
         base = self.run.calibration(n_parameters=self.parent.model.rank, span=span)
         known = [
@@ -166,7 +165,7 @@ class EffectEstimator(Estimator):
             return known
         unstable = np.full(len(known), np.isinf(self.stored).any())
         floors = self.floors.of(self._terms, unstable)
-        separated = self.parent.model.limit.separated.size  # a resample cannot confirm that
+        separated = self.parent.model.ruled_out.size  # a resample cannot confirm that
         return [
             replace(each, boundary=NO_LIMITS)
             if separated and floor is None and not varies(value, column)

@@ -22,7 +22,6 @@ from bootjack.memo import cached_property
 from bootjack.models.choice import ChoiceSets, arrange
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
-from bootjack.models.means import Scenarios
 from bootjack.models.prediction import new_rows, row_weights
 from bootjack.run.resamples import repeated_rows
 from bootjack.run.terms import NoEffect, common_value
@@ -79,7 +78,9 @@ class _Builder:
             rows = repeated_rows(original.units)
             x, slots, counts = x[rows], slots[rows], counts[rows]
             changes = [change[rows] for change in changes]
-        scenarios = Scenarios.of(model, x, model.eta, changes, self.slopes, own=own)
+        scenarios = self.source.fitting.glm.scenarios.of(
+            model, x, model.eta, changes, self.slopes, own=own
+        )
         weights = model.problem.weights
         prior = weights if units.copies is None else weights / units.copies
         return Averages(scenarios, slots, prior, counts, units)
@@ -137,7 +138,7 @@ def curve_plan(source: Coefficients, variable: Variable, values: Sequence[Any]) 
 
 def _outcomes(fitting: Fitting) -> list[str]:
     """The prefix of the terms of each outcome."""
-    if not fitting.spec.by_category:
+    if not fitting.spec.shares:
         return [""]
     return [f"{category}:" for category in fitting.design.categories or ()]
 
@@ -304,7 +305,7 @@ def prediction_plan(
             "resampled with their units, and the average is for the population that those come "
             "from."
         )
-    scenarios, n = Scenarios.at(fitting.model, x, offsets), len(x)
+    scenarios, n = fitting.glm.scenarios.at(fitting.model, x, offsets), len(x)
     rows = ["average"] if average else row_names(index)
     terms = [label + row for label in labels for row in rows]
     if average:

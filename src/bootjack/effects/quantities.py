@@ -143,7 +143,8 @@ def ratios(boot: Replicates) -> Replicates:
             "odds ratio nor a rate ratio. Use ⟦effect(scale='ratio')|--effect --scale ratio⟧ for "
             "a ratio of averages."
         )
-    made = derive(boot, {term: _Exponential(term) for term in boot.names})
+    terms = boot.names if fitting.spec.by_category else fitting.design.terms
+    made = derive(boot, {term: _Exponential(term) for term in terms})
     notes = [CAUSAL]
     if "Intercept" in fitting.design.terms:
         notes.insert(0, f"An intercept gives the {name.lower()} where every other term is 0.")
@@ -224,7 +225,7 @@ def _carried_out(
         )
         draws = drawing.draw(source, 0, drawing.count_for(source, boot.n_resamples))
     notes = []
-    if parent.model.limit.separated.size:
+    if parent.model.ruled_out.size:
         undefined = np.isnan(source.estimate)
         notes = [_SEPARATED] * (not undefined.all()) + [_STEP] * int(undefined.any())
     return _retitled(Replicates.of(source, draws, boot.provenance), title, [*notes, *plan.notes])

@@ -61,7 +61,7 @@ class Sums:
         tiles = lanes.zeros((scenarios.outcomes, _TILE + 2, LANES))
         totals = lanes.zeros((blocks, len(self.slopes), int(slots.max()) + 1, LANES))
         sizes, (starts, *entries) = lanes.zeros((blocks, LANES)), self.lines
-        add_up, each = summing_for(model.problem.family), (len(starts) - 1) // n
+        add_up, each = summing_for(scenarios.family), (len(starts) - 1) // n
         for run, unit, weights in runs:
             changes = starts[run.start * each : run.stop * each + 1], *entries, self.slopes
             rows = slots[run], prior[run], counts[run], unit, weights

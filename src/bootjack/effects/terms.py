@@ -16,6 +16,7 @@ ALONE = -1  # in place of the average that a term is compared with
 
 _RANGES: dict[str, tuple[Span, float, float]] = {  # of an expected response
     "number": ("line", -math.inf, math.inf),
+    "positive": ("positive", 0.0, math.inf),
     "count": ("positive", 0.0, math.inf),
     "binary": ("unit", 0.0, 1.0),
     "category": ("unit", 0.0, 1.0),

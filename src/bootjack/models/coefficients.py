@@ -20,9 +20,8 @@ from bootjack.memo import cached_property
 from bootjack.models.fitting import Fitting
 from bootjack.models.floors import with_floor
 from bootjack.models.main_effects import main_effects
-from bootjack.models.model import Model, estimate
+from bootjack.models.model import Model
 from bootjack.models.solution import CoefficientFloors
-from bootjack.models.solver.refits import Refits
 from bootjack.models.solver.studentized import ReplicateErrors
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
@@ -102,7 +101,7 @@ class Coefficients(Estimator):
                 "Method 'studentized' has no standard error for dependent rows. Use "
                 "⟦method='auto'⟧."
             )
-        refits = Refits.of(self.model, run.units, exchangeable=run.sampler.exchangeable)
+        refits = self.fitting.glm.refits(run.units, exchangeable=run.sampler.exchangeable)
         errors = ReplicateErrors(refits, robust=not run.scheme.model_based)
         return errors.of_fit(), run.through(errors, 0, count) * run.sampler.spread
 
@@ -155,12 +154,7 @@ class Coefficients(Estimator):
             if run.units.copies is not None:
                 weights = weights / run.units.copies[rows]
             problem = replace(problem.rows(rows), weights=weights * units.n_obs / weights.sum())
-        basis = self.model.basis
-        rank, columns = np.array(basis.coordinates.shape) // problem.parts
-        x = problem.z @ basis.coordinates[:rank, :columns]
-        x[np.abs(x) < 100 * basis.rounding * np.abs(x).max(axis=(0, 1))] = 0  # keeps dummies exact
-        model = estimate(problem.family, x, problem.y, problem.offset, problem.weights, units.n_obs)
-        return self.fitting.with_model(model, units)
+        return self.fitting.with_model(self.model.refitted(problem, units.n_obs), units)
 
     def weights(self, i: int) -> pd.Series:
         weights, sets = super().weights(i), self.fitting.sets

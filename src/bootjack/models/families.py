@@ -7,7 +7,7 @@ predictor for each category but the last.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -16,12 +16,14 @@ from bootjack.arrays import Array
 from bootjack.compiled.functions import exp, inverse_mills
 from bootjack.compiled.jit import helper, inlined
 
+Outcome: TypeAlias = Literal["number", "positive", "binary", "count", "category"]
+
 
 @dataclass(frozen=True)
 class Family:
     """The law of a response given its linear predictor."""
 
-    outcome: Literal["number", "binary", "count", "category"]
+    outcome: Outcome
     mean: Callable[[Any], Any]
     """The expected response; for categories, the probability of each."""
     log_density: Callable[[Array, Array], Array]
@@ -40,6 +42,10 @@ class Family:
     """For one predictor, the mean at a finite eta and its derivative there. It takes packs too."""
     canonical: bool = True
     """Whether the link is the canonical one, so that the curvature does not depend on y."""
+    concave: bool = True
+    """Whether `log_density` is known to be concave in eta, and defined everywhere."""
+    simulates: bool = True
+    """Whether `draw` can be called."""
     least_squares: bool = False
     """Whether `log_density` is −(y − eta)² / 2, so that one Newton step is exact."""
     link: Callable[[Array], Array] | None = None

@@ -59,7 +59,8 @@ def clumping(model: Model, units: Units, events: Array) -> float:
         return float(totals @ totals / totals.sum())
     if model.problem.family.outcome != "count" or not events.any():
         return 1.0
-    return max(float(repeats @ (events - np.exp(model.eta[:, 0])) ** 2 / (repeats @ events)), 1.0)
+    dispersion = float(repeats @ (events - np.exp(model.eta[:, 0])) ** 2 / (repeats @ events))
+    return dispersion if model.problem.fractional else max(dispersion, 1.0)
 
 
 def design_effect(model: Model, units: Units) -> float:
@@ -69,7 +70,7 @@ def design_effect(model: Model, units: Units) -> float:
     weights[rows] = problem.weights[rows]
     kish = float(weights @ _per_copy(model, units) / weights.sum())
     if problem.family.outcome == "count":
-        return max(kish * clumping(model, units, problem.y), 1.0)
+        return max(kish * clumping(model, units, problem.y), 1e-300 if problem.fractional else 1.0)
     usual = np.bincount(problem.y[rows].astype(np.intp)).argmax()
     effect = kish * clumping(model, units, (problem.y != usual).astype(float))
     if units.cluster is not None:  # at worst, all of a cluster's rows agree
@@ -139,14 +140,15 @@ class FewEvents:
 
     @property
     def _exist(self) -> bool:
-        return not self.model.problem.quadratic or self._linear is not None
+        problem = self.model.problem
+        return self._linear is not None if problem.quadratic else problem.counts_events
 
     @cached_property
     def applies(self) -> bool:
         """Whether expected responses are shares or rates of events, which start from 0."""
         problem = self.model.problem
         if not problem.quadratic:
-            return True
+            return problem.family.outcome != "number"
         return self._linear is not None and problem.y.min() in (0, problem.y.max())
 
     @property

@@ -69,6 +69,11 @@ class Fitting:
         """The solver's record. A model that has none refuses."""
         return self.solution.linear_predictors()
 
+    @property
+    def glm(self) -> Glm:
+        """The solution that holds `model`."""
+        return self.solution if isinstance(self.solution, Glm) else Glm(self.model)
+
     @cached_property
     def terms(self) -> tuple[str, ...]:
         names = self.solution.names(self.design)
@@ -94,7 +99,9 @@ class Fitting:
         if quantiles := self.solution.quantiles:
             many = f"{len(quantiles)} quantiles from {min(quantiles)} to {max(quantiles)}"
             facts.append(many if quantiles[1:] else f"quantile {quantiles[0]}")
-        if design.categories is not None and self.sets is None:
+        if self.spec.response == "ordered":
+            facts.append(f"{self.options.get('link', 'logit')} link")
+        elif design.categories is not None and self.sets is None:
             role = "base" if self.spec.by_category else "event"
             facts.append(f"{role}: {design.response_name} = {design.categories[-1]}")
         if design.absorbed:
@@ -158,14 +165,19 @@ class Fitting:
 
     def with_model(self, model: Model, units: Units) -> "Fitting":
         """The same specification, fitted to other rows."""
-        return replace(self, solution=Glm(model), units=units)
+        return replace(self, solution=replace(self.glm, model=model), units=units)
 
     def default_vcov(self) -> str:
         if self.vcov is not None:
             return self.vcov
         if self.units.cluster is not None:
             return "cluster"
-        robust = self.spec.working or self.solution.quantiles or self.units.weights is not None
+        robust = (
+            self.spec.working
+            or self.solution.working
+            or self.solution.quantiles
+            or self.units.weights is not None
+        )
         return "hc1" if robust else "model"
 
     def covariance(self, vcov: str) -> Array:
@@ -212,6 +224,7 @@ class Fitting:
 
     def require_law(self) -> None:
         """Refuse a fit that is no law to draw responses from."""
+        self.solution.require_law()
         if self.solution.quantiles:
             raise BootjackError(
                 "A quantile regression states no law for the response, so it cannot be simulated. "

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from bootjack.models.choice import ChoiceSets, arrange
 from bootjack.models.equations import ScoreEquations
 from bootjack.models.few_events import design_effect
 from bootjack.models.floors import Floors
-from bootjack.models.means import means
+from bootjack.models.means import Scenarios, means
 from bootjack.models.model import Model, estimate
 from bootjack.models.solution import Solution, collinear, row_weights
 from bootjack.models.solver.basis import chunks
@@ -35,6 +35,7 @@ class Glm(Solution):
     """A family's likelihood at its maximum. `Solution` documents the methods."""
 
     model: Model
+    scenarios: ClassVar[type[Scenarios]] = Scenarios
 
     @classmethod
     def of(
@@ -72,6 +73,10 @@ class Glm(Solution):
         factors = tuple(codes[rows] for codes in model.factors)
         return Glm(replace(model, problem=problem.rows(rows), factors=factors))
 
+    @property
+    def working(self) -> bool:
+        return self.model.problem.fractional
+
     def covariance(self, units: Units, vcov: str) -> Array:
         model, known = self.model, np.isfinite(self.coef)
         functionals = np.where(known[:, None], model.functionals, np.nan)
@@ -83,15 +88,18 @@ class Glm(Solution):
         return Refits.of(self.model, units, exchangeable=exchangeable)
 
     def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
-        coef, names, limit = self.coef, np.array(terms), self.model.limit
+        return self._problems(terms, self.coef)
+
+    def _problems(self, terms: tuple[str, ...], coef: Array) -> tuple[str, ...]:
+        names, rows = np.array(terms), np.unique(self.model.ruled_out)
         aliased = np.isnan(self.model.functionals[:, 0])
         found = list(collinear(names[aliased]))
-        if limit.separated.size:
+        if rows.size:
             signs = (np.isposinf(coef), np.isneginf(coef), np.isnan(coef) & ~aliased)
             verdicts = zip(signs, ("+inf", "-inf", "undefined (NaN)"), strict=True)
             named = "; ".join(f"{listing(names[on])} {it}" for on, it in verdicts if on.any())
             found.append(
-                f"Separation: in {len(np.unique(limit.separated)):,} of the rows the model can "
+                f"Separation: in {len(rows):,} of the rows the model can "
                 f"rule an outcome out, so the likelihood has no finite maximum: {named}."
             )
         return tuple(found)
@@ -145,7 +153,7 @@ class Glm(Solution):
         )
 
     def means(self, x: Array, offset: Array) -> Array:
-        return means(self.model, self.model.limit, x, offset)
+        return means(self.model, self.model.limit, x, offset, self.scenarios)
 
     def draw(
         self, units: Units, rows: Codes | slice, rng: np.random.Generator, count: int

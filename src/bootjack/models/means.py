@@ -12,6 +12,7 @@ from scipy import sparse
 
 from bootjack.arrays import Array, Mask
 from bootjack.memo import cached_property
+from bootjack.models.families import Family
 from bootjack.models.limits import Tracks, Verdicts
 from bootjack.models.model import Model
 from bootjack.models.problem import ABSENT
@@ -59,6 +60,11 @@ class Scenarios:
         return cls.of(model, x, eta, [sparse.csr_array((n, lines * (p + 1)))], [False])
 
     @property
+    def family(self) -> Family | None:
+        """The family whose mean the rows have, if any has it."""
+        return self.model.problem.family
+
+    @property
     def outcomes(self) -> int:
         """The number of values that a row gives in each scenario."""
         return self.eta.shape[1] + (self.model.problem.family.outcome == "category")
@@ -85,13 +91,15 @@ class Scenarios:
     def values(self, limit: Limit, present: Mask | None = None) -> Array:
         """By (row, scenario, outcome); NaN where the data cannot tell, and 0 if not present."""
         out, judge = np.zeros((len(self.x), len(self.slopes), self.outcomes)), Verdicts(limit)
-        respond = _categories if self.outcomes > 1 else _one_predictor
         with np.errstate(all="ignore"):
             for rows, part in self._runs or [(slice(None), self)]:
                 base, moved = part._tracks(limit)
                 kept = slice(None) if present is None else np.flatnonzero(present[rows])
-                out[rows][kept] = respond(self, judge, base[kept], moved[kept])
+                out[rows][kept] = self._respond(judge, base[kept], moved[kept])
         return out
+
+    def _respond(self, judge: Verdicts, base: Tracks, moved: Tracks) -> Array:
+        return (_categories if self.outcomes > 1 else _one_predictor)(self, judge, base, moved)
 
     @cached_property
     def _runs(self) -> list[tuple[slice, "Scenarios"]]:
@@ -168,7 +176,8 @@ def _times(rate: Array, change: Array) -> Array:
 
 
 def _one_predictor(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: Tracks) -> Array:
-    family, slopes = scenarios.model.problem.family, scenarios.slopes
+    family, slopes = scenarios.family, scenarios.slopes
+    assert family is not None
     out = np.empty(moved.values.shape[:-1])
     if not slopes.all():
         out[:, ~slopes] = family.mean(judge(base + moved[:, ~slopes]))
@@ -216,12 +225,14 @@ def _categories(scenarios: Scenarios, judge: Verdicts, base: Tracks, moved: Trac
     return out
 
 
-def means(model: Model, limit: Limit, x: Array, offset: Array) -> Array:
+def means(
+    model: Model, limit: Limit, x: Array, offset: Array, kind: type[Scenarios] = Scenarios
+) -> Array:
     """By row, the expected response or each category's share; NaN where the data cannot tell.
 
     The rows x are in the user's coefficients, by (row, 1 or m, column); the offset is (rows, m).
     """
     if not len(x):
-        return model.problem.family.mean(model.problem.for_family(offset))
-    values = Scenarios.at(model, x, offset).values(limit)[:, 0]
+        return model.problem.family.mean(model.problem.for_family(model.eta[:0]))
+    values = kind.at(model, x, offset).values(limit)[:, 0]
     return values if values.shape[1] > 1 else values[:, 0]

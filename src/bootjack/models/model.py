@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bootjack.arrays import AnyArray, Array, Mask
+from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 from bootjack.models.families import Family
@@ -78,6 +78,19 @@ class Model:
             if small.any()
             else values
         )
+
+    @property
+    def ruled_out(self) -> Codes:
+        """The rows in which the fit rules out some outcome, with repeats."""
+        return self.limit.separated
+
+    def refitted(self, problem: Problem, n_obs: float) -> "Model":
+        """The same model on other rows or responses, which are given in this one's basis."""
+        basis = self.basis
+        rank, columns = np.array(basis.coordinates.shape) // problem.parts
+        x = problem.z @ basis.coordinates[:rank, :columns]
+        x[np.abs(x) < 100 * basis.rounding * np.abs(x).max(axis=(0, 1))] = 0  # keeps dummies exact
+        return estimate(problem.family, x, problem.y, problem.offset, problem.weights, n_obs)
 
     @property
     def rank(self) -> int:

@@ -21,7 +21,7 @@ def predict(fitting: Fitting, data: Any, offset: Any, exposure: Any) -> pd.Serie
     values = fitting.solution.predict(
         design, design.rows.frame if data is None else data, x, offsets
     )
-    if fitting.spec.by_category:
+    if fitting.spec.shares:
         return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
     if len(quantiles := fitting.solution.quantiles) > 1:
         return pd.DataFrame(values, index, pd.Index(quantiles, name="q"))
@@ -34,7 +34,7 @@ def new_rows(
 ) -> tuple[Array, Array, ChoiceSets | None, pd.Index]:
     """The arranged design and offset of some data, their choice sets and their index."""
     if exposure is not None and "exposure" not in fitting.spec.options:
-        raise BootjackError("⟦exposure=⟧ applies only to a Poisson model.")
+        raise BootjackError("⟦exposure=⟧ applies only to a model of counts.")
     if offset is not None and "offset" not in fitting.spec.options:
         raise BootjackError(f"A {fitting.spec.name} model has no offset.")
     sets = fitting.sets if data is None else choice_sets(fitting, data)

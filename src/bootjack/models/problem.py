@@ -46,6 +46,16 @@ class Problem:
         return self.family.least_squares
 
     @cached_property
+    def fractional(self) -> bool:
+        """Whether a law of counts is fitted to amounts, whose unit means nothing."""
+        return self.family.outcome == "count" and bool((self.y != np.floor(self.y)).any())
+
+    @property
+    def counts_events(self) -> bool:
+        """Whether the responses are single events, or counts of them that follow Poisson's law."""
+        return not (self.quadratic or self.fractional)
+
+    @cached_property
     def lengths(self) -> Array:
         """By row, the squared length of its z."""
         return np.einsum("ikj,ikj->i", self.z, self.z)

@@ -99,6 +99,19 @@ class Solution(ABC):
         """By the place of each endogenous regressor, the F of its first stage."""
         return {}
 
+    @property
+    def working(self) -> bool:
+        """Whether these responses cannot follow its law, so that only its mean is believed."""
+        return False
+
+    def require_law(self) -> None:
+        """Refuse, with the reason, if responses cannot be drawn from it."""
+        if self.working:
+            raise BootjackError(
+                "The response is not whole, so Poisson's law cannot have drawn it and the model "
+                "cannot be simulated. Bootstrap with ⟦scheme='case'⟧."
+            )
+
     def names(self, design: Design) -> tuple[str, ...]:
         """The names of the coefficients."""
         return design.terms
@@ -161,6 +174,10 @@ class Solution(ABC):
         self, units: Units, rows: Codes | slice, rng: np.random.Generator, count: int
     ) -> Array:
         """New responses for some rows, by (row, draw)."""
+        raise _lacks("law to draw responses from")
+
+    def draw_at(self, x: Array, offset: Array | None, columns: Array, rng: Any) -> Array:
+        """For a model with no `family`, a response at each of some new rows; NaN if unknown."""
         raise _lacks("law to draw responses from")
 
     def loglik(self, units: Units) -> float:

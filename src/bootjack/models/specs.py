@@ -4,7 +4,8 @@ The command's help reads this file, so it names the families and solvers without
 """
 
 import pkgutil
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from bootjack.interrupt import uninterrupted
@@ -58,6 +59,12 @@ class ModelSpec:
         """The keyword options of its function."""
         return (*self.own_options, "cluster", "weights", "frequency", "missing")
 
+    def given(self, options: Collection[str]) -> "ModelSpec":
+        """The model that these options make of it: with trials, a response counts its events."""
+        if "trials" not in options:
+            return self
+        return replace(self, response="count", law=None, factory=f"{_BY_DENSITY}:binomial")
+
     @cached_property
     def family(self) -> "Family":
         return _load(f"bootjack.models.families:{self.law}")
@@ -81,14 +88,14 @@ class ModelSpec:
         return self.response == "category"
 
     @property
+    def shares(self) -> bool:
+        """Whether a row's prediction is a chance for each category."""
+        return self.response in ("category", "ordered")
+
+    @property
     def normal_errors(self) -> bool:
         """Whether a response is its predictor plus an error whose variance is estimated."""
         return self.least_squares and not self.working
-
-    @property
-    def canonical(self) -> bool:
-        """Whether it is an exponential family with its canonical link."""
-        return self.law is not None and self.family.canonical and not self.working
 
 
 def _load(name: str) -> Any:
@@ -97,6 +104,7 @@ def _load(name: str) -> Any:
 
 
 _PANEL = "bootjack.models.panels.solution:LinearPanel.of"
+_BY_DENSITY = "bootjack.models.densities.factories"
 _BINARY = ("event", "offset")
 _SPECS = (
     ModelSpec(
@@ -126,12 +134,18 @@ _SPECS = (
         "Logistic regression.",
         "binary",
         "LOGIT",
-        _BINARY,
+        (*_BINARY, "trials"),
         ratio="Odds",
         mechanism="logit",
     ),
     ModelSpec(
-        "probit", "Probit", "Probit regression.", "binary", "PROBIT", _BINARY, mechanism="probit"
+        "probit",
+        "Probit",
+        "Probit regression.",
+        "binary",
+        "PROBIT",
+        (*_BINARY, "trials"),
+        mechanism="probit",
     ),
     ModelSpec(
         "multinomial",
@@ -152,6 +166,35 @@ _SPECS = (
         ratio="Rate",
         mechanism="poisson",
         panel_factory="bootjack.models.panels.solution:PoissonPanel.of",
+    ),
+    ModelSpec(
+        "negative_binomial",
+        "Negative binomial regression",
+        "Regression of counts that vary more than Poisson's law says.",
+        "count",
+        None,
+        ("exposure", "offset"),
+        ratio="Rate",
+        factory=f"{_BY_DENSITY}:negative_binomial",
+    ),
+    ModelSpec(
+        "gamma",
+        "Gamma regression",
+        "Regression of positive amounts, with a log link.",
+        "number",
+        None,
+        ratio="Mean",
+        factory=f"{_BY_DENSITY}:gamma",
+    ),
+    ModelSpec(
+        "ordered",
+        "Ordered regression",
+        "Ordered logit or probit, for ranked categories.",
+        "ordered",
+        None,
+        ("link", "offset"),
+        settings=("link",),
+        factory=f"{_BY_DENSITY}:ordered",
     ),
     ModelSpec(
         "choice",

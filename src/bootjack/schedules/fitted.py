@@ -12,16 +12,16 @@ from bootjack.arrays import Array, Codes, Seed
 from bootjack.data.copies import snapshot
 from bootjack.data.frames import as_source
 from bootjack.data.limits import MAX_COLUMNS, require_room
-from bootjack.data.specs import as_vector, resolve
+from bootjack.data.specs import Quantity, as_vector, resolve
 from bootjack.errors import BootjackError
 from bootjack.models.choice import arrange
 from bootjack.models.fitting import Fitting
 from bootjack.models.prediction import choice_sets
-from bootjack.probability import checks
+from bootjack.probability import checks, dist
 from bootjack.run.resamples import repeated_rows, rows_of
 from bootjack.schedules import Schedule, mechanisms
 from bootjack.schedules.fitted_columns import Columns
-from bootjack.schedules.variables import Mechanism, Values
+from bootjack.schedules.variables import Mechanism, Values, uniforms
 from bootjack.schemes.streams import choose_seed, generator
 
 
@@ -87,7 +87,9 @@ class Response:
         self.fitting, self.columns = simulator.fitting, simulator.columns
         design, table, options = self.fitting.design, self.columns.table, self.columns.options
         self.name = self.columns.response
-        named = [options[key] for key in ("weights", "cluster", "choice_set") if key in options]
+        named = [
+            options[key] for key in ("weights", "cluster", "choice_set", "trials") if key in options
+        ]
         named += [options[key] for key in design.offsets]
         parsed = {
             c.name: c.at(design.rows.kept) for c in design.rows.used if design.rows.source.owns(c)
@@ -103,6 +105,11 @@ class Response:
             self.weights = resolve(options["weights"], as_source(self.table), "number")
             self.weights.evaluate(None)  # learns any summary that the expression holds
             causes.append(self.weights)
+        self.trials = None
+        if "trials" in options:
+            self.trials = resolve(options["trials"], as_source(self.table), "number")
+            self.trials.evaluate(None)
+            causes.append(self.trials)
         names = [column.name for each in causes for column in each.columns]
         names += self.offsets.values()
         if self.fitting.sets is not None:
@@ -118,9 +125,20 @@ class Response:
     def __call__(self, values: Values, rng: np.random.Generator, n: int) -> Any:
         frame = pd.DataFrame(dict(values), pd.RangeIndex(n), copy=False)
         x, offset = self.fitting.design.encode(frame, **self.offsets)
-        by_shares = self.fitting.spec.family.outcome == "category"
-        y = (self._chosen if by_shares else self._drawn)(frame, x, offset, rng)
-        return self.columns.values(y, self.table[self.name].array)
+        spec, draw = self.fitting.spec, self._by_density
+        if spec.law is not None:
+            draw = self._chosen if spec.family.outcome == "category" else self._drawn
+        return self.columns.values(draw(frame, x, offset, rng), self.table[self.name].array)
+
+    def _by_density(
+        self, frame: pd.DataFrame, x: Array, offset: Array | None, rng: np.random.Generator
+    ) -> Any:
+        columns = np.empty((len(x), 0))
+        if self.trials is not None:
+            columns = checks.non_negative("trials", _replayed(self.trials, frame))[:, None]
+        y = self.fitting.solution.draw_at(x, offset, columns, _Inverting(rng))
+        self._require_known(y)
+        return y if self.fitting.spec.response == "number" else y.astype(np.int64)
 
     def _drawn(
         self, frame: pd.DataFrame, x: Array, offset: Array | None, rng: np.random.Generator
@@ -138,9 +156,9 @@ class Response:
         units = self.fitting.units
         if self.weights is None or units.weights is None:
             return 1.0
-        inputs = [frame[column.name].values for column in self.weights.columns]
-        values = self.weights.replay(inputs, None, partial(as_vector, self.weights.name))
-        values = checks.positive(f"The weight {self.weights.name!r}", values)
+        values = checks.positive(
+            f"The weight {self.weights.name!r}", _replayed(self.weights, frame)
+        )
         return values / np.average(units.weights, weights=units.frequency)
 
     def _chosen(
@@ -162,6 +180,27 @@ class Response:
                 "a term is undefined at their values, as log(0) is, or rests on a coefficient "
                 "that the data leave open. Set values that are like those of the data."
             )
+
+
+def _replayed(quantity: Quantity, frame: pd.DataFrame) -> Any:
+    inputs = [frame[column.name].values for column in quantity.columns]
+    return quantity.replay(inputs, None, partial(as_vector, quantity.name))
+
+
+class _Inverting:
+    """A generator that draws counts by inversion, so that each unit keeps its noise."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.rng, name)
+
+    def poisson(self, mean: Array) -> Any:
+        return dist.poisson(mean).ppf(uniforms(self.rng, len(mean)))
+
+    def binomial(self, trials: Codes, chance: Array) -> Any:
+        return dist.binomial(trials, chance).ppf(uniforms(self.rng, len(chance)))
 
 
 def _covariates(simulator: Simulator, table: pd.DataFrame, resample: bool) -> Mechanism:

@@ -18,7 +18,7 @@ from bootjack.data.specs import Quantity
 from bootjack.errors import BootjackError
 from bootjack.models.fitting import Fitting
 
-_COLUMN_OPTIONS = ("choice_set", "cluster", "weights", "frequency", "offset", "exposure")
+_COLUMN_OPTIONS = ("choice_set", "cluster", "weights", "frequency", "offset", "exposure", "trials")
 _Inverse = Callable[[Array], Array]
 _INVERSES: dict[str, Any] = {
     "I": np.positive,
@@ -125,6 +125,8 @@ def _values_of(option: str, fitting: Fitting) -> Any:
     design, units = fitting.design, fitting.design.rows.units
     if option in design.offsets:
         return design.offsets[option].numbers(design.rows.kept)
+    if option == "trials":
+        return design.rows.options[option].numbers(design.rows.kept)
     if option == "weights":
         return units.weights
     if option == "cluster":

@@ -22,6 +22,7 @@ METHODS = {
 }
 REACH = 9.0  # standard errors on each side; a normal log likelihood has then fallen by 40
 _WORKING = "The response is 0 or 1, so the normal likelihood is only a working likelihood."
+_AMOUNTS = "The response is not whole, so Poisson's likelihood is only a working likelihood."
 
 
 class ModelEvidence(Evidence):
@@ -34,14 +35,16 @@ class ModelEvidence(Evidence):
         model, spec, run = source.model, source.fitting.spec, source.run
         name = spec.title + (" with normal errors" if spec.normal_errors else "")
         exact = (
-            spec.canonical
+            model.problem.family.canonical
+            and not spec.working
             and run.scheme.simulates
             and not run.scheme.user_supplied
             and (spec.normal_errors or run.units.weights is None)
             and bool(np.isfinite(model.coef).all())
         )
         name = "normal working likelihood" if spec.working else name
-        self.joint = JointLikelihood(model, name, (_WORKING,) * spec.working, exact)
+        notes = (_WORKING,) * spec.working + (_AMOUNTS,) * source.fitting.solution.working
+        self.joint = JointLikelihood(model, name, notes, exact)
 
     def likelihood(self, j: int, cover: Array, method: str | None) -> Likelihood | None:
         joint = self.joint

@@ -27,6 +27,9 @@ def ratio_df(model: Model, index: int) -> float:
     if problem.quadratic:  # the residual variance shares the noise that equal rows would make
         shares = pull[:, 0] ** 2 / (copies @ pull[:, 0] ** 2)
         return 1 / max(float(copies @ shares**2) - 1 / n, 1 / n)
+    if not problem.family.simulates:  # the rows' own influences stand in for drawn ones
+        squares = (problem.slopes(model.limit.theta)[0] * pull).sum(axis=1) ** 2
+        return min(2 * float((copies @ squares) ** 2 / (copies @ squares**2)), n)
     rng, eta = np.random.default_rng(0), problem.for_family(model.eta)
     count, sums = min(max(SIMULATED // len(pull), 4), 200), np.zeros((2, len(pull)))
     for _ in range(count):

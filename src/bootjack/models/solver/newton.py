@@ -4,6 +4,7 @@ Arrays are by (block, coefficient, lane), and the fit to the full data is a batc
 decision reads another block, so an answer does not depend on how the blocks are batched.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,8 +13,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from bootjack import interrupt
-from bootjack.arrays import Array, Mask
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.models.problem import Problem
+from bootjack.models.solver.ascent import climb
 
 RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat directions
 ACCURACY = 5e-6  # standard errors
@@ -53,7 +55,7 @@ def _along(lanewise: Array | Mask) -> Array:
     return lanewise[:, None]  # type: ignore[return-value]
 
 
-def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Array, Mask]:
+def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Array, Codes, Mask]:
     """Safeguarded Newton steps, until the squared Newton decrement is under the tolerance.
 
     Under separation that is far out along the direction in which the likelihood keeps rising.
@@ -101,7 +103,7 @@ class StepRules:
 
 def quasi_newton(
     objective: Batched, theta: Array, problem: Problem, rules: StepRules
-) -> tuple[Array, Mask]:
+) -> tuple[Array, Codes, Mask]:
     """Undamped steps from near the maximum, on old Hessians and in single precision.
 
     A block turns to double precision when one more step should finish all its lanes. Such a step
@@ -191,8 +193,26 @@ class Single:
         return step.reshape(gradient.shape)
 
     def maximise(self, start: Array) -> tuple[Array, bool]:
+        if not self.problem.family.concave:
+            return self._climb(start)
         theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem)
         return theta.ravel(), bool(converged.item())
+
+    def _climb(self, start: Array) -> tuple[Array, bool]:
+        problem = self.problem
+        along = np.eye(len(start)) if self.directions is None else self.directions
+        if not along.size:
+            return start, True
+
+        def surface(which: Codes, moves: Array) -> tuple[Array, Array, Array]:
+            theta = start + along @ moves[0]
+            gradient, hessian = problem.derivatives(theta)
+            value = np.array([problem.log_likelihood(theta)])
+            return value, gradient[None] @ along, along.T @ hessian[None] @ along
+
+        radius = 2 * math.sqrt(problem.weights.sum())  # moves the predictors by about 2
+        moves, level, _ = climb(surface, np.zeros((1, along.shape[1])), radius)
+        return start + along @ moves[0], bool(level[0])
 
 
 def solve(hessian: Array, right: Array) -> Array:
