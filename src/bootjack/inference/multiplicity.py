@@ -17,10 +17,6 @@ ADJUSTMENTS = {
     "holm": "Holm's method",
     "fdr": "Benjamini and Hochberg's false discovery rate",
 }
-_COUNTED = 25  # replicates in a tail: fewer show too little of how often two terms' tails coincide
-_FEWEST = (
-    499  # replicates: with fewer, such a tail is over 5% of them, and overlaps more than a far one
-)
 _MOST_UNDEFINED = 0.01  # a share of a term's replicates; with more, the rest misstate its tails
 
 
@@ -45,19 +41,23 @@ def step_down(p: Array, draws: Array, known: Sequence[Calibration], sides: Seque
     replicates do not show its tails counts as one more, as in Bonferroni's rule.
     """
     order, size = np.argsort(p, kind="stable"), len(draws)
-    nearest, counts = np.full(size, math.inf), np.empty(len(p))
+    nearest, steps = np.full(size, math.inf), np.empty(len(p))
     simulated = others = 0
     for step, j in reversed(list(enumerate(order))):
-        if _shows_tails(draws[:, j], known[j]):
+        from_replicates = not (known[j].scheme in SPREAD_ONLY or edge_rule(known[j]))
+        if from_replicates and np.isnan(draws[:, j]).mean() <= _MOST_UNDEFINED:
             np.minimum(nearest, _depths(draws[:, j], sides), out=nearest)
             simulated += 1
         else:
             others += 1
-        depth = max(math.floor(p[j] * size / len(sides)), _COUNTED)
-        overlap = np.count_nonzero(nearest <= depth) / min(depth * len(sides), size)
-        resolved = p[j] * size >= 1 and size >= _FEWEST
-        counts[step] = max(others + (min(overlap, simulated) if resolved else simulated), 1)
-    return _rising(p[order] * counts, order)
+        depth, count = math.floor(p[j] * size / len(sides)), float(simulated)
+        if depth:  # a further tail than the replicates reach may overlap less than theirs
+            count = min(np.count_nonzero(nearest <= depth) / min(depth * len(sides), size), count)
+        # An interpolated quantile leaves one replicate more beyond it than its level says, which
+        # is little for one term but adds up over many.
+        slack = min(len(sides) / (size + 1), p[j]) * from_replicates
+        steps[step] = p[j] + (p[j] + slack) * max(count + others - 1, 0)
+    return _rising(steps, order)
 
 
 def past_the_replicates(
@@ -75,11 +75,6 @@ def _rising(steps: Array, order: Codes) -> Array:
     out = np.empty(len(steps))
     out[order] = np.minimum(np.maximum.accumulate(steps), 1)
     return out
-
-
-def _shows_tails(column: Array, known: Calibration) -> bool:
-    simulated = not (known.scheme in SPREAD_ONLY or edge_rule(known) or known.floor)
-    return simulated and np.isnan(column).mean() <= _MOST_UNDEFINED
 
 
 def _depths(column: Array, sides: Sequence[int]) -> Array:
