@@ -143,6 +143,14 @@ def test_a_lift_of_few_events_is_not_certain():
     assert np.isnan(lift_of_counts(0, 0)["p_value"])
 
 
+def test_lifts_of_heavy_tailed_revenue_reject_at_about_their_level():
+    rng = np.random.default_rng(5)
+    revenue = (rng.random((800, 400)) < 0.2) * rng.lognormal(0, 1.5, (800, 400))
+    asked = {"compare": np.arange(800) % 2, "contrast": "lift", "n_resamples": 499, "rng": 1}
+    lifts = bj.bootstrap(revenue, "mean", **asked).summary().query("contrast == 'lift'")
+    assert 0.025 < ((lifts["conf_low"] > 0) | (lifts["conf_high"] < 0)).mean() < 0.075
+
+
 def test_a_base_that_may_be_zero_gives_no_limits():
     noise = np.random.default_rng(1).normal(size=100)
     y = np.concatenate([noise - noise.mean() + 0.05, noise + 3])

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bootjack.arrays import Array
-from bootjack.inference.auto import FEW_DF, RANGES
-from bootjack.inference.boundary import Student, Tabulated
+from bootjack.inference.auto import FEW_DF, FEW_EVENTS, RANGES
+from bootjack.inference.boundary import Rate, Student, Tabulated
 from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.run.run import Run
@@ -46,12 +46,13 @@ def calibrations(
             pair = list(term.parents)
             parents = Parents(estimate[pair], draws[:, pair], [found[k] for k in pair])
             domains = run.sampler.kind == "case" and not evaluator.sample.by_group
+            own = [counted[k] for k in pair if k in counted]
             if term.contrast.divides:
+                parents = _beyond_few_events(parents, own)
                 signed = not term.columns or pool(term.columns[0]).least < 0
                 parents = _as_domains(term, table, parents) if domains else parents
                 known = _of_quotient(term.contrast, parents, known, signed=signed)
             else:
-                own = [counted[k] for k in pair if k in counted]
                 known = _of_difference(term, parents, own, known)
                 known = _of_domains(term, table, parents, known) if domains else known
         elif term.statistic is None:
@@ -157,6 +158,24 @@ def _of_quotient(
         if isinstance(own := getattr(known, field), Tabulated)
     }
     return replace(known, span=contrast.span, **limits)
+
+
+def _beyond_few_events(parents: Parents, counted: Sequence[counts.Counted]) -> Parents:
+    """Without the floors that events of uneven size give, if each group has enough events.
+
+    Those allow for a long tail that a group may have missed, most of which cancels in a quotient:
+    with them, A/A tests of revenue at 5% rejected under 2% of the time, and without them about 4%.
+    """
+    own = parents.calibrations
+    if len(counted) < 2 or not any(isinstance(each.floor, Rate) for each in own):
+        return parents
+    for term in counted:
+        group = term.group
+        events = group.copies @ (group.totals(term.columns[0] != 0) > 0)
+        if events * group.independence * group.kish() / group.repeats.sum() < FEW_EVENTS:
+            return parents
+    own = [replace(each, floor=None) if isinstance(each.floor, Rate) else each for each in own]
+    return replace(parents, calibrations=own)
 
 
 def _as_domains(term: StatisticTerm, table: Table, parents: Parents) -> Parents:

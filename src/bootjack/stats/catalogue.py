@@ -194,6 +194,13 @@ def winsorized_mean(column: Any = None, *, trim: float = 0.1) -> Statistic:
 
     Each group has its own caps, and they are found afresh in every replicate.
 
+    Args:
+        column: A name, an expression or a value for each row; or a list of names.
+        trim: The share that is capped at each end.
+
+    Returns:
+        A statistic for `bj.bootstrap`.
+
     Examples:
         >>> bj.bootstrap([0, 2, 3, 7, 99], bj.stats.winsorized_mean(trim=0.2)).estimate.item()
         4.2
