@@ -119,6 +119,12 @@ class Plane:
         return float(np.median(off) if off.size else np.linalg.norm(self.theta)) or 1.0
 
     @cached_property
+    def middle(self) -> float:
+        """The median residual."""
+        weights = self.points.weights
+        return float(np.quantile(self.residuals, 0.5, weights=weights, method="inverted_cdf"))
+
+    @cached_property
     def jittered(self) -> Array:
         noise = np.random.default_rng(0).uniform(-self.q, 1 - self.q, len(self.residuals))
         return self.residuals + _JITTER * self.scale * noise

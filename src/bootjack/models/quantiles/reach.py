@@ -15,9 +15,10 @@ from bootjack.inference.calibration import Calibration
 from bootjack.models.influence import per_unit
 from bootjack.models.quantiles.planes import Plane, Points
 
-_PLENTY = 30  # rows beyond the plane, or clusters: with so many, Student's t is nearly normal
+_PLENTY = 30  # rows beyond the plane: with so many, Student's t is nearly normal
 _CARRYING = 0.1  # of the typical pull on a quantity, from which a row is said to carry it
 _ONE_SIDED = 0.25  # rows that pull one way count only if they have this share of the others' pull
+_SIDED, _FEWEST = 4, 4  # chosen by simulation, with skewed covariates and with clusters
 _LEAST = 1e-300  # a reach of 0 would mean that none is known
 ALONE = 1 - 1e-6  # a leverage of 1, to within rounding
 
@@ -33,23 +34,25 @@ def calibrated(
     """For some combinations of theta. The scheme treats `together` units as one."""
     points, q = plane.points, plane.q
     whole = _effective(points, units, np.ones(units.n_rows, bool))
-    most = _PLENTY if units.cluster is not None else int(_PLENTY / min(q, 1 - q))
-    shares = np.sort(per_unit(leverage(points), units))[-most:]
-    even = shares.sum() < ALONE and whole * min(q, 1 - q) > 2 * _PLENTY
+    plenty = int(_PLENTY / min(q, 1 - q))
+    ample = units.cluster is None and whole > plenty
+    ample = ample and np.sort(per_unit(leverage(points), units))[-plenty:].sum() < ALONE
     found = []
     for functional in functionals:
-        rows, n_units = {1: whole / 2, -1: whole / 2}, base.n_units
-        if not even and np.isfinite(functional).all():
+        rows, n_units = {1: whole, -1: whole}, base.n_units
+        if not ample and np.isfinite(functional).all() and functional.any():
             pulls = points.weights * (points.z @ functional)
             totals = {side: (side * pulls).clip(min=0).sum() for side in rows}
-            sides = [side for side in rows if totals[side] > _ONE_SIDED * totals[-side]]
-            rows = {side: whole / len(sides) for side in sides}
-            for side in sides:
+            rows = {side: whole for side in rows if totals[side] > _ONE_SIDED * totals[-side]}
+            for side in rows:
                 if (cell := _cell(points, units, side * pulls)) is not None:
                     rows[side] = _effective(points, units, cell)
-                    if units.cluster is not None and n_units is not None:
-                        clusters = len(np.unique(units.cluster[cell]))
-                        n_units = min(n_units, clusters + base.n_strata - 1)
+                    n_units = _among_clusters(n_units, units, cell, base.n_strata)
+            if n_units is not None:
+                n_units = min(n_units, _degrees_of_freedom(pulls, units, q) + base.n_strata)
+            if units.cluster is not None:
+                effect = _design_effect(plane, units, pulls)
+                rows = {side: count / effect for side, count in rows.items()}
         low = high = _LEAST
         for side, count in rows.items():
             count /= together**0.5  # far values of a series come in shorter runs than its blocks
@@ -57,6 +60,32 @@ def calibrated(
             low, high = max(low, over), max(high, under)
         found.append(replace(base, kind="quantile", reach=(low, high), n_units=n_units))
     return found
+
+
+def _degrees_of_freedom(pulls: Array, units: Units, q: float) -> int:
+    """Satterthwaite's count of the units behind a variance, cut by how rare the far side is."""
+    repeats = 1 if units.frequency is None else units.frequency
+    shares = per_unit((pulls / np.abs(pulls).max()) ** 2 / repeats, units)
+    counted = shares if units.copies is None else shares * units.copies
+    return max(round(counted.sum() ** 2 / (counted @ shares) * _SIDED * min(q, 1 - q)), _FEWEST)
+
+
+def _among_clusters(n_units: int | None, units: Units, cell: Mask, n_strata: int) -> int | None:
+    """The units, or the fewer clusters that have rows in a cell."""
+    codes = [way.cluster[cell] for way in units.ways if way.cluster is not None]
+    counts = [np.count_nonzero(np.bincount(each)) + n_strata - 1 for each in codes]
+    return None if n_units is None else int(min([n_units, *counts]))
+
+
+def _design_effect(plane: Plane, units: Units, pulls: Array) -> float:
+    """How many rows of a cluster are worth one independent row.
+
+    It is judged at the residuals' median, since a sample that lacks a tail hides that tail's.
+    """
+    scores = pulls * np.sign(plane.residuals - plane.middle)
+    alone = scores @ (scores if units.frequency is None else scores / units.frequency)
+    pooled = max(np.square(way.totals(scores)).sum() for way in units.ways)
+    return max(float(pooled / alone), 1.0) if alone else 1.0
 
 
 def _cell(points: Points, units: Units, pulls: Array) -> Mask | None:
