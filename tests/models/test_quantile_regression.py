@@ -87,7 +87,7 @@ def test_the_fit_agrees_with_quantreg():
 def test_the_sandwich_is_powells():
     """R: summary(rq(foodexp ~ income, 0.25, engel), se = "ker")."""
     fit = bj.quantile_regression("foodexp ~ income", pd.read_csv("examples/data/engel.csv"), q=0.25)
-    assert_allclose(fit.summary("hc0")["std_error"], [24.1639194919,  0.0295488223], rtol=1e-6)
+    assert_allclose(fit.summary("hc0")["std_error"], [24.1639194919, 0.0295488223], rtol=1e-6)
 
 
 @pytest.mark.parametrize("response", ["y", "count"])
@@ -97,7 +97,9 @@ def test_among_equal_fits_a_replicate_is_the_one_that_a_new_fit_gives(response):
         rows = boot.resample(i)
         a, b = rows.groupby("g")[response].agg(np.quantile, 0.5, method="inverted_cdf")
         assert_allclose(boot.replicates.iloc[i], [a, b - a], atol=1e-12)
-        assert_allclose(bj.quantile_regression(f"{response} ~ g", rows).coef, [a, b - a], atol=1e-12)
+        assert_allclose(
+            bj.quantile_regression(f"{response} ~ g", rows).coef, [a, b - a], atol=1e-12
+        )
 
 
 def test_on_tied_data_no_rounding_passes_for_an_effect():

@@ -1,5 +1,6 @@
 """The bootstrap of statistics."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -9,9 +10,11 @@ from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.data.rows import Missing
+from bootjack.data.statsmodels import is_result
 from bootjack.data.stored import opened
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
+from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
 from bootjack.schemes import Scheme
 from bootjack.stats.estimator import Statistics
@@ -91,6 +94,8 @@ def bootstrap(
         >>> bj.bootstrap([2, 3, 5, 7, 13], ["mean", "median"], rng=1).estimate.tolist()
         [6.0, 5.0]
     """
+    if is_result(data):
+        return _of_result(**locals())
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
     request = StatisticsRequest.of(statistic, compare, missing, std_error, paired, **options)
     request = request.arranged(by, base, contrast)
@@ -112,3 +117,20 @@ def bootstrap(
             "checkpoint": checkpoint,
         }
         return launch(source, source.provenance, **counts)
+
+
+def _of_result(data: Any, cluster: Any, **given: Any) -> Bootstrap:
+    """The bootstrap of a statsmodels result, given every argument of `bootstrap`."""
+    with uninterrupted():
+        from bootjack.api.fit import Fit
+        from bootjack.api.from_others import from_statsmodels
+
+    defaults = inspect.signature(bootstrap).parameters
+    for name in sorted(given.keys() - inspect.signature(Fit.bootstrap).parameters.keys()):
+        value, default = given.pop(name), defaults[name].default
+        if type(value) is not type(default) or value != default:
+            raise BootjackError(
+                f"A statsmodels result has its own rows and coefficients, so it cannot honour "
+                f"{name}=. Leave that out. For functions of the coefficients, use derive()."
+            )
+    return from_statsmodels(data, cluster=cluster).bootstrap(**given)
