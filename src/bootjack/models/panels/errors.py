@@ -1,6 +1,6 @@
 """Sandwiches for a regression beside absorbed effects, and what few units do to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.families import NORMAL
-from bootjack.models.few_units import FEW_UNITS, FewUnits
+from bootjack.models.few_units import FEW_UNITS, FewUnits, widest_way
 from bootjack.models.model import Model
 from bootjack.models.panels.factors import Factors, is_nested
 from bootjack.models.problem import Problem
@@ -80,6 +80,14 @@ class Regression:
         if units.weights is not None:  # a heavy unit has more of the variance than of the fit
             leverage = leverage * max(units.weights.max() / units.weights.mean(), 1)
         return bool(leverage.max() > 1 / FEW_UNITS)
+
+    def few_errors(self, residuals: Array, gradients: Array) -> tuple[Array, Array]:
+        """CR2 errors and their degrees of freedom; NaN where units are many in each way."""
+        ways = [replace(self, units=way) for way in self.units.crossed] or [self]
+        found = [
+            way.few_units(residuals).errors(way.padded(gradients)) for way in ways if way.few
+        ]
+        return widest_way(found or [(np.full(len(gradients), np.nan),) * 2])
 
     def few_units(self, residuals: Array) -> FewUnits:
         """CR2 for some residuals. Its gradients are those of `padded`."""

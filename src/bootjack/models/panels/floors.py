@@ -39,9 +39,8 @@ class PanelFloors:
         """The floors of some combinations of theta, which unless `fixed` vary with the sample."""
         regression, known = self.regression, np.isfinite(estimates) & gradients.any(axis=1)
         errors, df = np.full((2, len(gradients)), np.nan)
-        if regression.few and not self.model_based:
-            few = regression.few_units(self.fit.residuals)
-            errors[known], df[known] = few.errors(regression.padded(gradients[known]))
+        if not self.model_based and known.any():
+            errors[known], df[known] = regression.few_errors(self.fit.residuals, gradients[known])
         floors: list[Boundary | None] = [None] * len(estimates)
         for j in np.flatnonzero(known).tolist():
             value, gradient = float(estimates[j]), gradients[j]
