@@ -100,8 +100,20 @@ _TWO_WAY = "y ~ a + b + c | unit + year"
 JOBS = {  # the model, formula, units, what is resampled, and the target
     "Unit and year effects, 1,000 units": ("linear", _TWO_WAY, 1000, "unit", 100),
     "Unit and year effects, 100,000 units": ("linear", _TWO_WAY, 100_000, "unit", 100),
-    "3,000 units crossed with 1,000 firms": ("linear", "y ~ a + b + c | unit + firm", 3000, "unit", 5),
-    "Poisson, unit and year effects, 1,000 units": ("poisson", "count ~ a + b + c | unit + year", 1000, "unit", 5),
+    "3,000 units crossed with 1,000 firms": (
+        "linear",
+        "y ~ a + b + c | unit + firm",
+        3000,
+        "unit",
+        5,
+    ),
+    "Poisson, unit and year effects, 1,000 units": (
+        "poisson",
+        "count ~ a + b + c | unit + year",
+        1000,
+        "unit",
+        5,
+    ),
     "An instrument, 3,000 rows": ("linear", "y ~ a + b | x ~ c", 300, "row", 40),
 }
 
@@ -117,4 +129,8 @@ def panels(wanted):
 
 def panel_memory():
     peak = float(subprocess.check_output([sys.executable, "-c", _MEMORY]))
-    yield "Peak memory: unit and year effects, 10⁷ rows, 10⁶ units", f"{peak:.2f}× the data", "under 3"
+    yield (
+        "Peak memory: unit and year effects, 10⁷ rows, 10⁶ units",
+        f"{peak:.2f}× the data",
+        "under 3",
+    )

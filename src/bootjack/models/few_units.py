@@ -219,6 +219,11 @@ class EitherWay:
         return any(way.possible for way in self.ways)
 
     def errors(self, gradients: Array) -> tuple[Array, Array]:
-        errors, df = np.stack([way.errors(gradients) for way in self.ways], axis=1)
-        widest = np.nan_to_num(errors * special.stdtrit(df, 0.975), nan=-1).argmax(axis=0)
-        return widest.choose(errors), widest.choose(df)
+        return widest_way([way.errors(gradients) for way in self.ways])
+
+
+def widest_way(found: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """By quantity, whichever error and degrees of freedom give the widest interval."""
+    errors, df = np.stack(found, axis=1)
+    widest = np.nan_to_num(errors * special.stdtrit(df, 0.975), nan=-1).argmax(axis=0)
+    return widest.choose(errors), widest.choose(df)

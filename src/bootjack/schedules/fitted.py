@@ -45,6 +45,11 @@ class Simulator:
     """Draws data sets from a fit. Its units are the model's rows: in a choice model, the sets."""
 
     def __init__(self, fitting: Fitting) -> None:
+        if fitting.design.has_parts:
+            raise BootjackError(
+                "A fit with absorbed effects or instruments is no schedule to draw data from. "
+                "Write the factors as C(group), or state the schedule with bj.Schedule."
+            )
         fitting.require_law()
         self.fitting, self.columns = fitting, Columns.of(fitting)
 

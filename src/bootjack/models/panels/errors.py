@@ -84,9 +84,7 @@ class Regression:
     def few_errors(self, residuals: Array, gradients: Array) -> tuple[Array, Array]:
         """CR2 errors and their degrees of freedom; NaN where units are many in each way."""
         ways = [replace(self, units=way) for way in self.units.crossed] or [self]
-        found = [
-            way.few_units(residuals).errors(way.padded(gradients)) for way in ways if way.few
-        ]
+        found = [way.few_units(residuals).errors(way.padded(gradients)) for way in ways if way.few]
         return widest_way(found or [(np.full(len(gradients), np.nan),) * 2])
 
     def few_units(self, residuals: Array) -> FewUnits:
