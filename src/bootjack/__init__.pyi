@@ -41,6 +41,7 @@ from .models.specs import MODELS as MODELS
 from .probability import Box as Box
 from .probability import dist as dist
 from .reports.tables import ResultTable as ResultTable
+from .run.selection import matching_terms as matching_terms
 from .saving.files import require_output as require_output
 from .schedules import Schedule as Schedule
 from .schedules import mechanisms as mechanisms

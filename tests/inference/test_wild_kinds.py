@@ -91,3 +91,35 @@ def test_a_joint_test_has_no_sides_and_knows_its_terms():
         fit.wild_test(["x", "w"], alternative="less")
     with pytest.raises(bj.BootjackError, match="Unknown tested term 'w'"):
         fit.wild_test("x", {"w": 1})
+
+
+@pytest.mark.parametrize("cluster", ["g", "g + t", None])
+@pytest.mark.parametrize("terms", ["x", ["x", "w"]])
+def test_absorbed_effects_give_what_dummies_give(cluster, terms):
+    one, two = (
+        bj.linear(f"y ~ x + w {effects}", D, cluster=cluster, weights="size").wild_test(
+            terms, 0.1, n_resamples=199, rng=1
+        )
+        for effects in ("| g + t", "+ C(g) + C(t)")
+    )
+    assert one.p_value == two.p_value
+    assert_allclose([one.conf_low, one.conf_high], [two.conf_low, two.conf_high], rtol=1e-6)
+
+
+@pytest.mark.parametrize("instruments", [["z"], ["z", "z2"]])
+def test_instruments_give_the_anderson_rubin_test(instruments):
+    fit = bj.linear(f"y ~ w | dose ~ {' + '.join(instruments)}", D, cluster="g")
+    test, z = fit.wild_test("dose", 0.2), np.column_stack([D[instruments], X[:, 1:]])
+
+    def reduced_form(null):
+        return refitted(D.y - null * D.dose, z, [0] * len(instruments))
+
+    assert test.p_value == reduced_form(0.2)
+    assert reduced_form(test.conf_high - 1e-6) > 0.05 >= reduced_form(test.conf_high + 1e-6)
+    assert any("strong instruments" in note for note in fit.wild_test("w").notes)
+
+
+@pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
+def test_a_useless_instrument_gives_no_limits():
+    test = bj.linear("y ~ 1 | dose ~ x", D, cluster="g").wild_test("dose")
+    assert (test.conf_low, test.conf_high) == (-np.inf, np.inf)

@@ -10,7 +10,7 @@ from typing import Any
 import bootjack as bj
 from bootjack.cli import output, paper, readings, tables, terminal
 from bootjack.cli.files import check_outputs
-from bootjack.cli.request import DERIVED, OF_THE_FIT, Analysis, Request, parsed
+from bootjack.cli.request import DERIVED, OF_THE_FIT, Analysis, Request
 from bootjack.cli.resampling import connected, scheme_of
 
 _REHEARSED = (  # the options that can prove wrong only when there are replicates to read
@@ -71,7 +71,7 @@ def _check(boot: bj.Bootstrap, request: Request) -> None:
     tables.require_terms(list(request.nulls), subjects + tested, "--null")
     tables.require_terms([request.plot_term], subjects, "--plot-term")
     for text in request.wild_test or ():
-        parsed(boot.select, tables.summed(text, boot.terms), "--wild-test")
+        tables.named(boot.terms, [text], "--wild-test")
     if request.test:
         tables.joint_test(boot, request)
     boot = tables.selected(boot, request)

@@ -234,7 +234,8 @@ SECTIONS = {
         Option("--wald", None, "The model's own table, with its p-values and log likelihood.",
                "model", clashes=_TWO_SIDED),
         Option("--wild-test", "TERM", "The wild cluster test, with the null imposed; of several at "
-               "once for 'a + b' or 'lead*'. May be repeated.", "model", repeats=True, clashes="simultaneous strata"),
+               "once for 'a + b' or 'lead*'. May be repeated.", "model", repeats=True,
+               clashes="simultaneous strata"),
         Option("--side-by-side", None, "Model, robust, parametric, case and jackknife intervals.",
                "model", clashes=f"{_TWO_SIDED} strata scheduler"),
         Option("--coverage", None, "How often the intervals cover, if the fitted model is right.",

@@ -43,7 +43,7 @@ def flag(name: str) -> str:
     return OPTIONS[name].flag
 
 
-def parsed(parse: Callable[[Any], Any], text: Any, option: str) -> Any:
+def parsed(parse: Callable[[str], Any], text: str, option: str) -> Any:
     """What the library makes of an option's text. An error names the option."""
     try:
         return parse(text)

@@ -8,7 +8,7 @@ from typing import Any
 
 import bootjack as bj
 from bootjack.cli.options import UNNAMED
-from bootjack.cli.request import INTERVALS, Request, parsed
+from bootjack.cli.request import INTERVALS, Request
 from bootjack.errors import BootjackError, listing, unknown
 
 
@@ -29,13 +29,14 @@ def require_terms(names: Sequence[str | None], boots: Sequence[bj.Bootstrap], op
             raise unknown(f"term for {option}", name, terms)
 
 
-def summed(text: str, terms: Sequence[str]) -> list[str]:
-    """A term, or the terms of a sum such as 'a + b'."""
-    return [text] if text in terms else text.split(" + ")
+def named(terms: Sequence[str], texts: Sequence[str], option: str) -> list[str]:
+    """The terms that some names, patterns or sums such as 'a + b' stand for."""
+    patterns = [part for text in texts for part in ([text] if text in terms else text.split(" + "))]
+    return bj.matching_terms(terms, patterns, kind=f"term for {option}")
 
 
 def selected(boot: bj.Bootstrap, request: Request) -> bj.Bootstrap:
-    return parsed(boot.select, request.select, "--select") if request.select else boot
+    return boot.select(named(boot.terms, request.select, "--select")) if request.select else boot
 
 
 def _nulls(terms: Sequence[str], given: Mapping[str | None, float]) -> dict[str, float]:
@@ -43,9 +44,8 @@ def _nulls(terms: Sequence[str], given: Mapping[str | None, float]) -> dict[str,
 
 
 def joint_test(boot: bj.Bootstrap, request: Request) -> bj.ResultTable:
-    names = [name for text in request.test for name in summed(text, boot.terms)]
-    chosen = parsed(boot.select, names, "--test")
-    test = chosen.test(null=_nulls(chosen.terms, request.nulls))
+    terms = named(boot.terms, request.test, "--test")
+    test = boot.test(terms, _nulls(terms, request.nulls))
     return bj.table(test).replace(terms=test.terms, null=test.null)
 
 
@@ -86,7 +86,7 @@ def of_the_fit(fit: bj.Fit, request: Request, running: dict[str, Any]) -> Iterat
         title = f"Wald intervals and tests against 0, with no resampling. {wald.view().title}"
         yield "wald", wald.replace(title=title, vcov=vcov, log_likelihood=fit.loglik)
     for text in request.wild_test or ():
-        terms = [*bj.table(fit, summed(text, fit.terms)).summary().index.unique("term")]
+        terms = named(fit.terms, [text], "--wild-test")
         null = _nulls(terms, request.nulls)
         test = fit.wild_test(terms, null, **shared, **request.given(["alternative", "multipliers"]))
         fields = {name: getattr(test, name) for name in ("scheme", "n_resamples", "enumerated")}

@@ -181,7 +181,7 @@ class _Estimator(Estimator):
         base = run.calibration(n_parameters=solution.rank)
         functionals = self.combinations.functionals
         known = solution.calibrations_of(functionals, run.units, base, run.pooling)
-        resting = self._deleter().resting(solution.lone_units(run.units))
+        resting = self._deleter().resting_in_ways([*map(solution.lone_units, run.units.ways)])
         return [replace(each, rests_on=unit) for each, unit in zip(known, resting, strict=True)]
 
     def jackknife(self) -> Jackknife:

@@ -192,7 +192,7 @@ def wild_test(
         )
         if alone:
             test = _inverted(replace(test, std_error=error, statistic=t), law, sway, multipliers)
-        floors = _floors(fitting, tested)
+        floors = [] if sway.instrumented else _floors(fitting, tested)
     if not any(floors):
         return test
     if alone:

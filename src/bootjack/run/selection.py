@@ -30,7 +30,7 @@ def as_patterns(given: Patterns) -> list[str]:
     return patterns
 
 
-def matching(names: Sequence[str], patterns: Patterns) -> list[int]:
+def matching(names: Sequence[str], patterns: Patterns, kind: str = "term") -> list[int]:
     """The positions of some terms, in the order asked for. A `*` stands for any text."""
     found: list[int] = []
     for pattern in as_patterns(patterns):
@@ -43,9 +43,27 @@ def matching(names: Sequence[str], patterns: Patterns) -> list[int]:
         shape = re.compile(f"{first}{middle}.*{pieces[-1]}" if pieces else first, re.DOTALL)
         own = [j for j, name in enumerate(names) if shape.fullmatch(name)]
         if not own:
-            raise unknown("term", pattern, names)
+            raise unknown(kind, pattern, names)
         found += own
     return list(dict.fromkeys(found))
+
+
+def matching_terms(terms: Sequence[str], patterns: Patterns, *, kind: str = "term") -> list[str]:
+    """Those of some terms that `Bootstrap.select` would keep.
+
+    Args:
+        terms: The names to choose from.
+        patterns: A name or several, in which `*` stands for any text.
+        kind: What an error calls a pattern that matches nothing.
+
+    Returns:
+        The names, in the order asked for.
+
+    Examples:
+        >>> bj.matching_terms(["x", "lead1", "lead2"], "lead*")
+        ['lead1', 'lead2']
+    """
+    return [terms[j] for j in matching(terms, patterns, kind)]
 
 
 def select(parent: Replicates, patterns: Patterns) -> Replicates:
@@ -112,6 +130,10 @@ class Selected(Estimator):
 
     def levels(self) -> list[Levels]:
         return self.parent.levels()
+
+    def model_loadings(self) -> Array | None:
+        whole = self.parent.model_loadings()
+        return None if whole is None else whole[self.kept]
 
     def likelihood_cost(self) -> float:
         return self.parent.likelihood_cost()
