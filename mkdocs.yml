@@ -9,6 +9,7 @@ nav:
       - functions.md
       - models.md
       - effects.md
+      - panels.md
       - choice.md
       - sparse.md
   - Describe the data:
