@@ -141,7 +141,8 @@ def _require_sensible_levels(name: str, levels: pd.Index, n_obs: int) -> None:
         why = "one for each row" if len(levels) == n_obs else f"over the limit of {MAX_COLUMNS:,}"
         raise BootjackError(
             f"The factor {name!r} has {len(levels):,} levels ({listing(levels[:3])}, ...), {why}. "
-            "Remove it from the formula, merge levels, or pass it as ⟦cluster=⟧."
+            "Remove it from the formula, merge levels, or pass it as ⟦cluster=⟧. A linear or "
+            "Poisson model can absorb it, as in 'y ~ x | unit'."
         )
 
 
