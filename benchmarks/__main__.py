@@ -18,6 +18,7 @@ SUITES = {
     "statistics": ("simple", "Statistics"),
     "features": ("features", "Other features"),
     "experiments": ("experiments", "Experiments"),
+    "panels": ("panels", "Panels and instruments"),
     "command": ("command", "The command"),
 }
 AVERAGES = publish.Table(

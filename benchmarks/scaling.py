@@ -10,6 +10,7 @@ from scipy.linalg import blas
 import bootjack as bj
 from benchmarks import models, simple
 from benchmarks.timing import best, duration, in_turn, once
+from benchmarks.panels import panel_memory
 from bootjack.models.solver.sweeps import Sweeps
 
 _MEMORY = r"""
@@ -104,4 +105,4 @@ def kernels():
             yield f"Gradient kernel, {model}, 10,000 × {p}", figure, ""
 
 
-PARTS = [threads, growth, memory, dask, kernels]
+PARTS = [threads, growth, memory, panel_memory, dask, kernels]
