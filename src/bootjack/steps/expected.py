@@ -18,6 +18,7 @@ from bootjack.models.model import Model
 from bootjack.models.separation import Limit
 from bootjack.models.solver.refits import Refits
 from bootjack.schemes.base import Batch
+from bootjack.steps.path_kernels import responding_for
 
 _CELLS = 2**22  # of the design that are coded at a time
 
@@ -31,9 +32,15 @@ class Maxima:
     spread: Array | float = 1.0  # by lane, the errors' standard deviation over the fit's
 
     @classmethod
+    def at(cls, thetas: Array) -> "Maxima":
+        """Finite points by (coefficient, point), with the last repeated to fill a block."""
+        return cls(np.pad(thetas, ((0, 0), (0, -thetas.shape[1] % lanes.LANES)), mode="edge"))
+
+    @classmethod
     def of_fit(cls, model: Model) -> "Maxima":
-        regular = np.isfinite(model.coef).all()
-        return cls(model.limit.theta[:, None], {} if regular else {0: model.limit})
+        """The fit itself, in the first lane."""
+        limits = {} if np.isfinite(model.coef).all() else {0: model.limit}
+        return replace(cls.at(model.limit.theta[:, None]), limits=limits)
 
     @classmethod
     def of_batch(cls, refits: Refits, coef: Array, batch: Batch, wanted: range) -> "Maxima":
@@ -109,22 +116,26 @@ class Expected:
 
     def take(self, rows: slice | Codes) -> "Expected":
         offset = None if self.offset is None else self.offset[:, rows]
-        return Expected(self.model, self.fixed[rows], self.columns, self.varying[:, rows], offset)
+        return Expected(
+            self.model, self.fixed[rows], self.columns, self.varying[:, rows].copy(), offset
+        )
 
     def __call__(self, maxima: Maxima) -> Array:
         """By (version, row, lane); for categories, their shares by (category, version, ...)."""
         model, (versions, n, _) = self.model, self.varying.shape
-        problem, count = model.problem, maxima.theta.shape[1]
-        beta = (model.basis.coefficients @ maxima.theta).reshape(problem.m, -1, count)
-        eta = self.varying.reshape(versions * n, -1) @ beta[:, self.columns]
-        eta = eta.reshape(problem.m, versions, n, count)
-        eta += (self.fixed @ beta)[:, None]
+        problem, family = model.problem, model.problem.family
+        beta, by_category = self._beta(maxima), family.outcome == "category"
+        shape = problem.m, versions, n, lanes.LANES
+        eta = (self.varying.reshape(versions * n, -1) @ beta[:, self.columns]).reshape(shape)
+        fixed = self.fixed @ beta
         if self.offset is not None:
             eta += self.offset[:, :, None]
-        if by_category := problem.family.outcome == "category":
-            values = np.moveaxis(problem.family.mean(np.moveaxis(eta, 0, -1)), -1, 0)
+        if family.rate is not None and not problem.quadratic:
+            responding_for(family.rate)(values := eta[0], fixed[0])
         else:
-            values = problem.family.mean(eta[0])
+            eta += fixed[:, None]
+            values = family.mean(problem.for_family(np.moveaxis(eta, 0, -1)))
+            values = np.moveaxis(values, -1, 0) if by_category else values
         if maxima.limits:
             x, offset = self._whole()[:, None], np.zeros((versions * n, problem.m))
             offset += 0 if self.offset is None else self.offset.reshape(-1, 1)
@@ -132,6 +143,27 @@ class Expected:
                 exact = means(model, limit, x, offset)
                 values[..., lane] = (exact.T if by_category else exact).reshape(values.shape[:-1])
         return values
+
+    def total(self, maxima: Maxima, weights: Array, by_row: Array) -> Array:
+        """A linear model's sum under weights by (version, row, lane), whose sums are `by_row`."""
+        beta, flat = self._beta(maxima)[0], weights.reshape(-1, lanes.LANES)
+        sums = self.fixed.T @ by_row
+        sums[self.columns] = self.varying.reshape(len(flat), -1).T @ flat
+        total = (sums * beta).sum(axis=0)
+        return total if self.offset is None else total + self.offset.ravel() @ flat
+
+    def same(self, other: "Expected") -> bool:
+        pairs = (
+            (self.fixed, other.fixed),
+            (self.varying, other.varying),
+            (self.offset, other.offset),
+        )
+        return self.model is other.model and all(np.array_equal(a, b) for a, b in pairs)  # type: ignore[arg-type]
+
+    def _beta(self, maxima: Maxima) -> Array:
+        """By (predictor, column, lane)."""
+        beta = self.model.basis.coefficients @ maxima.theta
+        return beta.reshape(self.model.problem.m, -1, lanes.LANES)
 
     def _whole(self) -> Array:
         x = np.tile(self.fixed, (len(self.varying), 1))

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -31,7 +31,9 @@ from bootjack.steps.paths import Paths
 from bootjack.steps.population import Population
 from bootjack.steps.shared import Narrowing, positions
 
-_TILE = 512  # paths at a time, whose 64 lanes stay in the second-level cache
+_TILE = (
+    2048  # paths at a time: 64 lanes of them take 1 MB, and fewer leave Python too large a share
+)
 _NUDGE = 1e-4  # standard errors, for central differences
 
 
@@ -96,24 +98,50 @@ class Means:
         runs = [slice(start, start + size) for start in range(0, len(self.unit), size)]
         return [(rows, [world.take(rows) for world in self.worlds]) for rows in runs]
 
-    def by_row(self, maxima: Mapping[str, Maxima]) -> Iterator[tuple[slice, Array]]:
-        """Some rows in turn, and their values by (intervention × outcome, row, lane)."""
-        lanes = next(iter(maxima.values())).theta.shape[1]
-        for rows, worlds in self._tiles:
-            interrupt.poll()
-            yield rows, np.concatenate([world(maxima, lanes) for world in worlds])
+    @cached_property
+    def _like(self) -> list[int]:
+        """By intervention, the first whose paths have the same chances."""
+        return [
+            [one.branches_as(other) for other in self.worlds].index(True) for one in self.worlds
+        ]
+
+    def by_row(self, maxima: Mapping[str, Maxima]) -> Array:
+        """The first lane's values by (intervention × outcome, row)."""
+        return np.hstack([np.vstack([w(maxima)[:, :, 0] for w in own]) for _, own in self._tiles])
 
     def averages(self, maxima: Mapping[str, Maxima], weights: Array) -> Array:
         """By (lane, intervention × outcome), under weights by (unit, lane)."""
         totals: Any = 0.0
         sizes: Any = 0.0
-        for rows, values in self.by_row(maxima):
-            own = weights[self.unit[rows]] * self.prior[rows, None]
-            sums = np.einsum("arl,rl->la", values, own)
-            if not np.isfinite(sums).all():  # a row that was not drawn need not be predictable
-                sums = np.where(own == 0, 0, values * own).sum(axis=1).T
-            totals, sizes = totals + sums, sizes + own.sum(axis=0)
-        return totals / sizes[:, None]
+        for rows, worlds in self._tiles:
+            interrupt.poll()
+            own = weights.take(self.unit[rows], axis=0).astype(float, copy=False)
+            if self._weighted:
+                own *= self.prior[rows, None]
+            totals, sizes = (
+                totals + self._sums(worlds, maxima, own),
+                sizes + np.ones(len(own)) @ own,
+            )
+        return (totals / sizes).T
+
+    @cached_property
+    def _weighted(self) -> bool:
+        return bool((self.prior != 1).any())
+
+    def _sums(self, worlds: Sequence[Paths], maxima: Mapping[str, Maxima], own: Array) -> Array:
+        """By (intervention × outcome, lane), for some rows with their weights."""
+        if worlds[0].linear:
+            paths = {k: worlds[k].weights(maxima, own) for k in set(self._like)}
+            pairs = zip(worlds, self._like, strict=True)
+            sums = np.array([world.total(maxima, paths[k], own) for world, k in pairs])
+        else:
+            sums = np.concatenate([np.einsum("arl,rl->al", world(maxima), own) for world in worlds])
+        doubtful = ~np.isfinite(sums).all(axis=0)
+        doubtful[[lane for each in maxima.values() for lane in each.limits]] |= worlds[0].linear
+        if doubtful.any():  # a row that was not drawn need not be predictable
+            values = np.concatenate([world(maxima) for world in worlds])
+            sums[:, doubtful] = np.where(own == 0, 0, values * own).sum(axis=1)[:, doubtful]
+        return sums
 
 
 @dataclass(frozen=True)
@@ -165,12 +193,12 @@ class GFormula(Estimator):
 
     def _at(self, maxima: Mapping[str, Maxima]) -> Array:
         """The averages by lane, over the rows as they are in the data."""
-        units, lanes = self.run.units, next(iter(maxima.values())).theta.shape[1]
+        units, count = self.run.units, next(iter(maxima.values())).theta.shape[1]
         copies = np.ones(units.count) if units.copies is None else units.copies
+        weights = copies[:, None].repeat(LANES, axis=1)
+        blocks = ({k: each.block(b) for k, each in maxima.items()} for b in range(count // LANES))
         with np.errstate(all="ignore"):
-            return self.means.averages(
-                maxima, np.broadcast_to(copies[:, None], (len(copies), lanes))
-            )
+            return np.concatenate([self.means.averages(block, weights) for block in blocks])
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         run, means = self.run, self.means
@@ -189,11 +217,11 @@ class GFormula(Estimator):
         nudges = h * np.hstack([np.zeros((model.rank, 1)), np.eye(model.rank), -np.eye(model.rank)])
         values = self._at(
             {
-                k: Maxima(theta[:, None] + (nudges if k == step else 0 * nudges[:1]))
+                k: Maxima.at(theta[:, None] + (nudges if k == step else 0 * nudges[:1]))
                 for k, theta in centres.items()
             }
         )
-        up, down = np.split(values[1:], 2)
+        up, down = np.split(values[1 : 1 + 2 * model.rank], 2)
         with np.errstate(invalid="ignore"):
             return values[0], (up - down).T / (2 * h)
 
@@ -243,7 +271,7 @@ class GFormula(Estimator):
         models = {step: part.source.model for step, part in self.parts.items()}
         centres = {step: model.limit.theta for step, model in models.items()}
         with np.errstate(all="ignore"):
-            values = np.concatenate([v[:, :, 0] for _, v in self.means.by_row(self._fit)], axis=1)
+            values = self.means.by_row(self._fit)
         own = [self._near(step, centres)[1] @ model.loadings for step, model in models.items()]
         own.append(self.people.loadings(values))
         return self.means.compare.loadings(self._levels, np.hstack(own))

@@ -13,7 +13,9 @@ from scipy import special
 
 from bootjack.arrays import Array, Codes
 from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
 from bootjack.steps.expected import Expected, Maxima
+from bootjack.steps.path_kernels import normal_chances
 
 _HERMITE = 12  # nodes: exact to degree 23, and to 1e-8 for a mean that moves by two SDs
 _STEP = 0.35  # SDs between evenly spaced nodes: exact to 1e-17 if a replicate's SD is halved
@@ -36,6 +38,10 @@ class Grid(ABC):
     def chances(self, mean: Array, maxima: Maxima) -> Array:
         """By (node, version, row, lane), given what `Expected` gave."""
 
+    def split(self, weights: Array, mean: Array, maxima: Maxima) -> Array:
+        """Weights by (version, row, lane), shared out among the nodes."""
+        return self.chances(mean, maxima) * weights
+
     def average(self, values: Array, mean: Array, maxima: Maxima) -> Array:
         """Of values by (outcome, node, version, row, lane). What cannot happen does not count."""
         chances = self.chances(mean, maxima)
@@ -57,16 +63,14 @@ class TwoPoints(Grid):
         return np.array([self.low, self.high]).reshape(2, 1, 1)
 
     def chances(self, mean: Array, maxima: Maxima) -> Array:
-        share = (mean - self.low) / (self.high - self.low)
-        return np.stack([1 - share, share])
+        return self.split(np.ones(mean.shape), mean, maxima)
 
-    def average(self, values: Array, mean: Array, maxima: Maxima) -> Array:
-        total = values[:, 1] - values[:, 0]
-        total *= (
-            mean if (self.low, self.high) == (0, 1) else (mean - self.low) / (self.high - self.low)
-        )
-        total += values[:, 0]
-        return total if math.isfinite(total.sum()) else super().average(values, mean, maxima)
+    def split(self, weights: Array, mean: Array, maxima: Maxima) -> Array:
+        out = np.empty((2, *mean.shape))
+        if (self.low, self.high) != (0, 1):
+            mean = (mean - self.low) / (self.high - self.low)
+        np.subtract(weights, np.multiply(weights, mean, out=out[1]), out=out[0])
+        return out
 
 
 @dataclass(frozen=True)
@@ -105,13 +109,13 @@ class Normal(Grid):
         return replace(self, codes=self.codes[:, :, rows])
 
     def chances(self, mean: Array, maxima: Maxima) -> Array:
-        logs = self.codes[..., None] - mean
-        logs *= logs
-        logs *= -0.5 / (self.sigma * maxima.spread) ** 2
-        logs += self.log_weights[:, None, None, None]
-        np.exp(logs, out=logs)
-        logs /= logs.sum(axis=0)
-        return logs
+        out = np.empty((*self.codes.shape, LANES))
+        scale = np.full(LANES, -0.5) / (self.sigma * maxima.spread) ** 2
+        nodes, flat = self.codes.reshape(len(out), -1), out.reshape(len(out), -1, LANES)
+        normal_chances(
+            np.ascontiguousarray(nodes), self.log_weights, mean.reshape(-1, LANES), scale, flat
+        )
+        return out
 
 
 @dataclass(frozen=True)

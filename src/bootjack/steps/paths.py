@@ -13,6 +13,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.data.coding import Categorical
 from bootjack.effects.changes import inputs
 from bootjack.errors import BootjackError, listing
+from bootjack.lanes import LANES
 from bootjack.schedules.fitted_columns import Columns
 from bootjack.schedules.variables import Column, Mechanism, as_column, from_function
 from bootjack.schemes.streams import generator
@@ -50,14 +51,31 @@ class Paths:
         return [*(step for step, _, _ in self.stages), *last]
 
     @property
-    def polynomial(self) -> bool:
-        """Whether a row's value is one in the coefficients."""
-        if not (isinstance(self.last, tuple) and self.last[1].model.problem.quadratic):
-            return False
-        return all(
-            expected.model.problem.quadratic and isinstance(grid, grids.TwoPoints)
-            for _, expected, grid in self.stages
+    def linear(self) -> bool:
+        """Whether the outcome's model is, so that its rows can be summed before it is applied."""
+        return isinstance(self.last, tuple) and self.last[1].model.problem.quadratic
+
+    def branches_as(self, other: "Paths") -> bool:
+        """Whether the two have the same paths with the same chances."""
+        return len(self.stages) == len(other.stages) and all(
+            x.same(other_x) and np.array_equal(grid.codes, other_grid.codes)
+            for (_, x, grid), (_, other_x, other_grid) in zip(
+                self.stages, other.stages, strict=True
+            )
         )
+
+    def weights(self, maxima: Mapping[str, Maxima], by_row: Array) -> Array:
+        """Weights by (row, lane), shared out among each row's paths."""
+        weights = by_row[None]
+        for step, expected, grid in self.stages:
+            weights = grid.split(weights, expected(maxima[step]), maxima[step])
+            weights = weights.reshape(-1, *by_row.shape)
+        return weights
+
+    def total(self, maxima: Mapping[str, Maxima], weights: Array, by_row: Array) -> Array:
+        """A `linear` outcome's sum by lane, under those `weights`."""
+        assert isinstance(self.last, tuple)
+        return self.last[1].total(maxima[self.last[0]], weights, by_row)
 
     def take(self, rows: slice | Codes) -> "Paths":
         stages = tuple((step, x.take(rows), grid.take(rows)) for step, x, grid in self.stages)
@@ -66,12 +84,12 @@ class Paths:
             stages, (last[0], last[1].take(rows)) if isinstance(last, tuple) else last[:, rows]
         )
 
-    def __call__(self, maxima: Mapping[str, Maxima], lanes: int) -> Array:
+    def __call__(self, maxima: Mapping[str, Maxima]) -> Array:
         """The expected outcomes by (outcome, row, lane)."""
         if isinstance(last := self.last, tuple):
             values = last[1](maxima[last[0]])
         else:
-            values = np.broadcast_to(last[..., None], (*last.shape, lanes))
+            values = np.broadcast_to(last[..., None], (*last.shape, LANES))
         outcomes = len(values) if values.ndim == 4 else 1
         for step, expected, grid in reversed(self.stages):
             values = values.reshape(outcomes, len(grid.codes), -1, *values.shape[-2:])
@@ -188,7 +206,7 @@ class _Tracer:
             return grids.TwoPoints()
         if self._is_linear_in(value):
             return grids.TwoPoints(design.y.mean(), design.y.mean() + (design.y.std() or 1))
-        mean = expected(Maxima(model.limit.theta[:, None]))[..., 0]
+        mean = expected(Maxima.at(model.limit.theta[:, None]))[..., 0]
         if fitting.spec.response == "count":
             return grids.Counts.of(expected, mean)
         if not model.dispersion > 0:
