@@ -6,6 +6,7 @@ from .api.bayes import implied_prior as implied_prior
 from .api.bayes import implied_statistic as implied_statistic
 from .api.bayes import posterior as posterior
 from .api.bayes import sceptical_prior as sceptical_prior
+from .api.catalogue import STATISTICS as STATISTICS
 from .api.fit import Fit as Fit
 from .api.formulas import formula_without as formula_without
 from .api.from_others import from_statsmodels as from_statsmodels

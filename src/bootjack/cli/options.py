@@ -111,6 +111,29 @@ def levels_in(texts: Sequence[str] | None) -> list[float]:
     return levels
 
 
+def _of_statistics(declared: set[str | None]) -> list[Option]:
+    """An option for each keyword of a statistic, with the help that its docstring gives."""
+    texts: dict[str, dict[str, list[str]]] = {}
+    numbers: dict[str, Any] = {"float": _NUMBER, "int": _whole(0)}
+    kinds = {}
+    for statistic, outline in bj.STATISTICS.items():
+        for name, own in outline.options.items():
+            text = own.text + f" Default: {own.default}." * (own.default is not None)
+            texts.setdefault(name, {}).setdefault(text, []).append(statistic.replace("_", "-"))
+            kinds[name] = own.annotation
+    return [
+        Option(
+            f"--{name.replace('_', '-')}",
+            None if kinds[name] == "bool" else "NUMBER" if kinds[name] in numbers else "NAME",
+            " ".join(f"{', '.join(owners)}: {text}" for text, owners in own.items()),
+            "stat",
+            kind=numbers.get(kinds[name]),
+        )
+        for name, own in texts.items()
+        if name not in declared
+    ]
+
+
 _POSITIVE, _NUMBER = _Number("a number above 0", 0), _Number("a number", -math.inf)
 _MODELS = _choice("linear linear-probability logit probit multinomial poisson")
 _READINGS, _TWO_SIDED = "implied_prior prior", "alternative simultaneous"
@@ -154,8 +177,6 @@ SECTIONS = {
     ],
     "Statistics": [
         Option("--q", "LEVELS", "The quantiles, such as 0.1,0.9.", "stat", repeats=True),
-        Option("--trim", "SHARE", "What 'trimmed-mean' cuts or 'winsorized-mean' caps at each end. "
-               "Default: 0.1.", "stat", kind=_NUMBER),
         Option("--contrast", "KIND", "Of a group with the base: {}. Default: difference.", "stat",
                kind=_choice("difference ratio lift")),
         Option("--adjust", "COLUMN", "A value from before the experiment, for each mean, "
@@ -227,6 +248,9 @@ SECTIONS = {
         Option("--ratios", None, "Odds ratios, or for poisson, rate ratios.", ""),
         Option("--willingness-to-pay", "PRICE", "Each term's worth, in units of this one.",
                ""),
+        Option("--ranks", "FACTOR", "The ranks of the groups, models or columns, or of the levels "
+               "of a model's factor.", optional=True),
+        Option("--ascending", None, "Rank the lowest value first.", needs="ranks"),
         Option("--influence", "TERM", "The ten rows or clusters that move a term most.",
                optional=True),
         Option("--test", "TERM", "Test at once all the terms that it names, as for --select.",
@@ -281,6 +305,7 @@ SECTIONS["Columns"] += [  # a model's own options need no declaration
     Option(f"--{name.replace('_', '-')}", "COLUMN", f"As {name}= in Python.", "")
     for name in sorted({name for spec in bj.MODELS.values() for name in spec.options} - _DECLARED)
 ]
+SECTIONS["Statistics"] += _of_statistics(_DECLARED)
 OPTIONS = {str(option.name): option for section in SECTIONS.values() for option in section}
 _FLAGS = {option.keyword: option.flag for option in OPTIONS.values()}
 

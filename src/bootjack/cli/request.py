@@ -97,10 +97,10 @@ class Request:
         """Those of some options that were given."""
         return {name: value for name in names if (value := self._values.get(name)) is not None}
 
-    def read(self, path: str) -> Any:
+    def read(self, path: str, *more: str) -> Any:
         """A file's table. Any argument that takes a column, or a word in it, may be a name."""
         own = [name for name in self.command.arguments if name not in ("file", "run", "columns")]
-        given = [*map(self._values.get, own), *self._values.get("columns", ())]
+        given = [*map(self._values.get, own), *self._values.get("columns", ()), *more]
         named = self.given(
             _section("Columns") - {"event", "base", "values", "missing"} | {"adjust"}
         )
@@ -117,7 +117,7 @@ class Request:
 
     @property
     def _tables(self) -> list[str]:
-        return list(self.given((*DERIVED, "influence", "test", *OF_THE_FIT)))
+        return list(self.given((*DERIVED, "ranks", "influence", "test", *OF_THE_FIT)))
 
     def _check_companions(self) -> None:
         for name in self.command.required:

@@ -50,7 +50,7 @@ def joint_test(boot: bj.Bootstrap, request: Request) -> bj.ResultTable:
 
 
 def derived(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Bootstrap]]:
-    """The ratios and effects that were asked for."""
+    """The ratios, effects and ranks that were asked for."""
     if request.ratios:
         yield "ratios", boot.ratios()
     variables = request.effect or ()
@@ -65,6 +65,8 @@ def derived(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Boot
         yield "effect", boot.effect(variable or None, **request.given(["scale"]))
     if request.willingness_to_pay is not None:
         yield "willingness_to_pay", boot.willingness_to_pay(request.willingness_to_pay)
+    if request.ranks is not None:
+        yield "ranks", boot.ranks(request.ranks or None, ascending=bool(request.ascending))
 
 
 def summary(boot: bj.Bootstrap, request: Request, *, tested: bool) -> bj.ResultTable:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import bootjack as bj
 from bootjack.cli.options import levels_in
-from bootjack.cli.request import FILE, Analysis, Request, Subcommand, flag
+from bootjack.cli.request import FILE, READING, Analysis, Request, Subcommand, flag
 from bootjack.errors import BootjackError, listing, unknown
 
 _PERCENTILE = re.compile(r"p(100|\d\d?(?:\.\d+)?)", re.ASCII)
@@ -24,22 +26,56 @@ _ROWS = (
     "contrast",
     "by",
 )
+_CODE = re.compile(r"[(\[`'\"]")  # within an expression, a comma may separate arguments
+_LISTED = "\n".join(
+    textwrap.fill(
+        f"  {' '.join([name.replace('_', '-'), *map(str.upper, each.columns)]):<35} {each.about}",
+        76,
+        subsequent_indent=" " * 38,
+    )
+    for name, each in bj.STATISTICS.items()
+)
 _HELP = f"""{FILE}
 
-STATISTIC is mean, sum, proportion, var, sd, median, trimmed-mean, winsorized-mean, quantile (with
---q) or a percentile such as p90, of each COLUMN; or ratio, covariance, correlation or auc, of each
-pair of them. A COLUMN may be an expression, such as 'log(y + 1)'.
+\b
+STATISTIC is a percentile such as p90, or one of these, of each COLUMN or each pair of them:
+{_LISTED}
+
+A COLUMN may be an expression, such as 'log(y + 1)'. With none, all the file's are used. Columns
+joined by commas are models to compare (f1 y old,new) or a matrix (correlation a,b,c); give each
+class's probabilities as cat=p_cat,dog=p_dog,fox=p_fox.
 
 Several statistics share their resamples. Join those of the same columns with commas, and start
 others after a lone +."""
 
 
 def _prepare(request: Request) -> Analysis:
-    statistics, data = _statistics(request), request.read(request.file)
+    asked = _asked(request)
+    if all(columns for _, columns in asked):
+        parts = (part for word in request.columns for part in re.split("[,=]", word))
+        data = request.read(request.file, *parts)
+    else:
+        data = bj.read_table(request.file, **request.given(READING))
+    statistics = [
+        each
+        for name, columns in asked
+        for each in _of_columns(name, [_spec(word, data.columns) for word in columns], request)
+    ]
     return Analysis(data, partial(bj.bootstrap, data, statistics, **request.given(_ROWS)))
 
 
-def _statistics(request: Request) -> list[bj.stats.Statistic]:
+def _spec(word: str, names: Collection[str]) -> Any:
+    """A column; a list of them, as in a,b; or one for each class, as in cat=a,dog=b."""
+    if word in names or "," not in word or _CODE.search(word):
+        return word
+    parts = [each.strip() for each in word.split(",")]
+    pairs = [re.split("(?<![<>=!])=(?!=)", each, maxsplit=1) for each in parts]
+    if len({each[0] for each in pairs}) < len(parts):
+        raise BootjackError(f"{word!r} names something twice. Name each once.")
+    return dict(pairs) if all(len(each) == 2 for each in pairs) else parts
+
+
+def _asked(request: Request) -> list[tuple[str, list[str]]]:
     """Such as `mean,p90 a b + ratio a b`: each statistic of each column, or of each pair."""
     words = [request.statistic, *request.columns]
     groups = [list(group) for plus, group in groupby(words, "+".__eq__) if not plus]
@@ -50,29 +86,32 @@ def _statistics(request: Request) -> list[bj.stats.Statistic]:
         for names, *columns in groups
         for name in names.split(",")
     ]
-    made = [each for name, columns in asked for each in _of_columns(name, columns, request)]
-    known = bj.stats.REGISTRY
+    known = bj.STATISTICS
+    for name, _ in asked:
+        if name not in known and not _PERCENTILE.fullmatch(name):
+            raise unknown("statistic", name, [each.replace("_", "-") for each in known])
     for option in request.given(option for each in known.values() for option in each.options):
         owners = [name for name, each in known.items() if option in each.options]
         if not any(name in owners for name, _ in asked):
             named = " or ".join(owners).replace("_", "-")
             raise BootjackError(f"{flag(option)} is for the statistic {named}. Leave it out.")
-    return made
+    return asked
 
 
-def _of_columns(name: str, columns: Sequence[str], request: Request) -> list[bj.stats.Statistic]:
-    known, percentile = bj.stats.REGISTRY, _PERCENTILE.fullmatch(name)
-    if (maker := known.get("quantile" if percentile else name)) is None:
-        raise unknown("statistic", name, [each.replace("_", "-") for each in known])
-    if not columns or len(columns) % (width := maker.n_columns):
-        wanted = {1: "a column", 2: "columns in pairs"}.get(maker.n_columns, "more columns")
-        found = f"has {listing(columns)}" if columns else "has none"
-        raise BootjackError(f"The statistic {name} needs {wanted} after it, and {found}.")
+def _of_columns(name: str, columns: Sequence[Any], request: Request) -> list[bj.stats.Statistic]:
+    percentile = _PERCENTILE.fullmatch(name)
+    maker = bj.stats.REGISTRY["quantile" if percentile else name]
+    width, whole = maker.n_columns, len(columns) <= 1 and all(type(c) is list for c in columns)
+    if len(columns) % width and not whole:
+        wanted = "columns in pairs" if width == 2 else "more columns"
+        raise BootjackError(
+            f"The statistic {name} needs {wanted} after it, and has {listing(columns)}."
+        )
     choices = [request.given(maker.options)]
     if "q" in maker.options:  # each level makes a statistic of its own
         levels = [float(f"{percentile[1]}e-2")] if percentile else levels_in(request.q)
         choices = [choices[0] | {"q": q} for q in levels]
-    starts = range(0, len(columns), width)
+    starts = range(0, len(columns) or 1, width)
     return [maker.make(*columns[i : i + width], **each) for i in starts for each in choices]
 
 
