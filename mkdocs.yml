@@ -6,6 +6,7 @@ nav:
   - Estimate:
       - statistics.md
       - experiments.md
+      - metrics.md
       - functions.md
       - models.md
       - effects.md

@@ -19,6 +19,8 @@ SUITES = {
     "features": ("features", "Other features"),
     "experiments": ("experiments", "Experiments"),
     "panels": ("panels", "Panels and instruments"),
+    "metrics": ("metrics", "Metrics"),
+    "wide": ("metrics", "Wide data"),
     "command": ("command", "The command"),
 }
 AVERAGES = publish.Table(

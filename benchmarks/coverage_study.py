@@ -12,6 +12,7 @@ from functools import partial
 
 import coverage_designs
 import coverage_hard
+import coverage_metrics
 import coverage_models
 import numpy as np
 import publish
@@ -20,6 +21,7 @@ import bootjack as bj
 
 # A group is a function that gives Designs, and its docstring is its table's caption.
 GROUPS = coverage_designs.GROUPS | {"hard": coverage_hard.hard} | coverage_models.GROUPS
+GROUPS["metrics"] = coverage_metrics.metrics
 METHODS = ("percentile", "bca", "auto")
 HEADER = ("Design", "Percentile", "BCa", "`auto`", "Too high", "Too low", "Finite", "Size", "Width")
 
