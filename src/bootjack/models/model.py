@@ -134,6 +134,10 @@ class Model:
         variance = math.nan if self.limit.separated.size else self.dispersion
         return axes * np.sqrt(variance * spectrum.clip(min=0))
 
+    def by_predictor(self, beta: Array, columns: int) -> tuple[Array, Array | float]:
+        """Coefficients by (term, lane) as slopes by (predictor, column, lane), and any constants."""
+        return beta.reshape(-1, columns, beta.shape[1]), 0.0
+
     def log_likelihood(self, betas: Array) -> Array:
         """At each row of coefficients. For numbers, at unit variance and less its constant."""
         return np.array([self.problem.log_likelihood(t) for t in betas @ self.basis.coordinates.T])

@@ -134,7 +134,7 @@ class _Fits:
     ) -> Replicates:
         boot, graph, last = self.boot, self.graph, self.graph.outcome(self.outcome)
         design, source = last.fitting.design, self.parent.run.rows.source
-        by_category = last.fitting.spec.by_category
+        by_category = last.fitting.spec.shares
         prefixes = [f"{each}:" for each in design.categories or ()] if by_category else [""]
         terms, first, second = [], [], []
         for k, prefix in enumerate(prefixes):

@@ -13,6 +13,7 @@ from bootjack.data.limits import require_room
 from bootjack.effects.changes import Affected
 from bootjack.errors import BootjackError
 from bootjack.models.fitting import Fitting
+from bootjack.models.glm import Glm
 from bootjack.models.means import means
 from bootjack.models.model import Model
 from bootjack.models.separation import Limit
@@ -80,7 +81,7 @@ class Maxima:
 class Expected:
     """The design of some rows, each in several versions that differ in a few columns."""
 
-    model: Model
+    glm: Glm
     fixed: Array  # (rows, columns), with 0 in the columns that differ
     columns: Codes
     varying: Array  # (versions, rows, those columns)
@@ -91,7 +92,7 @@ class Expected:
         cls, fitting: Fitting, frame: pd.DataFrame, n: int, differ: Collection[str]
     ) -> "Expected":
         """The frame has n rows in each version in turn, which `differ` in some of its columns."""
-        design, model = fitting.design, fitting.model
+        design, glm = fitting.design, fitting.glm
         if fitting.sets is not None:
             raise BootjackError("A choice model has no outcome by row. Use shares(by=, change=).")
         columns, p = Affected.of(design, differ).columns, len(design.terms)
@@ -112,41 +113,45 @@ class Expected:
             offsets += [] if offset is None else [offset]
         shape = len(frame) // n, n
         total = np.concatenate(offsets).reshape(shape) if offsets else None
-        return cls(model, fixed, columns, np.concatenate(varying).reshape(*shape, -1), total)
+        return cls(glm, fixed, columns, np.concatenate(varying).reshape(*shape, -1), total)
+
+    @property
+    def model(self) -> Model:
+        return self.glm.model
 
     def take(self, rows: slice | Codes) -> "Expected":
         offset = None if self.offset is None else self.offset[:, rows]
         return Expected(
-            self.model, self.fixed[rows], self.columns, self.varying[:, rows].copy(), offset
+            self.glm, self.fixed[rows], self.columns, self.varying[:, rows].copy(), offset
         )
 
     def __call__(self, maxima: Maxima) -> Array:
         """By (version, row, lane); for categories, their shares by (category, version, ...)."""
         model, (versions, n, _) = self.model, self.varying.shape
         problem, family = model.problem, model.problem.family
-        beta, by_category = self._beta(maxima), family.outcome == "category"
+        beta, constants = self._beta(maxima)
         shape = problem.m, versions, n, lanes.LANES
         eta = (self.varying.reshape(versions * n, -1) @ beta[:, self.columns]).reshape(shape)
         fixed = self.fixed @ beta
         if self.offset is not None:
-            eta += self.offset[:, :, None]
+            eta[0] += self.offset[:, :, None]
         if family.rate is not None and not problem.quadratic:
             responding_for(family.rate)(values := eta[0], fixed[0])
         else:
-            eta += fixed[:, None]
+            eta += (fixed + constants)[:, None]
             values = family.mean(problem.for_family(np.moveaxis(eta, 0, -1)))
-            values = np.moveaxis(values, -1, 0) if by_category else values
+            values = np.moveaxis(values, -1, 0) if values.ndim == 4 else values
         if maxima.limits:
             x, offset = self._whole()[:, None], np.zeros((versions * n, problem.m))
             offset += 0 if self.offset is None else self.offset.reshape(-1, 1)
             for lane, limit in maxima.limits.items():
-                exact = means(model, limit, x, offset)
-                values[..., lane] = (exact.T if by_category else exact).reshape(values.shape[:-1])
+                exact = means(model, limit, x, offset, self.glm.scenarios)
+                values[..., lane] = exact.T.reshape(values.shape[:-1])
         return values
 
     def total(self, maxima: Maxima, weights: Array, by_row: Array) -> Array:
         """A linear model's sum under weights by (version, row, lane), whose sums are `by_row`."""
-        beta, flat = self._beta(maxima)[0], weights.reshape(-1, lanes.LANES)
+        beta, flat = self._beta(maxima)[0][0], weights.reshape(-1, lanes.LANES)
         sums = self.fixed.T @ by_row
         sums[self.columns] = self.varying.reshape(len(flat), -1).T @ flat
         total = (sums * beta).sum(axis=0)
@@ -160,10 +165,9 @@ class Expected:
         )
         return self.model is other.model and all(np.array_equal(a, b) for a, b in pairs)  # type: ignore[arg-type]
 
-    def _beta(self, maxima: Maxima) -> Array:
-        """By (predictor, column, lane)."""
+    def _beta(self, maxima: Maxima) -> tuple[Array, Array | float]:
         beta = self.model.basis.coefficients @ maxima.theta
-        return beta.reshape(self.model.problem.m, -1, lanes.LANES)
+        return self.model.by_predictor(beta, self.fixed.shape[1])
 
     def _whole(self) -> Array:
         x = np.tile(self.fixed, (len(self.varying), 1))

@@ -287,7 +287,7 @@ class GFormula(Estimator):
     def _deleter(self) -> Deleter:
         run = self.run
         refits = {
-            step: (Refits.of(part.source.model, part.source.run.units), part.narrowing)
+            step: (part.source.fitting.glm.refits(part.source.run.units), part.narrowing)
             for step, part in self.parts.items()
         }
         means = replace(self.means, refits=refits)

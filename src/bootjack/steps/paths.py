@@ -200,12 +200,24 @@ class _Tracer:
     def _grid(self, value: _Value, expected: Expected) -> grids.Grid:
         fitting = self.graph.equations[value.name].fitting
         design, model = fitting.design, expected.model
-        if fitting.spec.by_category:
-            return grids.Categories(np.arange(model.problem.m + 1.0).reshape(-1, 1, 1))
+        if fitting.spec.shares:
+            return grids.Categories(
+                np.arange(len(design.categories or ()), dtype=float)[:, None, None]
+            )
         if design.categories is not None:
             return grids.TwoPoints()
+        if "trials" in fitting.options:
+            raise BootjackError(
+                f"{value.name!r} counts events among trials, which can only be the outcome here. "
+                "Give each trial a row."
+            )
         if self._is_linear_in(value):
             return grids.TwoPoints(design.y.mean(), design.y.mean() + (design.y.std() or 1))
+        if fitting.spec.law is None or fitting.solution.working:
+            raise BootjackError(
+                f"The model of {value.name!r} supplies only its mean here, so the later models "
+                "must be linear in it. Fit it by bj.linear, perhaps in logs, or by bj.poisson."
+            )
         mean = expected(Maxima.at(model.limit.theta[:, None]))[..., 0]
         if fitting.spec.response == "count":
             return grids.Counts.of(expected, mean)

@@ -37,6 +37,10 @@ class LawModel(Model):
             return limit.separated
         return limit.separated[np.abs(limit.cone @ limit.free[self.problem.ends[edge]]) < 0.5]
 
+    def by_predictor(self, beta: Array, columns: int) -> tuple[Array, Array]:
+        own = np.eye(self.problem.m)[:, self.owners, None] * beta
+        return own[:, :columns], own[:, columns:].sum(axis=1, keepdims=True)
+
     def refitted(self, problem: Problem, n_obs: float) -> "LawModel":
         return _maximised(cast(LawProblem, problem), self.basis, self.owners, self.start, n_obs)
 
