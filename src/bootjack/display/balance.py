@@ -42,5 +42,12 @@ def balance(ax: Any, names: Sequence[str], before: Array, after: Array, bound: f
     name_ticks(ax.yaxis, places, [names[j] for j in shown])
     some = f": {len(shown)} of {len(names):,} covariates" * (len(shown) < len(names))
     ax.set(ylim=(-1.6, len(shown) - 0.4), title=f"Balance{some}")
-    ax.legend(loc="lower center", ncols=2, frameon=False, borderaxespad=0, handletextpad=0.1)
+    ax.legend(
+        loc="lower center",
+        ncols=2,
+        framealpha=1,
+        edgecolor="none",
+        borderaxespad=0.1,
+        handletextpad=0.1,
+    )
     name_axis(ax, "treated − untreated, in standard deviations")

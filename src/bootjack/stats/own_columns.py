@@ -16,7 +16,7 @@ from bootjack.stats.moments import Moment
 from bootjack.stats.ranks import Concordance
 from bootjack.stats.table import Table
 
-_CELLS = 2**17  # rows times replicates at a time, so that temporaries stay near the cache
+_CELLS = 2**15  # rows times replicates at a time, so that temporaries stay near the cache
 _FEWEST = 8  # replicates at a time: one cache line of a row's lanes
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from bootjack import lanes
 from bootjack.arrays import Array, Mask
 from bootjack.data.frames import as_source
 from bootjack.data.reach import Reach
@@ -22,6 +23,7 @@ from bootjack.models.fitting import Fitting
 from bootjack.models.means import means
 from bootjack.models.model import Model
 from bootjack.models.separation import Limit
+from bootjack.steps.kernels import responding_for
 
 _RUN = 1024  # rows at a time: a few arrays of these by lane fit in the second-level cache
 
@@ -90,9 +92,9 @@ class Refitted:
             values[lane] = limit.judge(own.functionals)
         return values
 
-    def among(self, lanes: range) -> "Refitted":
-        limits = {lane - lanes.start: it for lane, it in self.limits.items() if lane in lanes}
-        return Refitted(self.steps[:, lanes.start : lanes.stop], limits)
+    def among(self, some: range) -> "Refitted":
+        limits = {lane - some.start: it for lane, it in self.limits.items() if lane in some}
+        return Refitted(self.steps[:, some.start : some.stop], limits)
 
 
 Fits: TypeAlias = Mapping[Link, Refitted]
@@ -256,7 +258,13 @@ class Response:
         with np.errstate(all="ignore"):
             fitted, gaps = self.inputs(fits, rows)
             moves, family = predictors.moves(fitted, rows), self.link.model.problem.family
-            values = family.mean(predictors.at(own.steps, moves, rows))
+            if fitted or own.steps.shape[1] < LANES:
+                values = family.mean(predictors.at(own.steps, moves, rows))
+            else:
+                values = lanes.empty((len(self.estimate[rows]), LANES))
+                steps = np.require(own.steps, float, ["C", "W"])
+                responding_for(family)(predictors.z[rows], predictors.eta[rows], steps, values)
+                values[np.isnan(self.estimate[rows])] = values[:, np.isnan(steps[0])] = np.nan
             for lane, solution in own.limits.items():
                 values[:, lane] = means(*solution, *predictors.of_lane(lane, moves, rows))
         if gaps is not None:

@@ -151,7 +151,7 @@ class _Trials:
 
     def _weights(self, counts: AnyArray) -> Array:
         """By (set, replicate, row): the resample, the data, and the copies that it left out."""
-        units, drawn = self.units, counts.T
+        units, drawn = self.units, counts.T.copy()
         sets = np.empty((3, *drawn.shape))
         sets[0], sets[1], sets[2] = drawn, 1, drawn == 0
         if units.copies is not None:  # which copies were drawn is not known, so take the average
