@@ -1,6 +1,8 @@
 """Treatment effects, their overlap and balance."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -86,7 +88,7 @@ def test_doubly_robust_survives_either_wrong_model():
 
 def test_the_delta_method_agrees_with_the_jackknife():
     boot = effect(study(900), "y ~ t + z").bootstrap("jackknife")
-    errors = np.sqrt(boot._stored.estimator.model_variances())
+    errors = np.linalg.norm(boot._stored.estimator.model_loadings(), axis=1)
     np.testing.assert_allclose(errors, boot.summary()["std_error"], rtol=0.05)
 
 
@@ -154,3 +156,22 @@ def test_what_is_refused():
     }.items():
         with pytest.raises(bj.BootjackError, match=message):
             call()
+
+
+def test_the_command(tmp_path):
+    (d := study()).to_csv(tmp_path / "d.csv", index=False)
+    words = [
+        sys.executable,
+        "-m",
+        "bootjack",
+        "treatment-effect",
+        "d.csv",
+        "y ~ t * x",
+        "t ~ x + z",
+    ]
+    words += ["--target", "treated", "-B", "99", "--format", "json", "--plot", "p.png"]
+    found = json.loads(subprocess.check_output(words, cwd=tmp_path))
+    estimates = [row["estimate"] for row in found["results"]]
+    assert estimates == pytest.approx(effect(d, target="treated").estimate.tolist())
+    assert [row["covariate"] for row in found["balance"]["results"]] == ["x", "z"]
+    assert (tmp_path / "p.png").stat().st_size

@@ -10,12 +10,13 @@ from bootjack.api.fit import Fit, fitting_of
 from bootjack.api.launch import launch, seed_for
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
+from bootjack.display import balance as plots
+from bootjack.display.axes import new_row
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, number
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.interrupt import uninterrupted
 from bootjack.memo import cached_property
 from bootjack.notes import within
 from bootjack.reports.tables import ResultTable
@@ -81,7 +82,13 @@ class TreatmentEffect(Shown):
         """`overlap` and `balance`, ready to print or to put in a `Report`."""
         overlap, covariates = self.overlap(), self.balance()
         spread = [
-            [arm, f"{rows:,}", *(f"{p:.3f}" for p in chances), f"{size:,.0f}", f"{share:.1%}"]
+            [
+                arm,
+                f"{rows:,}",
+                *(f"{p:.3f}" for p in chances),
+                f"{size:,.0f}",
+                f"{100 * share:.3g}%",
+            ]
             for arm, rows, *chances, size, share in overlap.itertuples()
         ]
         header = ["arm", "rows", "lowest", "5%", "median", "95%", "highest"]
@@ -99,25 +106,38 @@ class TreatmentEffect(Shown):
         columns = ["covariate", *balance.ARMS, "difference", "weighted"]
         about = "The arms' means, and their difference in standard deviations."
         return {
-            "overlap": ResultTable(overlap, View("Overlap", [line], header, spread, ())),
-            "balance": ResultTable(covariates, View("Balance", [about], columns, differences, ())),
+            "overlap": ResultTable(
+                overlap,
+                View("Overlap", [line], header, spread, ()),
+                _panel=(self._draw_overlap, self._size),
+            ),
+            "balance": ResultTable(
+                covariates,
+                View("Balance", [about], columns, differences, ()),
+                _panel=(self._draw_balance, self._size),
+            ),
         }
 
     def plot(self, axes: Any = None) -> Any:
         """Draw the overlap and the balance, on two axes of yours or on new ones. Gives the axes."""
-        with uninterrupted():
-            from bootjack.display import balance as plots
-            from bootjack.display.axes import new_row
-
-        table, arms = self._balance, self._study.arms
-        if axes is None:
-            axes = new_row(2, (5.2, max(3.4, 1.4 + 0.21 * min(len(table), plots.MOST_COVARIATES))))
-        elif np.shape(axes) != (2,):
+        axes = new_row(2, self._size) if axes is None else axes
+        if np.shape(axes) != (2,):
             raise BootjackError("Give two axes: one for the overlap and one for the balance.")
-        plots.overlap(axes[0], [arm.chance.estimate for arm in arms], [arm.mass for arm in arms])
-        before, after = table[["difference", "weighted_difference"]].to_numpy().T
-        plots.balance(axes[1], list(table.index), before, after, balance.BALANCED)
+        self._draw_overlap(axes[0])
+        self._draw_balance(axes[1])
         return axes
+
+    @property
+    def _size(self) -> tuple[float, float]:
+        return plots.panel_size(len(self._balance))
+
+    def _draw_overlap(self, ax: Any) -> None:
+        arms = self._study.arms
+        plots.overlap(ax, [arm.chance.estimate for arm in arms], [arm.mass for arm in arms])
+
+    def _draw_balance(self, ax: Any) -> None:
+        before, after = self._balance[["difference", "weighted_difference"]].to_numpy().T
+        plots.balance(ax, list(self._balance.index), before, after, balance.BALANCED)
 
     @property
     def facts(self) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ def carry_out(request: Request, session: terminal.Session) -> None:
 
 
 def _run(analysis: Analysis, request: Request, session: terminal.Session) -> None:
-    (data, bootstrap, fit), words = analysis, ["bootjack", *session.words]
+    (data, bootstrap, fit, shown), words = analysis, ["bootjack", *session.words]
     scheme = scheme_of(request, [str(name) for name in data.columns])
     seed = bj.seed_for(request.seed, request.checkpoint)
     if request.seed is None:
@@ -41,7 +41,7 @@ def _run(analysis: Analysis, request: Request, session: terminal.Session) -> Non
     if request.given(_REHEARSED) and request.only_table not in OF_THE_FIT:
         _rehearse(partial(bootstrap, **running), scheme, request)
     with connected(request.scheduler) as running["executor"]:
-        found: Any = [] if fit is None else list(tables.of_the_fit(fit, request, running))
+        found: Any = [*shown, *([] if fit is None else tables.of_the_fit(fit, request, running))]
         if request.only_table not in OF_THE_FIT:
             boot = bootstrap(**running, **request.given(["n_resamples", "precision", "checkpoint"]))
             if request.save is not None:

@@ -172,6 +172,10 @@ SECTIONS = {
                kind=_choice("drop listwise raise")),
     ],
     "Models": [
+        Option("--target", "WHOM", "Whom the effect is averaged over: {}. Default: everyone.", "",
+               kind=_choice("everyone treated")),
+        Option("--treatment-model", "NAME", "One of {}. Default: logit.", "",
+               kind=_choice("logit probit linear-probability")),
         Option("--outcome-model", "NAME", "One of {}. Default: linear.", "", kind=_MODELS),
         Option("--mediator-model", "NAME", "One of {}. Default: linear.", "", kind=_MODELS),
     ],

@@ -57,6 +57,7 @@ class Analysis(NamedTuple):
     data: Any
     bootstrap: "Callable[..., bj.Bootstrap]"
     fit: "bj.Fit | None" = None
+    tables: "Sequence[tuple[str, bj.ResultTable]]" = ()  # by name, any that it always shows
 
 
 class Subcommand(NamedTuple):

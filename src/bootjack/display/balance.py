@@ -12,6 +12,11 @@ MOST_COVARIATES = 30  # more would not be legible
 _BINS = 40
 
 
+def panel_size(covariates: int) -> tuple[float, float]:
+    """In inches, for either plot."""
+    return 5.2, max(3.4, 1.4 + 0.21 * min(covariates, MOST_COVARIATES))
+
+
 def overlap(ax: Any, chances: Sequence[Array], masses: Sequence[Array]) -> None:
     """The propensities of the untreated, drawn downwards, and of the treated, drawn upwards."""
     every = np.concatenate(chances)

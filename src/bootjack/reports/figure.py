@@ -26,6 +26,9 @@ _Row = tuple[tuple[float, float], list[Callable[..., Any]]]  # its size, and wha
 def write_figure(tables: Sequence[ResultTable], path: FilePath, term: str | None) -> None:
     """Neither pyplot nor the user's style has any part in it."""
     rows, ending = _rows(tables, term), Path(path).suffix.lower().removeprefix(".")
+    if term is None and (own := [each._panel for each in tables if each._panel]):
+        size = sum(wide for _, (wide, _) in own), max(high for _, (_, high) in own)
+        rows.append((size, [draw for draw, _ in own]))
     widths, heights = zip(*(size for size, _ in rows), strict=True)
     with style.context("default"):
         figure = Figure((max(widths), sum(heights)), layout="constrained")

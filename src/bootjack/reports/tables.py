@@ -1,7 +1,7 @@
 """One result in each form that it can take: printed, as a frame, as JSON fields and drawn."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,6 +39,7 @@ class ResultTable(Shown):
     _stored: Replicates | None = None  # with `_intervals`, what a plot of it draws
     _intervals: Intervals = field(default_factory=Intervals)
     _reading: Any = None  # or else a Bayes result, which draws itself
+    _panel: tuple[Callable[..., Any], tuple[float, float]] | None = None  # or draws it, at a size
 
     @property
     def in_words(self) -> bool:

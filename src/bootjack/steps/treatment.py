@@ -38,7 +38,7 @@ from bootjack.stats.table import Table
 from bootjack.steps import chain
 from bootjack.steps.arms import ESTIMATES, Arm, Study
 from bootjack.steps.chain import Chain, OnChain
-from bootjack.steps.links import Refitted, as_fitted
+from bootjack.steps.links import Link, Refitted, as_fitted
 from bootjack.steps.members import FitStep
 from bootjack.steps.shared import SharedRows
 
@@ -161,40 +161,48 @@ class TreatmentEffects(OnChain):
             "A limit that those replicates could decide is unbounded."
         ]
 
-    def model_variances(self) -> Array:
-        """The sandwich of both models' equations and the sums, with each row a unit."""
+    def model_loadings(self) -> Array:
+        return self._loadings
+
+    @cached_property
+    def _loadings(self) -> Array:
+        """A root of the sandwich of both models' equations and the sums, with each row a unit."""
         study, units = self.study, influence.rows_alone(self.study.shared.units)
-        repeats, totals = (
-            np.ones(units.n_rows) if units.copies is None else units.copies,
-            study.totals,
-        )
-        nudges = _NUDGE * np.diag(np.abs(totals.ravel()) + totals[:, 0].sum() * _NUDGE)
-        sizes, nudges = 2 * nudges.diagonal(), nudges.reshape(*totals.shape[:2], -1)
-        slopes = (study.effects(totals + nudges) - study.effects(totals - nudges)) / sizes
-        changes = np.zeros((units.n_rows, len(ESTIMATES)))
-        for arm, own in zip(study.arms, np.split(slopes, 2, axis=1), strict=True):
-            changes[arm.places] = -(arm.features() @ own.T) / repeats[arm.places, None]
-        rows, between = (
-            SharedRows(study.shared.rows, units),
-            Chain(study.links, study.shared).slopes(),
-        )
+        rows, slopes = SharedRows(study.shared.rows, units), self.chain.slopes()
+        changes = _through_sums(study)
         for link in study.links:
-            errors = _NUDGE * chain.errors_of(link)
-            steps, ones = (
-                np.vstack([np.diag(errors), -np.diag(errors)]),
-                lanes.from_rows(study.copies[None])[0],
-            )
-            moved = [
-                study.effects(
-                    study.sums(as_fitted(study.links) | {link: Refitted(each)}, ones, study.unit)
-                )
-                for each in lanes.from_rows(steps)
-            ]
-            up, down = np.split(np.hstack(moved).T[: len(steps)], 2)
-            changes += chain.deletions(link, rows, between, leverage=False) @ (
-                (up - down) / (2 * errors[:, None])
-            )
-        return repeats @ changes**2
+            steps = chain.deletions(link, rows, slopes, leverage=False)
+            changes += steps @ _slopes_in(link, study)
+        known = np.isfinite(changes).all(axis=0)
+        changes[:, ~known] = 0
+        root = np.linalg.qr(
+            changes * np.sqrt(1 if units.copies is None else units.copies[:, None]), "r"
+        )
+        return np.where(known, root, np.nan).T
+
+
+def _through_sums(study: Study) -> Array:
+    """By (shared row, estimate), the first-order change without one copy, if the fits are held."""
+    totals = study.totals
+    sizes = _NUDGE * (np.abs(totals.ravel()) + _NUDGE * totals[:, 0].sum())
+    nudges = np.diag(sizes).reshape(*totals.shape[:2], -1)
+    with np.errstate(invalid="ignore"):
+        slopes = (study.effects(totals + nudges) - study.effects(totals - nudges)) / (2 * sizes)
+    changes = np.zeros((study.shared.units.n_rows, len(ESTIMATES)))
+    for arm, own in zip(study.arms, np.split(slopes, 2, axis=1), strict=True):
+        changes[arm.places] = -(arm.features() @ own.T) / arm.repeats[:, None]
+    return changes
+
+
+def _slopes_in(link: Link, study: Study) -> Array:
+    """By (coordinate of a link's theta, estimate), the derivative with the other fits held."""
+    sizes, counts = _NUDGE * chain.errors_of(link), lanes.from_rows(study.copies[None])[0]
+    steps = np.vstack([np.diag(sizes), -np.diag(sizes)])
+    nudged = (as_fitted(study.links) | {link: Refitted(each)} for each in lanes.from_rows(steps))
+    moved = np.hstack([study.effects(study.sums(fits, counts, study.unit)) for fits in nudged])
+    up, down = np.split(moved.T[: len(steps)], 2)
+    with np.errstate(invalid="ignore"):
+        return (up - down) / (2 * sizes[:, None])
 
 
 def _tabulated(limits: Array, value: float) -> Tabulated:

@@ -5,15 +5,7 @@ from typing import Any
 
 import bootjack as bj
 from bootjack.cli.request import FILE, Analysis, Request, Subcommand
-
-_SHARED = ("cluster", "weights", "frequency", "missing")
-
-
-def _fit(request: Request, data: Any, formula: str, model: str | None) -> "bj.Fit":
-    if request.strata is not None:
-        formula = bj.formula_without(formula, request.strata, data.columns)
-    fit = getattr(bj, (model or "linear").replace("-", "_"))
-    return fit(formula, data, **request.given(_SHARED))
+from bootjack.cli.subcommands.steps import data_for, fit_for
 
 
 def _mediated(fits: Any, request: Request, data: Any, **running: Any) -> "bj.Bootstrap":
@@ -35,14 +27,10 @@ def _number(text: str) -> float:
 
 
 def _prepare(request: Request) -> Analysis:
-    if request.missing == "listwise":
-        raise bj.BootjackError(
-            "Each model keeps its own complete rows. Use --missing drop or raise."
-        )
-    data = request.read(request.file)
+    data = data_for(request)
     fits = bj.together(
-        mediator=_fit(request, data, request.mediator, request.mediator_model),
-        outcome=_fit(request, data, request.outcome, request.outcome_model),
+        mediator=fit_for(request, data, request.mediator, request.mediator_model or "linear"),
+        outcome=fit_for(request, data, request.outcome, request.outcome_model or "linear"),
     )
     return Analysis(data, partial(_mediated, fits, request, data))
 
