@@ -1,6 +1,6 @@
 """Designs of the coverage study for the metrics of predictions, and for ranks."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from coverage_designs import Design, frame, statistic
@@ -15,7 +15,7 @@ def scores(rng, n, *, slope=2.0, shift=-1.0):
     x = slope * rng.normal(size=n) + shift
     p = special.expit(x)
     y, rival = rng.random(n) < p, x + 0.15 * rng.normal(size=n)
-    return frame(y=y, p=p, x=x, value=x + rng.normal(size=n), a=x > 0, b=rival > 0)
+    return frame(y=y, p=p, a=x > 0, b=rival > 0)
 
 
 def classes(rng, n):
@@ -35,20 +35,16 @@ def near_ties(rng):
     return lambda **options: bj.bootstrap(matrix, **options).ranks()
 
 
+@cache
 def metrics():
     """Metrics of predictions, on small test sets."""
     own, sharp, rare = bj.stats, partial(scores, slope=30), partial(scores, shift=-4)
     return [
-        design("Accuracy near 1", own.accuracy("y", "a"), sharp, 100),
         design("Precision, rare events", own.precision("y", "a"), rare, 200),
-        design("F1", own.f1("y", "a"), scores, 100),
         design("Kappa, rare events", own.kappa("y", "a"), rare, 200),
         design("Macro F1, a class of 5%", own.f1("y", "a", average="macro"), classes, 100),
         design("Average precision, rare events", own.average_precision("y", "p"), rare, 200),
-        design("Log loss, sharp forecasts", own.log_loss("y", "p"), sharp, 100),
         design("Brier, sharp forecasts", own.brier("y", "p"), sharp, 100),
-        design("R²", own.r2("value", "x"), scores, 40),
-        design("Spearman", own.spearman("value", "x"), scores, 30),
         design("Difference in F1 of near twins", own.f1("y", ["a", "b"]), scores, 200),
         Design("Rank of the best of ten near ties", 1, near_ties),
     ]

@@ -120,7 +120,8 @@ class Evaluator:
     def blocks(self) -> int:
         if self.calls:
             return min(blocks_holding(16 * self.sample.units.n_obs), MOST_TOGETHER // LANES)
-        return blocks_holding(max(self.sample.units.count, 16 * self.width))
+        each = 1 if self.banks else 16  # a bank's terms cost more to arrange than to hold
+        return blocks_holding(max(self.sample.units.count, each * self.width))
 
     def unscaled(self) -> "Evaluator":
         """The same, for weights that already have about the data's total."""

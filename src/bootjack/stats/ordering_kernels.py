@@ -20,7 +20,7 @@ from bootjack.compiled.packs import (
 )
 from bootjack.lanes import LANES
 
-RANKED_LANES = 16  # whose ranks are held at once: two cache lines a row
+RANKED_LANES = 32  # whose ranks are held at once: more read the weights less often, but take room
 _PERFECT = 1 - 1e-13  # a correlation past this is 1, but for the rounding of its sums
 
 

@@ -10,6 +10,8 @@ from bootjack.stats.declaration import Use
 from bootjack.stats.ranks import Scan
 from bootjack.stats.table import Table
 
+_EXACT = 2**22  # rows: twice a rank is then exact in single precision, in a resample twice as long
+
 
 class _PrecisionCurve(Scan):
     """The average precision of one class. Its arrays fall in score within each group."""
@@ -62,7 +64,9 @@ class RankCorrelation(Scan):
 
     def _scan(self, weights: AnyArray, units: Codes) -> Array:
         out = lanes.empty((len(self.ties), len(weights), LANES))
-        ranks, other = lanes.empty((self.most, kernels.RANKED_LANES)), self.other
+        whole = weights.dtype == np.uint8 and self.table.mass is None and len(units) < _EXACT
+        ranks = lanes.empty((self.most, kernels.RANKED_LANES), np.float32 if whole else np.float64)
+        other = self.other
         for span, ties, own in zip(self.table.spans, self.ties, out, strict=True):
             first = units[span], self.mass[span], self.last[span]
             second = units[self.places[span]], other.mass[span], other.last[span]
