@@ -1,0 +1,51 @@
+"""The coverage study's designs for quantile regression."""
+
+from functools import partial
+
+import numpy as np
+from coverage_designs import Design, frame, model
+from scipy import stats
+
+import bootjack as bj
+
+
+def normal(rng, n):
+    x = rng.normal(size=n)
+    return frame(x=x, y=x + rng.normal(size=n))
+
+
+def fanning(rng, n):
+    x = rng.lognormal(0, 0.7, n)
+    return frame(x=x, y=x + (1 + x) * rng.exponential(size=n))
+
+
+def counts(rng, n):
+    x = rng.integers(2, size=n)
+    return frame(x=x, y=rng.poisson(2.6 + 1.1 * x))
+
+
+def clustered(rng, n, clusters=40):
+    g = np.arange(n) % clusters
+    return frame(g=g, x=g % 2, y=g % 2 + rng.normal(size=clusters)[g] + rng.normal(size=n))
+
+
+def quantile_regression():
+    """Slopes of quantile regressions."""
+    shift = stats.poisson.median(3.7) - stats.poisson.median(2.6)
+    kinds = [  # a name, the data, the quantile, the slope there, and any options
+        ("normal errors", normal, 0.5, 1, {}),
+        ("normal errors", normal, 0.9, 1, {}),
+        ("skewed, fanning out", fanning, 0.5, 1 - np.log(0.5), {}),
+        ("skewed, fanning out", fanning, 0.9, 1 - np.log(0.1), {}),
+        ("tied counts", counts, 0.5, shift, {}),
+        ("40 clusters", clustered, 0.5, 1, {"cluster": "g"}),
+    ]
+    return [
+        Design(
+            f"q = {q}, {name}, n = {n}",
+            truth,
+            model(bj.quantile_regression, partial(draw, n=n), q=q, **options),
+        )
+        for name, draw, q, truth, options in kinds
+        for n in (100, 400)
+    ]
