@@ -11,6 +11,7 @@ nav:
       - models.md
       - effects.md
       - panels.md
+      - quantiles.md
       - choice.md
       - sparse.md
   - Describe the data:

@@ -21,6 +21,7 @@ SUITES = {
     "panels": ("panels", "Panels and instruments"),
     "metrics": ("metrics", "Metrics"),
     "wide": ("metrics", "Wide data"),
+    "quantiles": ("quantiles", "Quantile regression"),
     "command": ("command", "The command"),
 }
 AVERAGES = publish.Table(

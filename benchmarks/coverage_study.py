@@ -14,6 +14,7 @@ import coverage_designs
 import coverage_hard
 import coverage_metrics
 import coverage_models
+import coverage_quantiles
 import numpy as np
 import publish
 
@@ -22,6 +23,7 @@ import bootjack as bj
 # A group is a function that gives Designs, and its docstring is its table's caption.
 GROUPS = coverage_designs.GROUPS | {"hard": coverage_hard.hard} | coverage_models.GROUPS
 GROUPS["metrics"] = coverage_metrics.metrics
+GROUPS["quantile regression"] = coverage_quantiles.quantile_regression
 METHODS = ("percentile", "bca", "auto")
 HEADER = ("Design", "Percentile", "BCa", "`auto`", "Too high", "Too low", "Finite", "Size", "Width")
 

@@ -48,9 +48,8 @@ def from_statsmodels(result: Any, *, cluster: Any = None) -> Fit:
     foreign, written = read(result), Written.of(result.model)
     if cluster is not None:
         foreign = _clustered(foreign, written, cluster)
-    if foreign.name not in MODELS or foreign.columns.keys() - set(MODELS[foreign.name].options):
-        given = listing(foreign.columns) or "these data"
-        raise refusal(f"our {foreign.name} model does not take {given}", "Fit it without")
+    if others := foreign.columns.keys() - set(MODELS[foreign.name].options):
+        raise refusal(f"bj.{foreign.name} has no {listing(others)}", "Put its logarithm in offset=")
     found = written and _by_formula(foreign, written)
     formula, frame, options = found or _by_columns(foreign, result.model.data.row_labels)
     fit = fit_model(foreign.name, formula, frame, **options)
@@ -85,7 +84,7 @@ def _by_formula(foreign: Foreign, written: Written) -> tuple[str, Any, dict[str,
     for option, values in foreign.columns.items():
         specs = [_in_frame(written, each, option == "cluster") for each in _ways(values)]
         options[option] = specs if len(specs) > 1 else specs[0]
-    spec = MODELS[foreign.name]
+    spec = MODELS[foreign.name].given(options)
     if "trials" in options:
         response = foreign.response
     elif response in frame and spec.response in ("binary", "category"):

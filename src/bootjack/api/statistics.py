@@ -52,7 +52,8 @@ def bootstrap(
 
     Args:
         data: A list, an array or a Series; a pandas, polars or Arrow frame, or a dict of arrays;
-            a tuple of samples; or the path of a file or folder, or a lazy query.
+            a tuple of samples; or the path of a file or folder, or a lazy query. Given a fitted
+            statsmodels result, this bootstraps the coefficients of `from_statsmodels(result)`.
         statistic: A name such as "mean" or "median"; one from `bj.stats`; a function of the data
             that returns a number, an array, a dict or a Series; or a dict or list of any of these,
             which share each resample.

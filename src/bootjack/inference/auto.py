@@ -134,7 +134,9 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
     dirichlet = calibration.scheme == "posterior"
     if calibration.kind == "quantile" and (reach := max(calibration.reach)):
         # qⁿ is about e to the minus the count of units beyond the quantile.
-        return Expanded(percentile, min(max(-math.log(reach), 4), df), 1.0)
+        return Expanded(
+            percentile, min(max(-math.log(reach), 4), df, calibration.tail_df or df), 1.0
+        )
     read = uses_jackknife(calibration)  # whether or not another method has asked for it
     if read and calibration.widening is None:
         stretch = calibration.stretch or stretch

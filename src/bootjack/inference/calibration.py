@@ -53,6 +53,7 @@ class Calibration:
         lost: The shares of the undefined replicates that left a function's domain by its lower
             and its upper end.
         widening: The factor by which the replicates' spread falls short, if the scheme knows it.
+        tail_df: For a quantile with a `reach`, the most degrees of freedom that its design allows.
         span: The values that the quantity can take by its construction: any, only positive
             ones, only those from 0 to 1, or as a relative change, only those above −1.
         n_jackknife: How many jackknife values `calibrate` saw; 0 until it is called.
@@ -88,6 +89,7 @@ class Calibration:
     welch_df: float | None = None
     stretch: float | None = None
     stepwise: bool = False
+    tail_df: float | None = None
 
     @property
     def df(self) -> float:

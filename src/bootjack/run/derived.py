@@ -134,6 +134,7 @@ class Derivation:
                 n_parameters=widest.n_parameters,
                 rests_on=next((each.rests_on for each in own if each.rests_on is not None), None),
                 widening=widest.widening,
+                tail_df=min(filter(None, (each.tail_df for each in own)), default=None),
             )
             full = partial(_with_jackknife, parent, used)
             parents = Parents(parent.estimate[used], parent.draws[:, used], own, full)

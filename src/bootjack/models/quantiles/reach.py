@@ -18,7 +18,7 @@ from bootjack.models.quantiles.planes import Plane, Points
 _PLENTY = 30  # rows beyond the plane: with so many, Student's t is nearly normal
 _CARRYING = 0.1  # of the typical pull on a quantity, from which a row is said to carry it
 _ONE_SIDED = 0.25  # rows that pull one way count only if they have this share of the others' pull
-_SIDED, _FEWEST = 4, 4  # chosen by simulation, with skewed covariates and with clusters
+_SIDED, _FEWEST = 4.0, 4.0  # chosen by simulation, with skewed covariates and with clusters
 _LEAST = 1e-300  # a reach of 0 would mean that none is known
 ALONE = 1 - 1e-6  # a leverage of 1, to within rounding
 
@@ -39,7 +39,7 @@ def calibrated(
     ample = ample and np.sort(per_unit(leverage(points), units))[-plenty:].sum() < ALONE
     found = []
     for functional in functionals:
-        rows, n_units = {1: whole, -1: whole}, base.n_units
+        rows, limits = {1: whole, -1: whole}, []
         if not ample and np.isfinite(functional).all() and functional.any():
             pulls = points.weights * (points.z @ functional)
             totals = {side: (side * pulls).clip(min=0).sum() for side in rows}
@@ -47,9 +47,8 @@ def calibrated(
             for side in rows:
                 if (cell := _cell(points, units, side * pulls)) is not None:
                     rows[side] = _effective(points, units, cell)
-                    n_units = _among_clusters(n_units, units, cell, base.n_strata)
-            if n_units is not None:
-                n_units = min(n_units, _degrees_of_freedom(pulls, units, q) + base.n_strata)
+                    limits += _among_clusters(units, cell)
+            limits.append(_degrees_of_freedom(pulls, units, q))
             if units.cluster is not None:
                 effect = _design_effect(plane, units, pulls)
                 rows = {side: count / effect for side, count in rows.items()}
@@ -58,23 +57,23 @@ def calibrated(
             count /= together**0.5  # far values of a series come in shorter runs than its blocks
             under, over = (q**count, (1 - q) ** count)[::side]
             low, high = max(low, over), max(high, under)
-        found.append(replace(base, kind="quantile", reach=(low, high), n_units=n_units))
+        df = min(limits, default=None)
+        found.append(replace(base, kind="quantile", reach=(low, high), tail_df=df))
     return found
 
 
-def _degrees_of_freedom(pulls: Array, units: Units, q: float) -> int:
+def _degrees_of_freedom(pulls: Array, units: Units, q: float) -> float:
     """Satterthwaite's count of the units behind a variance, cut by how rare the far side is."""
     repeats = 1 if units.frequency is None else units.frequency
     shares = per_unit((pulls / np.abs(pulls).max()) ** 2 / repeats, units)
     counted = shares if units.copies is None else shares * units.copies
-    return max(round(counted.sum() ** 2 / (counted @ shares) * _SIDED * min(q, 1 - q)), _FEWEST)
+    return max(float(counted.sum() ** 2 / (counted @ shares) * _SIDED * min(q, 1 - q)), _FEWEST)
 
 
-def _among_clusters(n_units: int | None, units: Units, cell: Mask, n_strata: int) -> int | None:
-    """The units, or the fewer clusters that have rows in a cell."""
+def _among_clusters(units: Units, cell: Mask) -> list[float]:
+    """For each way of clustering, the degrees of freedom of the clusters with rows in a cell."""
     codes = [way.cluster[cell] for way in units.ways if way.cluster is not None]
-    counts = [np.count_nonzero(np.bincount(each)) + n_strata - 1 for each in codes]
-    return None if n_units is None else int(min([n_units, *counts]))
+    return [max(float(np.count_nonzero(np.bincount(each))) - 1, 1.0) for each in codes]
 
 
 def _design_effect(plane: Plane, units: Units, pulls: Array) -> float:
