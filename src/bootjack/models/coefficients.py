@@ -109,17 +109,12 @@ class Coefficients(Estimator):
         return main_effects(self.fitting.design)
 
     def model_loadings(self) -> Array | None:
-        try:
-            covariance = self.fitting.covariance("model")
-        except BootjackError:  # its objective is no likelihood
+        if (covariance := self.fitting.solution.model_covariance(self.fitting.units)) is None:
             return None
         errors = np.sqrt(covariance.diagonal())
         with np.errstate(all="ignore"):
             spectrum, axes = np.linalg.eigh(np.nan_to_num(covariance / np.outer(errors, errors)))
         return errors[:, None] * axes * np.sqrt(spectrum.clip(min=0))
-
-    def model_variances(self) -> Array | None:
-        return self.fitting.solution.model_variances(self.fitting.units)
 
     def likelihood_cost(self) -> float:
         if (

@@ -84,6 +84,9 @@ class Glm(Solution):
             functionals[known & model.rests_on_exact_rows(functionals)] = 0
         return functionals @ influence.covariance(model, units, vcov) @ functionals.T
 
+    def model_covariance(self, units: Units) -> Array:
+        return self.covariance(units, "model")
+
     def refits(self, units: Units, *, exchangeable: bool = False) -> Refits:
         return Refits.of(self.model, units, exchangeable=exchangeable)
 

@@ -166,8 +166,8 @@ class Solution(ABC):
         """`means`, for a model that may read more of the data than their design."""
         return self.means(x, offset)
 
-    def model_variances(self, units: Units) -> Array | None:
-        """The coefficients' variances under the model, if a normal likelihood can stand on them."""
+    def model_covariance(self, units: Units) -> Array | None:
+        """The coefficients' covariance under the model, if a normal likelihood can stand on it."""
         return None
 
     def draw(

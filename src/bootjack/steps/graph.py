@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
-from bootjack.data.formulas import parse_formula
+from bootjack.data.expressions import parse_spec
 from bootjack.effects.changes import inputs
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.models.fitting import Fitting
@@ -26,8 +26,8 @@ class Equation:
     def of(cls, step: str, fitting: Fitting) -> "Equation":
         design = fitting.design
         parents = tuple(inputs(*design.factors, *design.offsets.values()))
-        response = parse_formula(design.formula, design.rows.source.names, "label", frozenset())
-        own = {each.column for each in response.response.inputs}
+        response = parse_spec(design.response_name, design.rows.source.names, "label")
+        own = {each.column for each in response.inputs}
         own = own - set(parents) or own  # a change from a baseline that the model also reads
         return cls(step, fitting, own.pop() if len(own) == 1 else design.response_name, parents)
 

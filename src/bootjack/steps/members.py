@@ -30,7 +30,7 @@ class Borrowed(Scheme):
 
     def __init__(self, run: Run, narrowing: Narrowing) -> None:
         self.run, self.narrowing = run, narrowing
-        for trait in ("name", "serial", "own_units", "deletes", "fixed_count"):
+        for trait in ("name", "crosses", "serial", "own_units", "deletes", "fixed_count"):
             setattr(self, trait, getattr(run.scheme, trait))
 
     def bind(self, setting: Setting) -> Sampler:

@@ -173,10 +173,10 @@ class LinearPanel(Solution):
         x = fit.design @ fit.basis.coordinates
         return Equations(x, fit.residuals, fit.weights, stage and stage.instruments, within)
 
-    def model_variances(self, units: Units) -> Array | None:
+    def model_covariance(self, units: Units) -> Array | None:
         """Only strong instruments make a likelihood about normal."""
         strong = all(f >= STRONG for f in self.strengths(units, "model").values())
-        return self.covariance(units, "model").diagonal() if strong else None
+        return self.covariance(units, "model") if strong else None
 
     def linear_predictors(self) -> Model:
         raise BootjackError(
