@@ -126,6 +126,8 @@ class Glm(Solution):
     def one_step_deletions(self, units: Units) -> tuple[Array, Codes]:
         """The change in theta without each unit, and the units that need a full refit."""
         steps, sizes = influence.deletions(self.model, units)
+        if self.model.problem.quadratic and units.cluster is None:  # the step is exact
+            sizes[np.isfinite(sizes)] = 0
         sizes[self.lone_units(units)] = np.inf
         rough = np.flatnonzero(~(sizes <= _LARGE))
         return steps, rough[np.argsort(-sizes[rough])[: 2 * EXACT_JACKKNIFE]]

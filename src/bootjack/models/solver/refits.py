@@ -20,6 +20,7 @@ from bootjack.models.solver import newton
 from bootjack.models.solver.basis import NEGLIGIBLE
 from bootjack.models.solver.cell_sweeps import CellSweeps
 from bootjack.models.solver.cells import Cells
+from bootjack.models.solver.cross_products import CrossProducts
 from bootjack.models.solver.exact import Still
 from bootjack.models.solver.level_sweeps import LevelSweeps
 from bootjack.models.solver.newton import StepRules
@@ -53,6 +54,7 @@ class Refits:
     units: Units
     cells: Cells | None
     rules: StepRules | None  # None if the fit is too delicate for undamped steps
+    products: CrossProducts | None
 
     @classmethod
     def of(cls, model: Model, units: Units, *, exchangeable: bool = False) -> "Refits":
@@ -65,9 +67,10 @@ class Refits:
             residuals = (problem.y - model.eta[:, 0]) / scale
             centred = replace(centred, y=residuals, offset=np.zeros(model.eta.shape))
         cells = Cells.of(problem, model.factors, units)
-        return cls(
-            model, centred, scale, units, cells, _step_rules(model, units, cells, exchangeable)
-        )
+        rules = _step_rules(model, units, cells, exchangeable)
+        plain = rules is not None and cells is None
+        products = CrossProducts.of(centred, units, exchangeable) if plain else None
+        return cls(model, centred, scale, units, cells, rules, products)
 
     @property
     def width(self) -> int:
@@ -93,10 +96,13 @@ class Refits:
         return values[wanted.start : wanted.stop]
 
     def solve(self, batch: Batch, wanted: range) -> Solved:
-        batch = self.prepare(batch)
+        products = self.products if batch.responses is None else None
+        batch = batch if products else self.prepare(batch)  # one pass need not keep the weights
         sweeps = self._sweeps(batch)
         change, done = sweeps.start(), np.zeros((batch.blocks, LANES), bool)
-        if batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
+        if products:
+            change, done = products.solve(batch)
+        elif batch.responses is not None and self.centred.quadratic:  # the Hessian is the fit's
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.rules is not None:
