@@ -54,7 +54,7 @@ def in_kernel(density, y, eta):
     row = np.ones((1, 1)), responses, np.ones((1, 0)), np.zeros((1, 1)), np.ones(1)
     rest = np.arange(2), theta, True, np.ones(1, bool), value, gradient, hessian
     tiles = lanes.zeros((3, 4, lanes.LANES))
-    density.sweep((False,), True)(*row, np.zeros(1, np.intp), None, *rest, tiles)
+    density.sweep((False,), "all")(*row, np.zeros(1, np.intp), None, *rest, tiles)
     return np.column_stack([each.ravel()[: len(y)] for each in (value, gradient, hessian)])
 
 

@@ -112,7 +112,10 @@ def test_a_family_has_what_the_other_models_have(name, tmp_path):
     assert_allclose(boot.effect("x").replicates.iloc[3], np.subtract(*moved) / 2e-5, atol=1e-6)
     assert np.isfinite(boot.predict(DATA.head(2)).summary().conf_low).all()
     assert np.isfinite(boot.summary(method="studentized").conf_low).all()
-    assert bj.posterior(boot, "x", bj.dist.normal(0, 0.05)).mean() < fit.coef["x"] / 2
+    shrunk = bj.posterior(boot, "x", prior=bj.dist.normal(0, 0.3)).summary().iloc[0, 0]
+    variance = fit.covariance().loc["x", "x"]
+    assert shrunk == pytest.approx(fit.coef["x"] / (1 + variance / 0.09), abs=0.04)
+    assert fit.wild_test("x", fit.coef["x"] / 10, n_resamples=199, rng=1).p_value < 0.1
 
     drawn = fit.bootstrap("parametric", 199, rng=1)
     assert_allclose(drawn.summary().std_error, fit.summary().std_error, rtol=0.25)
@@ -133,7 +136,7 @@ def test_frequencies_and_clusters_are_the_rows_that_they_stand_for(name):
 
 
 def test_where_alpha_reaches_zero_the_rest_are_poissons():
-    d = DATA.assign(count=np.random.default_rng(3).poisson(np.exp(1 + DATA.x / 2)))
+    d = DATA.assign(count=np.random.default_rng(3).negative_binomial(25, 0.9, len(DATA)))
     seen = set()
     for data in (d, d.assign(count=np.random.default_rng(4).binomial(400, 0.008, len(d)))):
         with warnings.catch_warnings(action="ignore"):
@@ -199,7 +202,9 @@ def test_a_users_logit_is_the_built_in_one(tmp_path):
     assert_allclose(*(boot.effect().replicates for boot in boots), atol=1e-5)
     assert_allclose(*(boot.predict(DATA.head(3)).replicates for boot in boots), atol=1e-5)
     prior = bj.dist.normal(0, 0.2)
-    assert_allclose(*(bj.posterior(boot, "x", prior).mean() for boot in boots), atol=1e-3)
+    assert_allclose(
+        *(bj.posterior(b, "x", prior=prior).summary().iloc[0, 0] for b in boots), atol=1e-3
+    )
     boots[0].save(path := tmp_path / "run.json")
     loaded = bj.load(path, data=DATA, log_density=logistic, mean=None)
     assert_array_equal(loaded.replicates, boots[0].replicates)

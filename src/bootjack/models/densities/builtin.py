@@ -67,8 +67,7 @@ def negative_binomial() -> Law:
 
 def _gamma(y: Any, eta: Any, log_shape: Any) -> Any:
     shape = np.exp(log_shape)
-    relative = np.log(y) - eta
-    return shape * (log_shape + relative - np.exp(relative)) - gammaln(shape) - np.log(y)
+    return shape * (log_shape + np.log(y) - eta - y * np.exp(-eta)) - gammaln(shape) - np.log(y)
 
 
 def _gamma_start(y: Array, columns: Array, offset: Array, weights: Array) -> list[Any]:

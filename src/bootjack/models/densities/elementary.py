@@ -84,19 +84,15 @@ def expm1(x: Any) -> Any:
     return where(x * x < 0.09, x * polynomial(x, _EXPM1), exp(x) - 1)
 
 
-@_for_arrays(special.expit)
-def expit(x: Any) -> Any:
-    return 1 / (1 + exp(0 - x))
-
-
-@_for_arrays(special.log_expit)
-def log_expit(x: Any) -> Any:
-    return where(x > 0, 0, x) - log1p(exp(where(x > 0, 0 - x, x)))
+@_for_arrays(lambda x: np.exp(-np.abs(x)))
+def decay(x: Any) -> Any:
+    """exp(−|x|), from which the logistic functions of both x and −x are made."""
+    return exp(min(x, 0 - x))
 
 
 @_for_arrays(np.logaddexp)
 def logaddexp(a: Any, b: Any) -> Any:
-    return max(a, b) - log_expit(where(a == b, 0, max(a - b, b - a)))
+    return max(a, b) + log1p(decay(where(a == b, 0, a - b)))
 
 
 @_for_arrays(special.ndtr)

@@ -9,7 +9,7 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from bootjack.compiled.products import product
 from bootjack.lanes import LANES
 from bootjack.models.densities.elementary import FUNCTIONS, choose
 from bootjack.models.solver.kernels import by_lane
+
+Sums: TypeAlias = Literal["gradients", "hessians", "all"]  # the last has the values too
 
 # A kernel's digest covers the files of the functions imported here, for which `choose` stands.
 _NAMES = FUNCTIONS | {"infinity": math.inf, "nan": math.nan, "LANES": LANES, "choose": choose}
@@ -99,28 +101,30 @@ class Density:
         high, low = (f.outer(range(self.m), range(self.m)) for f in (np.maximum, np.minimum))
         return found[..., : self.m], found[..., self.m + high * (high + 1) // 2 + low]
 
-    def sweep(self, constant: tuple[bool, ...], curved: bool) -> Callable[..., None]:
-        """The kernel for gradients or, if `curved`, for values and Hessians too."""
-        return _sweep_of(self, constant, curved)
+    def sweep(self, constant: tuple[bool, ...], sums: Sums) -> Callable[..., None]:
+        """The kernel for gradients, with whatever else `sums` names."""
+        return _sweep_of(self, constant, sums)
 
 
 @functools.cache
-def _sweep_of(density: Density, constant: tuple[bool, ...], curved: bool) -> Callable[..., None]:
+def _sweep_of(density: Density, constant: tuple[bool, ...], sums: Sums) -> Callable[..., None]:
     def predictor(k: int, i: str) -> str:
         return f"load(tiles, ({k}, {i}, lane), zero) + item(offset, (start + {i}, {k}))"
 
-    m = density.m
+    m, curved, valued = density.m, sums != "gradients", sums == "all"
     arguments = [f"zero + item(columns, (at, {k}))" for k in range(density.n_columns - 1)]
     arguments += [f"e{k}" if same else predictor(k, "i") for k, same in enumerate(constant)]
     # A row that was not drawn may be impossible at a replicate's maximum.
     weighed = [f"choose(w, w * results[{k}], zero)" for k in range(1 + m + m * (m + 1) // 2)]
-    kept = weighed[1:] if curved else weighed[:m]
+    kept = weighed[valued:][: len(weighed) - 1 if curved else m]
     stores = [f"store(tiles, ({k}, i, lane), {each})" for k, each in enumerate(kept)]
     source = _TILE.format(
         constants="; ".join(f"e{k} = {predictor(k, '0')}" for k in np.flatnonzero(constant)),
-        row=_defined(density._all if curved else density._scores).__name__,
+        row=_defined(
+            density._all if valued else density._slopes if curved else density._scores
+        ).__name__,
         arguments=", ".join(arguments),
-        stores="; ".join(stores + [f"value += {weighed[0]}"] * curved),
+        stores="; ".join(stores + [f"value += {weighed[0]}"] * valued),
     )
     return _sweep(_defined(source), _add_hessian if curved else _no_hessian)
 

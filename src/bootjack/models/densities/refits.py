@@ -13,6 +13,7 @@ from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.densities.law import LawProblem
 from bootjack.models.densities.model import LawModel, regular, settled
+from bootjack.models.densities.programs import Sums
 from bootjack.models.separation import Limit
 from bootjack.models.solver.ascent import climb
 from bootjack.models.solver.newton import Single
@@ -32,7 +33,7 @@ class LawSweeps(Sweeps):
     def _sums(
         self, theta: Array, active: Mask, refresh: Mask, precise: Mask, edge: Array | None = None
     ) -> tuple[Array, Array]:
-        return self._evaluate(theta, active.any(axis=1), refresh.any(axis=1))[1:]
+        return self._evaluate(theta, active.any(axis=1), refresh.any(axis=1), "hessians")[1:]
 
     def surface(self, which: Codes, thetas: Array) -> tuple[Array, Array, Array]:
         """An `ascent.Surface` of the replicates."""
@@ -40,20 +41,24 @@ class LawSweeps(Sweeps):
         theta, active = lanes.zeros(self.shape), np.isin(np.arange(self.shape[0]), block)
         theta[block, :, lane] = thetas
         value, gradient, lower = (
-            a[block, ..., lane] for a in self._evaluate(theta, active, active)
+            a[block, ..., lane] for a in self._evaluate(theta, active, active, "all")
         )
         return value, gradient, lower + np.tril(lower, -1).mT
 
-    def _evaluate(self, theta: Array, active: Mask, curved: Mask) -> tuple[Array, Array, Array]:
+    def _evaluate(
+        self, theta: Array, active: Mask, curved: Mask, sums: Sums
+    ) -> tuple[Array, Array, Array]:
         problem, responses, m = self.problem, self.batch.responses, self.problem.m
         value, gradient = lanes.zeros((len(theta), LANES)), lanes.zeros(self.shape)
         hessian = lanes.zeros((len(theta) * int(curved.any()), problem.size, *self.shape[1:]))
         tiles = lanes.empty((m + m * (m + 1) // 2 + 1, _TILE, LANES))
         theta, moved = np.ascontiguousarray(theta), bool(theta.any())
-        for full, which in ((False, active & ~curved), (True, active & curved)):
+        for which in (active & ~curved, active & curved):
             if not which.any():
                 continue
-            sweep = problem.law.density.sweep(problem.constant, full)
+            sweep = problem.law.density.sweep(
+                problem.constant, sums if curved[which][0] else "gradients"
+            )
             rest = problem.ends, theta, moved, which, value, gradient, hessian, tiles
             for run, unit, weights in runs(self.batch, len(problem.y), self.cluster):
                 y = problem.y[run] if responses is None else responses

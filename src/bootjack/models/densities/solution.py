@@ -19,7 +19,6 @@ from bootjack.models.glm import Glm
 from bootjack.models.means import Scenarios
 from bootjack.models.model import Model
 from bootjack.models.separation import Limit
-from bootjack.models.solution import Solution
 from bootjack.models.solver.newton import Single
 from bootjack.models.solver.refits import Refits
 from bootjack.run.terms import Term, level
@@ -56,9 +55,6 @@ class LawFit(Glm):
 
     def floors(self, units: Units, model_based: bool = False, together: float = 1.0) -> Floors:
         return _Floors(self.model, units, model_based, together)
-
-    def equations(self) -> Any:
-        return Solution.equations(self)
 
     def require_law(self) -> None:
         if self.model.problem.law.draw is None:

@@ -59,6 +59,16 @@ log_ndtr = _function("log_ndtr", inverse_mills)
 trigamma = _function("trigamma")
 digamma = _function("digamma", trigamma)
 gammaln = _function("gammaln", digamma)
+decay = _function("decay")
+
+
+def _logistic(part: Any) -> Any:
+    """`expit` or `log_expit`, written so that those of x and of −x share one exponential."""
+    (x,) = part.args
+    small = decay(-x if x.could_extract_minus_sign() else x)
+    if part.func is expit:
+        return choose(less(x, 0), small, 1) / (1 + small)
+    return choose(less(x, 0), x, 0) - log1p(small)
 
 
 def number(value: float) -> Any:
@@ -105,6 +115,8 @@ class _Lines:
         if part.is_Add or part.is_Mul:
             operator = " + " if part.is_Add else " * "
             return self._let(operator.join([self._plain(each) for each in part.args]))
+        if part.func in (expit, log_expit):
+            return self._plain(_logistic(part))
         if part.is_Pow:
             return self._power(*part.args)
         return self._let(f"{part.func.__name__}({', '.join(map(self.typed, part.args))})")
