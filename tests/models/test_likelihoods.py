@@ -136,7 +136,7 @@ def test_frequencies_and_clusters_are_the_rows_that_they_stand_for(name):
 
 
 def test_where_alpha_reaches_zero_the_rest_are_poissons():
-    d = DATA.assign(count=np.random.default_rng(3).negative_binomial(25, 0.9, len(DATA)))
+    d = DATA.assign(count=np.random.default_rng(3).negative_binomial(12, 0.8, len(DATA)))
     seen = set()
     for data in (d, d.assign(count=np.random.default_rng(4).binomial(400, 0.008, len(d)))):
         with warnings.catch_warnings(action="ignore"):
