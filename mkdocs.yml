@@ -9,6 +9,7 @@ nav:
       - metrics.md
       - functions.md
       - models.md
+      - families.md
       - effects.md
       - panels.md
       - quantiles.md

@@ -15,6 +15,7 @@ PAGE = publish.DOCS / "benchmarks.md"
 SUITES = {
     "sizes": ("models", "Models by size"),
     "shapes": ("models", "Models on other data"),
+    "families": ("families", "More families"),
     "statistics": ("simple", "Statistics"),
     "features": ("features", "Other features"),
     "experiments": ("experiments", "Experiments"),

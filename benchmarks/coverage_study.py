@@ -11,6 +11,7 @@ import zlib
 from functools import partial
 
 import coverage_designs
+import coverage_families
 import coverage_hard
 import coverage_metrics
 import coverage_models
@@ -24,6 +25,7 @@ import bootjack as bj
 GROUPS = coverage_designs.GROUPS | {"hard": coverage_hard.hard} | coverage_models.GROUPS
 GROUPS["metrics"] = coverage_metrics.metrics
 GROUPS["quantile regression"] = coverage_quantiles.quantile_regression
+GROUPS |= coverage_families.GROUPS
 METHODS = ("percentile", "bca", "auto")
 HEADER = ("Design", "Percentile", "BCa", "`auto`", "Too high", "Too low", "Finite", "Size", "Width")
 
