@@ -21,9 +21,10 @@ given <- commandArgs(TRUE)
 d <- read.csv(given[1])
 fit <- if (given[3] == "poisson") fepois else feols
 unit <- d[[given[4]]] + 1
+bare <- !grepl("~.*~", given[2])  # only.coef fails with instruments
 refit <- function() {
   w <- tabulate(sample.int(max(unit), replace = TRUE), max(unit))[unit]
-  fit(as.formula(given[2]), d, weights = w, only.coef = TRUE, notes = FALSE, warn = FALSE)
+  fit(as.formula(given[2]), d, "iid", weights = w, only.coef = bare, notes = FALSE, warn = FALSE)
 }
 invisible(refit())
 start <- Sys.time()

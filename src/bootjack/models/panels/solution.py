@@ -169,9 +169,9 @@ class LinearPanel(Solution):
 
     def equations(self) -> Equations:
         fit, stage = self.fit, self.fit.stage
-        within = self.factors and partial(self.factors.within, fit.weights)
+        within = partial(self.factors.within, fit.weights) if self.factors else None
         x = fit.design @ fit.basis.coordinates
-        return Equations(x, fit.residuals, fit.weights, stage and stage.instruments, within)
+        return Equations(x, fit.residuals, fit.weights, stage.instruments if stage else None, within)
 
     def model_covariance(self, units: Units) -> Array | None:
         """Only strong instruments make a likelihood about normal."""

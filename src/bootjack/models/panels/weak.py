@@ -109,7 +109,7 @@ class ReducedForm:
         regression, residuals, same = self.regression, self._residuals, np.eye(len(self._misfit))
         if self.kind == "model":
             df = regression.residual_df if regression.residual_df > 0 else np.nan
-            return np.kron((residuals * self.fit.weights) @ residuals.T / df, same)
+            return np.kron((residuals * self.fit.weights) @ residuals.T / df, same).astype(float)
         kind, units = self.kind, regression.units
         if self._few:
             kind, scores = "hc0", [few.influences(regression.padded(same)) for few in self._few]
