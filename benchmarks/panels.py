@@ -26,7 +26,7 @@ refit <- function() {
   w <- tabulate(sample.int(max(unit), replace = TRUE), max(unit))[unit]
   fit(as.formula(given[2]), d, "iid", weights = w, only.coef = bare, notes = FALSE, warn = FALSE)
 }
-invisible(refit())
+for (i in 1:3) invisible(refit())
 start <- Sys.time()
 count <- 0
 while (difftime(Sys.time(), start, units = "secs") < 1) {
