@@ -162,6 +162,8 @@ SECTIONS = {
         Option("--weights", "COLUMN", "Sampling or precision weights.", "runs"),
         Option("--frequency", "COLUMN", "How many rows each row stands for.", "runs"),
         Option("--exposure", "COLUMN", "What the counts are proportional to.", ""),
+        Option("--trials", "COLUMN", "The trials among which the response counts events.", ""),
+        Option("--link", "NAME", "One of {}. Default: logit.", "", kind=_choice("logit probit")),
         Option("--offset", "COLUMN", "Added to the linear predictor.", ""),
         Option("--event", "LABEL", "The outcome to count. Default: 1, or the second label.",
                ""),

@@ -20,6 +20,9 @@ _EXAMPLES = {
     "probit": ["anes96.csv 'vote ~ selfLR + age' --effect --report report.html"],
     "multinomial": ["anes96.csv 'PID ~ selfLR' --base 0 --format csv"],
     "poisson": ["randhie.csv 'mdvis ~ idp + disea' --implied-prior idp"],
+    "negative_binomial": ["randhie.csv 'mdvis ~ idp + disea' --ratios"],
+    "gamma": ["engel.csv 'foodexp ~ log(income)'"],
+    "ordered": ["anes96.csv 'selfLR ~ age + educ' --link probit"],
     "quantile_regression": ["engel.csv 'foodexp ~ income' --q 0.1,0.5,0.9 --plot quantiles.png"],
     "choice": ["modechoice.csv 'choice ~ gc + ttme' --choice-set individual --ratios"],
 }
