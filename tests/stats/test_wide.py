@@ -151,3 +151,13 @@ def test_many_columns_together_equal_each_apart(options):
         for own in (names, names[-2:])
     ]
     assert np.allclose(found[0].replicates[list(found[1].terms)], found[1].replicates, rtol=1e-10)
+
+
+def test_models_may_be_given_as_arrays_or_a_frame():
+    data = models()
+    found = [
+        bj.bootstrap(data, bj.stats.mae("y", given), n_resamples=9, rng=1).replicates
+        for given in (["a", "b"], [data.a, data.b], data[["a", "b"]])
+    ]
+    assert found[0].equals(found[1])
+    assert found[0].equals(found[2])

@@ -35,9 +35,16 @@ class Intervals(NamedTuple):
 
 
 def _cells(
-    estimate: float, std_error: float, low: float, high: float, percent: bool = False
+    estimate: float,
+    std_error: float,
+    low: float,
+    high: float,
+    percent: bool = False,
+    whole: bool = False,
 ) -> list[str]:
     scale, show = accuracy(std_error, low, high), percentage if percent else number
+    if whole:
+        return [f"{estimate:.0f}", number(std_error, std_error), f"({low:.0f}, {high:.0f})"]
     return [show(estimate, scale), show(std_error, std_error), interval(low, high, scale, show)]
 
 
@@ -63,7 +70,10 @@ def fit_view(
 
 def cells_of(boot: Replicates, rows: Sequence[Row]) -> list[list[str]]:
     """By term, its name, estimate, standard error and interval as they are printed."""
-    return [[t.name, *_cells(*row[:4], t.percent)] for t, row in zip(boot.terms, rows, strict=True)]
+    return [
+        [t.name, *_cells(*row[:4], t.percent, t.whole)]
+        for t, row in zip(boot.terms, rows, strict=True)
+    ]
 
 
 def view_of_rows(boot: Replicates, rows: Sequence[Row], asked: Intervals) -> View:

@@ -63,7 +63,7 @@ def ranks(parent: Replicates, of: Patterns | None, ascending: bool) -> Replicate
     base = Calibration(own[0].n_units, own[0].n_strata, "quantile", own[0].scheme)
     known = [replace(base, boundary=each) for each in _limits(parent, ranking)]
     given = {term.name: term.facets for term in parent.terms}
-    terms = [Term(name, null=math.nan, unit="rank") for name in names]
+    terms = [Term(name, null=math.nan, unit="rank", whole=True) for name in names]
     terms = [replace(term, facets=given.get(term.name, term.facets)) for term in terms]
     about = parent.provenance
     title = f"Ranks, from the {'lowest' if ascending else 'highest'}. {about.title}"

@@ -57,6 +57,7 @@ class Term:
         is_total: Whether it grows with the number of units, as a sum does.
         facets: Its statistic, group, contrast and segment.
         percent: Whether it prints as a percentage. Its values are plain shares all the same.
+        whole: Whether its values are whole numbers, and print as such.
         unit: A key that terms have in common if they can share an axis; None if it is unknown.
     """
 
@@ -67,6 +68,7 @@ class Term:
     is_total: bool = False
     facets: Facets = Facets()
     percent: bool = False
+    whole: bool = False
     unit: str | None = None
 
 

@@ -52,8 +52,8 @@ def of_share(score: confusion.Score, term: Counted) -> Found:
     if not trials.any():
         return {"boundary": NO_LIMITS}
     found = counts.near_edge(counts.proportion(term.group, hits, trials))
-    if term.group.plain:  # given the trials, the hits are binomial
-        found = {"boundary": each for each in found.values()}
+    if term.group.plain and "floor" in found:  # given the trials, the hits are binomial
+        found = {"boundary": found["floor"]}
     return {"span": "unit", **{key: _mapped(each, score.then) for key, each in found.items()}}
 
 

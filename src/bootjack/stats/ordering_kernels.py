@@ -6,7 +6,7 @@
 import numpy as np
 
 from bootjack.arrays import AnyArray, Array, Codes
-from bootjack.compiled.jit import kernel
+from bootjack.compiled.jit import helper, kernel
 from bootjack.compiled.packs import (
     anywhere,
     item,
@@ -22,6 +22,16 @@ from bootjack.lanes import LANES
 
 RANKED_LANES = 32  # whose ranks are held at once: more read the weights less often, but take room
 _PERFECT = 1 - 1e-13  # a correlation past this is 1, but for the rounding of its sums
+_AHEAD = 128  # rows that are brought into the cache together
+
+
+@helper
+def _touch(array: AnyArray, rows: Codes, start: int, column: int) -> float:
+    """Read the next rows in a loop so tight that their waits for memory overlap."""
+    total = 0.0
+    for j in range(start, min(start + _AHEAD, rows.size)):
+        total += item(array, (item(rows, (j,)), column))
+    return total
 
 
 @kernel
@@ -75,8 +85,10 @@ def rank_correlation(
     for block in range(weights.shape[0]):
         for lane in range(0, LANES, RANKED_LANES):
             below = tied = squares = zero
-            tie = 0
+            tie, touched = 0, 0.0
             for j in range(units.size):
+                if j % _AHEAD == 0:
+                    touched += _touch(weights[block], units, j, lane)
                 tied += item(mass, (j,)) * load(weights, (block, item(units, (j,)), lane), zero)
                 if last[j]:
                     store(ranks, (tie, 0), 2 * below + tied)
@@ -85,6 +97,9 @@ def rank_correlation(
             total = below
             below = others = products = shared = zero
             for j in range(units.size):
+                if j % _AHEAD == 0:
+                    touched += _touch(weights[block], other_units, j, lane)
+                    touched += _touch(ranks, ties, j, 0) + _touch(ranks, ties, j, RANKED_LANES - 1)
                 weight = load(weights, (block, item(other_units, (j,)), lane), zero)
                 weight *= item(other_mass, (j,))
                 tied += weight
@@ -93,6 +108,7 @@ def rank_correlation(
                     products += shared * (2 * below + tied - total)
                     others += below * tied * (below + tied)
                     below, tied, shared = below + tied, zero, zero
+            ranks[0, 0] = touched  # or the compiler would drop those reads
             scale = sqrt(squares * others)
             r = products / scale + 0 / scale
             store(out, (block, lane), where(r > _PERFECT, 1, where(r < -_PERFECT, -1, r)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations, count, product
 from typing import Any
 
 from bootjack.data.frames import as_source
@@ -32,9 +32,13 @@ def each_of(
     stem = name or statistic.title([first] if isinstance(first, str) else [])
     if statistic.is_symmetric and is_names(first) and others == [None]:
         yield from _each(name, statistic, _pairs(statistic, first))
-    elif statistic.compares_models and is_names(others[0]) and not is_names(first):
-        for model in others[0]:
-            one = replace(statistic, columns=(first, model), entry=Entry(stem, model))
+    elif (
+        statistic.compares_models
+        and not is_names(first)
+        and (models := _models(others[0], by_class))
+    ):
+        for model, column in models.items():
+            one = replace(statistic, columns=(first, column), entry=Entry(stem, model))
             yield f"{stem}[{model}]", one
     elif any(map(is_names, columns)):
         choices = product(*(each if is_names(each) else [each] for each in columns))
@@ -48,16 +52,28 @@ def each_of(
         yield name, statistic
 
 
+def _models(spec: Any, by_class: bool) -> dict[str, Any]:
+    """By name, the columns of a list, or of a matrix whose columns cannot be classes."""
+    if is_names(spec):
+        return dict(zip(spec, spec, strict=True))
+    if isinstance(spec, list) and spec and all(getattr(each, "ndim", 0) == 1 for each in spec):
+        names = [getattr(each, "name", None) for each in spec]
+        return dict(zip(names if is_names(names) else map(str, count()), spec, strict=False))
+    if by_class or not _is_matrix(spec) or len((source := as_source(spec)).names) == 1:
+        return {}
+    return {name: source.raw(k) for k, name in enumerate(source.names)}
+
+
 def _is_matrix(spec: Any) -> bool:
     nested = isinstance(spec, list) and all(isinstance(row, list | tuple) for row in spec[:1])
     return nested or len(getattr(spec, "shape", ())) == 2
 
 
 def _pairs(statistic: Statistic, names: list[str]) -> list[tuple[Any, ...]]:
-    if not 1 <= (count := len(names) * (len(names) - 1) // 2) <= MOST_PAIRS:
+    if not 1 <= (n := len(names) * (len(names) - 1) // 2) <= MOST_PAIRS:
         raise BootjackError(
             f"The {statistic.name} takes from 1 to {MOST_PAIRS:,} pairs of columns, and these "
-            f"make {count:,}. Name {'fewer' if count else 'more'} columns."
+            f"make {n:,}. Name {'fewer' if n else 'more'} columns."
         )
     return list(combinations(names, 2))
 
