@@ -22,6 +22,7 @@ nav:
       - schemes.md
   - Report:
       - intervals.md
+      - tests.md
       - reports.md
       - saving.md
   - Read it as Bayes:

@@ -101,7 +101,7 @@ def shares(design, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=400)
     options = publish.study_options(parser)
     for (title, what, *columns), designs in TABLES.items():
         chosen = {name: each for name, each in designs.items() if re.search(options.only, name)}

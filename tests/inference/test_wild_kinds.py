@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import bootjack as bj
 
@@ -45,7 +46,8 @@ def refitted(y, x, nulls, weights=None, two_way=False):
         return min(coef @ np.linalg.solve(v, coef) for v in kinds if np.linalg.eigvalsh(v)[0] > 0)
 
     drawn = np.array([wald(residuals * signs[D.g]) for signs in SIGNS])
-    return np.mean(drawn >= wald(residuals) * (1 - 1e-9))
+    least = stats.f.sf(wald(residuals) / q, q, 29) * two_way
+    return pytest.approx(max(np.mean(drawn >= wald(residuals) * (1 - 1e-9)), least))
 
 
 @pytest.mark.parametrize("nulls", [{"x": 0.2}, {"x": 0.2, "w": 0.05}])
@@ -102,7 +104,7 @@ def test_absorbed_effects_give_what_dummies_give(cluster, terms):
         )
         for effects in ("| g + t", "+ C(g) + C(t)")
     )
-    assert one.p_value == two.p_value
+    assert one.p_value == pytest.approx(two.p_value)
     assert_allclose([one.conf_low, one.conf_high], [two.conf_low, two.conf_high], rtol=1e-6)
 
 
@@ -115,7 +117,8 @@ def test_instruments_give_the_anderson_rubin_test(instruments):
         return refitted(D.y - null * D.dose, z, [0] * len(instruments))
 
     assert test.p_value == reduced_form(0.2)
-    assert reduced_form(test.conf_high - 1e-6) > 0.05 >= reduced_form(test.conf_high + 1e-6)
+    inside, outside = (reduced_form(test.conf_high + h).expected for h in (-1e-6, 1e-6))
+    assert inside > 0.05 >= outside
     assert any("strong instruments" in note for note in fit.wild_test("w").notes)
 
 

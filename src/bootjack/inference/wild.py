@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from bootjack.arrays import Array, Codes
 from bootjack.data.limits import require_memory
@@ -79,6 +79,7 @@ class Scores:
         self._by_cell, self._crossed = _summing(cells, units.count), bool(units.crossed)
         self._cluster = units.of_cells(self.drawn) if units.crossed else np.arange(units.count)
         self._of_lines = self._cluster[cells]
+        self.df = max(way.count for way in units.crossed) - 1 if units.crossed else None
         self._ways = [_summing(units.of_cells(way), way.count) for way in units.crossed]
         by_cluster, columns = _summing(self._of_lines, self.drawn.count), sway.influence.T
         self._own = np.array([[self._by_cell @ (a * r) for a in columns] for r in residuals])
@@ -199,7 +200,7 @@ class NullLaw:
         else:
             self._parts = [np.concatenate(each, axis=-1) for each in zip(*reduced, strict=True)]
         self._chances, self.enumerated = chances, chances is not None
-        self.size = len(self._at(0.0))
+        self.size, self._df = len(self._at(0.0)), scores.df
 
     def _at(self, t: float) -> Array:
         return statistics(self._parts[0], self._parts[1], t) if self._parts else self._fixed
@@ -213,8 +214,16 @@ class NullLaw:
         else:
             extreme = -sides[0] * drawn >= -sides[0] * own - slack
         if self._chances is None:
-            return (1 + int(np.count_nonzero(extreme))) / (1 + self.size)
-        return min(float(self._chances @ extreme), 1.0)
+            p = (1 + int(np.count_nonzero(extreme))) / (1 + self.size)
+        else:
+            p = min(float(self._chances @ extreme), 1.0)
+        if self._df is None:
+            return p
+        # Multipliers on one way break the other's dependence, which may be all that there is.
+        if len(sides) == 1:
+            return max(p, float(special.stdtr(self._df, sides[0] * own)))
+        columns = self._observed[0].shape[1]
+        return max(p, float(special.fdtrc(columns, self._df, own**2 / columns)))
 
     def floor(self, sides: tuple[int, ...]) -> float:
         """The p-value of a null that is as far off as can be."""

@@ -165,6 +165,7 @@ def derive(
     estimator = parent.estimator and Derived(parent.estimator, derivation, terms, known)
     spread = parent.provenance.spread * (estimator.narrowing if estimator else 1)
     draws = drawing.rescaled(raw, estimate, spread)
+    known = estimator.with_crossed_df(known) if estimator else known
     about = parent.provenance
     if estimator is None and about.loaded and APPROXIMATE not in about.notes:
         about = replace(about, notes=(*about.notes, APPROXIMATE))

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -42,11 +43,21 @@ class Estimator(ABC):
     def narrowing(self) -> float | Array:
         """By term, what multiplies a replicate's distance from the estimate, beside the scheme's
         own `spread`. Only two-way clusters need it."""
-        return self._narrowing if self.run.units.crossed else 1.0
+        return self._measured[0] if self.run.units.crossed else 1.0
+
+    def with_crossed_df(self, known: list[Calibration]) -> list[Calibration]:
+        """Under two-way clusters, each term's own degrees of freedom, unless few units carry it."""
+        if not self.run.units.crossed:
+            return known
+        fewest = self.run.units.fewest
+        return [
+            replace(each, n_units=round(df) + 1) if (each.n_units or 0) >= fewest else each
+            for each, df in zip(known, self._measured[1].tolist(), strict=True)
+        ]
 
     @cached_property
-    def _narrowing(self) -> Array:
-        return crossed.narrowing(self.pilots, self.run.units, dirichlet=self.run.sampler.fractional)
+    def _measured(self) -> tuple[Array, Array]:
+        return crossed.measured(self.pilots, self.run.units, dirichlet=self.run.sampler.fractional)
 
     @cached_property
     def pilots(self) -> list[Array]:

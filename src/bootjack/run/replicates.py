@@ -112,7 +112,7 @@ class Replicates:
                 intervals.needs_jackknife(method, known[0])  # refuses one that does not suit
             return known
         if not known:
-            known[:] = estimator.calibrations(self.draws)
+            known[:] = estimator.with_crossed_df(estimator.calibrations(self.draws))
         if method in (None, "auto") and np.isinf(self.estimate).any():
             with blas.one_thread():
                 known[:] = estimator.with_profiles(known)

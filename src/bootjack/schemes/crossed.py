@@ -70,20 +70,22 @@ def pilot_draw(draw: Callable[[int, int], Batch], number: int, first: int, block
     return draw(_APART * (number + 1) + first, blocks)
 
 
-def narrowing(pilots: Sequence[Array], units: Units, *, dirichlet: bool) -> Array:
-    """By term, the factor that gives its replicates the two-way variance.
+def measured(pilots: Sequence[Array], units: Units, *, dirichlet: bool) -> tuple[Array, Array]:
+    """By term, the factor that gives its replicates the two-way variance, and Satterthwaite's
+    degrees of freedom for that.
 
-    That is each way's less the cells', but no less than either way's alone (MacKinnon, Nielsen and
-    Webb's largest of three).
+    The variance is each way's less the cells', but no less than either way's alone (MacKinnon,
+    Nielsen and Webb's largest of three).
     """
     counts = np.array([each.count for each in (*units.crossed, units)])
-    unbiased, factors = (counts + dirichlet) / (counts - 1), []
-    for columns in zip(*(each.T for each in pilots), strict=True):
-        both, *parts = map(_variance, columns)
-        one, other, cells = unbiased * parts
-        wanted = max(one + other - cells, one, other)
-        factors.append(max((wanted / both) ** 0.5, _LEAST) if both > 0 and wanted > 0 else 1.0)
-    return np.array(factors)
+    both, *parts = ([*map(_variance, each.T)] for each in pilots)
+    one, other, cells = ((counts + dirichlet) / (counts - 1))[:, None] * np.array(parts)
+    wanted = np.max([one + other - cells, one, other], axis=0)
+    known, least = (np.array(both) > 0) & (wanted > 0), units.fewest - 1
+    with np.errstate(all="ignore"):
+        factors = np.sqrt(wanted / both).clip(_LEAST)
+        df = 1 / ((one / wanted) ** 2 / (counts[0] - 1) + (other / wanted) ** 2 / (counts[1] - 1))
+    return np.where(known, factors, 1.0), np.where(known, df.clip(least), least)
 
 
 def _variance(values: Array) -> float:
