@@ -96,7 +96,7 @@ class FitStep:
 class StatisticStep(Scheme):
     """Statistics of some data. It reads them once, as a scheme that only notes their setting."""
 
-    name = Case.name
+    name, crosses = Case.name, True
 
     def __init__(self, data: Any, request: StatisticsRequest) -> None:
         self.data, self.request = data, request

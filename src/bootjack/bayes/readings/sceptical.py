@@ -67,13 +67,13 @@ class ScepticalPrior(Shown):
         low, high = flat if self.prior is None else self.prior.ppf(tails)
         columns = {"estimate": row.estimate, "null": self.null, "prior_sd": self.sd}
         columns |= {"prior_low": low, "prior_high": high}
-        columns["weight"] = (_error(row, self._level, self._in_logs) / self.sd) ** 2
+        columns["weight"] = (_error(row, self.null, self._level, self._in_logs) / self.sd) ** 2
         return pd.DataFrame(columns, pd.Index([self.term], name="term"))
 
     def view(self) -> Page:
         """What is printed, in parts."""
         row, own, share = self._row, self.summary().iloc[0], f"{100 * self._level:.10g}%"
-        scale = _error(row, self._level, self._in_logs) * (row.estimate if self._in_logs else 1)
+        scale = _error(row, self.null, self._level, self._in_logs) * (row.estimate if self._in_logs else 1)
         null, side = f"{self.null:g}", "above" if row.estimate > self.null else "below"
         table = [["", "centre", interval_name(self._level)]]
         table += [
@@ -132,7 +132,7 @@ def tightest(
             f"{term!r} has no value under no effect. Name a contrast, or give ⟦null=⟧."
         )
     in_logs = boot.nulls[j] == 1 and min(centre, row.conf_low) > 0
-    if not 0 < (error := _error(row, level, in_logs)) < math.inf or not math.isfinite(row.estimate):
+    if not 0 < (error := _error(row, centre, level, in_logs)) < math.inf or not math.isfinite(row.estimate):
         raise no_solution(
             f"the bootstrap cannot show how uncertain {term!r} is: its interval is "
             f"({row.conf_low:g}, {row.conf_high:g}). Use fewer terms or more data."
@@ -174,7 +174,8 @@ def _prior(null: float, sd: float, in_logs: bool) -> Any:
     return stats.lognorm(sd, scale=null) if in_logs else dist.normal(null, sd)
 
 
-def _error(row: Row, level: float, in_logs: bool) -> float:
-    """The standard error that the interval's width amounts to."""
-    width = math.log(row.conf_high / row.conf_low) if in_logs else row.conf_high - row.conf_low
-    return width / (2 * special.ndtri((1 + level) / 2))
+def _error(row: Row, null: float, level: float, in_logs: bool) -> float:
+    """The standard error that the interval amounts to, on the side of the null."""
+    limit = row.conf_low if row.estimate > null else row.conf_high
+    margin = math.log(limit / row.estimate) if in_logs else limit - row.estimate
+    return abs(margin) / special.ndtri((1 + level) / 2)
