@@ -11,6 +11,8 @@ nav:
       - models.md
       - families.md
       - effects.md
+      - causal.md
+      - study.md
       - panels.md
       - quantiles.md
       - choice.md

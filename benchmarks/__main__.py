@@ -23,6 +23,7 @@ SUITES = {
     "metrics": ("metrics", "Metrics"),
     "wide": ("metrics", "Wide data"),
     "quantiles": ("quantiles", "Quantile regression"),
+    "mediation": ("interventions", "Mediation"),
     "command": ("command", "The command"),
 }
 AVERAGES = publish.Table(

@@ -44,6 +44,8 @@ def test_the_doubly_robust_estimate_agrees_with_its_likelihood():
     boot = study.bootstrap(**RUN)
     error = boot.summary().std_error["doubly_robust"]
     assert likelihood_sd(boot, "doubly_robust") == pytest.approx(error, 0.1)
+    with pytest.raises(bj.BootjackError, match="reads models' coefficients"):
+        boot.intervene("y", {"on": {"t": 1}})
 
 
 def test_few_rows_keep_the_bootstraps_spread():

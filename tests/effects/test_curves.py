@@ -25,7 +25,11 @@ def test_each_replicate_averages_over_its_own_rows(boot):
 
 
 def test_typical_values_are_medians_and_modes(boot):
-    held = {"x": np.quantile(D.x, 0.5, method="inverted_cdf"), "t": D.t.mode()[0], "c": D.c.mode()[0]}
+    held = {
+        "x": np.quantile(D.x, 0.5, method="inverted_cdf"),
+        "t": D.t.mode()[0],
+        "c": D.c.mode()[0],
+    }
     expected = smf.logit(FORMULA, D).fit(disp=0).predict(pd.DataFrame({"m": [0, 1], **held}))
     np.testing.assert_allclose(boot.curve("m", at=[0, 1], others="typical").estimate, expected)
 

@@ -97,7 +97,10 @@ def test_the_command_gives_the_mediation_that_r_does(capsys):
     others = "econ_hard + sex + age"
     formulas = f"depress2 ~ treat * job_dich + {others}", f"job_dich ~ treat + {others}"
     options = "--treatment treat --mediator-model logit -B 99 --seed 1 --format json"
-    assert run(["mediation", str(reference.FOLDER / "data/jobs.csv"), *formulas, *options.split()]) == 0
-    found = {row["term"]: row["estimate"] for row in json.loads(capsys.readouterr().out)["terms"]}
+    assert (
+        run(["mediation", str(reference.FOLDER / "data/jobs.csv"), *formulas, *options.split()])
+        == 0
+    )
+    found = {row["term"]: row["estimate"] for row in json.loads(capsys.readouterr().out)["results"]}
     for term, value in json.loads((reference.FOLDER / "applied.json").read_text())["jobs"].items():
         assert found[term] == pytest.approx(value, abs=1e-9)

@@ -172,9 +172,9 @@ def _parts(source: Any) -> dict[str, Part]:
     if isinstance(source, Coefficients):
         whole = Narrowing(None, source.run.units.count)
         return {source.fitting.design.response_name: Part(source, whole, slice(None))}
-    members = source.members if isinstance(source, Joint) else {}
+    shown = source.shown if isinstance(source, Joint) else {}
     return {
-        step: Part(member.estimator, source.narrowings[step], source.spans[step])
-        for step, member in members.items()
-        if isinstance(member.estimator, Coefficients)
+        step: Part(own, source.narrowings[step], span)
+        for step, span in shown.items()
+        if isinstance(own := source.members[step].estimator, Coefficients)
     }

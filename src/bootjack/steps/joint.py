@@ -78,6 +78,12 @@ class Joint(Estimator):
     def _each(self) -> Iterator[tuple[Estimator, slice]]:
         return ((member.estimator, self.spans[name]) for name, member in self.members.items())
 
+    @property
+    def shown(self) -> dict[str, slice]:
+        """The `spans` of the steps whose terms are its own; none if it is a function of them."""
+        own = [each for each, _ in self._each()]
+        return {k: span for k, span in self.spans.items() if self.members[k].estimator in own}
+
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
         return self.run.through(self.function, start, stop, keep)
 

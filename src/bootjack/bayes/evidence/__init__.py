@@ -41,12 +41,14 @@ evidence_of.register(Statistics, StatisticEvidence)
 
 @evidence_of.register(Joint)
 class _OfSteps(Evidence):
-    """Each term has the likelihood that its own step gives it."""
+    """A step's term has the likelihood that the step gives it."""
 
     def __init__(self, source: Joint) -> None:
         self.source = source
 
     def likelihood(self, j: int, cover: Array, method: str | None) -> Likelihood | None:
-        name, span = next(each for each in self.source.spans.items() if j < each[1].stop)
-        own = evidence_of(self.source.members[name].estimator)
-        return own.likelihood(j - span.start, cover, method)
+        for name, span in self.source.shown.items():
+            if j < span.stop:
+                own = evidence_of(self.source.members[name].estimator)
+                return own.likelihood(j - span.start, cover, method)
+        return DeltaEvidence(self.source).likelihood(j, cover, method)

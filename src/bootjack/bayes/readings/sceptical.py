@@ -12,7 +12,10 @@ from scipy import optimize, special, stats
 
 from bootjack.bayes.defaults import BOOTSTRAP
 from bootjack.bayes.densities.screening import no_solution
-from bootjack.bayes.priors import as_prior, from_log
+from bootjack.bayes.forms import Likelihood, Supplied
+from bootjack.bayes.numerics.support import POSITIVE
+from bootjack.bayes.priors import as_prior
+from bootjack.bayes.readings.spread import LEVEL, OWN_NAME, ConfidenceLaw
 from bootjack.bayes.readings.target import Target, aim
 from bootjack.display.axes import BLUE, GREY, RED, axes_or_new, name_axis, plain_legend
 from bootjack.display.bayes_text import Page
@@ -73,7 +76,9 @@ class ScepticalPrior(Shown):
     def view(self) -> Page:
         """What is printed, in parts."""
         row, own, share = self._row, self.summary().iloc[0], f"{100 * self._level:.10g}%"
-        scale = _error(row, self.null, self._level, self._in_logs) * (row.estimate if self._in_logs else 1)
+        scale = _error(row, self.null, self._level, self._in_logs) * (
+            row.estimate if self._in_logs else 1
+        )
         null, side = f"{self.null:g}", "above" if row.estimate > self.null else "below"
         table = [["", "centre", interval_name(self._level)]]
         table += [
@@ -132,7 +137,9 @@ def tightest(
             f"{term!r} has no value under no effect. Name a contrast, or give ⟦null=⟧."
         )
     in_logs = boot.nulls[j] == 1 and min(centre, row.conf_low) > 0
-    if not 0 < (error := _error(row, centre, level, in_logs)) < math.inf or not math.isfinite(row.estimate):
+    if not 0 < (error := _error(row, centre, level, in_logs)) < math.inf or not math.isfinite(
+        row.estimate
+    ):
         raise no_solution(
             f"the bootstrap cannot show how uncertain {term!r} is: its interval is "
             f"({row.conf_low:g}, {row.conf_high:g}). Use fewer terms or more data."
@@ -144,10 +151,7 @@ def tightest(
         found = aim(boot, j, prior, log_likelihood, None)
         if not (in_logs and found.choice.whose == BOOTSTRAP):
             return found
-        # That likelihood is a density of the ratio already, so the prior's factor 1 / ratio must
-        # go, or a ratio and its inverse would get different answers.
-        tilted = from_log(lambda ratio: prior.log(ratio) + np.log(ratio), support=(0, math.inf))
-        return replace(found, posterior=aim(boot, j, tilted, BOOTSTRAP, None).posterior)
+        return replace(aim(boot, j, prior, _own_in_logs(boot, j), None), facts=found.facts)
 
     def doubt(log_sd: float) -> float:
         """The posterior's share beyond the null, less the share that the interval leaves out."""
@@ -168,6 +172,13 @@ def _last_to_pass(doubt: Callable[[float], float]) -> float:
     return (
         optimize.brentq(doubt, steps[failed], steps[failed - 1], xtol=1e-5) if failed else math.inf
     )
+
+
+def _own_in_logs(boot: Replicates, j: int) -> Likelihood:
+    """The bootstrap's likelihood of a logarithm, so that a ratio and its inverse fare alike."""
+    row, df = boot.rows(LEVEL)[j], boot.calibrations("auto")[j].df
+    law = ConfidenceLaw.through(*np.log([row.conf_low, row.estimate, row.conf_high]), df)
+    return Supplied(OWN_NAME, support=POSITIVE, function=lambda ratio: law.log(np.log(ratio)))
 
 
 def _prior(null: float, sd: float, in_logs: bool) -> Any:
