@@ -48,13 +48,13 @@ class Together(Shown):
     @property
     def facts(self) -> tuple[str, ...]:
         """What its heading says of the data."""
-        units = self._shared.units
-        facts = [f"{units.n_obs:,} rows", f"{units.count:,} clusters"][
-            : 1 + (units.cluster is not None)
-        ]
-        for name, fitting in self._fits.items():
-            facts += [f"{name}: {fact}" for fact in fitting.facts if fact not in facts]
-        return tuple(facts)
+        fits, facts = self._fits, [f"{self._shared.units.n_obs:,} rows"]
+        for name, fitting in fits.items():
+            outcome = fitting.facts[-1] if fitting.design.categories else None  # it says whose
+            for k, fact in enumerate(fitting.facts):
+                common = k > 0 and all(fact in each.facts for each in fits.values())
+                facts.append(fact if common or fact in (facts[0], outcome) else f"{name}: {fact}")
+        return tuple(dict.fromkeys(facts))
 
     def notes(self) -> list[str]:
         """What a reader should know of each step: dropped rows, collinear terms, separation."""

@@ -109,6 +109,10 @@ class Coefficients(Estimator):
         return main_effects(self.fitting.design)
 
     def model_loadings(self) -> Array | None:
+        return self._loadings
+
+    @cached_property
+    def _loadings(self) -> Array | None:
         if (covariance := self.fitting.solution.model_covariance(self.fitting.units)) is None:
             return None
         errors = np.sqrt(covariance.diagonal())

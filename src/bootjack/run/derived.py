@@ -16,6 +16,7 @@ from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.memo import cached_property
+from bootjack.memo import cached_property
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
@@ -219,6 +220,10 @@ class Derived(Estimator):
         return Derived(parent, self.derivation, self.terms, self.known)
 
     def model_loadings(self) -> Array | None:
+        return self._loadings
+
+    @cached_property
+    def _loadings(self) -> Array | None:
         if (own := self.parent.model_loadings()) is None:
             return None
         up, down = (self.derivation(self.parent.estimate + h * own.T) for h in (_NUDGE, -_NUDGE))
