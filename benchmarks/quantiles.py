@@ -16,15 +16,18 @@ from benchmarks.models import arrays, resamples, simulate
 from benchmarks.timing import Race
 
 SIZES = [(250, 5), (2000, 10), (10_000, 10), (100_000, 20)]
-_SMALL = 10_000  # rows: with more, a peer that is slower at every size takes seconds a replicate
+_SMALL = 10_000  # rows: from here, a peer that is slower at every size takes too long to time
 
-# The time of a replicate, less that of the first fit. "xy" refits from nothing.
+# The time of a replicate, less the set-up. "xy" refits from nothing.
 _QUANTREG = """
 suppressMessages(library(quantreg)); a <- commandArgs(TRUE); n <- as.integer(a[2])
 d <- matrix(readBin(a[1], "double", file.size(a[1]) / 8), n); y <- d[, 1]; x <- d[, -1]
-run <- function(count) {
-  system.time(suppressWarnings(boot.rq(x, y, 0.5, count, bsmethod = a[3])))[["elapsed"]]
+coef <- rq.fit(x, y, 0.5, method = "fn")$coefficients
+draw <- function(count) {
+  if (a[3] == "pwxy") boot.rq.pwxy(x, y, 0.5, coef, R = count)
+  else boot.rq(x, y, 0.5, count, bsmethod = a[3], coef = coef)
 }
+run <- function(count) system.time(suppressWarnings(draw(count)), FALSE)[["elapsed"]]
 start <- min(run(2), run(2)); count <- 10
 while ((time <- run(2 + count) - start) < 0.3) count <- count * 3
 cat(time / count)
@@ -59,7 +62,7 @@ def _statsmodels(x, y, w):
 
 
 def python_loops(x, y):
-    fits = {"statsmodels": _statsmodels} | ({"HiGHS": _dual_program} if len(y) <= _SMALL else {})
+    fits = {"statsmodels": _statsmodels} | ({"HiGHS": _dual_program} if len(y) < _SMALL else {})
     draw = peers.case_counts(len(y))
     return {name: partial(peers.loop, fit, x, y, draw) for name, fit in fits.items()}
 

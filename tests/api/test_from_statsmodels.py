@@ -119,6 +119,11 @@ def test_bootstrap_takes_a_result_and_its_clusters(tmp_path):
         bj.bootstrap(model.fit(**CLUSTERED), cluster="year")
 
 
+def test_a_quasi_likelihood_gets_robust_errors():
+    result = smf.glm("count ~ x", D, family=FAMILIES.Poisson()).fit(scale="X2")
+    assert bj.from_statsmodels(result).vcov == "hc1"
+
+
 def test_a_frame_that_changed_after_the_fit_is_not_read():
     data = D.copy()
     result = smf.ols("y ~ x", data).fit()

@@ -168,7 +168,7 @@ def _by_columns(foreign: Foreign, index: Any) -> tuple[str, Any, dict[str, Any]]
 def _require_agreement(fit: Fit, foreign: Foreign, result: Any) -> None:
     """Compare what is finite: statsmodels gives arbitrary numbers for the rest."""
     fitting, p = fitting_of(fit), len(foreign.terms)
-    theirs = np.asarray(result.params, float)[:p].reshape(p, -1)
+    theirs: Array = np.asarray(result.params, float)[:p].reshape(p, -1)
     if quantiles := fitting.solution.quantiles:
         both = foreign.y - foreign.x @ theirs[:, 0], fitting.design.y - fit.predict().to_numpy()
         loss, least = (r @ (quantiles[0] - (r < 0)) for r in both)

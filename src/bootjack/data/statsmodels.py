@@ -96,6 +96,8 @@ def read(result: Any) -> Foreign:
         columns["cluster"] = np.asarray(result.cov_kwds["groups"])
     terms = [str(term) for term in model.exog_names[: x.shape[1]]]
     vcov = _vcov(kind, model, "weights" in columns and name == "linear")
+    if kind == "nonrobust" and name in ("logit", "probit", "poisson") and result.scale != 1:
+        vcov = "hc1"  # a quasi-likelihood denies the family's variance
     return Foreign(name, x, terms, y, response, labels, columns, settings, vcov)
 
 

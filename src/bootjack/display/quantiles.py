@@ -36,7 +36,7 @@ def plot_across(ax: "Axes", name: str, table: pd.DataFrame, null: float, what: s
     few = len(q) <= _MARKED
     if few:
         ax.vlines(q, *band, color=BLUE, alpha=0.35, linewidth=1)
-    for limits, edge, marker in ((low, bottom, 11), (high, top, 10)):  # carets that point outward
+    for limits, edge, marker in ((low, bottom, "v"), (high, top, "^")):
         at = q[np.isinf(limits)]
         ax.scatter(at, np.full(len(at), edge), marker=marker, color=BLUE, clip_on=False)
     ax.plot(q, estimate, color=BLUE, marker="o" if few else "", markersize=4)

@@ -140,7 +140,9 @@ class Plane:
         distance = np.abs(self.jittered) / np.maximum(points.lengths, 1e-100)
         order = np.argsort(distance)
         still = max(1e-10, 100 * points.basis.rounding * float(points.lengths.max()))
-        by_rank = (each[order] for each in (unit, weights, self.jittered, self.residuals, distance))
+        by_rank: Any = (
+            each[order] for each in (unit, weights, self.jittered, self.residuals, distance)
+        )
         return Ranked(points.z, points.tilt, self.q, still, order, *by_rank)
 
     def values(self, functionals: Array, steps: Array | None = None) -> Array:

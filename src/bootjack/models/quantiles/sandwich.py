@@ -68,7 +68,8 @@ def _bread(plane: Plane, units: Units, alike: bool) -> Array:
     heights = np.exp(-(np.clip(residuals / width, -40, 40) ** 2) / 2) * density(0) / width
     if alike:
         return np.eye(points.z.shape[1]) / (points.weights @ heights)
-    return np.linalg.pinv((points.z.T * (points.weights * heights)) @ points.z, hermitian=True)
+    curvature = (points.z.T * (points.weights * heights)) @ points.z
+    return np.asarray(np.linalg.pinv(curvature, hermitian=True), float)
 
 
 def _bandwidth(plane: Plane, n: int) -> float:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from bootjack.arrays import AnyArray, Array
 from bootjack.compiled.jit import helper, inlined, kernel
@@ -35,6 +35,8 @@ THETA, GRADIENT, DIRECTION, DUAL, NORM = range(5)  # the rows of `vectors`
 _ADMITTED = 6.0
 _FLAT = 1e-11  # a slope under this is rounding
 _MOST_PIVOTS = 2000  # for each coefficient: hundreds of times the usual number
+
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 @intrinsic
