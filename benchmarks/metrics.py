@@ -32,14 +32,14 @@ import os, sys, time
 os.environ["POLARS_MAX_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"
 import numpy as np, rapidstats
 n, rng = int(sys.argv[1]), np.random.default_rng(0)
-x, count = rng.normal(size=n), max(2 * 10**6 // n, 5)
+x, count = rng.normal(size=n), max(5 * 10**5 // n, 5)
 p = 1 / (1 + np.exp(-x))
 y, value = rng.random(n) < p, x + rng.normal(size=n)
 pairs = {"confusion_matrix": (y, p > 0.5), "average_precision": (y, p), "brier_loss": (y, p)}
 for method in sys.argv[2:]:
-    start = time.perf_counter()
+    start = time.process_time()
     getattr(rapidstats.Bootstrap(count, n_jobs=1), method)(*pairs.get(method, (value, x)))
-    print(method, (time.perf_counter() - start) / count)
+    print(method, (time.process_time() - start) / count)
 """
 
 

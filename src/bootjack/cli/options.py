@@ -111,7 +111,7 @@ def levels_in(texts: Sequence[str] | None) -> list[float]:
     return levels
 
 
-def _of_statistics(declared: set[str | None]) -> list[Option]:
+def _of_statistics(declared: set[str]) -> list[Option]:
     """An option for each keyword of a statistic, with the help that its docstring gives."""
     texts: dict[str, dict[str, list[str]]] = {}
     numbers: dict[str, Any] = {"float": _NUMBER, "int": _whole(0)}

@@ -43,8 +43,8 @@ def with_models(terms: list[StatisticTerm], layout: Layout, base: object) -> lis
             # The delta method works on one statistic's sums at a time.
             both = replace(own.statistic, studentized_by="jackknife")
             own = replace(own, name=name, facets=facets, statistic=both, part=None, no_effect=None)
-            pair = {"contrast": contrast, "base": group or 0, "parents": (j, places[first])}
-            found.append(replace(own, **pair, **contrast.traits(stem)))
+            own = replace(own, contrast=contrast, base=group or 0, parents=(j, places[first]))
+            found.append(replace(own, **contrast.traits(stem)))
     return found
 
 

@@ -140,10 +140,10 @@ def of_average_precision(term: Counted) -> Found:
     """Near an edge, a share among the units that have events (Boyd, Eng and Page)."""
     group, truth = term.group, term.columns[0]
     classes = [1] if len(term.pools) == 2 else range(len(term.pools) - 1)
-    units = [group.copies @ (group.totals(truth == each) > 0) for each in classes]
+    units = [float(group.copies @ (group.totals(truth == each) > 0)) for each in classes]
     if not min(units):
         return {"boundary": NO_LIMITS}
-    events = min(min(units), group.kish(truth == classes[np.argmin(units)])) * len(units)
+    events = min(*units, group.kish(truth == classes[units.index(min(units))])) * len(units)
     events = float(min(events, group.copies.sum()) * group.independence)
     share = Proportion(round(term.estimate, 12) * events, events)
     near = share.rarer < THIN_CELL or events < FEW_EVENTS

@@ -58,8 +58,8 @@ class RankCorrelation(Scan):
         place = np.empty(table.units.n_rows, np.intp)
         place[self.rows] = np.arange(len(self.rows))
         self.places = place[other.rows]  # of the second order's rows in the first
-        ties = np.cumsum(self.last) - self.last
-        self.ties = [ties[self.places[span]] - ties[span][:1] for span in table.spans]
+        ties: Codes = np.cumsum(self.last) - self.last
+        self.ties: list[Codes] = [ties[self.places[span]] - ties[span][:1] for span in table.spans]
         self.most = max(int(self.last[span].sum()) for span in table.spans)
 
     def _scan(self, weights: AnyArray, units: Codes) -> Array:

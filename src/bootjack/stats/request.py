@@ -137,10 +137,10 @@ class StatisticsRequest:
         """The same, with a statistic for each column, pair of columns or model."""
         free, found = self.free_columns(names), list[Any]()
         for name, each in self.statistics:
-            known = isinstance(each, Statistic)
-            found += (
-                wide.each_of(name, each, free, truth_first=truth_first) if known else [(name, each)]
-            )
+            if isinstance(each, Statistic):
+                found += wide.each_of(name, each, free, truth_first=truth_first)
+            else:
+                found.append((name, each))
         return replace(self, statistics=tuple(found))
 
     def require_named(self, names: tuple[str, ...]) -> None:

@@ -57,7 +57,7 @@ def _models(spec: Any, by_class: bool) -> dict[str, Any]:
     if is_names(spec):
         return dict(zip(spec, spec, strict=True))
     if isinstance(spec, list) and spec and all(getattr(each, "ndim", 0) == 1 for each in spec):
-        names = [getattr(each, "name", None) for each in spec]
+        names: list[Any] = [getattr(each, "name", None) for each in spec]
         return dict(zip(names if is_names(names) else map(str, count()), spec, strict=False))
     if by_class or not _is_matrix(spec) or len((source := as_source(spec)).names) == 1:
         return {}
