@@ -175,3 +175,11 @@ def test_the_command(tmp_path):
     assert estimates == pytest.approx(effect(d, target="treated").estimate.tolist())
     assert [row["covariate"] for row in found["balance"]["results"]] == ["x", "z"]
     assert (tmp_path / "p.png").stat().st_size
+
+
+def test_a_flat_prior_gives_a_posterior_about_the_estimate():
+    boot = effect(study()).bootstrap(n_resamples=999, rng=1)
+    found = bj.posterior(boot, "doubly_robust", prior=bj.dist.normal(0, 100)).summary().iloc[0]
+    own = boot.summary().loc["doubly_robust"]
+    assert found["estimate"] == pytest.approx(own["estimate"], abs=0.03)
+    assert found["std_error"] == pytest.approx(own["std_error"], rel=0.15)

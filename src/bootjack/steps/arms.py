@@ -8,10 +8,12 @@ function of those.
 import numpy as np
 import pandas as pd
 
-from bootjack import interrupt
+from bootjack import interrupt, lanes
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.errors import BootjackError
+from bootjack.lanes import LANES
 from bootjack.models.fitting import Fitting
+from bootjack.steps import kernels
 from bootjack.steps.fitted import link_of
 from bootjack.steps.links import Fits, Link, Response, as_fitted, in_order, names_read, runs_of
 from bootjack.steps.shared import SharedRows, same_quantity
@@ -19,6 +21,8 @@ from bootjack.steps.shared import SharedRows, same_quantity
 ESTIMATES = ("selection", "regression", "weighting", "doubly_robust")
 CERTAIN = 1e-8  # a chance this near 0 or 1 has reached it: no data set has rows to make up for it
 _SUMS, _INVERSE = 7, 4  # the sums of an arm, and the first that is under inverse weights
+# By target and arm, the weight (a + b p) / (c + d p): 1 / (1 − p) and 1 / p, or p / (1 − p) and 1.
+_INVERSES = (((1, 0, 1, -1), (1, 0, 0, 1)), ((0, 1, 1, -1), (1, 0, 1, 0)))
 
 
 class Arm:
@@ -29,6 +33,7 @@ class Arm:
     ) -> None:
         self.treated, self.places, self.y, self.weights = treated, places, y, weights
         self.for_treated, units = study.for_treated, study.shared.units
+        self._inverse = np.array(_INVERSES[study.for_treated][treated], float)
         self.repeats = np.ones(len(y)) if units.frequency is None else units.frequency[places]
         self.mass = self.repeats if weights is None else self.repeats * weights
         one_copy = self.mass if units.copies is None else self.mass / self.repeats
@@ -37,13 +42,21 @@ class Arm:
         self.chance = Response(study.treatment, frame)
         self.outcomes = [Response(study.outcome, study.setting(frame, value)) for value in (0, 1)]
         self._known = np.array([np.ones(len(y)), y])
+        own, other = (self.outcomes[k].predictors for k in (treated, 1 - treated))
+        self._changed = np.flatnonzero((own.x != other.x).any(axis=0))
+        change = other.x[:, self._changed] - own.x[:, self._changed]
+        self._designs = self.chance.predictors.z, own.z, np.ascontiguousarray(change)
+        self._by_row = np.column_stack(
+            [self.chance.predictors.eta, own.eta, other.eta, y, one_copy]
+        )
+        moving = study.treatment.inputs or study.outcome.inputs
+        self._plain = not moving and bool(np.isfinite(self._by_row).all())
 
     def inverse(self, chance: Array) -> Array:
         """The weights that make the arm resemble the target."""
+        a, b, c, d = self._inverse
         with np.errstate(all="ignore"):
-            if self.for_treated:
-                return np.ones_like(chance) if self.treated else chance / (1 - chance)
-            return 1 / (chance if self.treated else 1 - chance)
+            return (a + b * chance) / (c + d * chance)
 
     def unmatched(self, chance: Array) -> AnyArray:
         """Where a row of the target could not have been in one of the arms, or has no chance."""
@@ -51,6 +64,40 @@ class Arm:
 
     def sums(self, fits: Fits, counts: AnyArray, unit: Codes) -> Array:
         """By (sum, lane), given weights by (unit, lane) and the unit of each shared row."""
+        if not (self._plain and counts.shape[1] == LANES):
+            return self._carefully(fits, counts, unit)
+        out, doubtful = self._quickly(fits, counts, unit)
+        if doubtful.any():
+            out[:, doubtful] = self._carefully(fits, counts, unit)[:, doubtful]
+        return out
+
+    def _quickly(self, fits: Fits, counts: AnyArray, unit: Codes) -> tuple[Array, AnyArray]:
+        """The sums in one pass, and the lanes for which they will not do."""
+        links = self.chance.link, self.outcomes[0].link
+        steps = [np.require(fits[link].steps, float, ["C", "W"]) for link in links]
+        steps.append(links[1].model.basis.coefficients[self._changed] @ steps[1])
+        out, tiles = lanes.zeros((_SUMS + 2, LANES)), lanes.empty((3, kernels.TILE, LANES))
+        out[_SUMS:] = 0.5
+        add_up = kernels.summing_for(*(link.model.problem.family for link in links))
+        add_up(
+            *self._designs,
+            *steps,
+            self._by_row,
+            unit[self.places],
+            counts,
+            self._inverse,
+            tiles,
+            out,
+        )
+        doubtful = self.unmatched(out[_SUMS:]).any(axis=0) | ~np.isfinite(
+            np.vstack([out, *steps])
+        ).all(axis=0)
+        doubtful[[lane for link in links for lane in fits[link].limits]] = True
+        if self.treated:
+            out[[2, 3]] = out[[3, 2]]
+        return out[:_SUMS], doubtful
+
+    def _carefully(self, fits: Fits, counts: AnyArray, unit: Codes) -> Array:
         out = np.zeros((_SUMS, counts.shape[1]))
         for rows in runs_of(len(self.y)):
             interrupt.poll()

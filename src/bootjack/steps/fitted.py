@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.columns import find_column
 from bootjack.data.design import Design
 from bootjack.data.extended import Extended
@@ -16,7 +16,7 @@ from bootjack.data.frames import Source, as_source
 from bootjack.data.rows import Rows, keep_rows
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError, listing, unknown
-from bootjack.inference.boundary import Profile
+from bootjack.inference.boundary import Boundary, Profile, Student
 from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.fitting import Fitting
@@ -160,6 +160,28 @@ class _Refits:
         return np.concatenate(found)[wanted.start : wanted.stop]
 
 
+@dataclass(frozen=True)
+class _Rescaled:
+    """The last fit's floors, with their errors changed as the earlier fits change the sandwich."""
+
+    floors: CoefficientFloors
+    chained: Callable[[], Array]
+    held: Callable[[], Array]
+
+    def of_coefficients(self, unstable: Mask | None = None) -> list[Boundary | None]:
+        floors = self.floors.of_coefficients(unstable)
+        if not any(isinstance(each, Student) for each in floors):
+            return floors
+        with np.errstate(all="ignore"):
+            ratios = np.sqrt(self.chained().diagonal() / self.held().diagonal()).tolist()
+        return [
+            replace(each, std_error=each.std_error * ratio)
+            if isinstance(each, Student) and 0 < ratio < np.inf
+            else each
+            for each, ratio in zip(floors, ratios, strict=True)
+        ]
+
+
 @dataclass(frozen=True, eq=False)
 class Chained(Solution):
     """The last link of a chain. Its units are those of `rows`, which any of the links uses."""
@@ -234,7 +256,13 @@ class Chained(Solution):
     def floors(
         self, units: Units, model_based: bool = False, together: float = 1.0
     ) -> CoefficientFloors | None:
-        return self._last.floors(self.link.fitting.units, model_based, together)
+        own_units, kind = self.link.fitting.units, "hc0" if units.cluster is None else "cluster"
+        if (own := self._last.floors(own_units, model_based, together)) is None:
+            return None
+        held = partial(
+            self._last.covariance, own_units, "hc0" if own_units.cluster is None else kind
+        )
+        return _Rescaled(own, partial(self.covariance, units, kind), held)
 
     def profile(self, index: int, units: Units, together: float) -> Profile | None:
         return self._last.profile(index, self.link.fitting.units, together)
@@ -274,6 +302,9 @@ class ChainedFitting(Fitting):
     @property
     def notes(self) -> tuple[str, ...]:
         return (*super().notes, *described(self.solution.link.parents))
+
+    def require_law(self) -> None:
+        self.solution.linear_predictors()  # refuses: no one law covers the earlier responses too
 
     def default_vcov(self) -> str:
         return "hc1" if self.units.cluster is None else "cluster"

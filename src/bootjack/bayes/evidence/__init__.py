@@ -14,6 +14,7 @@ from bootjack.models.coefficients import Coefficients
 from bootjack.run.estimator import Estimator
 from bootjack.run.selection import Selected
 from bootjack.stats.estimator import Statistics
+from bootjack.steps.chain import OnChain
 from bootjack.steps.joint import Joint
 
 
@@ -37,6 +38,7 @@ def _of_selection(estimator: Selected) -> Evidence:
 
 
 evidence_of.register(Statistics, StatisticEvidence)
+evidence_of.register(OnChain, DeltaEvidence)  # its terms are not those of its steps
 
 
 @evidence_of.register(Joint)
