@@ -11,6 +11,7 @@ nav:
       - models.md
       - families.md
       - effects.md
+      - steps.md
       - causal.md
       - study.md
       - panels.md

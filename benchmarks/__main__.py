@@ -24,6 +24,7 @@ SUITES = {
     "wide": ("metrics", "Wide data"),
     "quantiles": ("quantiles", "Quantile regression"),
     "mediation": ("interventions", "Mediation"),
+    "steps": ("steps", "Estimates in several steps"),
     "command": ("command", "The command"),
 }
 AVERAGES = publish.Table(
