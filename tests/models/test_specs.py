@@ -17,7 +17,7 @@ from bootjack.models.specs import MODELS, ModelSpec
 @pytest.mark.parametrize("spec", MODELS.values(), ids=MODELS)
 def test_a_declaration_agrees_with_its_function_and_family(spec):
     parameters = inspect.signature(getattr(bj, spec.name)).parameters
-    assert set(parameters) == {"formula", "data", *spec.options}
+    assert set(parameters) - {"fitted"} == {"formula", "data", *spec.options}  # fits are no flag
     assert spec.law is None or spec.least_squares == spec.family.least_squares
     assert spec.mechanism is None or hasattr(bj.mechanisms, spec.mechanism)
 
