@@ -96,6 +96,21 @@ def test_one_treated_firm_gives_no_limits():
         assert np.isnan(result.summary()["conf_low"].iloc[-1])
 
 
+def test_instruments_get_no_less_than_either_way_gives():
+    data = panel(firms=6, years=6).assign(y=lambda d: d.x * (-1.0) ** (d.firm + d.year) + d.e / 3)
+    fits = [
+        bj.linear("y ~ 1 | e ~ x", data.assign(e=data.x + data.e / 9), cluster=c)
+        for c in (*WAYS, WAYS)
+    ]
+    *alone, both = (np.ptp(fit.summary().loc["e", ["conf_low", "conf_high"]]) for fit in fits)
+    assert both > 0.7 * max(alone)  # one way's errors are CR2's, which are somewhat larger
+
+
+def test_influence_names_cells():
+    boot = bj.linear("y ~ x", D[:90], cluster=WAYS).bootstrap(n_resamples=9)
+    assert boot.influence_table("x", top=1).view().rows[0][0].startswith("(")
+
+
 def test_a_negative_two_way_variance_is_not_certainty():
     data = panel(firms=6, years=6).assign(y=lambda d: (-1.0) ** (d.firm + d.year) + d.e / 9)
     errors = [bj.linear("y ~ 1", data, cluster=c).covariance().iloc[0, 0] for c in (*WAYS, WAYS)]

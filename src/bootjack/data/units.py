@@ -44,6 +44,7 @@ class Units:
 
     def of_cells(self, way: "Units") -> Codes:
         """By unit, its cluster in one of the crossed ways."""
+        assert way.cluster is not None
         codes = np.empty(self.count, np.intp)
         codes[self.cluster] = way.cluster
         return codes

@@ -178,7 +178,8 @@ def _with_tests(
 
 def of_influence(boot: Replicates, j: int, top: int | None) -> ResultTable:
     """The units whose deletion would move a term most."""
-    term, frame = boot.names[j], most_influential(boot, j, top).rename_axis("unit")
+    term, frame = boot.names[j], most_influential(boot, j, top)
+    frame = frame.set_axis(frame.index.to_flat_index()).rename_axis("unit")
     scale = float(frame["change"].abs().max())
     rows = [
         [str(unit), number(without, scale), number(change, scale), number(errors, 1)]

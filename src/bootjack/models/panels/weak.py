@@ -16,6 +16,7 @@ from bootjack.arrays import Array
 from bootjack.inference.boundary import ANDERSON_RUBIN, SCORES, Tabulated
 from bootjack.memo import cached_property
 from bootjack.models.few_units import FewUnits
+from bootjack.models.influence import clustered, sums_by
 from bootjack.models.panels.errors import Regression
 from bootjack.models.panels.projection import FirstStage, Projection
 
@@ -122,6 +123,8 @@ class ReducedForm:
             joined = ndimage.uniform_filter1d(joined, window, axis=0, mode="wrap") * window**0.5
         found = regression.sandwich(joined, kind)
         if units.crossed and np.isfinite(found).all():  # a two-way sum need not be positive
+            for way in units.crossed if self.kind == "cr2" else ():  # and may be small by chance
+                found = _at_least(found, clustered(sums_by(units.of_cells(way), joined), way))
             spectrum, axes = np.linalg.eigh(found)
             found = (axes * np.abs(spectrum)) @ axes.T
         return found
@@ -147,3 +150,11 @@ class ReducedForm:
         if not self._few:
             return df
         return float(np.fmin(self._few[0].errors(regression.padded(axes.T))[1], df).mean())
+
+
+def _at_least(covariance: Array, floor: Array) -> Array:
+    """A covariance, raised in the directions in which another is larger."""
+    errors = np.sqrt(np.where(floor.diagonal() > 0, floor.diagonal(), 1))
+    scale = np.outer(errors, errors)
+    spectrum, axes = np.linalg.eigh((floor - covariance) / scale)
+    return covariance + (axes * spectrum.clip(min=0)) @ axes.T * scale
