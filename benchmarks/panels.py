@@ -29,7 +29,7 @@ refit <- function() {
 for (i in 1:3) invisible(refit())
 start <- Sys.time()
 count <- 0
-while (difftime(Sys.time(), start, units = "secs") < 1) {
+while (count < 3 || difftime(Sys.time(), start, units = "secs") < 1) {
   refit()
   count <- count + 1
 }

@@ -233,3 +233,16 @@ def test_a_saved_run_extends(tmp_path):
     fit.bootstrap(n_resamples=99, rng=1).save(tmp_path / "run.bj")
     longer = bj.load(tmp_path / "run.bj", data=d).extend(100)
     pd.testing.assert_frame_equal(longer.summary(), fit.bootstrap(n_resamples=199, rng=1).summary())
+
+
+def test_few_treated_clusters_count_in_either_way():
+    one, two = (
+        bj.linear("y ~ post | unit + year", treated(2), cluster=ways).summary().loc["post"]
+        for ways in ("unit", ["unit", "year"])
+    )
+    assert two.conf_high - two.conf_low >= (one.conf_high - one.conf_low) * (1 - 1e-9)
+
+
+def test_it_is_no_schedule():
+    with pytest.raises(bj.BootjackError, match="no schedule"):
+        bj.linear("y ~ x | unit", panel()).simulate()

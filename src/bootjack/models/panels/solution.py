@@ -171,7 +171,9 @@ class LinearPanel(Solution):
         fit, stage = self.fit, self.fit.stage
         within = partial(self.factors.within, fit.weights) if self.factors else None
         x = fit.design @ fit.basis.coordinates
-        return Equations(x, fit.residuals, fit.weights, stage.instruments if stage else None, within)
+        return Equations(
+            x, fit.residuals, fit.weights, stage.instruments if stage else None, within
+        )
 
     def model_covariance(self, units: Units) -> Array | None:
         """Only strong instruments make a likelihood about normal."""
