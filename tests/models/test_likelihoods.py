@@ -223,6 +223,22 @@ def test_a_stopping_place_is_never_reported():
         bj.maximum_likelihood(logistic, d.assign(won=d.x > 5), {"odds": "x"})
 
 
+@pytest.mark.parametrize(
+    "density",
+    [
+        lambda y, m: -((y - m) ** 2) / 2 + (y > 99) * np.log(m),
+        lambda y, m: np.where(m > 0, -((y - m) ** 2) / 2, -np.inf),
+    ],
+)
+def test_a_replicate_whose_top_is_outside_the_densitys_domain_is_counted(density):
+    d = {"y": DATA.x - DATA.x.mean() + 0.05}
+    own = bj.maximum_likelihood(density, d, {"m": "1"}, start=[1])
+    fits = own, bj.linear("y ~ 1", d)
+    found, means = (f.bootstrap(n_resamples=64, rng=1).replicates.Intercept for f in fits)
+    assert (means < 0).any()
+    assert_allclose(found, means.where(means > 0), atol=1e-6)
+
+
 def test_a_likelihood_with_two_tops_needs_a_start_and_its_trough_is_refused():
     def cauchy(y, centre):
         return -np.log1p((y - centre) ** 2)

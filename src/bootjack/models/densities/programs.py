@@ -88,6 +88,7 @@ class Density:
 
     n_columns: int
     m: int
+    walled: bool  # whether it may be −inf or NaN where its slopes give no sign of that
     _value: str
     _scores: str
     _slopes: str

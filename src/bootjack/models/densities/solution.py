@@ -41,7 +41,12 @@ class LawFit(Glm):
         return [*super().described(design, names[:count]), *extras]
 
     def refits(self, units: Units, *, exchangeable: bool = False) -> Refits:
-        return LawRefits.of(self.model, units, exchangeable=exchangeable)
+        refits, law = (
+            LawRefits.of(self.model, units, exchangeable=exchangeable),
+            self.model.problem.law,
+        )
+        blind = law.density.walled and law.margins is None  # quick steps never look at the value
+        return replace(refits, rules=None) if blind else refits
 
     def problems(self, terms: tuple[str, ...]) -> tuple[str, ...]:
         model = self.model

@@ -48,7 +48,9 @@ def _mills_slope(x: Any) -> Any:
 
 less = _function("less", lambda a, b: 0, lambda a, b: 0)
 equal = _function("equal", lambda a, b: 0, lambda a, b: 0)
-log1p = _function("log1p", lambda x: 1 / (1 + x))
+# Outside its domain a logarithm has no slope either, so a solver that reads only slopes sees it.
+strict_log = _function("log", lambda x: choose(less(x, 0), NAN, 1 / x))
+log1p = _function("log1p", lambda x: choose(less(x, -1), NAN, 1 / (1 + x)))
 expm1 = _function("expm1", exp)
 expit: Any = _function("expit", lambda x: expit(x) * expit(-x))
 log_expit = _function("log_expit", lambda x: expit(-x))

@@ -173,10 +173,13 @@ def density(function: Callable[..., Any], columns: int, predictors: int) -> Dens
 
 @functools.lru_cache(maxsize=64)
 def _density(value: Any, data: tuple[Any, ...], eta: tuple[Any, ...]) -> Density:
+    walled = value.has(symbols.INFINITY, symbols.NAN)
+    value = value.replace(log, symbols.strict_log)
     scores = [value.diff(each) for each in eta]
     curvatures = [-score.diff(each) for k, score in enumerate(scores) for each in eta[: k + 1]]
     parts = [value], scores, [*scores, *curvatures], [value, *scores, *curvatures]
-    return Density(len(data), len(eta), *(symbols.source(data + eta, each) for each in parts))
+    sources = (symbols.source(data + eta, each) for each in parts)
+    return Density(len(data), len(eta), walled, *sources)
 
 
 def mean(function: Callable[..., Any], predictors: int, *, several: bool = False) -> Mean:
