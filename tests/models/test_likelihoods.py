@@ -263,7 +263,7 @@ def test_a_users_fit_does_not_depend_on_the_unit(unit):
 
 def test_a_poisson_model_of_amounts_is_robust_and_does_not_depend_on_the_unit():
     fits = [bj.poisson("y ~ x + g", DATA.assign(y=DATA.cost * k)) for k in (1e-4, 1e4)]
-    assert fits[0].vcov == "hc1"
+    assert fits[0].vcov == bj.poisson("cost ~ x | g", DATA).vcov == "hc1"
     tables = [f.bootstrap(n_resamples=199, rng=1).effect(scale="ratio").summary() for f in fits]
     assert_allclose(tables[0].conf_low, tables[1].conf_low, rtol=1e-4)
     with pytest.raises(bj.BootjackError, match="not whole"):

@@ -120,7 +120,8 @@ def binomial(link: str) -> Law:
 
 
 def _ordered(log_cdf: Any, y: Any, eta: Any, *cuts: Any) -> Any:
-    low, high = -_BEYOND, _BEYOND
+    low: Any = -_BEYOND
+    high: Any = _BEYOND
     for k, cut in enumerate(cuts):
         low, high = np.where(y == k + 1, cut, low), np.where(y == k, cut, high)
     flipped = low + high > 2 * eta  # the law is symmetric, and its lower tail the accurate one

@@ -267,6 +267,10 @@ class PoissonPanel(LinearPanel):
         names = tuple(factor.name for factor in design.absorbed)
         return cls(fit, factors, y, units.n_obs, names, means, weights, limits)
 
+    @property
+    def working(self) -> bool:
+        return bool((self.y % 1).any())
+
     @cached_property
     def _coef(self) -> Array:
         return np.where(np.isinf(self.limits), self.limits, self.fit.functionals @ self.fit.theta)
