@@ -51,6 +51,8 @@ def tables(boot: bj.Bootstrap, request: Request) -> Iterator[tuple[str, bj.Resul
             yield "posterior", bj.table(posterior, level=level).replace(level=level)
     for name in request.sceptical_prior or ():
         term = term_of(boot, name, "--sceptical-prior")
-        options = {"null": request.nulls.get(term, request.nulls.get(None)), "level": level}
-        found = bj.sceptical_prior(boot, term, log_likelihood=request.likelihood, **options)
+        null = request.nulls.get(term, request.nulls.get(None))
+        found = bj.sceptical_prior(
+            boot, term, null=null, level=level, log_likelihood=request.likelihood
+        )
         yield "sceptical_prior", bj.table(found)

@@ -41,7 +41,7 @@ class Drawing:
         self.arrows = [(a, b, self._bend(a, b)) for b, own in parents.items() for a in own]
         reached = [self._curve(*arrow) for arrow in self.arrows]
         reached += [
-            [self.places[box] + side * size / 2]
+            (self.places[box] + side * size / 2)[None]
             for box, size in self.sizes.items()
             for side in (-1, 1)
         ]
@@ -101,7 +101,8 @@ class Drawing:
                 FancyBboxPatch(place - size / 2, *size, fc="white", ec=colour, **style)
             )
             ax.text(
-                *place,
+                place[0],
+                place[1],
                 "\n".join(self.texts[box]),
                 ha="center",
                 va="center",
@@ -110,12 +111,13 @@ class Drawing:
                 **LITERAL,
             )
         for start, end, bend in self.arrows:
-            ends = self.places[start], self.places[end]
+            ends: Any = self.places[start], self.places[end]
             style = {"patchA": patches[start], "patchB": patches[end], "mutation_scale": 12}
             style |= {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "color": GREY}
-            ax.add_patch(FancyArrowPatch(*ends, **style))
+            ax.add_patch(FancyArrowPatch(ends[0], ends[1], **style))
         said = "\n".join(f"given {label(each)}" for each in self.given)
-        ax.text(*self.low + _PAD / 2, said, va="bottom", size=10, color=GREY, **LITERAL)
+        x, y = self.low + _PAD / 2
+        ax.text(x, y, said, va="bottom", size=10, color=GREY, **LITERAL)
         (left, bottom), (right, top) = self.low, self.high
         ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         ax.set_axis_off()

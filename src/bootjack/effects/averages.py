@@ -197,7 +197,7 @@ class Averages:
             return own
         shifts, copies = np.nan_to_num(self._without_each() - self.estimate), self.units.copies
         shifts = shifts if copies is None else shifts * np.sqrt(copies[:, None])
-        return np.hstack([own, np.linalg.qr(shifts, mode="r").T])
+        return np.hstack([own, np.transpose(np.linalg.qr(shifts, mode="r"))])
 
     def _without_each(self) -> Array:
         """The averages at the fit's coefficients, without one copy of each unit."""

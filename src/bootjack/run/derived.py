@@ -16,7 +16,6 @@ from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.memo import cached_property
-from bootjack.memo import cached_property
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife

@@ -73,7 +73,7 @@ class Schedule:
         return f"<Schedule: {'; '.join(parts)}>"
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the graph, as a notebook does. Variables drawn jointly share a box. Gives the axes."""
+        """Draw the graph, as a notebook does. Joint draws share a box. Gives the axes."""
         if (drawing := self._drawing()) is None:
             raise BootjackError(f"Only {MOST_BOXES} variables can be drawn. Read .parents instead.")
         return drawing.plot(ax)

@@ -86,7 +86,10 @@ class FitStep:
     def on(self, scheme: Borrowed) -> Member:
         run, fitting = scheme.run, self.fitting
         if scheme.narrowing.places is None:
-            strata = {"strata": run.units.strata, "stratum_labels": run.units.stratum_labels}
+            strata: dict[str, Any] = {
+                "strata": run.units.strata,
+                "stratum_labels": run.units.stratum_labels,
+            }
             fitting = replace(fitting, units=replace(fitting.units, **strata))
         own, solution = Coefficients(fitting, scheme, run.seed, run.execution), fitting.solution
         deleted = partial(solution.refits, fitting.units)

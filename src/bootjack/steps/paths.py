@@ -136,7 +136,7 @@ class _Tracer:
         }
 
     def paths(self) -> Paths:
-        stages = []
+        stages: list[tuple[str, Expected, grids.Grid]] = []
         for value in causes_first({key: own.values() for key, own in self.sources.items()}):
             if value.is_set:
                 self.values[value] = self._ruled(value)
@@ -267,11 +267,11 @@ class _Tracer:
 def trace(graph: Graph, people: Population, outcome: str, asked: Intervention) -> Paths:
     tracer = _Tracer(graph, people, outcome, asked)
     every = {name for rule in tracer.rules.values() for name in rule.parents}
-    every |= graph.causes(tracer.outcome.parents)
+    every |= (causes := graph.causes(tracer.outcome.parents))
     if idle := [name for name in asked.settings if name not in every]:
         raise BootjackError(
             f"No model leads from {listing(idle)} to {outcome!r}, so setting it would change "
-            f"nothing. The outcome responds to {listing(sorted(graph.causes(tracer.outcome.parents)))}."
+            f"nothing. The outcome responds to {listing(sorted(causes))}."
         )
     return tracer.paths()
 

@@ -65,7 +65,7 @@ class Population:
         """A root of the covariance of the averages of values by (quantity, independent row)."""
         shares = self.weights / (self.weights @ self.copies)
         shifts = (values - values @ (shares * self.copies)[:, None]) * shares
-        return np.linalg.qr(np.nan_to_num(shifts * np.sqrt(self.copies)).T, mode="r").T
+        return np.transpose(np.linalg.qr(np.nan_to_num(shifts * np.sqrt(self.copies)).T, mode="r"))
 
     def require(self, name: Any) -> None:
         if not isinstance(name, str) or name not in self.source:

@@ -20,7 +20,8 @@ def schedule(fits: Mapping[str, Fitting], *, resample: bool) -> Schedule:
     if any(each.sets is not None for each in fittings):
         raise BootjackError("A choice model's units are sets. Use its own fit.schedule().")
     responses = [Response(Simulator(each)) for each in fittings]
-    modelled, parts, copies = {each.name for each in responses}, {}, []
+    modelled, copies = {each.name for each in responses}, []
+    parts: dict[Any, list[pd.Series]] = {}
     for fitting, response in zip(fittings, responses, strict=True):
         rows, frequency = positions(fitting.design.rows), fitting.units.frequency
         copies.append(pd.Series(1.0 if frequency is None else frequency, rows))

@@ -177,7 +177,8 @@ def _last_to_pass(doubt: Callable[[float], float]) -> float:
 def _own_in_logs(boot: Replicates, j: int) -> Likelihood:
     """The bootstrap's likelihood of a logarithm, so that a ratio and its inverse fare alike."""
     row, df = boot.rows(LEVEL)[j], boot.calibrations("auto")[j].df
-    law = ConfidenceLaw.through(*np.log([row.conf_low, row.estimate, row.conf_high]), df)
+    low, centre, high = np.log([row.conf_low, row.estimate, row.conf_high])
+    law = ConfidenceLaw.through(low, centre, high, df)
     return Supplied(OWN_NAME, support=POSITIVE, function=lambda ratio: law.log(np.log(ratio)))
 
 
