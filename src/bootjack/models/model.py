@@ -135,7 +135,7 @@ class Model:
         return axes * np.sqrt(variance * spectrum.clip(min=0))
 
     def by_predictor(self, beta: Array, columns: int) -> tuple[Array, Array | float]:
-        """Coefficients by (term, lane) as slopes by (predictor, column, lane), and any constants."""
+        """Coefficients by (term, lane) as slopes by (predictor, column, lane), and constants."""
         return beta.reshape(-1, columns, beta.shape[1]), 0.0
 
     def log_likelihood(self, betas: Array) -> Array:

@@ -92,14 +92,15 @@ class ScepticalPrior(Shown):
             ]
         else:
             low, high = (number(own[end], scale) for end in ("prior_low", "prior_high"))
+            weight = own["weight"]
             table += [["sceptic", null, f"({low}, {high})"]]
             words = [
                 f"Take a sceptic whose best guess for {self.term} is {null}, and who is {share} "
                 f"sure that it lies between {low} and {high}. These data just convince them: their "
                 f"{share} credible interval lies {side} {null}. Anyone with a narrower range is "
                 "not convinced.",
-                f"That doubt weighs as much as a study {own['weight']:,.{2 * int(own['weight'] < 10)}f} "
-                f"times the size of this one that found exactly {null}.",
+                f"That doubt weighs as much as a study {weight:,.{2 * int(weight < 10)}f} times "
+                f"the size of this one that found exactly {null}.",
             ]
             law = "normal in the logarithm" if self._in_logs else "normal"
             facts = {"Prior": f"{law}, centred at {null}, with SD {self.sd:.3g}", **facts}
@@ -108,7 +109,7 @@ class ScepticalPrior(Shown):
         )
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the prior, the likelihood and the posterior, each with a peak of 1. Gives the axes."""
+        """Draw the prior, the likelihood and the posterior, with equal peaks. Gives the axes."""
         ax, found, prior = axes_or_new(ax, (6.4, 3.6)), self._found, self.prior
         row, ends = self._row, [*found.posterior.quantile(np.array([1e-3, 1 - 1e-3])), self.null]
         ends += [row.estimate + 1.7 * (end - row.estimate) for end in (row.conf_low, row.conf_high)]
