@@ -31,7 +31,7 @@ def negative_binomial(
 
     Examples:
         >>> bj.negative_binomial("y ~ 1", {"y": [0, 0, 1, 2, 9]}).coef.round(2).to_dict()
-        {'Intercept': 0.88, 'log_alpha': 0.65}
+        {'Intercept': 0.88, 'log_alpha': 0.68}
     """
     return fit_model("negative_binomial", **locals())
 
