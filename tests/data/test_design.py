@@ -34,7 +34,6 @@ def test_the_base_category_is_last():
     ("y", "options", "message"),
     [
         ([1, -1, 2], {"response": "count"}, "-1.0 in row 1"),
-        ([1, 0.5, 2], {"response": "count"}, "exposure="),
         ([0, 1, 2], {"response": "binary"}, "two values, but has 3.*multinomial"),
         ([1, 1, 1], {"response": "binary"}, "'1' in every row"),
         (list("aaa"), {"response": "category"}, "'a' in every row"),

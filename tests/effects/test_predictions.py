@@ -60,7 +60,7 @@ def test_a_new_exposure():
     assert_allclose(fit.predict(data, exposure=np.ones(150)), rates)
     boot = fit.bootstrap(n_resamples=9, rng=1)
     assert_allclose(boot.predict(data, exposure="f").estimate, rates * data.f)
-    with pytest.raises(bj.BootjackError, match="only to a Poisson"):
+    with pytest.raises(bj.BootjackError, match="only to a model of counts"):
         bj.logit("ill ~ z", data).predict(exposure="w")
 
 

@@ -24,8 +24,8 @@ from bootjack.models.solver.kernels import by_lane
 Sums: TypeAlias = Literal["gradients", "hessians", "all"]  # the last has the values too
 
 # A kernel's digest covers the files of the functions imported here, for which `choose` stands.
-_NAMES = FUNCTIONS | {"infinity": math.inf, "nan": math.nan, "LANES": LANES, "choose": choose}
-_NAMES |= {"by_lane": by_lane, "item": item, "load": load, "store": store}
+_NAMES: dict[str, Any] = {**FUNCTIONS, "infinity": math.inf, "nan": math.nan, "LANES": LANES}
+_NAMES |= {"choose": choose, "by_lane": by_lane, "item": item, "load": load, "store": store}
 _NAMES |= {"store_sum": store_sum, "width": width, "zero_for": zero_for}
 
 # What rests only on constant predictors is the same in each row, and LLVM lifts it out of the loop.
@@ -120,7 +120,7 @@ def _sweep_of(density: Density, constant: tuple[bool, ...], sums: Sums) -> Calla
     kept = weighed[valued:][: len(weighed) - 1 if curved else m]
     stores = [f"store(tiles, ({k}, i, lane), {each})" for k, each in enumerate(kept)]
     source = _TILE.format(
-        constants="; ".join(f"e{k} = {predictor(k, '0')}" for k in np.flatnonzero(constant)),
+        constants="; ".join(f"e{k} = {predictor(k, '0')}" for k in range(m) if constant[k]),
         row=_defined(
             density._all if valued else density._slopes if curved else density._scores
         ).__name__,
