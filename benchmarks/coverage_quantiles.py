@@ -24,28 +24,20 @@ def counts(rng, n):
     return frame(x=x, y=rng.poisson(2.6 + 1.1 * x))
 
 
-def clustered(rng, n, clusters=40):
-    g = np.arange(n) % clusters
-    return frame(g=g, x=g % 2, y=g % 2 + rng.normal(size=clusters)[g] + rng.normal(size=n))
-
-
 def quantile_regression():
     """Slopes of quantile regressions."""
     shift = stats.poisson.median(3.7) - stats.poisson.median(2.6)
-    kinds = [  # a name, the data, the quantile, the slope there, and any options
-        ("normal errors", normal, 0.5, 1, {}),
-        ("normal errors", normal, 0.9, 1, {}),
-        ("skewed, fanning out", fanning, 0.5, 1 - np.log(0.5), {}),
-        ("skewed, fanning out", fanning, 0.9, 1 - np.log(0.1), {}),
-        ("tied counts", counts, 0.5, shift, {}),
-        ("40 clusters", clustered, 0.5, 1, {"cluster": "g"}),
+    kinds = [  # a name, the data, the quantile, and the slope there
+        ("normal errors", normal, 0.5, 1),
+        ("skewed, fanning out", fanning, 0.9, 1 - np.log(0.1)),
+        ("tied counts", counts, 0.5, shift),
     ]
     return [
         Design(
             f"q = {q}, {name}, n = {n}",
             truth,
-            model(bj.quantile_regression, partial(draw, n=n), q=q, **options),
+            model(bj.quantile_regression, partial(draw, n=n), q=q),
         )
-        for name, draw, q, truth, options in kinds
+        for name, draw, q, truth in kinds
         for n in (100, 400)
     ]

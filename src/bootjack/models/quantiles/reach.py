@@ -14,11 +14,15 @@ from bootjack.data.units import Units
 from bootjack.inference.calibration import Calibration
 from bootjack.models.influence import per_unit
 from bootjack.models.quantiles.planes import Plane, Points
+from bootjack.models.quantiles.sandwich import heaped
 
 _PLENTY = 30  # rows beyond the plane: with so many, Student's t is nearly normal
 _CARRYING = 0.1  # of the typical pull on a quantity, from which a row is said to carry it
 _ONE_SIDED = 0.25  # rows that pull one way count only if they have this share of the others' pull
 _SIDED, _FEWEST = 4.0, 4.0  # chosen by simulation, with skewed covariates and with clusters
+# A contrast of two tied quantiles, each on the edge of a jump, falls in a tail of size a with chance
+# a (1 − log a). These degrees of freedom bring that under 5%.
+_TIED = 6.0
 _LEAST = 1e-300  # a reach of 0 would mean that none is known
 ALONE = 1 - 1e-6  # a leverage of 1, to within rounding
 
@@ -37,9 +41,9 @@ def calibrated(
     plenty = int(_PLENTY / min(q, 1 - q))
     ample = units.cluster is None and whole > plenty
     ample = ample and np.sort(per_unit(leverage(points), units))[-plenty:].sum() < ALONE
-    found = []
+    found, tied = [], heaped(plane, units)
     for functional in functionals:
-        rows, limits = {1: whole, -1: whole}, []
+        rows, limits = {1: whole, -1: whole}, [_TIED] if tied else []
         if not ample and np.isfinite(functional).all() and functional.any():
             pulls = points.weights * (points.z @ functional)
             totals = {side: (side * pulls).clip(min=0).sum() for side in rows}
