@@ -20,8 +20,8 @@ _PLENTY = 30  # rows beyond the plane: with so many, Student's t is nearly norma
 _CARRYING = 0.1  # of the typical pull on a quantity, from which a row is said to carry it
 _ONE_SIDED = 0.25  # rows that pull one way count only if they have this share of the others' pull
 _SIDED, _FEWEST = 4.0, 4.0  # chosen by simulation, with skewed covariates and with clusters
-# A contrast of two tied quantiles, each on the edge of a jump, falls in a tail of size a with chance
-# a (1 − log a). These degrees of freedom bring that under 5%.
+# A contrast of two tied quantiles, each on the edge of a jump, falls in a tail of size a with
+# chance a (1 − log a). These degrees of freedom bring that under 5%.
 _TIED = 6.0
 _LEAST = 1e-300  # a reach of 0 would mean that none is known
 ALONE = 1 - 1e-6  # a leverage of 1, to within rounding
