@@ -161,7 +161,9 @@ class TreatmentEffect(Shown):
     def notes(self) -> list[str]:
         """What a reader should know: dropped rows, overlap, balance, and what is assumed."""
         study, fits = self._study, self._study.fittings.items()
-        notes = [within(f"The {role} model: {{}}", note) for role, it in fits for note in it.notes]
+        notes: list[str] = [
+            within(f"The {role} model: {{}}", note) for role, it in fits for note in it.notes
+        ]
         if study.shared.units.n_rows > sum(len(arm.y) for arm in study.arms):
             notes.append(
                 "Each model has its own complete rows. The effects are averaged over the rows that "

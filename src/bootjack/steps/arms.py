@@ -144,7 +144,9 @@ class Study:
         self.name = _treatment_column(self.outcome, self.treatment)
         own = [each.design for each in (outcome, treatment)]
         places = [self.shared.rows_of(each.rows) for each in own]
-        both, in_outcome, in_treatment = np.intersect1d(*places, True, return_indices=True)
+        both, in_outcome, in_treatment = np.intersect1d(
+            places[0], places[1], True, return_indices=True
+        )
         y, treated = own[0].y[in_outcome], own[1].y[in_treatment] == 1
         if treated.all() or not treated.any():
             raise BootjackError(

@@ -38,7 +38,7 @@ def _covariates(study: Study) -> dict[str, list[Array]]:
         found[name] = [arm.chance.predictors.x[:, j] for arm in study.arms]
     for j, name in enumerate(study.outcome.fitting.design.terms):
         own = [[each.predictors.x[:, j] for each in arm.outcomes] for arm in study.arms]
-        if all(np.array_equal(*pair) for pair in own):
+        if all(np.array_equal(without, under) for without, under in own):
             found.setdefault(name, [pair[0] for pair in own])
     return {name: own for name, own in found.items() if np.ptp(np.concatenate(own))}
 

@@ -1,6 +1,5 @@
 """Links refitted in turn on one set of units, and how each unit's deletion passes along them."""
 
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -160,13 +159,10 @@ class OnChain(Joint):
         super().__init__(steps, scheme, seed, execution, strata)
         self.chain = Chain(links, self.shared, exchangeable=self.run.sampler.exchangeable)
 
-    @abstractmethod
-    def on_deletions(self, chain: Chain) -> BatchFunction:
-        """As `function`, on a chain that takes any weights."""
-
     @cached_property
     def deleted(self) -> BatchFunction:
-        return self.on_deletions(Chain(self.chain.links, self.shared))
+        """A deletion is milder than any resample, so the run's own solvers serve."""
+        return self.function
 
     def shortcut(self) -> None:
         return None

@@ -249,7 +249,7 @@ class Response:
     def __init__(self, link: Link, frame: pd.DataFrame) -> None:
         self.link, self.inputs, model = link, Inputs(link.inputs, frame), link.model
         self.predictors = own = Predictors(link, self.inputs.completed)
-        self.estimate = means(model, model.limit, own.x[:, None], own.offset[:, None])
+        self.estimate: Array = means(model, model.limit, own.x[:, None], own.offset[:, None])
         own.eta[np.isnan(self.estimate)] = np.nan
 
     def __call__(self, fits: Fits, rows: slice) -> Array:

@@ -8,6 +8,7 @@ A lane that is ill conditioned or slow to converge is fitted alone, with every s
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,7 @@ class Moving:
             y = self.response(fitted, rows) if self.response else self.y[rows, None]
             own = self.weights(fitted, rows) if self.weights else None
             parts = [each for each in (*moves.columns, moves.offset, y, own) if each is not None]
-            spoilt = np.zeros(LANES, bool)
+            spoilt: Any = np.zeros(LANES, bool)
             negative = own is not None and not own.min() >= 0
             if gaps is not None or negative or not np.isfinite(sum(map(np.sum, parts))):
                 bad = np.zeros(weights.shape, bool) if gaps is None else gaps
@@ -131,7 +132,7 @@ class Moving:
 
     def _passes(self, fits: Fits, counts: AnyArray) -> Callable[[], Iterable[_Run]]:
         """Gives the rows for each pass, which are kept from the first if they are few enough."""
-        afresh, kept = partial(self._runs, fits, counts), []
+        afresh, kept = partial(self._runs, fits, counts), list[_Run]()
         if len(self.unit) * LANES * (len(self.predictors.moved) + 3) > _KEPT:
             return afresh
 

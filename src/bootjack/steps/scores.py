@@ -15,6 +15,7 @@ from bootjack.data.specs import Quantity, resolve
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.models.fitting import Fitting
 from bootjack.run.estimator import Estimator
 from bootjack.run.provenance import Call, Provenance
@@ -27,7 +28,7 @@ from bootjack.stats.sample import GroupedSample, samples_in
 from bootjack.steps.chain import Chain, OnChain
 from bootjack.steps.fitted import calls_of, described, extended, own_rows, parents_of
 from bootjack.steps.links import Fits, Inputs, Link, Varying, names_read
-from bootjack.steps.members import FitStep, StatisticStep
+from bootjack.steps.members import FitStep, StatisticStep, Step
 from bootjack.steps.shared import Narrowing, positions
 
 _STATISTIC = "the statistic"  # its name among the steps, which no fitted column can have
@@ -125,7 +126,7 @@ class Scores:
         evaluator, table = self.evaluator, self.evaluator.sample.table
         fitted, gaps = self.inputs(fits, slice(None))
         columns = {k: column(fitted) for k, column in self.columns.items()}
-        weights = self.weights and self._checked(self.weights(fitted))
+        weights = self._checked(self.weights(fitted)) if self.weights else None
         lacking = None if gaps is None else gaps.T
         for values in (*columns.values(), *([] if weights is None else [weights])):
             if not np.isfinite(values.sum()):
@@ -203,7 +204,10 @@ class FittedStatistics(OnChain):
                 and names_read([resolve(spec, source, "label")]) & links.keys()
             ):
                 raise BootjackError("The groups of ⟦compare=⟧ and ⟦by=⟧ cannot be fitted.")
-        steps = {_STATISTIC: step, **{name: FitStep(fitted[name]) for name in links}}
+        steps: dict[str, Step] = {
+            _STATISTIC: step,
+            **{name: FitStep(fitted[name]) for name in links},
+        }
         super().__init__(steps, links.values(), scheme, seed, execution, strata)
         own = self.members[_STATISTIC].estimator
         assert isinstance(own, Statistics)
@@ -221,7 +225,6 @@ class FittedStatistics(OnChain):
     def _each(self) -> Iterator[tuple[Estimator, slice]]:
         yield self.own, slice(None)
 
-    def on_deletions(self, chain: Chain) -> Scores:
-        scores = self.function.unscaled()
-        scores.chain = chain
-        return scores
+    @cached_property
+    def deleted(self) -> Scores:
+        return self.function.unscaled()

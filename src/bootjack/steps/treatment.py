@@ -80,9 +80,6 @@ class TreatmentEffects(OnChain):
         self.terms = [Term(name, null=float(study.ratio), unit="effect") for name in ESTIMATES]
         self.function = _Effects(study, self.chain)
 
-    def on_deletions(self, chain: Chain) -> _Effects:
-        return _Effects(self.study, chain)
-
     def _each(self) -> Iterator[tuple[Estimator, slice]]:
         return iter(())
 
@@ -127,9 +124,9 @@ class TreatmentEffects(OnChain):
             if min(share.rarer for share in shares) >= FEW_EVENTS:
                 return None
             if not study.ratio:
-                return _of_difference(*shares, value, outcomes[1] - outcomes[0])
+                return _of_difference(shares[0], shares[1], value, outcomes[1] - outcomes[0])
             if outcomes[0] == 0:
-                return _of_ratio(*shares, value)
+                return _of_ratio(shares[0], shares[1], value)
         if any(np.ptp(arm.y) == 0 for arm in study.arms):
             return NO_LIMITS
         n, finite = min(group.copies.sum() for group in groups), draws[np.isfinite(draws)]

@@ -119,7 +119,7 @@ class _Trials:
         self, truth: Array, prediction: Array, weights: Array | None, frequency: Array | None = None
     ) -> Evaluator:
         data = {"truth": truth, "prediction": prediction, "call": (prediction > 0.5) * 1.0}
-        sizes = {"weights": weights, "frequency": frequency}
+        sizes: dict[str, Any] = {"weights": weights, "frequency": frequency}
         request = StatisticsRequest.of(self.metrics, None, "raise", None, **sizes)
         return Evaluator(read_sample(data, request, stratify=False))
 
