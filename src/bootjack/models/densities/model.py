@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from scipy import linalg
 
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.limits import require_room
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
@@ -160,7 +160,7 @@ def _balancing(problem: LawProblem, information: Array) -> Array | None:
     return sizes**-0.5
 
 
-def regular(problem: Problem, hessians: Array) -> Array:
+def regular(problem: Problem, hessians: Array) -> Mask:
     """For each of some curvatures, whether it is plainly that of a single finite maximum."""
     spectra = np.linalg.eigvalsh(hessians)
     return spectra[:, 0] * IRREGULAR > spectra[:, -1].clip(min=problem.lengths.max())

@@ -33,7 +33,8 @@ class LawSweeps(Sweeps):
     def _sums(
         self, theta: Array, active: Mask, refresh: Mask, precise: Mask, edge: Array | None = None
     ) -> tuple[Array, Array]:
-        return self._evaluate(theta, active.any(axis=1), refresh.any(axis=1), "hessians")[1:]
+        blocks, curved = (np.asarray(each.any(axis=1)) for each in (active, refresh))
+        return self._evaluate(theta, blocks, curved, "hessians")[1:]
 
     def surface(self, which: Codes, thetas: Array) -> tuple[Array, Array, Array]:
         """An `ascent.Surface` of the replicates."""

@@ -84,7 +84,7 @@ class LawFit(Glm):
         rows, own = with_constants(model, x), np.eye(model.problem.m)[:, model.owners]
         eta = np.column_stack([model.limit.judge(model.basis.functionals(rows * k)) for k in own])
         eta[:, 0] += 0 if offset is None else offset
-        unknown = np.isnan(eta).any(axis=1)
+        unknown = np.isnan(eta).sum(axis=1) > 0
         return np.where(unknown, np.nan, law.draw(np.where(unknown[:, None], 0, eta), columns, rng))
 
 
