@@ -41,7 +41,7 @@ MEDIATION = Subcommand(
     f"{FILE} OUTCOME and MEDIATOR are formulas in quotes, such as 'y ~ t * m + x' and 'm ~ t + x'.",
     ("file", "outcome", "mediator"),
     {"runs", "treatment", "values", "outcome_model", "mediator_model", "scale"},
-    ["randhie.csv 'mdvis ~ idp + disea' 'disea ~ idp' --treatment idp -B 999"],
+    ["randhie.csv 'mdvis ~ idp + disea' 'disea ~ idp' --treatment idp"],
     _prepare,
     required=["treatment"],
 )

@@ -24,6 +24,6 @@ TREATMENT_EFFECT = Subcommand(
     f"{FILE} OUTCOME and PROPENSITY are formulas in quotes, such as 'y ~ t + x' and 't ~ x'.",
     ("file", "outcome", "propensity"),
     {"runs", "outcome_model", "treatment_model", "event", "target", "scale"},
-    ["randhie.csv 'mdvis ~ idp + disea + physlm' 'idp ~ disea + physlm' -B 999 --plot study.png"],
+    ["randhie.csv 'mdvis ~ idp + disea + physlm' 'idp ~ disea + physlm' --plot study.png"],
     _prepare,
 )
