@@ -178,7 +178,7 @@ def main():
     import publish  # beside this script; the tests import only the designs
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=1000, help="data sets for each design")
+    parser.add_argument("--runs", type=int, default=300, help="data sets for each design")
     parser.add_argument("--resamples", type=int, default=1999)
     options = publish.study_options(parser)
     for group, (caption, designs) in GROUPS.items():

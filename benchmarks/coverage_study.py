@@ -65,11 +65,17 @@ def measure(found, p_values, truth):
     return [*coverage, *misses, finite.mean(), np.mean(p_values < 0.05), width]
 
 
+def size_of(group, options):
+    """The data sets for each design, and the replicates for each of those."""
+    runs, resamples = (2000, 1999) if group in coverage_designs.GROUPS else (300, 999)
+    return options.runs or runs, options.resamples or resamples
+
+
 def study(group, options, name):
     """A design's figures. It is found by name, since its functions cannot be sent to a process."""
     design = next(design for design in GROUPS[group]() if design.name == name)
     with warnings.catch_warnings(action="ignore", category=bj.BootjackWarning):  # of separation
-        return measure(*limits(design, options.runs, options.resamples, options.seed), design.truth)
+        return measure(*limits(design, *size_of(group, options), options.seed), design.truth)
 
 
 def row(name, values):
@@ -80,8 +86,8 @@ def row(name, values):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=2000, help="data sets for each design")
-    parser.add_argument("--resamples", type=int, default=1999)
+    parser.add_argument("--runs", type=int, help="data sets for each design")
+    parser.add_argument("--resamples", type=int)
     parser.add_argument("--seed", type=int, default=1)
     options = publish.study_options(parser)
     for group, designs in GROUPS.items():

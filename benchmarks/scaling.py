@@ -9,8 +9,8 @@ from scipy.linalg import blas
 
 import bootjack as bj
 from benchmarks import models, simple
-from benchmarks.timing import best, duration, in_turn, once
 from benchmarks.panels import panel_memory
+from benchmarks.timing import best, duration, in_turn, once
 from bootjack.models.solver.sweeps import Sweeps
 
 _MEMORY = r"""

@@ -48,10 +48,9 @@ def panel(
     bars = []
     for j in scale.rows:
         (name, estimate, interval), (_, low, high) = texts[j], values[j]
-        places = map(place, values[j])
-        bars.append(
-            Bar(name, estimate, interval, clear[j], *places, low == -np.inf, high == np.inf)
-        )  # type: ignore[call-arg, arg-type]
+        at, start, end = map(place, values[j])
+        unbounded = low == -np.inf, high == np.inf
+        bars.append(Bar(name, estimate, interval, clear[j], at, start, end, *unbounded))
     ticks = [
         (at, f"{100 * tick:z.6g}%" if percent else f"{tick:z.6g}")
         for tick in MaxNLocator(4).tick_values(scale.left, scale.right)

@@ -198,7 +198,7 @@ def wild_test(
     if alone:
         return _floored(test, floors[0])
     options = level, alternative, multipliers, n_resamples, seed
-    own = min(wild_test(fitting, *each, *options).p_value for each in test.nulls.items())
+    own = min(wild_test(fitting, term, null, *options).p_value for term, null in test.nulls.items())
     if (bound := min(own * len(names), 1.0)) <= p:
         return test
     return replace(test, p_value=bound, mc_error=math.nan, notes=(*test.notes, _BONFERRONI))

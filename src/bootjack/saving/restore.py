@@ -101,7 +101,7 @@ class Restoring:
         return None
 
     def _plain(self, value: Any, columns: Sequence[Any], added: tuple[str, ...]) -> bool:
-        """A call's expressions see the data's columns and those that its own `fitted=` has added."""
+        """A call's expressions see the data's columns, and those that its `fitted=` adds."""
         match value:
             case str():
                 return all(is_plain(value, (*names, *added)) for names in columns)
@@ -140,7 +140,8 @@ class Restoring:
         return boot
 
     def _decoded(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        return decode({"dict": arguments}, lambda *fit: self.interface.call(None, *fit, self.data))
+        call, data = self.interface.call, self.data
+        return decode({"dict": arguments}, lambda name, own: call(None, name, own, data))
 
     def _repeated(self, count: int, again: dict[str, Any]) -> Replicates:
         """The bootstrap, with that many replicates unless its scheme fixes their number."""

@@ -55,7 +55,7 @@ def _along(lanewise: Array | Mask) -> Array:
     return lanewise[:, None]  # type: ignore[return-value]
 
 
-def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Array, Codes, Mask]:
+def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Array, Mask]:
     """Safeguarded Newton steps, until the squared Newton decrement is under the tolerance.
 
     Under separation that is far out along the direction in which the likelihood keeps rising.
@@ -103,7 +103,7 @@ class StepRules:
 
 def quasi_newton(
     objective: Batched, theta: Array, problem: Problem, rules: StepRules
-) -> tuple[Array, Codes, Mask]:
+) -> tuple[Array, Mask]:
     """Undamped steps from near the maximum, on old Hessians and in single precision.
 
     A block turns to double precision when one more step should finish all its lanes. Such a step
