@@ -95,7 +95,7 @@ def rows(runs, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=200)
     options = publish.study_options(parser)
     names = [name for name in DESIGNS if re.search(options.only, name)]
     found = publish.in_parallel(partial(rows, options.runs), names, options.jobs)

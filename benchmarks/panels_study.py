@@ -80,7 +80,7 @@ def row(runs, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=600)
+    parser.add_argument("--runs", type=int, default=400)
     options = publish.study_options(parser)
     names = [name for name in DESIGNS if re.search(options.only, name)]
     rows = publish.in_parallel(partial(row, options.runs), names, options.jobs)

@@ -75,7 +75,7 @@ def covered(task):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     options = publish.study_options(parser)
     rows = publish.in_parallel(covered, [(name, options.runs) for name in DESIGNS], options.jobs)
     caption = (
