@@ -337,7 +337,7 @@ def test_the_report_has_every_table(command):
     command(f"linear d.csv 'y ~ 0 + x' {SEEDED} --wild-test x --influence --p-values --report r")
     page = Path("r").read_text("utf-8")
     assert all(text in page for text in ("Wild bootstrap test", "Influence on x", "p-value"))
-    assert page.count("model&#39;s interval") == 1
+    assert page.count(">model&#39;s interval<") == 1
 
 
 def test_a_posterior_has_the_level_and_the_prior_as_they_were_given(command):

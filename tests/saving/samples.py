@@ -132,6 +132,7 @@ VERSION_2 = {
     ),
     "elsewhere": lambda: bj.Bootstrap.from_replicates(D["y"], estimate=6.0),
     "closed-forms": lambda: closed_forms(),
+    "ranks": lambda: bj.bootstrap(D, [S.mean("y"), S.mean("x")], **K).ranks(),
 }
 
 
