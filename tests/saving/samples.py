@@ -140,11 +140,12 @@ def closed_forms():
     """Likelihoods that a file can hold, and that no default gives here."""
     from bootjack.bayes.forms import Likelihood
 
-    boot = bj.Bootstrap.from_replicates(D[["x", "y"]], [1.0, 6.0])
+    boot = bj.Bootstrap.from_replicates(D[["x", "y", "w"]], [1.0, 6.0, 2.0])
     boot._stored.likelihoods.update(
         {
             "x": Likelihood("normal", "normal", np.array([1.0, 0.3])),
             "y": Likelihood("Poisson", "poisson", np.array([6.0, 2.0]), (0.0, np.inf)),
+            "w": Likelihood("normal in logarithms", "log", np.array([2.0, 0.2]), (0.0, np.inf)),
         }
     )
     return boot
