@@ -119,6 +119,13 @@ def test_bootstrap_takes_a_result_and_its_clusters(tmp_path):
         bj.bootstrap(model.fit(**CLUSTERED), cluster="year")
 
 
+def test_a_column_of_ones_has_no_effect_listed():
+    result = sm.OLS(D["y"], X).fit()
+    effects = bj.bootstrap(result, n_resamples=99, rng=1).effect().summary()
+    assert list(effects.index) == ["x", "w"]
+    assert_allclose(effects["estimate"], result.params[["x", "w"]])
+
+
 def test_a_quasi_likelihood_gets_robust_errors():
     result = smf.glm("count ~ x", D, family=FAMILIES.Poisson()).fit(scale="X2")
     assert bj.from_statsmodels(result).vcov == "hc1"

@@ -163,6 +163,9 @@ def variables_of(fitting: Fitting, name: str | None) -> list[Variable]:
                 f"{name!r} is the same throughout each choice set, so it cannot change for one "
                 "alternative alone.⟦ Use shares(by=..., change=...) to see what it does to each.|⟧"
             )
+    elif name is None:  # a column of ones is an intercept by another name
+        frame = design.rows.frame
+        chosen = [each for each in chosen if each.kind != "binary" or not frame[each.name].all()]
     if not chosen:
         raise BootjackError("The model has no variable to have an effect.⟦ Use predict().|⟧")
     return chosen

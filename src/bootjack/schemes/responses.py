@@ -66,7 +66,7 @@ class _Responses(Scheme):
         if fitted.mean is None or fitted.residuals is None or fitted.leverage is None:
             raise BootjackError(
                 f"The {self.name} scheme adds residuals to fitted values, which suits only linear "
-                "models. Use ⟦scheme='case'⟧, 'bayesian' or 'parametric'."
+                "models. Use ⟦scheme='case'⟧ or 'bayesian'."
             )
         return fitted.mean, fitted.residuals, fitted.leverage
 
