@@ -161,3 +161,14 @@ def test_models_may_be_given_as_arrays_or_a_frame():
     ]
     assert found[0].equals(found[1])
     assert found[0].equals(found[2])
+
+
+def test_a_model_gains_nothing_by_skipping_its_worst_rows():
+    truth, error = np.random.default_rng(0).normal(size=(2, 200))
+    old, easy = truth + error, abs(error) < 1.5
+    data = {"y": truth, "old": old, "new": np.where(easy, old, np.nan)}
+    asked = {"rmse": bj.stats.rmse("y", ["old", "new"]), "alone": bj.stats.rmse("y", "old")}
+    found = bj.bootstrap(data, asked, n_resamples=99, rng=1).summary()["estimate"]
+    assert found["rmse[old]"] == pytest.approx(np.sqrt(np.mean(error[easy] ** 2)))
+    assert found["rmse[new - old]"] == pytest.approx(0)
+    assert found["alone"] == pytest.approx(np.sqrt(np.mean(error**2)))

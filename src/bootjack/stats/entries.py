@@ -66,9 +66,9 @@ def of_disagreements(
     """Limits for a difference of two classifiers, from the rows that only one of them gets right.
 
     They are counted as in McNemar's test, and the replicates say how far one moves the metric.
-    None if they do not say, or if the models were scored on different rows.
+    None if they do not say.
     """
-    if len(pair) < 2 or not np.array_equal(pair[0].group.rows, pair[1].group.rows):
+    if len(pair) < 2:
         return None
     group, (own, base) = pair[0].group, (np.equal(*each.columns) for each in pair)
     shares = Difference(*(counts.proportion(group, each) for each in (own > base, own < base)))

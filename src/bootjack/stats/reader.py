@@ -76,6 +76,19 @@ class Reader:
             for k, spec in enumerate(self.request.specs(statistic, self.source.names))
         ]
 
+    def _with_rivals(self) -> list[list[Quantity]]:
+        """What each statistic needs. Models that are compared must be scored on the same rows."""
+        stems = [
+            each.entry.statistic if isinstance(each, Statistic) and each.entry else None
+            for _, each in self.request.statistics
+        ]
+        gapped: dict[str | None, list[Quantity]] = {}
+        for stem, own in zip(stems, self._wanted, strict=True):
+            if stem is not None and any(c.missing is not None for c in columns_of(own[1:])):
+                gapped.setdefault(stem, []).extend(own[1:])
+        pairs = zip(stems, self._wanted, strict=True)
+        return [[*own, *gapped.get(stem, ())] for stem, own in pairs]
+
     def read(
         self, new_values: bool, draws_units: bool, stratify: bool, partners: Sequence["Reader"]
     ) -> None:
@@ -93,7 +106,7 @@ class Reader:
         used = [*drawn, *used, *covariates, *self._whole, *labels]
         needs = [
             [*drawn, *own, *(q for other in partners for q in other._wanted[k]), *labels]
-            for k, own in enumerate(self._wanted)
+            for k, own in enumerate(self._with_rivals())
         ]
         if request.missing != "drop":
             needs = [[*used, *(q for own in needs for q in own)]] * len(needs)
