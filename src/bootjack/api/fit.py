@@ -309,11 +309,13 @@ class Fit(Shown):
     def view(self, vcov: str | None = None, *, level: float = 0.95) -> View:
         """The fit as it is printed. The arguments are as for `summary`."""
         with uninterrupted():
+            from bootjack.inference.remarks import on_one_unit
             from bootjack.reports.views import fit_view
 
-        fitting = self._fitting
-        about = fitting.title, fitting.facts, fitting.notes
-        return fit_view(*about, self.coef, self.loglik, fitting.errors(vcov), level)
+        fitting, errors = self._fitting, self._fitting.errors(vcov)
+        hidden = fitting.hiding(errors.vcov) if np.isnan(errors.errors).any() else {}
+        about = fitting.title, fitting.facts, (*fitting.notes, *on_one_unit(hidden))
+        return fit_view(*about, self.coef, self.loglik, errors, level)
 
 
 def fitting_of(fit: Fit) -> Fitting:

@@ -67,7 +67,7 @@ def notes(
             lambda row: row.n_undefined > 0,
             {term for term, each in zip(terms, calibrations, strict=True) if any(each.lost)},
         ),
-        *_resting(resting),
+        *on_one_unit(resting),
         disordered
         and Message(
             f"No limits: {_subject(disordered)} depends on the order of the rows, which these "
@@ -153,7 +153,8 @@ def _shares(counts: dict[str, int], n_resamples: int) -> str:
     return "; ".join(parts)
 
 
-def _resting(units: dict[str, str]) -> list[str]:
+def on_one_unit(units: dict[str, str]) -> list[str]:
+    """Notes on terms that have no standard error, given the unit on which each rests."""
     by_unit: dict[str, list[str]] = {}
     for term, unit in units.items():
         by_unit.setdefault(unit, []).append(term)

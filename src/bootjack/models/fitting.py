@@ -187,11 +187,19 @@ class Fitting:
             if vcov == "cluster" and self.units.crossed and (found.diagonal() <= 0).any():
                 alone = np.max([each.diagonal() for each in self._by_way()], axis=0)
                 np.fill_diagonal(found, np.where(found.diagonal() <= 0, alone, found.diagonal()))
-            if vcov != "model":  # a lone unit's residual is zero, so it hides its own variance
-                units = self.units if vcov == "cluster" else influence.rows_alone(self.units)
-                hidden = [unit is not None for unit in self.resting(units)]
+            if units := self.hiding(vcov):
+                hidden = [term in units for term in self.terms]
                 found[hidden] = found[:, hidden] = np.nan
         return found
+
+    def hiding(self, vcov: str) -> dict[str, str]:
+        """By term, any lone unit whose residual of zero hides its variance from a sandwich."""
+        if vcov == "model":
+            return {}
+        units = self.units if vcov == "cluster" else influence.rows_alone(self.units)
+        with blas.one_thread():
+            lone = zip(self.terms, self.resting(units), strict=True)
+        return {term: unit for term, unit in lone if unit is not None}
 
     def _by_way(self) -> list[Array]:
         return [self.solution.covariance(way, "cluster") for way in self.units.ways]

@@ -26,6 +26,7 @@ from bootjack.inference.wild import NullLaw, Scores, Sway, narrowest, patterns, 
 from bootjack.models.fitting import Fitting
 from bootjack.models.influence import rows_alone
 from bootjack.models.wald import floor_p_value
+from bootjack.run.provenance import Layout
 from bootjack.run.selection import Patterns, matching
 from bootjack.schemes import responses
 from bootjack.schemes.base import describe, require_whole
@@ -97,6 +98,7 @@ class WildTest(Shown):
     seed: int | None = None
     notes: tuple[str, ...] = ()
     nulls: Mapping[str, float] = field(default_factory=dict)
+    _layout: Layout | None = None
 
     def summary(self) -> pd.DataFrame:
         """The test as one row, indexed by the term."""
@@ -147,6 +149,7 @@ def wild_test(
             f"The data cannot tell {listing(aliased)} from the rest of the model, so it cannot be "
             "tested. Remove or merge the collinear terms."
         )
+    layout = fitting.layout
     if fitting.units.copies is not None:  # each copy needs a multiplier of its own
         fitting = fitting.written_out()
     units, alone = fitting.units, len(tested) == 1
@@ -166,6 +169,7 @@ def wild_test(
             f"{multipliers.title()} multipliers on {describe(narrowest(units))}",
             notes=(*fitting.notes, *filter(None, [sway.doubt])),
             nulls=dict(zip(names, nulls.tolist(), strict=True)),
+            _layout=layout,
         )
         vcov = "hc1" if units.cluster is None else "cluster"
         covariance = fitting.covariance(vcov)[np.ix_(tested, tested)]
