@@ -27,6 +27,20 @@ def test_cells_are_the_results_own_numbers(tmp_path):
     assert table.summary().loc[("two", "z"), "conf_low"] == low
 
 
+def test_a_wild_test_says_what_its_fit_used():
+    fit = bj.linear("y ~ x | g", D, cluster="g")
+    rows = bj.table([fit.wild_test("x", n_resamples=99, rng=1)]).view().rows
+    assert rows[2:] == [["g effects", "yes"], ["clusters", "12"], ["n", "60"]]
+
+
+def test_a_fit_says_why_one_treated_cluster_has_no_error():
+    data = D.assign(treated=((D["g"] == 3) & (D.index > 30)).astype(int))
+    fit = bj.linear("y ~ x + treated | g", data, cluster="g")
+    assert "'treated' rests on one unit ('3')" in repr(fit)
+    assert any("rests on one unit" in note for note in bj.table([fit]).notes())
+    assert "rests on" not in repr(bj.table(fit, vcov="model"))
+
+
 def test_labels_stay_text():
     table = bj.table({LABEL: SHORT}, {"x": LABEL})
     page = BeautifulSoup(table.to_html(), "html.parser")
@@ -50,6 +64,7 @@ def test_one_result_keeps_its_own_columns():
     [
         ({}, {}, "Give a result"),
         ([D], {}, "not DataFrame"),
+        ([LONG.wild_test(["x", "z"], n_resamples=99, rng=1)], {}, "wild test of one term"),
         ([SHORT], {"terms": "w"}, "Unknown term"),
         ([SHORT], {"terms": {"x*": "X"}}, "in full"),
         ([SHORT], {"show": "stars"}, "Unknown show"),

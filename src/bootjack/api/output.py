@@ -79,7 +79,7 @@ def _layout(result: Any) -> Layout | None:
     stored = (
         stored_in(result) if isinstance(result, Bootstrap) else getattr(result, "_stored", None)
     )
-    return None if stored is None else stored.provenance.layout
+    return getattr(result, "_layout", None) if stored is None else stored.provenance.layout
 
 
 class Report:

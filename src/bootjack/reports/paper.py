@@ -64,7 +64,9 @@ def side_by_side(
 
 def _numbers(name: str, table: ResultTable) -> pd.DataFrame:
     frame = table.summary()
-    if frame.index.nlevels > 1 or not set(_NUMBERS) <= set(frame.columns):
+    by_term = frame.index.nlevels == 1 and set(_NUMBERS) <= set(frame.columns)
+    tested = frame["p_value"].notna() if "p_value" in frame else False
+    if not by_term or (frame["estimate"].isna() & tested).any():  # as in a joint test
         raise BootjackError(
             f"{name!r} does not have one estimate and interval for each term. Give a fit, a "
             "bootstrap or a wild test of one term."
