@@ -106,3 +106,23 @@ def test_validation_refuses_what_it_cannot_do():
         fit.bootstrap("bayesian", 64).validate()
     with pytest.raises(bj.BootjackError, match="two outcomes"):
         fit.bootstrap("case", 64).validate("auc")
+
+
+def test_a_fitted_column_with_two_values_keeps_the_fits_uncertainty():
+    d = study(400).assign(s=lambda d: (d.x > 0).astype(int))
+    options = {"by": "s", "n_resamples": 499, "rng": 1}
+    fitted = bj.bootstrap(d, stats.mean("p"), fitted={"p": bj.logit("t ~ s", d)}, **options)
+    plain = bj.bootstrap(d, stats.mean("t"), **options)  # the same, since the model is saturated
+    limits = ["conf_low", "conf_high"]
+    np.testing.assert_allclose(fitted.summary()[limits], plain.summary()[limits], atol=0.02)
+
+
+@pytest.mark.parametrize("side", [">", "<"])
+def test_a_share_past_a_threshold_that_only_replicates_cross(side):
+    d = study(400).assign(s=lambda d: (d.x > 0).astype(int))
+    top = d.groupby("s").t.mean().max()
+    share = stats.proportion(f"p {side} {top + 0.01}")
+    boot = bj.bootstrap(d, share, fitted={"p": bj.logit("t ~ s", d)}, n_resamples=199, rng=1)
+    row = boot.summary().iloc[0]
+    assert row.n_undefined == 0
+    assert 0 <= row.conf_low < row.conf_high - 0.4 < row.conf_high <= 1

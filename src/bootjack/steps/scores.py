@@ -14,6 +14,9 @@ from bootjack.data.extended import Extended
 from bootjack.data.specs import Quantity, resolve
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
+from bootjack.inference.auto import edge_rule
+from bootjack.inference.calibration import Calibration, Proportion
+from bootjack.inference.distribution import is_rounding
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.fitting import Fitting
@@ -46,6 +49,8 @@ class Recoding:
             if is_numbers(values := quantity.values(positions(sample.rows)[rows])):
                 labels, first = np.unique(values, return_index=True)
                 seen |= zip(labels.tolist(), sample.table.columns[column][rows][first], strict=True)
+        if len(columns) == len(seen) == 1 and {*seen, *seen.values()} <= {0, 1}:
+            seen |= {1 - label: 1 - code for label, code in seen.items()}  # a share of 0 or 1
         self.labels, self.codes = np.array(sorted(seen.items()), float).T
 
     def __call__(self, values: Array) -> Array:
@@ -224,6 +229,20 @@ class FittedStatistics(OnChain):
 
     def _each(self) -> Iterator[tuple[Estimator, slice]]:
         yield self.own, slice(None)
+
+    def calibrations(self, draws: Array) -> list[Calibration]:
+        """Limits for few events take a column as given, so for a fitted one they only widen."""
+        known = super().calibrations(draws)
+        for j, term in enumerate(self.function.evaluator.terms):
+            moves = term.statistic is None or self.function.columns.keys() & term.columns
+            own = draws[np.isfinite(draws[:, j]), j]
+            varies = own.size and not is_rounding(float(np.ptp(own)), self.estimate[j])
+            if moves and varies and edge_rule(known[j]):
+                edge = known[j].boundary
+                is_share = isinstance(edge, Proportion) and self.estimate[j] == edge.share
+                span = "unit" if is_share and 0 <= own.min() <= own.max() <= 1 else known[j].span
+                known[j] = replace(known[j], boundary=None, floor=edge, span=span)
+        return known
 
     @cached_property
     def deleted(self) -> Scores:
