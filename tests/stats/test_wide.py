@@ -172,3 +172,10 @@ def test_a_model_gains_nothing_by_skipping_its_worst_rows():
     assert found["rmse[old]"] == pytest.approx(np.sqrt(np.mean(error[easy] ** 2)))
     assert found["rmse[new - old]"] == pytest.approx(0)
     assert found["alone"] == pytest.approx(np.sqrt(np.mean(error**2)))
+
+
+def test_certain_ranks_are_not_called_tied():
+    data = np.random.default_rng(0).normal([0, 10, 20], size=(50, 3))
+    ranks = bj.bootstrap(data, "mean", n_resamples=199, rng=1).ranks()
+    assert ranks.summary()["conf_low"].tolist() == [3, 2, 1]
+    assert "tied" not in str(ranks)

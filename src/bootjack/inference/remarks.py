@@ -107,7 +107,7 @@ def notes(
             "No variation: {} stays within a run of tied values in every replicate. The interval "
             "is that one value, which can still be wrong, and it hides any shift smaller than the "
             "gaps between values. A mean, or the share above a cut-off, would show one.",
-            _constant,
+            lambda row: _constant(row) and row.method != "pairwise",  # a rank may well be certain
             quantiles,
         ),
         sentence(
