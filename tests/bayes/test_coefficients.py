@@ -141,8 +141,8 @@ def test_the_output_says_what_the_likelihood_leaves_out():
     text = str(bj.implied_prior(boot, "x"))
     assert "working likelihood" in text
     assert "Clusters do not enter" in text
-    with pytest.raises(bj.BootjackError, match="Pass log_likelihood="):
-        bj.implied_prior(boot.derive(twice=lambda c: 2 * c["x"]))
+    text = str(bj.implied_prior(boot.derive(twice=lambda c: 2 * c["x"])))
+    assert "delta method" in " ".join(text.split())
 
 
 def test_with_many_infinite_replicates_there_is_no_verdict_and_no_posterior():

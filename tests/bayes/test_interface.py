@@ -61,6 +61,7 @@ def test_a_model_with_no_likelihood_has_the_bootstraps(monkeypatch):
     wanted = boot.summary()[["conf_low", "conf_high"]]
     solution = type(stored_in(boot).estimator.fitting.solution)
     monkeypatch.setattr(solution, "linear_predictors", Solution.linear_predictors)
+    monkeypatch.setattr(type(stored_in(boot).estimator), "model_loadings", lambda self: None)
     found = bj.posterior(boot, prior=bj.priors.flat())
     assert_allclose(found.summary()[wanted.columns], wanted, rtol=0.02)
     assert "no model's likelihood" in found.view().facts["Spread"]

@@ -144,7 +144,7 @@ def sceptical_prior(
     Examples:
         >>> boot = bj.bootstrap(np.arange(100.0) - 40, "mean", rng=1)
         >>> round(bj.sceptical_prior(boot).summary()["prior_high"].item())
-        4
+        5
     """
     return readings.sceptical_prior(stored_in(boot), term, null, level, log_likelihood)
 

@@ -205,9 +205,9 @@ class Bootstrap(Shown):
             The same replicates of those terms, in the order asked for.
 
         Examples:
-            >>> boot = bj.bootstrap([1, 4, 2, 8], ["mean", "median", "std"], rng=1)
-            >>> boot.select("std", "me*").terms
-            ('std', 'mean', 'median')
+            >>> boot = bj.bootstrap([1, 4, 2, 8], ["mean", "median", "sd"], rng=1)
+            >>> boot.select("sd", "me*").terms
+            ('sd', 'mean', 'median')
         """
         patterns = [*as_patterns(terms), *more]
         return _step(select(self._stored, patterns), "select", terms=Public(patterns))
