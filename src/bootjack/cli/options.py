@@ -97,7 +97,7 @@ def _bins(text: str) -> int | list[float]:
         return [float(edge) for edge in text.split(",")] if "," in text else int(text)
     except ValueError:
         wanted = "a whole number, or edges such as 0,0.5,1,2"
-        raise bj.BootjackError(f"--bins takes {wanted}, not {text!r}.") from None
+        raise click.UsageError(f"--bins takes {wanted}, not {text!r}.") from None
 
 
 def levels_in(texts: Sequence[str] | None) -> list[float]:
