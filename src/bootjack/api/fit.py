@@ -10,20 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bootjack.api.launch import launch, seed_for
+from bootjack.api.launch import Resampling
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
 from bootjack.data.stored import opened
 from bootjack.display.shown import Shown
 from bootjack.display.text import View
-from bootjack.engine import blas
-from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
 from bootjack.interrupt import uninterrupted
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.models.wald import wald_table
-from bootjack.run.provenance import Call, Provenance
+from bootjack.run.provenance import Provenance
 from bootjack.run.selection import Patterns
 from bootjack.schemes import Scheme
 from bootjack.schemes.streams import choose_seed
@@ -210,23 +208,15 @@ class Fit(Shown):
         fitting = self._fitting
         if vcov is not None:
             fitting.errors(vcov)  # refuse one that the fit cannot have, before the long run
-        with blas.one_thread():
-            execution = Execution(workers, executor, progress)
-            seed = seed_for(rng, checkpoint)
-            source = Coefficients(fitting.stratified(strata), scheme, seed, execution)
-            calls = (
-                fitting.call,
-                Call("bootstrap", {"scheme": source.run.scheme, "strata": strata}),
-            )
-            about = Provenance(fitting.title, fitting.facts, notes=fitting.notes, calls=calls)
-            return launch(
-                source,
-                replace(about, layout=fitting.layout, problems=fitting.problems),
-                n_resamples=n_resamples,
-                precision=precision,
-                checkpoint=checkpoint,
-                model_errors=partial(fitting.errors, vcov),
-            )
+        about = Provenance(fitting.title, fitting.facts, notes=fitting.notes, calls=(fitting.call,))
+        asked = Resampling(
+            n_resamples, rng, strata, precision, workers, executor, progress, checkpoint
+        )
+        return asked.of(
+            partial(Coefficients, fitting.stratified(strata), scheme),
+            replace(about, layout=fitting.layout, problems=fitting.problems),
+            partial(fitting.errors, vcov),
+        )
 
     def wild_test(
         self,

@@ -1,15 +1,18 @@
 """From an estimator to a result: the one way in, for statistics and models alike."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Array, Seed
+from bootjack.engine import blas
+from bootjack.engine.execution import Execution
 from bootjack.interrupt import uninterrupted
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
-from bootjack.run.provenance import Layout, ModelErrors, Provenance
+from bootjack.run.provenance import Call, Layout, ModelErrors, Provenance
 from bootjack.run.replicates import Replicates
 from bootjack.saving.files import FilePath
 from bootjack.schemes.streams import choose_seed
@@ -59,3 +62,37 @@ def launch(
             count = drawing.count_for(estimator, count + more)
             stored = replace(stored, draws=first(count))
     return Bootstrap(stored)
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """The arguments that the `bootstrap` methods share, but for the scheme."""
+
+    n_resamples: int | None
+    rng: Seed
+    strata: Any
+    precision: float | None
+    workers: int | None
+    executor: Any
+    progress: bool | None
+    checkpoint: FilePath | None
+
+    def of(
+        self,
+        estimator_for: Callable[[int, Execution], Estimator],
+        fitted: Provenance,
+        model_errors: Callable[[], ModelErrors] | None = None,
+    ) -> Bootstrap:
+        """Draw an estimator's replicates. The provenance's calls are those before `bootstrap`."""
+        with blas.one_thread():
+            execution = Execution(self.workers, self.executor, self.progress)
+            estimator = estimator_for(seed_for(self.rng, self.checkpoint), execution)
+            drawn = Call("bootstrap", {"scheme": estimator.run.scheme, "strata": self.strata})
+            return launch(
+                estimator,
+                replace(fitted, calls=(*fitted.calls, drawn)),
+                n_resamples=self.n_resamples,
+                precision=self.precision,
+                checkpoint=self.checkpoint,
+                model_errors=model_errors,
+            )

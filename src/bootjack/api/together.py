@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bootjack.api.fit import Fit, fitting_of
-from bootjack.api.launch import launch, seed_for
+from bootjack.api.launch import Resampling
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.display.shown import Shown
 from bootjack.display.text import View
 from bootjack.engine import blas
-from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing
 from bootjack.interrupt import uninterrupted
 from bootjack.notes import within
@@ -81,17 +81,12 @@ class Together(Shown):
         that draws a model's responses cannot be shared.
         """
         named = self._given | {name: fitting.call for name, fitting in self._fits.items()}
-        with blas.one_thread():
-            execution = Execution(workers, executor, progress)
-            source = Joint(self._steps, scheme, seed_for(rng, checkpoint), execution, strata)
-            calls = (
-                Call("together", {"named": Public(named)}),
-                Call("bootstrap", {"scheme": source.run.scheme, "strata": strata}),
-            )
-            about = Provenance(self._title, self.facts, notes=(*self.notes(),), calls=calls)
-            return launch(
-                source, about, n_resamples=n_resamples, precision=precision, checkpoint=checkpoint
-            )
+        calls = (Call("together", {"named": Public(named)}),)
+        about = Provenance(self._title, self.facts, notes=(*self.notes(),), calls=calls)
+        asked = Resampling(
+            n_resamples, rng, strata, precision, workers, executor, progress, checkpoint
+        )
+        return asked.of(partial(Joint, self._steps, scheme, strata=strata), about)
 
     def schedule(self, *, resample: bool = True) -> "Schedule":
         """The fits as one response schedule, with the other columns drawn as rows of the data.

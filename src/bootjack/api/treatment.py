@@ -1,13 +1,14 @@
 """The effect of a treatment that was not assigned at random."""
 
 import os
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bootjack.api.fit import Fit, fitting_of
-from bootjack.api.launch import launch, seed_for
+from bootjack.api.launch import Resampling
 from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.display import balance as plots
@@ -15,7 +16,6 @@ from bootjack.display.axes import new_row
 from bootjack.display.shown import Shown
 from bootjack.display.text import View, number
 from bootjack.engine import blas
-from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.memo import cached_property
 from bootjack.notes import within
@@ -204,18 +204,12 @@ class TreatmentEffect(Shown):
         study = self._study
         given: dict[str, Any] = {role: fitting.call for role, fitting in study.fittings.items()}
         given |= {"target": _TARGETS[study.for_treated], "scale": _SCALES[study.ratio]}
-        with blas.one_thread():
-            running = seed_for(rng, checkpoint), Execution(workers, executor, progress)
-            source = TreatmentEffects(study, scheme, *running, strata)
-            drawn = Call("bootstrap", {"scheme": source.run.scheme, "strata": strata})
-            about = Provenance(
-                self._title,
-                self.facts,
-                notes=(*self.notes(),),
-                calls=(Call("treatment_effect", given), drawn),
-            )
-            counts: dict[str, Any] = {"n_resamples": n_resamples, "precision": precision}
-            return launch(source, about, checkpoint=checkpoint, **counts)
+        calls = (Call("treatment_effect", given),)
+        about = Provenance(self._title, self.facts, notes=(*self.notes(),), calls=calls)
+        asked = Resampling(
+            n_resamples, rng, strata, precision, workers, executor, progress, checkpoint
+        )
+        return asked.of(partial(TreatmentEffects, study, scheme, strata=strata), about)
 
     def view(self) -> View:
         """The estimates as they are printed, above the overlap and the balance."""
