@@ -5,6 +5,7 @@ import importlib
 import os
 import re
 import sys
+from functools import partial
 
 from benchmarks import publish, timing
 
@@ -76,15 +77,14 @@ def main():
     options = parser.parse_args()
     if set(options.suites) - set(names):
         parser.error(f"the suites are {', '.join(names)}")
-    for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):  # before any of them is loaded
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+    for pool in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "RAYON_NUM", "POLARS_MAX"):
+        os.environ[f"{pool}_THREADS"] = "1"  # before any of them is loaded
     wanted = re.compile(options.only).search
     how = {"whole": not options.only, "write": not options.no_write}
     for suite in options.suites or names:
-        if suite in SUITES:
-            race(suite, wanted, **how)
-        else:
-            scale(wanted, **how)
+        call = partial(race, suite) if suite in SUITES else scale
+        seconds = timing.once(partial(call, wanted, **how))
+        print(f"{suite} took {timing.duration(seconds)}", file=sys.stderr, flush=True)
 
 
 if __name__ == "__main__":

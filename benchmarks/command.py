@@ -54,8 +54,18 @@ def races(folder):
     mean = partial(python, "-m", "bootjack", "stat", path, "mean", "x1")
     yield Race("bootjack stat mean, 200 rows", mean, heavy, target=1 / 1.5)
     yield Race(
-        "bootjack logit, 200 rows, first run ever", partial(first_run, *small), heavy, target=1 / 15
+        "bootjack logit, 200 rows, first run ever", partial(first_run, *small), heavy, target=1 / 4
     )
+
+    readme = (
+        "poisson",
+        models.EXAMPLES / "randhie.csv",
+        models.REAL[0][2],
+        "--implied-prior",
+        "idp",
+    )
+    first = partial(first_run, "-m", "bootjack", *readme)
+    yield Race("the README's command, first run ever", first, heavy, target=1 / 4)
 
     path, formula = logit(10_000, 10)
     large = partial(python, "-m", "bootjack", "logit", path, formula, "-B", 1999, "--workers", 1)
@@ -71,4 +81,8 @@ def races(folder):
 def command(wanted):
     """Start-up and the command. A target under 1 allows that share of the peer's speed."""
     with tempfile.TemporaryDirectory() as folder:
-        yield from (race for race in races(Path(folder)) if wanted(race.name))
+        for race in races(Path(folder)):
+            if wanted(race.name):
+                if "first run" not in race.name:
+                    race.ours()  # another process compiles unseen
+                yield race

@@ -11,6 +11,7 @@ import resample.jackknife
 import statsmodels.api as sm
 from scipy import stats
 from statsmodels.discrete.conditional_models import ConditionalLogit
+from tsbootstrap import CircularBlock, MovingBlock, StationaryBlock
 from wildboottest.wildboottest import wildboottest
 
 import bootjack as bj
@@ -18,6 +19,8 @@ from benchmarks import model_peers, models, simple
 from benchmarks.timing import Race
 
 B = 9999
+_READERS = ["default summary", "effect", "posterior"]
+_READERS += [f"implied {each}" for each in ("prior", "likelihood", "statistic")]
 
 
 def run_model(model, formula, data, scheme="case", method="percentile", count=B, **options):
@@ -59,30 +62,36 @@ def model_schemes(n, p):
 
 
 def statistic_schemes(n):
-    x = simple.simulate(n)["x"]
-    ours = partial(simple.ours, x, "mean", B)
+    x, count = simple.simulate(n)["x"], models.resamples(n)
+    ours = partial(simple.ours, x, "mean", count)
     kinds = {
-        "circular": arch.bootstrap.CircularBlockBootstrap,
-        "moving": arch.bootstrap.MovingBlockBootstrap,
-        "stationary": arch.bootstrap.StationaryBootstrap,
+        "circular": (arch.bootstrap.CircularBlockBootstrap, CircularBlock(block_length=10)),
+        "moving": (arch.bootstrap.MovingBlockBootstrap, MovingBlock(block_length=10)),
+        "stationary": (arch.bootstrap.StationaryBootstrap, StationaryBlock(avg_block_length=10)),
     }
-    for kind, theirs in kinds.items():
-        peer = {"arch": partial(theirs(10, x, seed=1).conf_int, np.mean, method="percentile")}
+    for kind, (theirs, method) in kinds.items():
+        peers = {"arch": partial(theirs(10, x, seed=1).conf_int, np.mean, method="percentile")}
         job = partial(ours, scheme=bj.schemes.Block(10, kind))
-        yield Race(f"mean, {kind} blocks, n = {n:,}", job, peer, B)
-    rng = np.random.default_rng(0)
+        name = f"mean, {kind} blocks, n = {n:,}"
+        yield Race(name, job, peers | simple.compiled(x, method), count, 2)
+    rng, residuals = np.random.default_rng(0), x - x.mean()
     loops = {
         "bayesian": lambda: np.average(x, weights=rng.standard_exponential(n)),
         "smoothed": lambda: (x[rng.integers(n, size=n)] + 0.1 * rng.standard_normal(n)).mean(),
         "parametric": lambda: rng.normal(size=n).mean(),
         "subsample": lambda: rng.choice(x, round(n ** (2 / 3)), False).mean(),
+        "residual": lambda: residuals[rng.integers(n, size=n)].mean(),
+        "wild": lambda: (residuals * (2 * rng.integers(2, size=n) - 1)).mean(),
     }
     for scheme, step in loops.items():
         peer = {"NumPy loop": lambda count, step=step: [step() for _ in range(count)]}
-        yield Race(f"mean, {scheme}, n = {n:,}", partial(ours, scheme=scheme), peer, B)
-    job = partial(simple.ours, x, "mean", None, "jackknife", scheme="jackknife")
-    peer = {"resample": lambda _: [resample.jackknife.variance(np.mean, x)]}
-    yield Race(f"mean, jackknife, n = {n:,}", job, peer)
+        if n <= 5000 or scheme in ("smoothed", "parametric"):
+            job, target = partial(ours, scheme=scheme), 2 if n <= 5000 else 3
+            yield Race(f"mean, {scheme}, n = {n:,}", job, peer, count, target)
+    if n <= 5000:
+        job = partial(simple.ours, x, "mean", None, "jackknife", scheme="jackknife")
+        peer = {"resample": lambda _: [resample.jackknife.variance(np.mean, x)]}
+        yield Race(f"mean, jackknife, n = {n:,}", job, peer, target=2)
 
 
 def interval_methods(n):
@@ -160,12 +169,15 @@ def coverage(runs=1000):
     yield Race("coverage of a logit, 200 × 5, 1,000 data sets", job, loops, runs * 999, 20)
 
 
-def readers(model, n, p):
+def readers(wanted, model, n, p):
     """What reads stored replicates, beside the bootstrap that it reads."""
+    where = f"{model}, {n:,} × {p}"
+    if not any(wanted(f"{job}, {where}") for job in _READERS):
+        return
     formula, data = models.simulate(model, n, p)
     count = 10_000 if n == 10_000 else models.resamples(n)
     draw = partial(run_model, model, formula, data, count=count)
-    boot, where = draw(), f"{model}, {n:,} × {p}"
+    boot = draw()
     peer, term = {"its bootstrap": lambda _: draw()}, boot.terms[1]
     prior = stats.norm(boot.estimate[term], 3 * boot.replicates[term].std())
 
@@ -186,14 +198,16 @@ def readers(model, n, p):
             yield Race(f"{name}, {where}", partial(afresh, call, term, prior=prior), peer)
 
 
-def separated_effect():
+def separated_effect(wanted):
+    if not wanted(name := "effect, separated multinomial, anes96, B = 999"):
+        return
     model, _, formula = models.SPARSE[0]
     draw = partial(
         run_model, model, formula, pd.read_csv(models.EXAMPLES / "anes96.csv"), count=999
     )
     boot = draw()
     yield Race(
-        "effect, separated multinomial, anes96, B = 999",
+        name,
         lambda: boot.effect("age").summary(method="percentile"),
         {"its bootstrap": lambda _: draw()},
     )
@@ -226,14 +240,18 @@ def features(wanted):
     """Every other feature, beside a library that has it, a NumPy loop, or its own bootstrap."""
     parts = [
         partial(model_schemes, 2000, 10),
-        *(partial(part, n) for part in (statistic_schemes, interval_methods) for n in (100, 5000)),
+        *(partial(statistic_schemes, n) for n in (100, 5000, 100_000)),
+        *(partial(interval_methods, n) for n in (100, 5000)),
         *(partial(model_intervals, *size) for size in ((250, 5), (2000, 10))),
-        *(partial(readers, "logit", *size) for size in ((2000, 10), (10_000, 10), (100_000, 20))),
         *(
-            partial(readers, model, 2000, 10)
+            partial(readers, wanted, "logit", *size)
+            for size in ((2000, 10), (10_000, 10), (100_000, 20))
+        ),
+        *(
+            partial(readers, wanted, model, 2000, 10)
             for model in ("linear", "probit", "multinomial", "poisson")
         ),
-        separated_effect,
+        partial(separated_effect, wanted),
         wild_tests,
         choice,
         coverage,

@@ -1,7 +1,5 @@
 """Metrics of predictions, and wide data."""
 
-import subprocess
-import sys
 from functools import cache, partial
 
 import numpy as np
@@ -9,6 +7,7 @@ from scipy import special, stats
 from sklearn import metrics as scikit
 
 import bootjack as bj
+from benchmarks.simple import rapid
 from benchmarks.timing import Race
 
 SIZES = {5000: 9999, 10**6: 1999}  # rows, and replicates
@@ -26,21 +25,7 @@ METRICS = {  # the columns, the function to loop over, and the method of rapidst
     "r2": ("value", "x", scikit.r2_score, "r2"),
     "spearman": ("value", "x", stats.spearmanr, None),
 }
-# rapidstats sizes its pool of threads once, so it runs in a process of its own.
-RAPID = """
-import os, sys, time
-os.environ["POLARS_MAX_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"
-import numpy as np, rapidstats
-n, rng = int(sys.argv[1]), np.random.default_rng(0)
-x, count = rng.normal(size=n), max(5 * 10**5 // n, 5)
-p = 1 / (1 + np.exp(-x))
-y, value = rng.random(n) < p, x + rng.normal(size=n)
-pairs = {"confusion_matrix": (y, p > 0.5), "average_precision": (y, p), "brier_loss": (y, p)}
-for method in sys.argv[2:]:
-    start = time.process_time()
-    getattr(rapidstats.Bootstrap(count, n_jobs=1), method)(*pairs.get(method, (value, x)))
-    print(method, (time.process_time() - start) / count)
-"""
+_COMPILED = ("brier", "rmse", "r2")  # rapidstats has these in Rust, and the rest as polars queries
 
 
 @cache
@@ -49,13 +34,6 @@ def simulate(n):
     p = special.expit(x := rng.normal(size=n))
     y, value = (rng.random(n) < p) * 1, x + rng.normal(size=n)
     return {"x": x, "p": p, "y": y, "guess": (p > 0.5) * 1, "value": value}
-
-
-@cache
-def rapid_times(n):
-    methods = dict.fromkeys(each[3] for each in METRICS.values() if each[3])
-    words = subprocess.check_output([sys.executable, "-c", RAPID, str(n), *methods], text=True)
-    return {method: float(time) for method, time in map(str.split, words.splitlines())}
 
 
 def ours(data, name, count):
@@ -78,20 +56,17 @@ def product(matrix, count):
     np.quantile(np.concatenate(means), [0.025, 0.975], axis=0)
 
 
-def rapid(n, method, count):
-    return count * rapid_times(n)[method]
-
-
 def metrics(wanted):
-    """Each metric beside a loop over scikit-learn's or SciPy's function, with rapidstats as a
-    baseline where it has the metric. There are 9,999 replicates of 5,000 rows, and 1,999 of 10⁶."""
+    """Each metric beside a loop over scikit-learn's or SciPy's function, and rapidstats where it
+    has the metric. There are 9,999 replicates of 5,000 rows, and 1,999 of 10⁶."""
     for n, count in SIZES.items():
         for name, (truth, guess, function, method) in METRICS.items():
             if wanted(title := f"{name}, n = {n:,}"):
                 pair = simulate(n)[truth], simulate(n)[guess]
                 peers = {"loop": partial(loop, function, pair)}
-                others = {"rapidstats": partial(rapid, n, method)} if method else {}
-                yield Race(title, partial(ours, pair, name, count), peers, count, 100, "", others)
+                peers |= rapid(method, *pair) if method else {}
+                target = 20 if name in _COMPILED else 100
+                yield Race(title, partial(ours, pair, name, count), peers, count, target)
 
 
 def wide(wanted):

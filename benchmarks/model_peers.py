@@ -8,11 +8,11 @@ import contextlib
 import shutil
 import subprocess
 import tempfile
+import time
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import sklearn
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
@@ -162,8 +162,46 @@ def by_hand(model, x, y, draw):
     return partial(loop, fit, x, y, draw)
 
 
+def batched(model, x, y, draw, batch=64):
+    """The same for 64 replicates at once, by matrix products with the rows' cross-products."""
+    n, p = x.shape
+    upper = np.triu_indices(p)
+    products, pair = x[:, upper[0]] * x[:, upper[1]], np.empty((p, p), int)
+    pair[upper] = pair.T[upper] = np.arange(len(upper[0]))
+    xy = x * y[:, None]
+
+    def solve(curvature, gradient):
+        return np.linalg.solve((curvature @ products)[:, pair], gradient[:, :, None])[:, :, 0]
+
+    def fit(w, beta):
+        if model != "logit":
+            return solve(w, w @ xy)
+        observed = w @ xy
+        for _ in range(25):
+            mu = 1 / (1 + np.exp(-beta @ x.T))
+            expected = w * mu
+            gradient = observed - expected @ x
+            step = solve(expected * (1 - mu), gradient)
+            beta = beta + step
+            if (gradient * step).sum(axis=1).max() < 1e-5:
+                break
+        return beta
+
+    start = fit(np.ones((1, n)), np.zeros((1, p)))
+
+    def run(count):
+        rng, batches, began = np.random.default_rng(0), -(-count // batch), time.perf_counter()
+        for _ in range(batches):
+            fit(np.array([draw(rng) for _ in range(batch)], float), start)
+        return (time.perf_counter() - began) * count / (batches * batch)
+
+    return run
+
+
 _R_BOOT = """
-library(boot); a <- commandArgs(TRUE); d <- as.matrix(read.csv(a[1])); y <- d[, 1]; x <- d[, -1]
+library(boot); a <- commandArgs(TRUE)
+d <- matrix(readBin(a[1], "double", file.size(a[1]) / 8), as.integer(a[3]))
+y <- d[, 1]; x <- d[, -1]
 family <- switch(a[2], logit = binomial(), probit = binomial("probit"), poisson = poisson(), NULL)
 start <- if (!is.null(family)) glm.fit(x, y, family = family)$coefficients
 refit <- function(d, f) {
@@ -171,11 +209,11 @@ refit <- function(d, f) {
   if (is.null(family)) return(lm.wfit(x[k, ], y[k], f[k])$coefficients)
   glm.fit(x[k, ], y[k], f[k], start, family = family)$coefficients
 }
-count <- 4
+count <- 2
 repeat {
-  time <- system.time(boot(y, refit, count, stype = "f"))[["elapsed"]]
-  if (time > 0.25) break
-  count <- count * 3
+  time <- system.time(boot(y, refit, count, stype = "f"), FALSE)[["elapsed"]]
+  if (time > 0.2) break
+  count <- ceiling(count * min(10, 0.3 / time))
 }
 cat(time / (count + 1))
 """
@@ -189,9 +227,9 @@ def r_boot(model, x, y):
     @cache
     def one_replicate():
         with tempfile.TemporaryDirectory() as folder:
-            script, data = Path(folder, "boot.R"), Path(folder, "data.csv")
+            script, data = Path(folder, "boot.R"), Path(folder, "data")
             script.write_text(_R_BOOT)
-            pd.DataFrame(np.column_stack([y, x])).to_csv(data, index=False, float_format="%.7g")
-            return float(subprocess.check_output(["Rscript", script, data, model]))
+            np.column_stack([y, x]).T.tofile(data)
+            return float(subprocess.check_output(["Rscript", script, data, model, str(len(y))]))
 
     return {"R boot": lambda count: one_replicate() * count}

@@ -54,7 +54,8 @@ def arrays(formula, data):
     return np.ascontiguousarray(x, dtype=float), y.to_numpy(float)
 
 
-def race(name, model, formula, data, *, count=None, target=10, with_r=False, **options):
+def race(name, model, formula, data, *, count=None, target=10, usual=False, **options):
+    """A job of the `usual` sizes also meets R, and the batched baseline."""
     data = data.dropna()
     x, y = arrays(formula, data)
     count = count or resamples(len(y))
@@ -65,8 +66,10 @@ def race(name, model, formula, data, *, count=None, target=10, with_r=False, **o
 
     draw = peers.case_counts(len(y), **{key: data[at].to_numpy() for key, at in options.items()})
     loops = peers.libraries(model, x, y, draw, whole="frequency" not in options)
-    loops |= peers.r_boot(model, x, y) if with_r else {}
+    loops |= peers.r_boot(model, x, y) if usual else {}
     by_hand = {"NumPy loop": peers.by_hand(model, x, y, draw)}
+    if usual and model in ("linear", "linear_probability", "logit"):
+        by_hand["batched NumPy"] = peers.batched(model, x, y, draw)
     return Race(f"{model}, {name}", ours, loops, count, target, model, by_hand)
 
 
@@ -74,7 +77,7 @@ def sizes(wanted):
     """Each model at five sizes."""
     for model, (n, p) in itertools.product(MODELS, SIZES):
         if wanted(f"{model}, {n:,} × {p}"):
-            yield race(f"{n:,} × {p}", model, *simulate(model, n, p), target=20, with_r=True)
+            yield race(f"{n:,} × {p}", model, *simulate(model, n, p), target=20, usual=True)
 
 
 def _rare(model):

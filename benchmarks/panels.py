@@ -26,10 +26,10 @@ refit <- function() {
   w <- tabulate(sample.int(max(unit), replace = TRUE), max(unit))[unit]
   fit(as.formula(given[2]), d, "iid", weights = w, only.coef = bare, notes = FALSE, warn = FALSE)
 }
-for (i in 1:3) invisible(refit())
+for (i in 1:2) invisible(refit())
 start <- Sys.time()
 count <- 0
-while (count < 3 || difftime(Sys.time(), start, units = "secs") < 1) {
+while (count < 3 || difftime(Sys.time(), start, units = "secs") < 0.3) {
   refit()
   count <- count + 1
 }

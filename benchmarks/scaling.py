@@ -76,8 +76,8 @@ def dask():
         Client(pool) as client,
     ):
         job(999, executor=client)()  # the workers import and load the kernels
-        remote = once(job(180_000, executor=client))
-    local = once(job(180_000, workers=2))
+        remote = once(job(120_000, executor=client))
+    local = once(job(120_000, workers=2))
     name = f"Dask, two workers against two threads, a run of {duration(local)}"
     yield name, f"{100 * (remote / local - 1):+.0f}%", "under 15%"
 

@@ -1,12 +1,15 @@
-"""Statistics, from an array to a percentile interval, beside SciPy, arch, resample and foostrap."""
+"""Statistics, from an array to a percentile interval, beside every library that has them."""
 
 import itertools
-from functools import partial
+import sys
+from functools import cache, partial
 
 import arch.bootstrap
 import numpy as np
 import pandas as pd
+import rapidstats
 import resample.bootstrap
+import tsbootstrap
 from foostrap import foostrap
 from scipy import stats
 
@@ -91,6 +94,47 @@ def peers(columns, function, native, method="percentile"):
     return found
 
 
+def compiled(x, method, statistic="mean"):
+    """tsbootstrap's fused kernels."""
+    options = {"method": method, "statistic": statistic, "random_state": 1, "backend": "compiled"}
+    draw = partial(tsbootstrap.bootstrap_reduce, x, **options)
+    return {"tsbootstrap": lambda count: draw(n_bootstraps=count).quantile([0.025, 0.975])}
+
+
+def rapid(metric, *columns):
+    """rapidstats, with counts and with the Poisson weights that stand in for them."""
+
+    def run(weights, count):
+        boot = rapidstats.Bootstrap(count, sampling_method=weights, seed=1, n_jobs=1)
+        return getattr(boot, metric)(*columns)
+
+    return {
+        "rapidstats": partial(run, "multinomial"),
+        "rapidstats, Poisson": partial(run, "poisson"),
+    }
+
+
+def binomial_ranks(x, q):
+    """fastbootstrap's shortcut for a quantile. Its releases from 1.8 need Python 3.12."""
+    if sys.version_info < (3, 12):
+        return {}
+    from fastbootstrap import spotify_one_sample_bootstrap as draw
+
+    return {"fastbootstrap": lambda count: draw(x, q=q, number_of_bootstrap_samples=count)}
+
+
+def specialists(name, x, *others):
+    """The peers that have only a few statistics."""
+    if q := {"median": 0.5, "90th percentile": 0.9}.get(name):
+        return binomial_ranks(x, q) | compiled(x, tsbootstrap.IID(), ("quantile", q))
+    if name == "AUC":
+        return rapid("roc_auc", x > 0, *others)
+    means = dict.fromkeys(["mean", "proportion", "mean of tied counts"], "mean")
+    reducer = (means | {"variance": "var", "SD": "std"}).get(name)
+    return compiled(x, tsbootstrap.IID(), reducer) if reducer else {}
+
+
+@cache
 def simulate(n):
     rng = np.random.default_rng(n)
     x = rng.lognormal(size=n)
@@ -106,8 +150,8 @@ def ours(data, statistic, count, method="percentile", **options):
 def target(name, n):
     if name == "mean":
         return {100: 3, 5000: 4, 10**6: 20}[n]
-    if name in ("median", "90th percentile") and n >= 5000:
-        return 100
+    if name in ("median", "90th percentile", "proportion"):  # a peer has a shortcut too
+        return 2
     return 1 if name == "user's function" else 3
 
 
@@ -122,6 +166,7 @@ def statistics(wanted):
             data = columns if len(used) > 1 else columns[used]
             count = 199 if name == "user's function" and n > 5000 else resamples(n)
             others = peers(tuple(columns.values()), function, native)
+            others |= specialists(name, *columns.values())
             yield Race(title, partial(ours, data, statistic, count), others, count, target(name, n))
     if wanted(title := "ratio and 90th percentile by arm, 10⁶ rows of 50,000 users"):
         yield experiment(title)

@@ -6,8 +6,12 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-PATIENCE = 0.25  # seconds spent on each side, unless one call takes longer
+PATIENCE = 0.1  # seconds spent on a side in each round, unless one call takes longer
+GLANCE = 0.03  # the same, to find which peers could be the fastest
+CONTENDER = 1.5  # times the fastest peer's time: noise seldom hides a gap this wide
 ROUNDS = 3  # the sides take turns, so that a busy spell on the machine does not fall on just one
+LONG = 2.0  # seconds, over which a call averages out the noise by itself
+FEWEST = 2  # steps that every peer accepts
 COLUMNS = ("Job", "bootjack", "Fastest peer", "Its time", "Ratio", "Target", "Against baselines")
 
 
@@ -52,46 +56,86 @@ def once(call, *args):
     return own if type(own) is float else time.perf_counter() - start
 
 
-def best(call, *args):
-    """The shortest of several calls. The first, which may compile, counts only if it is long."""
-    times = [once(call, *args)]
-    while len(times) < 2 or (sum(times[1:]) < PATIENCE and len(times) < 50):
+def best(call, *args, patience=PATIENCE):
+    """The shortest of as many calls as there is time for, and at least one that did not compile."""
+    from numba.core import event
+
+    compiled = []
+    with event.install_timer("numba:compile", compiled.append):
+        times = [once(call, *args)]
+    if compiled:
+        times = [once(call, *args)]
+    while sum(times) < patience and len(times) < 50:
         times.append(once(call, *args))
     return min(times)
 
 
 def in_turn(*calls):
     """The shortest time of each call."""
-    rounds = [[once(call) for call in calls] for _ in range(ROUNDS + 1)]
+    rounds = [[best(call) for call in calls]]
+    for _ in range(1 if sum(rounds[0]) > LONG else ROUNDS - 1):
+        rounds.append([best(call) for call in calls])
     return map(min, zip(*rounds, strict=True))
 
 
-def scaled(peer, size):
-    """A peer's time for `size` steps, from a run long enough that its set-up does not count."""
-    if size == 1:
-        return best(peer, 1)
-    once(peer, 2)
-    count, seconds = 2, once(peer, 2)
-    while count < size and seconds < PATIENCE:
-        count = min(size, math.ceil(count * min(20, 1.3 * PATIENCE / seconds)))
-        seconds = once(peer, count)
-    if seconds < 4 * PATIENCE:
-        seconds = min(seconds, once(peer, count))
-    return seconds * size / count
+class Scaled:
+    """A peer's time for `size` steps, on the line through a run of `FEWEST` steps and a longer one.
+
+    Its set-up then counts once, however short the runs are.
+    """
+
+    def __init__(self, peer, size):
+        self.peer, self.size, self.count = peer, size, min(FEWEST, size)
+        self.start = best(peer, self.count, patience=0)
+        if self.start < LONG:  # the first call may have imported or loaded something
+            self.start = min(self.start, best(peer, self.count, patience=GLANCE / 3))
+        self.seconds = self.start * size / self.count
+        if self.start < LONG / 2 and self.count < size:
+            self.seconds = self._run(GLANCE)
+
+    def _run(self, patience):
+        enough = max(patience, self.start)  # so that noise in the set-up does not tilt the line
+        if self.count == FEWEST:
+            self.count, self.gain = min(2 * FEWEST + 1, self.size), 0
+        elif self.gain < enough:
+            self._lengthen(enough)
+        while True:
+            self.gain = once(self.peer, self.count) - self.start
+            if self.gain >= enough or self.count == self.size:
+                return self.start + self.gain * (self.size - FEWEST) / (self.count - FEWEST)
+            self._lengthen(enough)
+
+    def _lengthen(self, enough):
+        factor = 1.2 * enough / max(self.gain, enough / 30)
+        self.count = min(self.size, math.ceil(self.count * factor))
+
+    def again(self):
+        """Another round. It overrules a glance, whose few steps may not be typical."""
+        if self.count == self.size:
+            self.seconds = min(self.seconds, best(self.peer, self.size))
+        elif self.count > FEWEST:
+            before = self.seconds if self.gain >= PATIENCE else math.inf
+            self.seconds = min(before, self._run(PATIENCE))
 
 
 def run(race):
     with warnings.catch_warnings(action="ignore"):
         seconds = best(race.ours)
         peers, baselines = (
-            {name: scaled(peer, race.size) for name, peer in side.items()}
+            {name: Scaled(peer, race.size) for name, peer in side.items()}
             for side in (race.peers, race.baselines)
         )
-        fastest = min(peers, key=peers.get)
-        for _ in range(ROUNDS - 1 if seconds < 5 else 0):
-            seconds = min(seconds, best(race.ours) if seconds < PATIENCE else once(race.ours))
-            peers[fastest] = min(peers[fastest], scaled(race.peers[fastest], race.size))
-    return Result(race.name, race.group, race.target, seconds, peers, baselines)
+        for each in baselines.values():
+            each.again()
+        for _ in range(ROUNDS - 1):
+            if seconds < LONG:
+                seconds = min(seconds, best(race.ours))
+            fastest = min(each.seconds for each in peers.values())
+            for each in peers.values():
+                if each.seconds <= CONTENDER * fastest and each.start < LONG:
+                    each.again()
+    found = ({name: each.seconds for name, each in side.items()} for side in (peers, baselines))
+    return Result(race.name, race.group, race.target, seconds, *found)
 
 
 def duration(seconds):
