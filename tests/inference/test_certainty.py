@@ -177,6 +177,16 @@ def test_an_event_studys_band_is_at_most_twice_the_textbook_one():
     assert 0.35 < np.ptp(band.to_numpy()) < 0.7
 
 
+@reference.needed
+def test_one_outlying_cluster_is_not_taken_for_a_long_tail():
+    fit = bj.linear(
+        "l_homicide ~ post | sid + year", reference.data("data/castle.csv"), cluster="sid"
+    )
+    row = fit.bootstrap(rng=1).summary().loc["post"]
+    assert 2 < (row.conf_high - row.estimate) / row.std_error < 3
+    assert 2 < (row.estimate - row.conf_low) / row.std_error < 3
+
+
 SPENT = np.r_[np.linspace(6, 90, 60), np.zeros(2940), np.zeros(150)]
 ARM = np.repeat([0, 1], [3000, 150])
 WAYS = {

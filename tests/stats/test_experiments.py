@@ -261,3 +261,20 @@ def test_a_segment_without_the_base_has_no_contrast(users):
 def test_refusals(users, statistic, options, message):
     with pytest.raises(bj.BootjackError, match=message):
         bj.bootstrap(users, statistic, **options, **RUN)
+
+
+@pytest.mark.parametrize("event", [True, False])
+def test_an_adjusted_proportions_limits_stay_within_0_and_1(event):
+    before = np.random.default_rng(0).normal(size=80)
+    data = {"arm": np.arange(80) % 2, "before": before, "y": before > -1.3}
+    share = bj.stats.proportion("y", event=event, adjust="before")
+    boot = bj.bootstrap(data, share, compare="arm", n_resamples=999, rng=1)
+    assert not boot.replicates.iloc[:, :2].stack().between(0, 1).all()
+    limits = boot.summary(level=0.999)[["conf_low", "conf_high"]].iloc[:2]
+    assert limits.stack().between(0, 1).all()
+
+
+@pytest.mark.parametrize("covariate", ["new", "new * before"])
+def test_the_groups_cannot_be_adjusted_for(users, covariate):
+    with pytest.raises(bj.BootjackError, match="adjust= reads 'new', which compare= compares"):
+        bj.bootstrap(users, bj.stats.mean("spend", adjust=covariate), compare="new")

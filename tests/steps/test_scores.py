@@ -1,6 +1,7 @@
 """Statistics of fitted columns, and validation."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from sklearn import metrics
@@ -126,3 +127,18 @@ def test_a_share_past_a_threshold_that_only_replicates_cross(side):
     row = boot.summary().iloc[0]
     assert row.n_undefined == 0
     assert 0 <= row.conf_low < row.conf_high - 0.4 < row.conf_high <= 1
+
+
+@pytest.mark.parametrize("rare", ["a", "z"])  # the reference level, and another
+def test_validation_predicts_a_lost_level_with_the_average_effect(rare):
+    rng = np.random.default_rng(2)
+    d = pd.DataFrame({"g": [rare] * 2 + ["m", "n"] * 29, "x": rng.normal(size=60)})
+    d["y"] = 5 * d.x + 3 * (d.g == "m") + rng.normal(size=60)
+    boot, errors = bj.linear("y ~ x + g", d).bootstrap(n_resamples=30, rng=1), []
+    assert any(not boot.weights(i)[:2].any() for i in range(30))
+    for i in range(30):
+        fitted = smf.ols("y ~ 0 + g + x", boot.resample(i)).fit().params
+        effects = d.g.map(lambda level, own=fitted: own.get(f"g[{level}]", np.nan))
+        residuals = d.y - fitted["x"] * d.x - effects.fillna(effects.mean())
+        errors.append(residuals[boot.weights(i) == 0].abs().mean())
+    assert boot.validate("mae").loc["mae", "out_of_bag"] == pytest.approx(np.mean(errors))

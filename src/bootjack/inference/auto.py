@@ -24,6 +24,7 @@ from bootjack.inference.rules import (
     Unbounded,
     Unknown,
     Wider,
+    Within,
 )
 from bootjack.inference.spread import SPREAD_ONLY, spread_rule
 
@@ -93,6 +94,8 @@ def default_rule(estimate: float, law: Distribution, calibration: Calibration) -
         rule: Rule = Unbounded(inner, (float(blind[0]), float(blind[1])), bounds, "edge")
     else:
         rule = _within_span(_scheme_rule(estimate, law, calibration), estimate, law, calibration)
+    if law.lowest < bounds[0] or law.highest > bounds[1]:  # as adjusted or rescaled shares can be
+        rule = Within(rule, bounds)
     if calibration.floor is not None:
         rule = Wider(rule, calibration.floor)
     return Unbounded(rule, calibration.reach, bounds) if max(calibration.reach) else rule
@@ -158,9 +161,11 @@ def _case(estimate: float, law: Distribution, calibration: Calibration, stretch:
     # groups of units (no `stretch`), the jackknife's excess is mostly noise.
     if dirichlet and calibration.stretch is not None:
         stretch *= min(max(excess, 1), _MOST_EXCESS)
-    below = law.share_below(estimate)
-    bca = Quantiles("bca", law, below, calibration.acceleration, _NOISY_BIAS)
-    skew = _SKEW_ALLOWANCE * calibration.acceleration
+    # An outlier against the other units' skew is a sign of heavy tails, which `jackknife_df` allows
+    # for, and not of one long tail.
+    acceleration = 0.0 if calibration.outlier else calibration.acceleration
+    bca = Quantiles("bca", law, law.share_below(estimate), acceleration, _NOISY_BIAS)
+    skew = _SKEW_ALLOWANCE * acceleration
     return Expanded(bca, jackknife_df, stretch, skew, calibration.welch_df or df)
 
 

@@ -41,4 +41,5 @@ def borrowed(function: Function, parents: Parents, base: Calibration) -> Calibra
         welch_df=min(filter(None, (each.welch_df for each in known)), default=None),
         stretch=max(filter(None, (each.stretch for each in known)), default=None),
         stepwise=any(each.stepwise for each in known),
+        outlier=all(each.outlier for each in known),
     )

@@ -33,6 +33,8 @@ SchemeKind: TypeAlias = Literal[
     "external",
 ]
 
+_ROUNDING = 1e-12  # of the largest jackknife value's cube: equal or mirrored values have no skew
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -67,6 +69,7 @@ class Calibration:
             averaged over the strata by their shares of the variance. None from groups of units.
         stepwise: Whether the jackknife takes at most three values a stratum, as that of a
             quantile or of a proportion does.
+        outlier: Whether one unit gives over half the jackknife's variance, against the others' skew.
     """
 
     n_units: int | None = None
@@ -90,6 +93,7 @@ class Calibration:
     stretch: float | None = None
     stepwise: bool = False
     tail_df: float | None = None
+    outlier: bool = False
 
     @property
     def df(self) -> float:
@@ -148,7 +152,21 @@ def calibrate(
         welch_df=None if grouped or n.size == 1 else 2 * total**2 / float(normal.sum()),
         stretch=None if grouped else math.sqrt(total / float(shrink @ variances)),
         stepwise=np.unique(jackknife[:1000]).size <= 3 * n.size < count / 2,
+        outlier=bool(4 * shrink**2 @ fourth > total**2) and _has_outlier(shifts, strata, copies),
     )
+
+
+def _has_outlier(values: Array, strata: Codes | None, copies: Array | None) -> bool:
+    """Whether one value gives over half the variance, and the rest are skewed the other way."""
+    n, mean, second, *_ = _moments(values, strata, copies)
+    shrink, own = (n - 1) / n, 0 if strata is None else strata
+    centred = values - mean[own]
+    parts = shrink[own] * centred**2
+    far = parts.argmax()
+    if 2 * parts[far] <= shrink @ second:
+        return False
+    others = (np.arange(len(values)) != far) * (1 if copies is None else copies)
+    return bool(centred[far] * (shrink**3 @ _moments(values, strata, others)[3]) < -_ROUNDING)
 
 
 def _moments(

@@ -58,7 +58,7 @@ def inherited(function: Function, parents: Parents, base: Calibration) -> Calibr
     known = parents.calibrations
     edges = [each.boundary if edge_rule(each) else None for each in known]
     laws = [Distribution(column) for column in parents.draws.T]
-    base = replace(base, span=_span(function, parents.estimate))
+    base = replace(base, span=_span(function, parents))
     if any(map(math.isinf, parents.estimate)) or any(isinstance(e, Profile) for e in edges):
         return replace(base, boundary=_of_infinite(function, parents))
     reaches = [_reach(*each) for each in zip(parents.estimate, laws, known, strict=True)]
@@ -84,11 +84,11 @@ def _reach(estimate: float, law: Distribution, calibration: Calibration) -> Side
     return max(float(low), calibration.reach[0]), max(float(high), calibration.reach[1])
 
 
-def _span(function: Function, estimate: Array) -> Span:
-    """What a function can give, judged by its values far on every side of the estimate."""
-    centre = np.where(np.isfinite(estimate), estimate, 0)
-    steps = np.random.default_rng(0).standard_cauchy((256, len(estimate)))
-    values = function(centre + (abs(centre) + 1) * 10 * steps)
+def _span(function: Function, parents: Parents) -> Span:
+    """What a function can give, judged by its replicates and by points far on every side."""
+    centre = np.where(np.isfinite(parents.estimate), parents.estimate, 0)
+    steps = np.random.default_rng(0).standard_cauchy((256, len(centre)))
+    values = function(np.vstack([centre + (abs(centre) + 1) * 10 * steps, parents.draws]))
     if (values < 0).any() or np.isnan(values).all():
         return "line"
     return "positive" if (values > 1).any() else "unit"

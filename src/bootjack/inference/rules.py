@@ -219,11 +219,10 @@ class Symmetric:
 
 
 @dataclass(slots=True)
-class Linked:
-    """A rule on the log or logit scale, carried back."""
+class _Amended:
+    """A rule that changes another's limits."""
 
     inner: Rule
-    inverse: Callable[[float], float]
 
     @property
     def name(self) -> str:
@@ -232,6 +231,13 @@ class Linked:
     @property
     def resolution(self) -> float:
         return self.inner.resolution
+
+
+@dataclass(slots=True)
+class Linked(_Amended):
+    """A rule on the log or logit scale, carried back."""
+
+    inverse: Callable[[float], float]
 
     def limit(self, tail: float, side: int) -> Limit:
         value, error, at_extreme, _ = self.inner.limit(tail, side)
@@ -255,19 +261,10 @@ class Edge:
 
 
 @dataclass(slots=True)
-class Wider:
+class Wider(_Amended):
     """On each side, the further of a rule's limit and a boundary's."""
 
-    inner: Rule
     boundary: Boundary
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
-
-    @property
-    def resolution(self) -> float:
-        return self.inner.resolution
 
     def limit(self, tail: float, side: int) -> Limit:
         own, floor = self.inner.limit(tail, side), self.boundary.limit(tail, side)
@@ -277,21 +274,23 @@ class Wider:
 
 
 @dataclass(slots=True)
-class Unbounded:
+class Within(_Amended):
+    """A rule whose limits stop at the ends of the quantity's range."""
+
+    bounds: tuple[float, float]
+
+    def limit(self, tail: float, side: int) -> Limit:
+        own, (low, high) = self.inner.limit(tail, side), self.bounds
+        return Limit(low) if own.value < low else Limit(high) if own.value > high else own
+
+
+@dataclass(slots=True)
+class Unbounded(_Amended):
     """A rule that vouches for no tail under `reach`; the limit is then the end of the range."""
 
-    inner: Rule
     reach: tuple[float, float]
     bounds: tuple[float, float]
     method: str = "unbounded"
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
-
-    @property
-    def resolution(self) -> float:
-        return self.inner.resolution
 
     def limit(self, tail: float, side: int) -> Limit:
         if tail < self.reach[side > 0]:

@@ -54,8 +54,9 @@ def _of_few_events(term: counts.Counted) -> counts.Found:
         value = np.float64(term.group.total(top)) / term.group.total(bottom[0] if bottom else 1.0)
     found = theory(replace(plain, estimate=float(value)))
     if "boundary" in found and not np.isclose(term.estimate, value, rtol=1e-12, atol=0):
-        return {"floor": found["boundary"]}
-    return found
+        found = {"floor": found["boundary"]}
+    is_share = term.width == 1 and term.pools[0].outcomes == (0, 1)
+    return {**found, "span": "unit"} if is_share else found
 
 
 class Adjusted(Moment):

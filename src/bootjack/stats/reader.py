@@ -65,6 +65,15 @@ class Reader:
             each: [resolve(spec, source, "number", "adjust") for spec in each.adjust]
             for each in request.built_in
         }
+        for covariate in chain(*self._covariates.values()):
+            read = {covariate.name, *(column.name for column in covariate.columns)}
+            if any(
+                not (each.given or covariate.given) and each.name in read for each in self._compare
+            ):
+                raise BootjackError(
+                    f"⟦adjust=⟧ reads {self._compare[0].name!r}, which ⟦compare=⟧ compares. Adjust "
+                    "only for values from before the groups were assigned."
+                )
 
     def _quantities(self, statistic: Any) -> list[Quantity]:
         """What must be complete in a row for a statistic to use it."""

@@ -114,6 +114,15 @@ def names_read(quantities: Iterable[Quantity]) -> set[str]:
     return {column.name for each in quantities if not each.given for column in each.columns}
 
 
+def widths_of(link: Link) -> list[int]:
+    """The number of columns in each product of its design."""
+    layout = link.fitting.design.layout
+    return [
+        int(np.prod([len(layout.codings[i].names(reduced)) for i, reduced in factors]))
+        for _, factors in layout.products
+    ]
+
+
 class Inputs:
     """Some fitted columns at the rows of a frame. `completed` has their values in the fit."""
 
@@ -185,12 +194,8 @@ class Predictors:
             return not names_read([quantity]).isdisjoint(link.parents)
 
         layout, varying = design.layout, {i for i, it in enumerate(design.factors) if moves(it)}
-        widths = [
-            int(np.prod([len(layout.codings[i].names(reduced)) for i, reduced in factors]))
-            for _, factors in layout.products
-        ]
         chosen = [any(i in varying for i, _ in factors) for _, factors in layout.products]
-        self.moved = np.flatnonzero(np.repeat(chosen, widths))
+        self.moved = np.flatnonzero(np.repeat(chosen, widths_of(link)))
         products = tuple(each for each, kept in zip(layout.products, chosen, strict=True) if kept)
         names = tuple(layout.names[j] for j in self.moved)
         self._layout = replace(layout, products=products, names=names)

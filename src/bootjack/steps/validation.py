@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from bootjack import stats
 from bootjack.arrays import AnyArray, Array
@@ -13,7 +14,9 @@ from bootjack.engine import blas
 from bootjack.engine.jobs import Job, replicate
 from bootjack.errors import BootjackError, unknown, warn
 from bootjack.lanes import LANES, from_rows
+from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
+from bootjack.models.separation import NEGLIGIBLE
 from bootjack.run.replicates import Replicates
 from bootjack.schemes.base import Batch
 from bootjack.stats.declaration import Statistic
@@ -23,7 +26,7 @@ from bootjack.stats.request import StatisticsRequest
 from bootjack.stats.sample import read_sample
 from bootjack.steps.chain import Chain
 from bootjack.steps.fitted import link_of
-from bootjack.steps.links import Fits, Refitted, Response, names_read
+from bootjack.steps.links import Fits, Refitted, Response, names_read, widths_of
 from bootjack.steps.shared import SharedRows
 
 _IN_BAG = 0.632  # the share of the units that a resample has: 1 − 1/e
@@ -50,7 +53,7 @@ def validate(boot: Replicates, metrics: Any) -> pd.DataFrame:
     if not defined.all():
         warn(
             f"In {(~defined).any(axis=1).sum():,} of {len(defined):,} replicates a metric is "
-            "undefined, as when a resample lacks a level or an outcome. They are left out."
+            "undefined, as when a resample lacks an outcome or is separated. They are left out."
         )
     with np.errstate(all="ignore"):
         optimism, out_of_bag = (
@@ -169,6 +172,7 @@ class _Trials:
                     slice(lanes.start, lanes.stop),
                 )
                 prediction = self.response(some, slice(None)).T.copy()
+                self._fill_unseen(prediction, some)
                 failed = ~np.isfinite(prediction.sum(axis=1))
                 prediction[failed] = self.response.estimate
                 columns = self._columns(prediction)
@@ -181,6 +185,37 @@ class _Trials:
                 )
                 out[block, own][failed] = np.nan
         return out.reshape(-1, self.width)[wanted.start : wanted.stop]
+
+    def _fill_unseen(self, prediction: Array, fits: Fits) -> None:
+        """Predict the rows of a level that a resample lacks as if it had the average effect.
+
+        Of the coefficients that fit the resample equally well, that takes those whose terms vary
+        least over the data, which does not depend on the reference level.
+        """
+        limits, rows = fits[self.link].limits, slice(None)
+        if not (gapped := [lane for lane in limits if np.isnan(prediction[lane]).any()]):
+            return
+        predictors = self.response.predictors
+        moves = predictors.moves(self.response.inputs(fits, rows)[0], rows)
+        for lane in gapped:
+            (model, limit), gaps = limits[lane], np.flatnonzero(np.isnan(prediction[lane]))
+            x, offset = (each[gaps, 0] for each in predictors.of_lane(lane, moves, rows))
+            to_beta, aliases = model.basis.coefficients, model.basis.aliases
+            free, beta = np.hstack([to_beta @ limit.free, aliases]), to_beta @ limit.theta
+            pull = free.T @ self._variation
+            beta -= free @ np.linalg.lstsq(pull @ free, pull @ beta)[0]
+            # A row that lies between separated outcomes is not unseen, and keeps no prediction.
+            unseen = np.hstack([to_beta @ limit.free @ linalg.null_space(limit.cone), aliases])
+            new = np.abs(x @ unseen).sum(axis=1) > NEGLIGIBLE * np.linalg.norm(x @ to_beta, axis=1)
+            prediction[lane, gaps[new]] = model.problem.family.mean(x @ beta + offset)[new]
+
+    @cached_property
+    def _variation(self) -> Array:
+        """The covariances of the design's columns within each term."""
+        widths, weights = widths_of(self.link), self.link.model.problem.weights
+        term = np.repeat(np.arange(len(widths)), widths)
+        covariance = np.cov(self.response.predictors.x.T, aweights=weights, ddof=0)
+        return np.asarray(covariance * (term[:, None] == term))
 
     def _columns(self, prediction: Array) -> dict[int, Array]:
         """The table's columns that are made of the predictions. A call is coded as the truth is."""
