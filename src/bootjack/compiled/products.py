@@ -1,8 +1,8 @@
 """Products of a matrix that all replicates share with one that has a column for each lane."""
 
-from bootjack.arrays import AnyArray
-from bootjack.compiled.jit import helper
-from bootjack.compiled.packs import item, load, store_sum, width, zero_for
+from bootjack.arrays import AnyArray, Array
+from bootjack.compiled.jit import helper, inlined
+from bootjack.compiled.packs import item, load, store, store_sum, width, zero_for
 from bootjack.lanes import LANES
 
 
@@ -29,3 +29,23 @@ def product(a: AnyArray, b: AnyArray, out: AnyArray, add: bool) -> None:
             for k in range(inner):
                 s0 += item(a, (i, k)) * load(b, (k, lane), zero)
             store_sum(out, (i, lane), s0, add)
+
+
+@inlined
+def dither(start: int) -> float:
+    """A factor from 1 to 2 for the tile that begins at a row.
+
+    Tied rows are rounded alike, which would bias a long sum. Tiles on different scales are not.
+    """
+    return 1 + start * 40503 % 65521 / 65536
+
+
+@inlined
+def add_over(a: AnyArray, b: AnyArray, factor: float, scratch: AnyArray, out: Array) -> None:
+    """Add `a @ b / factor` to the first rows of `out`. The scratch has the product's shape."""
+    product(a, b, scratch, False)
+    zero = zero_for(out)
+    for i in range(len(a)):
+        for lane in range(0, LANES, width(zero)):
+            more = load(scratch, (i, lane), zero) * (1 / factor)
+            store(out, (i, lane), load(out, (i, lane), zero) + more)

@@ -8,7 +8,7 @@ from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Mask
 from bootjack.compiled.jit import kernel
 from bootjack.compiled.packs import load, store, width, zero_for
-from bootjack.compiled.products import product
+from bootjack.compiled.products import add_over, dither
 from bootjack.data.units import Units
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
@@ -75,8 +75,9 @@ class CrossProducts:
         sums = lanes.empty((batch.blocks, len(totals), LANES))
         sums[:] = self.single * totals[:, None]
         tile, centre = lanes.empty((_TILE, LANES), products.dtype), float(self.single)
+        scratch = lanes.empty(sums.shape[1:], products.dtype)
         for start, weights in batch.slabs(passing=True):
-            _add(products[start : start + weights.shape[1]], weights, centre, tile, sums)
+            _add(products[start : start + weights.shape[1]], weights, centre, tile, scratch, sums)
         hessian, gradient = lanes.empty((batch.blocks, size, size, LANES)), sums[:, -size:].copy()
         for i in range(size):
             hessian[:, i, : i + 1] = sums[:, i * (i + 1) // 2 : (i + 1) * (i + 2) // 2]
@@ -91,12 +92,20 @@ class CrossProducts:
 
 
 @kernel
-def _add(products: AnyArray, weights: AnyArray, centre: float, tile: AnyArray, sums: Array) -> None:
+def _add(
+    products: AnyArray,
+    weights: AnyArray,
+    centre: float,
+    tile: AnyArray,
+    scratch: AnyArray,
+    sums: Array,
+) -> None:
     zero = zero_for(tile)
     for start in range(0, len(products), _TILE):
-        part = products[start : start + _TILE]
+        part, factor = products[start : start + _TILE], dither(start)
         for block in range(len(sums)):
             for i in range(len(part)):
                 for lane in range(0, LANES, width(zero)):
-                    store(tile, (i, lane), load(weights, (block, start + i, lane), zero) - centre)
-            product(part.T, tile, sums[block], True)
+                    w = load(weights, (block, start + i, lane), zero)
+                    store(tile, (i, lane), (w - centre) * factor)
+            add_over(part.T, tile, factor, scratch, sums[block])

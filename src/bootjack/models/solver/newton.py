@@ -45,10 +45,11 @@ class Objective(Protocol):
 
 class Batched(Objective, Protocol):
     condition: Array  # by (block, lane): about the condition number of its latest Hessian
+    always_precise: bool  # whether its quickest gradients are accurate enough for a last step
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return (a * b).sum(axis=1)
+    return np.einsum("bil,bil->bl", a, b)
 
 
 def _along(lanewise: Array | Mask) -> Array:
@@ -111,7 +112,8 @@ def quasi_newton(
     `ACCURACY`. Gives theta and, by lane, whether that is so.
     """
     active = np.ones(theta[:, 0].shape, bool)
-    solved, precise, refresh = ~active, ~active[:, 0], active & (not rules.share_hessian)
+    solved, refresh = ~active, active & (not rules.share_hessian)
+    precise = np.full(len(theta), objective.always_precise)
     size = rate = worst = np.full(active.shape, np.nan)
     eager = rules.hessian_is_cheap and not rules.share_hessian
     secants = _Secants(objective, 0 if eager else _SECANTS)

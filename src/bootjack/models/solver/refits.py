@@ -24,6 +24,8 @@ from bootjack.models.solver.cross_products import CrossProducts
 from bootjack.models.solver.exact import Still
 from bootjack.models.solver.level_sweeps import LevelSweeps
 from bootjack.models.solver.newton import StepRules
+from bootjack.models.solver.series import Series
+from bootjack.models.solver.series_sweeps import SeriesSweeps
 from bootjack.models.solver.sweeps import Sweeps
 from bootjack.schemes.base import Batch
 
@@ -106,7 +108,9 @@ class Refits:
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.rules is not None:
-            change, done = newton.quasi_newton(sweeps, change, self.centred, self.rules)
+            series = None if batch.source is None else self._series
+            quick = sweeps if series is None else SeriesSweeps(series, sweeps)
+            change, done = newton.quasi_newton(quick, change, self.centred, self.rules)
             change = np.where(done[:, None], change, 0)  # the others may have overflowed
 
         def among_wanted(mask: Mask) -> Codes:
@@ -127,6 +131,11 @@ class Refits:
         if self.cells is not None and (batch.responses is None or not self.centred.quadratic):
             return CellSweeps(*known, self.cells)
         return Sweeps(*known) if self.centred.groups is None else LevelSweeps(*known, self._dense)
+
+    @cached_property
+    def _series(self) -> Series | None:
+        near = self.rules is not None and self.rules.share_hessian
+        return Series.of(self.centred, self.model.information, self.units) if near else None
 
     @cached_property
     def _dense(self) -> Array:

@@ -39,6 +39,8 @@ def runs(batch: Batch, n: int, cluster: Codes | None) -> Iterator[tuple[slice, C
 class Sweeps:
     """Each lane has its own weights or responses. Until it asks for a Hessian, it uses `bread`."""
 
+    always_precise = False
+
     def __init__(self, problem: Problem, cluster: Codes | None, batch: Batch, bread: Array) -> None:
         self.problem, self.cluster, self.batch, self.bread = problem, cluster, batch, bread
         self.z, self.shape = problem.z, (batch.blocks, problem.size, LANES)
