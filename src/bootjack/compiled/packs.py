@@ -240,6 +240,21 @@ def store_sum(typing: Any, array: Any, index: Any, pack: Any, add: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]` into cache. The index may be out of bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        to_read_as_data = [cgutils.int32_t(each) for each in (0, 3, 1)]
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *to_read_as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, index), emit
+
+
+@intrinsic
 def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
     pack: Any = _first_pack((a, b))
 

@@ -7,8 +7,8 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Mask
 from bootjack.compiled.jit import kernel
-from bootjack.compiled.packs import load, store, width, zero_for
-from bootjack.compiled.products import add_over, dither
+from bootjack.compiled.packs import load, prefetch, store, width, zero_for
+from bootjack.compiled.products import STRETCH, carry, dither, product
 from bootjack.data.units import Units
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
@@ -18,7 +18,7 @@ from bootjack.models.solver import kernels
 from bootjack.models.solver.newton import RIDGE, WELL_CONDITIONED
 from bootjack.schemes.base import Batch
 
-_TILE = 64  # units that are summed in the products' precision, before double precision takes over
+_TILE = 64  # units
 _MOST_PRODUCTS = 2**23
 _STEPS_COST = 9  # multiply-adds for a row and a column, of the passes that this replaces
 _SAFE_LEVERAGE = 0.15
@@ -70,19 +70,27 @@ class CrossProducts:
         return np.ascontiguousarray(tiled.T), totals
 
     def solve(self, batch: Batch) -> tuple[Array, Mask]:
-        """Theta, and by (block, lane) whether it is accurate."""
-        (products, totals), size = self._products, self.problem.size
+        return self.solution(self.sums(batch))
+
+    def sums(self, batch: Batch) -> Array:
+        """The weighted totals of the products, by (block, product, lane)."""
+        products, totals = self._products
         sums = lanes.empty((batch.blocks, len(totals), LANES))
         sums[:] = self.single * totals[:, None]
         tile, centre = lanes.empty((_TILE, LANES), products.dtype), float(self.single)
         scratch = lanes.empty(sums.shape[1:], products.dtype)
         for start, weights in batch.slabs(passing=True):
             _add(products[start : start + weights.shape[1]], weights, centre, tile, scratch, sums)
-        hessian, gradient = lanes.empty((batch.blocks, size, size, LANES)), sums[:, -size:].copy()
+        return sums
+
+    def solution(self, sums: Array) -> tuple[Array, Mask]:
+        """Theta, and by (block, lane) whether it is accurate."""
+        blocks, size = len(sums), self.problem.size
+        hessian, gradient = lanes.empty((blocks, size, size, LANES)), sums[:, -size:].copy()
         for i in range(size):
             hessian[:, i, : i + 1] = sums[:, i * (i + 1) // 2 : (i + 1) * (i + 2) // 2]
-        condition, variance = np.empty((2, batch.blocks, LANES))
-        every, theta = np.ones(batch.blocks, bool), lanes.empty(gradient.shape)
+        condition, variance = np.empty((2, blocks, LANES))
+        every, theta = np.ones(blocks, bool), lanes.empty(gradient.shape)
         kernels.factorise(hessian, every, RIDGE, condition, variance)
         kernels.apply_inverse(hessian, every, gradient, theta)
         worst = np.maximum(condition, variance)
@@ -101,11 +109,15 @@ def _add(
     sums: Array,
 ) -> None:
     zero = zero_for(tile)
-    for start in range(0, len(products), _TILE):
-        part, factor = products[start : start + _TILE], dither(start)
+    for first in range(0, len(products), STRETCH):
+        factor = dither(first)
         for block in range(len(sums)):
-            for i in range(len(part)):
-                for lane in range(0, LANES, width(zero)):
-                    w = load(weights, (block, start + i, lane), zero)
-                    store(tile, (i, lane), (w - centre) * factor)
-            add_over(part.T, tile, factor, scratch, sums[block])
+            for start in range(first, min(first + STRETCH, len(products)), _TILE):
+                part = products[start : start + _TILE]
+                for i in range(len(part)):
+                    prefetch(weights, (block, start + i + _TILE, 0))
+                    for lane in range(0, LANES, width(zero)):
+                        w = load(weights, (block, start + i, lane), zero)
+                        store(tile, (i, lane), (w - centre) * factor)
+                product(part.T, tile, scratch, start > first)
+            carry(scratch, factor, sums[block])

@@ -108,7 +108,7 @@ class Refits:
             done = ~done
             change = sweeps.solve(sweeps.gradient(change, done, ~done, done[:, 0]), done)
         elif self.rules is not None:
-            series = None if batch.source is None else self._series
+            series = None if batch.source is None else self.series
             quick = sweeps if series is None else SeriesSweeps(series, sweeps)
             change, done = newton.quasi_newton(quick, change, self.centred, self.rules)
             change = np.where(done[:, None], change, 0)  # the others may have overflowed
@@ -133,7 +133,7 @@ class Refits:
         return Sweeps(*known) if self.centred.groups is None else LevelSweeps(*known, self._dense)
 
     @cached_property
-    def _series(self) -> Series | None:
+    def series(self) -> Series | None:
         near = self.rules is not None and self.rules.share_hessian
         return Series.of(self.centred, self.model.information, self.units) if near else None
 

@@ -1,8 +1,8 @@
 """The change in each row's score near the fit, as a short series.
 
 A replicate moves a row's predictor only a little. Over that reach the change in its score is a
-polynomial, which is quicker than the family's formula. And in single precision a sum of changes is
-rounded in proportion to the distance from the fit, where a sum of scores is to the root of the rows.
+polynomial, which is quicker than the family's formula. In single precision, the rounding of a sum of
+changes grows with the distance from the fit, and not with the number of rows.
 """
 
 import functools

@@ -9,13 +9,14 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.compiled.jit import inlined, kernel
-from bootjack.compiled.packs import convert, item, load, store, width, zero_for
-from bootjack.compiled.products import add_over, dither, product
+from bootjack.compiled.packs import convert, item, load, prefetch, store, width, zero_for
+from bootjack.compiled.products import STRETCH, carry, dither, product
 from bootjack.lanes import LANES
 from bootjack.models.solver.series import Series
 from bootjack.models.solver.sweeps import Sweeps, runs
 
-_TILE = 64  # rows that are summed in single precision, before double precision takes over
+_TILE = 64  # rows
+_LINE = 16  # numbers in a line of cache
 
 
 class SeriesSweeps:
@@ -43,12 +44,12 @@ class SeriesSweeps:
 
     def _changes(self, theta: Array, blocks: Mask, moved: bool) -> tuple[Array, AnyArray]:
         """What theta adds to the gradient, or else what the weights do; and the largest u²."""
-        series, (n, p), m = self.series, self.series.z.shape, self.exact.problem.m
+        series, n, m = self.series, len(self.series.z), self.exact.problem.m
         sums, white = lanes.zeros(theta.shape), lanes.empty(theta.shape, np.float32)
         white[:] = series.whiten @ theta
         furthest = lanes.zeros((len(theta), LANES), np.float32)
         tiles = lanes.empty((m, _TILE // min(m, 2), LANES), np.float32)
-        rest = white, moved, blocks, sums, furthest, tiles, lanes.empty((p, LANES), np.float32)
+        rest = white, moved, blocks, sums, furthest, tiles, lanes.empty(theta.shape[1:], np.float32)
         add = _add_for(_one_predictor if series.shares is None else _categories)
         for run, unit, weights in runs(self.exact.batch, n, self.exact.cluster):
             shares = None if series.shares is None else series.shares[run]
@@ -111,27 +112,33 @@ def _add_for(row: Callable[..., Any]) -> Callable[..., None]:
         scratch: AnyArray,
     ) -> None:
         """Add some rows' share to `sums`. Row i weighs `weights[block, unit[i], lane]`."""
-        zero, p = zero_for(tiles), z.shape[1]
-        for start in range(0, len(z), tiles.shape[1]):
-            part, factor = z[start : start + tiles.shape[1]], 1.0 if moved else dither(start)
+        zero, p, m, step = zero_for(tiles), z.shape[1], len(tiles), tiles.shape[1]
+        for first in range(0, len(z), STRETCH):
+            factor = 1.0 if moved else dither(first)
             for block in range(len(sums)):
                 if not active[block]:
                     continue
-                for k in range(len(tiles) * moved):
-                    product(part, theta[block, k * p :], tiles[k], False)
-                for lane in range(0, LANES, width(zero)):
-                    far = load(furthest, (block, lane), zero)
-                    for i in range(len(part)):
-                        at = start + i
-                        w = load(weights, (block, item(unit, (at,)), lane), zero)
-                        if moved:
-                            far = max(far, row(terms, shares, at, w, tiles, i, lane))
-                        else:
-                            for k in range(len(tiles)):
-                                score = item(scores, (at, k)) * factor
-                                store(tiles, (k, i, lane), (w - 1) * score)
-                    store(furthest, (block, lane), far)
-                for k in range(len(tiles)):
-                    add_over(part.T, tiles[k], factor, scratch, sums[block, k * p :])
+                for start in range(first, min(first + STRETCH, len(z)), step):
+                    part = z[start : start + step]
+                    for k in range(m * moved):
+                        product(part, theta[block, k * p :], tiles[k], False)
+                    for lane in range(0, LANES, width(zero)):
+                        far = load(furthest, (block, lane), zero)
+                        for i in range(len(part)):
+                            at, own = start + i, item(unit, (start + i,))
+                            prefetch(weights, (block, own + step, lane))
+                            for j in range(0, p, _LINE):
+                                prefetch(z, (at + step, j))
+                            w = load(weights, (block, own, lane), zero)
+                            if moved:
+                                far = max(far, row(terms, shares, at, w, tiles, i, lane))
+                            else:
+                                for k in range(m):
+                                    score = item(scores, (at, k)) * factor
+                                    store(tiles, (k, i, lane), (w - 1) * score)
+                        store(furthest, (block, lane), far)
+                    for k in range(m):
+                        product(part.T, tiles[k], scratch[k * p :], start > first)
+                carry(scratch, factor, sums[block])
 
     return add
