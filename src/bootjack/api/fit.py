@@ -18,10 +18,10 @@ from bootjack.display.shown import Shown
 from bootjack.display.text import View
 from bootjack.errors import BootjackError, listing
 from bootjack.interrupt import uninterrupted
-from bootjack.models.coefficients import Coefficients
+from bootjack.models.coefficients import coefficients_of
 from bootjack.models.fitting import Fitting
 from bootjack.models.wald import wald_table
-from bootjack.run.provenance import Provenance
+from bootjack.run.provenance import Layout, Provenance
 from bootjack.run.selection import Patterns
 from bootjack.schemes import Scheme
 from bootjack.schemes.streams import choose_seed
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from bootjack.models.wild import WildTest
     from bootjack.schedules import Schedule
     from bootjack.schedules.variables import Mechanism
+
+_DRAWS = "simulation draws from the rows"
 
 
 class Fit(Shown):
@@ -173,7 +175,10 @@ class Fit(Shown):
         with uninterrupted():
             from bootjack.models.prediction import predict
 
-        return predict(self._fitting, opened(data), offset, exposure)
+        fitting = self._fitting
+        if data is None:
+            fitting = fitting.in_memory("predictions are for each of the rows")
+        return predict(fitting, opened(data), offset, exposure)
 
     def bootstrap(
         self,
@@ -213,7 +218,7 @@ class Fit(Shown):
             n_resamples, rng, strata, precision, workers, executor, progress, checkpoint
         )
         return asked.of(
-            partial(Coefficients, fitting.stratified(strata), scheme),
+            partial(coefficients_of, fitting, strata, scheme),
             replace(about, layout=fitting.layout, problems=fitting.problems),
             partial(fitting.errors, vcov),
         )
@@ -252,7 +257,9 @@ class Fit(Shown):
             from bootjack.models.wild import wild_test
 
         options = level, alternative, multipliers, n_resamples, rng
-        return wild_test(self._fitting, term, null, *options)
+        return wild_test(
+            self._fitting.in_memory("the wild test is not streamed"), term, null, *options
+        )
 
     def side_by_side(
         self,
@@ -280,21 +287,21 @@ class Fit(Shown):
         with uninterrupted():
             from bootjack.schedules.fitted import schedule
 
-        return schedule(self._fitting, resample=resample)
+        return schedule(self._fitting.in_memory(_DRAWS), resample=resample)
 
     def mechanism(self) -> "Mechanism":
         """The law of the response given the columns in the formula, as `bj.Schedule` reads it."""
         with uninterrupted():
             from bootjack.schedules.fitted import Response, Simulator
 
-        return Response(Simulator(self._fitting)).mechanism
+        return Response(Simulator(self._fitting.in_memory(_DRAWS))).mechanism
 
     def simulate(self, n: int | None = None, *, rng: Seed = None) -> pd.DataFrame:
         """The data with new responses from the fitted model or, given n, that many random rows."""
         with uninterrupted():
             from bootjack.schedules.fitted import simulate
 
-        return simulate(self._fitting, n, rng=rng)
+        return simulate(self._fitting.in_memory(_DRAWS), n, rng=rng)
 
     def view(self, vcov: str | None = None, *, level: float = 0.95) -> View:
         """The fit as it is printed. The arguments are as for `summary`."""
@@ -309,12 +316,16 @@ class Fit(Shown):
 
 
 def fitting_of(fit: Fit) -> Fitting:
-    """The record behind a fit, for the rest of the interface."""
-    return fit._fitting
+    """The record behind a fit, for the rest of the interface, with its rows at hand."""
+    return fit._fitting.in_memory("the fit is a step of something larger")
+
+
+def layout_of(fit: Fit) -> Layout:
+    return fit._fitting.layout
 
 
 def fittings_of(fits: Any, option: str) -> dict[str, Fitting]:
     """The records behind an option that gives fits by name."""
     if not (isinstance(fits, Mapping) and all(isinstance(fit, Fit) for fit in fits.values())):
         raise BootjackError(f"{option}= takes fits by name, as in {{'p': bj.logit(...)}}.")
-    return {name: fit._fitting for name, fit in fits.items()}
+    return {name: fitting_of(fit) for name, fit in fits.items()}

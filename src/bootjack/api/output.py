@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bootjack.api.fit import Fit, fitting_of
+from bootjack.api.fit import Fit, layout_of
 from bootjack.api.results import Bootstrap, stored_in
 from bootjack.display.formats import as_csv, strict_json
 from bootjack.display.shown import Shown
@@ -75,7 +75,7 @@ def _in_full(result: Any, options: Mapping[str, Any]) -> ResultTable:
 
 def _layout(result: Any) -> Layout | None:
     if isinstance(result, Fit):
-        return fitting_of(result).layout
+        return layout_of(result)
     stored = (
         stored_in(result) if isinstance(result, Bootstrap) else getattr(result, "_stored", None)
     )

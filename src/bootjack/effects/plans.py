@@ -70,7 +70,8 @@ class _Builder:
         return self.add(Affected.of(design, ()), np.zeros((len(design.y), 0)))
 
     def averages(self, slots: Codes, counts: Array, *, own: bool = False) -> Averages:
-        original, units, model = self.source.original, self.source.run.units, self.source.model
+        original, model = self.source.original, self.source.model
+        units = self.source.fitting.units
         design = original.design
         x = arrange(original.spec, design, *design.encode(design.rows.frame), original.sets)[0]
         changes = self.changes

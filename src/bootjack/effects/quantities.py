@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import partial, singledispatch
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bootjack.arrays import Array
 from bootjack.effects import curves, panels, quantiles
 from bootjack.effects.changes import Affected, inputs
 from bootjack.effects.estimator import EffectEstimator
@@ -28,6 +29,8 @@ from bootjack.run.derived import derive
 from bootjack.run.replicates import Replicates
 from bootjack.run.terms import Term
 
+Planner: TypeAlias = Callable[[Coefficients], EffectPlan]
+
 CAUSAL = (
     "These compare the model's predictions. They are what an intervention would do only if the "
     "model is a response schedule."
@@ -44,6 +47,7 @@ _STEP = (
     "The outcomes are separated, so the response is a step that may lie anywhere between them. A "
     "slope across it, or a prediction within it, is NaN."
 )
+_RIVALS = "Each is on the chance of an alternative that changes while its rivals stay."
 _OTHERS = ("average", "typical")
 _SCALES = ("difference", "ratio")
 
@@ -64,16 +68,10 @@ def effect(boot: Replicates, variable: str | None, *, scale: str) -> Replicates:
         causal = CAUSAL if source.fitting.design.instruments is None else _INSTRUMENTED
         return _retitled(found, title, [*notes, causal])
 
-    def plan() -> EffectPlan:
-        made = effect_plan(source, variable, ratio=ratio)
-        notes = list(made.notes)
-        if source.fitting.sets is not None:
-            notes.append(
-                "Each is on the chance of an alternative that changes while its rivals stay."
-            )
-        return replace(made, notes=[*notes, CAUSAL])
-
-    return _carried_out(boot, plan, title, float(ratio))
+    planned = partial(effect_plan, variable=variable, ratio=ratio)
+    made = _carried_out(boot, planned, title, float(ratio))
+    notes = [_RIVALS] * (source.fitting.sets is not None)
+    return made.described(notes=(*made.provenance.notes, *notes, CAUSAL))
 
 
 def curve(boot: Replicates, name: str, at: Any, others: str) -> Replicates:
@@ -87,12 +85,14 @@ def curve(boot: Replicates, name: str, at: Any, others: str) -> Replicates:
     (variable,) = variables_of(fitting, str(name))
     values = curves.points(fitting, variable, at)
     if others == "typical":
-        frame, notes = curves.typical(fitting, name, values)
+        whole = fitting.in_memory("others='typical' takes medians")
+        frame, notes = curves.typical(whole, name, values)
         made = _predicted(boot, frame, average=False, offset=None, exposure=None)
     elif fitting.solution.quantiles:
         raise BootjackError("An average of quantiles is no quantile. Pass others='typical'.")
     else:
-        made = _carried_out(boot, partial(curve_plan, source, variable, values), "Predictions")
+        planned = partial(curve_plan, variable=variable, values=values)
+        made = _carried_out(boot, planned, "Predictions")
         notes = [f"Each averages over the rows of the fit, with {name!r} set in all of them."]
     made = made.described(notes=(*made.provenance.notes, *notes, CAUSAL))
     return replace(made, terms=curves.along(fitting, made.terms, name, values))
@@ -121,16 +121,17 @@ def _predicted(
         with blas.one_thread():
             found, notes = panels.predictions(boot, source, data, average, offset, exposure)
         return _retitled(found, title, notes)
-    return _carried_out(
-        boot, lambda: prediction_plan(source, data, average, offset, exposure), title
-    )
+    if data is None:
+        boot = replace(boot, estimator=source.in_memory("predictions are for each of the rows"))
+    given = {"data": data, "average": average, "offset": offset, "exposure": exposure}
+    return _carried_out(boot, partial(prediction_plan, **given), title)
 
 
 def shares(boot: Replicates, by: str, change: Mapping[str, Any] | None) -> Replicates:
-    source = _choice_model(boot, "shares")
+    _choice_model(boot, "shares")
     notes = () if change is None else (CAUSAL,)
     return _carried_out(
-        boot, lambda: replace(shares_plan(source, by, change), notes=notes), "Shares"
+        boot, lambda source: replace(shares_plan(source, by, change), notes=notes), "Shares"
     )
 
 
@@ -209,20 +210,29 @@ def _choice_model(boot: Replicates, action: str) -> Coefficients:
     return source
 
 
-def _carried_out(
-    boot: Replicates, planned: Callable[[], EffectPlan], title: str, null: float = 0.0
-) -> Replicates:
+@singledispatch
+def estimated(
+    parent: Coefficients, stored: Array, planned: Planner, null: float
+) -> tuple[EffectEstimator, EffectPlan]:
+    """The estimator of some planned terms, in the way that suits a kind of refits."""
+    plan = planned(parent)
+    terms = planned_terms(plan, null)
+    source = EffectEstimator(parent, stored, terms, plan.averages, plan.compare, ratios=null == 1)
+    return source, plan
+
+
+def planned_terms(plan: EffectPlan, null: float) -> list[Term]:
+    cases = plan.no_effect or [None] * len(plan.terms)
+    return [
+        Term(name, null=null if own is None else math.nan, no_effect=own)
+        for name, own in zip(plan.terms, cases, strict=True)
+    ]
+
+
+def _carried_out(boot: Replicates, planned: Planner, title: str, null: float = 0.0) -> Replicates:
     parent = _model(boot, title)
     with blas.one_thread():
-        plan = planned()
-        cases = plan.no_effect or [None] * len(plan.terms)
-        terms = [
-            Term(name, null=null if own is None else math.nan, no_effect=own)
-            for name, own in zip(plan.terms, cases, strict=True)
-        ]
-        source = EffectEstimator(
-            parent, boot.raw, terms, plan.averages, plan.compare, ratios=null == 1
-        )
+        source, plan = estimated(parent, boot.raw, planned, null)
         draws = drawing.draw(source, 0, drawing.count_for(source, boot.n_resamples))
     notes = []
     if parent.model.ruled_out.size:

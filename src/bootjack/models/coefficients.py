@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
@@ -140,6 +140,9 @@ class Coefficients(Estimator):
         fitting = self._first_refit() if on_resample else self.original
         return Coefficients(fitting, scheme, seed, replace(self.run.execution, progress=False))
 
+    def in_memory(self, reason: str) -> "Coefficients":
+        return self
+
     def _first_refit(self) -> Fitting:
         """The fit to the first replicate's data, on the same design."""
         run, problem, units = self.run, self.model.problem, self.fitting.units
@@ -201,6 +204,14 @@ class Coefficients(Estimator):
             self.fitting.solution.residuals(),
         )
         return replace(fitted, mean=mean, residuals=residuals, leverage=leverage)
+
+
+@singledispatch
+def coefficients_of(
+    fitting: Fitting, strata: Any, scheme: str | schemes.Scheme, seed: int, execution: Execution
+) -> Coefficients:
+    """The refits that suit a kind of fit."""
+    return Coefficients(fitting.stratified(strata), scheme, seed, execution)
 
 
 def _frequency_column(fitting: Fitting) -> str | None:

@@ -60,6 +60,10 @@ class Fitting:
         """The call that made it, for a saved run."""
         return Call(self.spec.name, {"formula": self.design.formula, **self.options})
 
+    def in_memory(self, reason: str) -> "Fitting":
+        """The fit with all its rows at hand. One on stored data loads them, for this reason."""
+        return self
+
     def completed(self, data: Any) -> Any:
         """New data, with any columns that the model computes for itself."""
         return data

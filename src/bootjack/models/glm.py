@@ -82,7 +82,10 @@ class Glm(Solution):
         functionals = np.where(known[:, None], model.functionals, np.nan)
         if vcov != "model" and model.residual_df > 0:  # exact rows have no residuals but rounding
             functionals[known & model.rests_on_exact_rows(functionals)] = 0
-        return functionals @ influence.covariance(model, units, vcov) @ functionals.T
+        return functionals @ self.theta_covariance(units, vcov) @ functionals.T
+
+    def theta_covariance(self, units: Units, vcov: str) -> Array:
+        return influence.covariance(self.model, units, vcov)
 
     def model_covariance(self, units: Units) -> Array:
         return self.covariance(units, "model")

@@ -218,6 +218,9 @@ class Derived(Estimator):
         parent = self.parent.anew(scheme, seed, on_resample=on_resample)
         return Derived(parent, self.derivation, self.terms, self.known)
 
+    def in_memory(self, reason: str) -> "Derived":
+        return type(self)(self.parent.in_memory(reason), self.derivation, self.terms, self.known)
+
     def model_loadings(self) -> Array | None:
         return self._loadings
 

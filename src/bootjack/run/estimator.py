@@ -84,6 +84,10 @@ class Estimator(ABC):
             "built-in scheme, and quantities derived from those. Run it on one of them."
         )
 
+    def in_memory(self, reason: str) -> "Estimator":
+        """The same with all its rows at hand. One on stored data loads them, for this reason."""
+        return self
+
     def unordered_rows(self) -> Array | None:
         """The data in use by (column, row), if the replicates ignore which row has which value."""
         return None

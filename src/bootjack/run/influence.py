@@ -11,7 +11,10 @@ from bootjack.run.replicates import Replicates
 
 def most_influential(boot: Replicates, j: int, top: int | None) -> pd.DataFrame:
     """The units that move term j most, the furthest first."""
-    left = boot.live("influence").jackknife()
+    source = boot.live("influence")
+    if source.run.units.cluster is None:
+        source = source.in_memory("influence has a value for each row")
+    left = source.jackknife()
     if left.labels is None:
         raise BootjackError(
             "With over 1,000 units this statistic's jackknife deletes groups of them, so it "

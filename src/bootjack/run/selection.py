@@ -125,6 +125,9 @@ class Selected(Estimator):
         parent = self.parent.anew(scheme, seed, on_resample=on_resample)
         return Selected(parent, self.kept, self.draws, self.known)
 
+    def in_memory(self, reason: str) -> "Selected":
+        return Selected(self.parent.in_memory(reason), self.kept, self.draws, self.known)
+
     def unordered_rows(self) -> Array | None:
         return self.parent.unordered_rows()
 

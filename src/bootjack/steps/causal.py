@@ -117,7 +117,8 @@ class _Fits:
     def __init__(self, boot: Replicates, action: str, outcome: str, scale: str) -> None:
         if scale not in _SCALES:
             raise unknown("scale", scale, _SCALES)
-        self.boot, self.parent, self.scale = boot, boot.live(action), scale
+        self.boot, self.scale = boot, scale
+        self.parent = boot.live(action).in_memory(f"{action} follows each row through the models")
         if self.parent.run.scheme.draws_responses:
             raise BootjackError(f"{action} averages over resampled rows. Use ⟦scheme='case'⟧.")
         self.parts = _parts(self.parent)
