@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.errors import BootjackError
@@ -35,6 +36,12 @@ class Model:
     def functionals(self) -> Array:
         """Each coefficient as a combination of theta; NaN for an aliased one."""
         return self.basis.functionals(np.eye(len(self.basis.coefficients)))
+
+    @cached_property
+    def to_coefficients(self) -> Array | sparse.csr_array:
+        """`functionals`, for products: with a factor set apart, most of them are zeros."""
+        plain = self.problem.groups is None
+        return self.functionals if plain else sparse.csr_array(self.functionals)
 
     @cached_property
     def coef(self) -> Array:
@@ -159,6 +166,8 @@ def estimate(
     if factors and family.outcome != "category":
         kinds, needed = kinds_of(family.outcome, y), needed_kinds(family.outcome, 1)
         groups = find_groups(x, factors, weights, [kinds == k for k in np.flatnonzero(needed)])
+    elif factors and offset.shape[1] > 1:  # cells serve the small levels of a narrow factor
+        groups = find_groups(x, factors, weights, [])
     z, basis = orthonormalise(x, weights.repeat(shared) if shared > 1 else weights, groups)
     if not z.shape[1]:
         raise BootjackError("Every term is zero in every row, so there is nothing to estimate.")

@@ -60,6 +60,18 @@ class Problem:
         """By row, the squared length of its z."""
         return np.einsum("ikj,ikj->i", self.z, self.z)
 
+    @cached_property
+    def dense(self) -> Array:
+        """z without the factor that is set apart."""
+        return self.z if self.groups is None else self.z[:, :, : -len(self.groups)].copy()
+
+    @property
+    def level_axes(self) -> Codes:
+        """The places in theta of that factor's levels."""
+        if self.groups is None:
+            return np.empty(0, np.intp)
+        return np.arange(self.size).reshape(self.parts, -1)[:, -len(self.groups) :].ravel()
+
     def rows(self, which: slice | Codes) -> "Problem":
         arrays = self.z[which], self.y[which], self.offset[which], self.weights[which]
         return Problem(self.family, *arrays, self.groups and self.groups.rows(which))
@@ -71,6 +83,9 @@ class Problem:
     def shifts(self, theta: Array) -> Array:
         """What theta adds to the predictors: (rows, m)."""
         n, _, p = self.z.shape
+        if (groups := self.groups) is not None:
+            others, own = np.split(theta.reshape(-1, p).T, [p - len(groups)])
+            return self.dense[:, 0] @ others + (own * groups.scale[:, None]).take(groups.codes, 0)
         return (self.z.reshape(-1, p) @ theta.reshape(-1, p).T).reshape(n, self.m)
 
     def predictors(self, theta: Array) -> Array:
@@ -97,6 +112,10 @@ class Problem:
 
     def total(self, values: Array) -> Array:
         """The sum of `pull_back` over the rows."""
+        if (groups := self.groups) is not None:
+            values = values.reshape(-1, self.m)
+            own = groups.sums(values).T * groups.scale
+            return np.hstack([values.T @ self.dense[:, 0], own]).ravel()
         return (values.reshape(-1, self.parts).T @ self.z.reshape(-1, self.z.shape[2])).ravel()
 
     def gram(self, curvature: Array) -> Array:
@@ -104,17 +123,23 @@ class Problem:
         z, p = self.z, self.z.shape[2]
         if z.shape[1] > 1:
             return z.reshape(-1, p).T @ (curvature @ z).reshape(-1, p)
-        if (groups := self.groups) is not None:
-            dense, weights = z[:, 0, : p - len(groups)], curvature[:, 0]
-            weighted = weights * dense
-            edge = groups.sums(weighted) * groups.scale[:, None]
-            diagonal = np.diag(groups.sums(weights)[:, 0] * groups.scale**2)
-            return np.block([[dense.T @ weighted, edge.T], [edge, diagonal]])
+        if self.m == 1:
+            return self._square(curvature[:, 0])
         out = np.empty((self.m, p, self.m, p))
         for k in range(self.m):
             for j in range(k + 1):
-                out[k, :, j] = out[j, :, k] = z[:, 0].T @ (curvature[:, k, j, None] * z[:, 0])
+                out[k, :, j] = out[j, :, k] = self._square(curvature[:, k, j, None])
         return out.reshape(self.size, self.size)
+
+    def _square(self, weights: Array) -> Array:
+        """z'Wz, for a column of weights."""
+        dense, groups = self.dense[:, 0], self.groups
+        weighted = weights * dense
+        if groups is None:
+            return dense.T @ weighted
+        edge = groups.sums(weighted) * groups.scale[:, None]
+        diagonal = np.diag(groups.sums(weights)[:, 0] * groups.scale**2)
+        return np.block([[dense.T @ weighted, edge.T], [edge, diagonal]])
 
     def derivatives(self, theta: Array) -> tuple[Array, Array]:
         """The gradient, and minus the Hessian."""

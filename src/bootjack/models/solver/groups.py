@@ -80,6 +80,6 @@ def find_groups(
             continue
         codes = factor.codes.astype(np.intp) - (not based)
         columns = np.array([constant, *factor.columns] if based else factor.columns)
-        if len(columns) >= _MANY or min(np.bincount(codes, kind).min() for kind in kinds) < _FEW:
+        if len(columns) >= _MANY or any(np.bincount(codes, kind).min() < _FEW for kind in kinds):
             return Groups(codes, np.bincount(codes, weights).astype(float) ** -0.5, columns, based)
     return None

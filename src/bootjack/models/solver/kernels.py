@@ -113,15 +113,20 @@ def _add_hessian(z: AnyArray, m: int, p: int, tiles: AnyArray, hessian: Array) -
 
 
 @helper
-def _add_levels(z: AnyArray, level: Codes, tiles: AnyArray, edge: Array) -> None:
-    """Add a tile's share to each level's curvature with each column of z, and then with itself."""
+def _add_levels(z: AnyArray, m: int, level: Codes, tiles: AnyArray, edge: Array) -> None:
+    """Add a tile's share to the curvature of each level's predictors: with each predictor's
+    columns of z, and then with each other."""
     zero, p = zero_for(tiles), z.shape[1]
     for i in range(z.shape[0]):
+        own = item(level, (i,))
         for lane in range(0, LANES, width(zero)):
-            curvature, own = load(tiles, (1, i, lane), zero), item(level, (i,))
-            for j in range(p):
-                store_sum(edge, (own, j, lane), curvature * item(z, (i, j)), True)
-            store_sum(edge, (own, p, lane), curvature, True)
+            for k in range(m):
+                for h in range(m):
+                    curvature = load(tiles, (m + k * m + h, i, lane), zero)
+                    for j in range(p):
+                        more = curvature * item(z, (i, j))
+                        store_sum(edge, (own, k, h * p + j, lane), more, True)
+                    store_sum(edge, (own, k, m * p + h, lane), curvature, True)
 
 
 @functools.cache
@@ -155,7 +160,7 @@ def sweep_for(family: Family) -> Callable[..., None]:
         If rows have a `level`, theta has an intercept for each after its coefficients of z.
         """
         n, m, p = z.shape[0], offset.shape[1], z.shape[2]
-        own_z, zero = z.shape[1] > 1, zero_for(tiles)
+        own_z, zero, each = z.shape[1] > 1, zero_for(tiles), theta.shape[1] // m
         for start in range(0, n, z_tile.shape[0]):
             rows = min(z_tile.shape[0], n - start)
             for i in range(rows * z_tile.shape[1]):  # both are contiguous: one run copies them
@@ -164,7 +169,7 @@ def sweep_for(family: Family) -> Callable[..., None]:
                 if not active[block]:
                     continue
                 for k in range(m):
-                    z_k, theta_k = (k * p, 0) if own_z else (0, k * p)
+                    z_k, theta_k = (k * p, 0) if own_z else (0, k * each)
                     part = z_tile[:rows, z_k : z_k + p * moved]  # at theta = 0 there is no sum
                     product(part, theta[block, theta_k:], tiles[k], False)
                 for i in range(rows):
@@ -174,19 +179,22 @@ def sweep_for(family: Family) -> Callable[..., None]:
                         w *= item(prior, (at,))
                         response = by_lane(y, (block, at, lane), zero)
                         if level is not None:
-                            own = (block, p + item(level, (at,)), lane)
-                            store_sum(tiles, (0, i, lane), load(theta, own, zero), True)
+                            for k in range(m):
+                                own = (block, k * each + p + item(level, (at,)), lane)
+                                store_sum(tiles, (k, i, lane), load(theta, own, zero), True)
                         row(slopes, response, w, offset, at, tiles, i, lane, refresh[block])
                         if level is not None:
-                            store_sum(gradient, own, load(tiles, (0, i, lane), zero), True)
+                            for k in range(m):
+                                own = (block, k * each + p + item(level, (at,)), lane)
+                                store_sum(gradient, own, load(tiles, (k, i, lane), zero), True)
                 for k in range(m):
-                    z_k, theta_k = (k * p, 0) if own_z else (0, k * p)
+                    z_k, theta_k = (k * p, 0) if own_z else (0, k * each)
                     part = z_tile[:rows, z_k : z_k + p]
                     product(part.T, tiles[k], gradient[block, theta_k:], True)
                 if refresh[block]:
                     _add_hessian(z_tile[:rows], m, p, tiles, hessian[block])
                     if level is not None:
-                        _add_levels(z_tile[:rows], level[start:], tiles, edge[block])
+                        _add_levels(z_tile[:rows], m, level[start:], tiles, edge[block])
 
     return sweep
 

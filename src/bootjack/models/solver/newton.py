@@ -21,7 +21,8 @@ RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat
 ACCURACY = 5e-6  # standard errors
 WELL_CONDITIONED = 1e4  # up to here, a Hessian summed in single precision shows full rank
 _TOLERANCE = 1e-12  # under separation, its root is the error in a replicate's own standard errors
-_MOST_PASSES = 18  # of quasi-Newton steps; a lane that needs more is left to `maximise`
+_MOST_PASSES = 32  # of quasi-Newton steps; a lane that needs more is left to `maximise`
+_MOST_ROUGH = 15  # of them in single precision
 _MOST_STEPS = 300  # safeguarded ones; separation needs about 30, and slow separation over 60
 _REACH = 20  # the most that a first step may move a predictor: exp(−20) is all but separated
 _RUNAWAY = 1e3  # standard errors: an undamped step this long has diverged
@@ -140,7 +141,7 @@ def quasi_newton(
             if passes > 4:  # give up on a lane that gains little even from new Hessians
                 active &= ready | ~(refresh & (rate > 0.3))
             refresh = active & slow & ~ready
-            precise = precise | (ready | ~active).all(axis=1) | (passes >= _MOST_PASSES - 3)
+            precise = precise | (ready | ~active).all(axis=1) | (passes >= _MOST_ROUGH)
     return theta, solved
 
 

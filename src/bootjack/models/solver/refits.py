@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from bootjack import interrupt, lanes
 from bootjack.arrays import Array, Codes, Mask
@@ -19,13 +20,15 @@ from bootjack.models.separation import Limit, examine
 from bootjack.models.solver import newton
 from bootjack.models.solver.basis import NEGLIGIBLE
 from bootjack.models.solver.cell_sweeps import CellSweeps
-from bootjack.models.solver.cells import Cells
+from bootjack.models.solver.cells import Cells, Levels, Sets
 from bootjack.models.solver.cross_products import CrossProducts
 from bootjack.models.solver.exact import Still
+from bootjack.models.solver.gaps import Gaps
 from bootjack.models.solver.level_sweeps import LevelSweeps
 from bootjack.models.solver.newton import StepRules
 from bootjack.models.solver.series import Series
 from bootjack.models.solver.series_sweeps import SeriesSweeps
+from bootjack.models.solver.solved import Solved
 from bootjack.models.solver.sweeps import Sweeps
 from bootjack.schemes.base import Batch
 
@@ -36,14 +39,6 @@ _CHEAP_COLUMNS = 12  # up to here a row's Hessian costs about as much as its exp
 _UNITS_EACH, _UNITS_EACH_IF_CHEAP = 30, 150
 _HIGH_LEVERAGE = 0.5  # a unit above this, dropped or drawn thrice, makes those steps diverge
 _SAFE_LEVERAGE = 1 / 30  # under this the chance of losing rank is about exp(−30)
-
-
-@dataclass(frozen=True)
-class Solved:
-    """A batch's maxima."""
-
-    theta: Array  # by (block, coefficient, lane); NaN where the solver failed
-    limits: dict[int, Limit]  # by replicate, where there is no single finite maximum
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,22 +75,42 @@ class Refits:
 
     @cached_property
     def blocks(self) -> int:
-        size, levels = self.centred.size, len(self.centred.groups or ()) * (self.cells is None)
-        return blocks_holding(len(self.centred.y) // 2 + 4 * size * (size - levels + 1))
+        problem = self.centred
+        dense = problem.size - (0 if self.cells else problem.level_axes.size)
+        return blocks_holding(len(problem.y) // 2 + 4 * problem.size * (dense + problem.parts))
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
-        return self.still(self.judge(self.solve(batch, wanted), self.model.functionals, wanted))
+        return self.still(self._judge(self.solve(batch, wanted), wanted))
 
     @cached_property
     def still(self) -> Still:
         return Still.of(self.model, self.model.functionals, self.model.coef)
 
-    def judge(self, solved: Solved, functionals: Array, wanted: range) -> Array:
-        """Combinations of theta by (replicate, combination): finite, ±inf or NaN."""
-        values = lanes.to_rows(functionals @ solved.theta)
-        for replicate, limit in solved.limits.items():
-            values[replicate] = limit.judge(functionals)
+    def _judge(self, solved: Solved, wanted: range) -> Array:
+        """The coefficients by (replicate, coefficient): finite, ±inf or NaN."""
+        if self.centred.groups is None:
+            values = lanes.to_rows(self.model.functionals @ solved.theta)
+        else:
+            values = lanes.to_rows(solved.theta) @ self.model.to_coefficients.T
+        if solved.gaps is not None and solved.plain.size:
+            values[solved.plain] += solved.gaps.ends(self._signs, solved.plain)
+        for replicate in solved.intricate:
+            values[replicate] = solved.limits[replicate].judge(self.model.functionals)
         return values[wanted.start : wanted.stop]
+
+    @cached_property
+    def _levels(self) -> Levels | None:
+        return Levels.of(self.model.problem)
+
+    @property
+    def sets(self) -> Sets | None:
+        """The sets of rows whose empty cells the solver follows."""
+        return self.cells or self._levels
+
+    @cached_property
+    def _signs(self) -> sparse.csr_array:
+        assert self.sets is not None
+        return self.sets.signs(self.model.functionals)
 
     def solve(self, batch: Batch, wanted: range) -> Solved:
         products = self.products if batch.responses is None else None
@@ -116,30 +131,23 @@ class Refits:
         def among_wanted(mask: Mask) -> Codes:
             return wanted.start + np.flatnonzero(mask.ravel()[wanted.start : wanted.stop])
 
-        limits = {
-            i: sweeps.limit(change[i // LANES, :, i % LANES], i)
-            for i in among_wanted(done & sweeps.limited).tolist()
-        }
-        if (stalled := among_wanted(~done)).size:
-            limits |= self._finish(batch, stalled, change)
+        gaps, stalled = _sink(sweeps, change), among_wanted(~done)
+        gapped = stalled[:0] if gaps is None else among_wanted(done & gaps.limited)
+        limits = self._finish(batch, stalled, change) if stalled.size else {}
         origin = self.model.limit.theta
         limits = {i: replace(it, theta=origin + self.scale * it.theta) for i, it in limits.items()}
-        return Solved(origin[:, None] + self.scale * change, limits)
+        return Solved(origin[:, None] + self.scale * change, limits, gaps, gapped)
 
     def _sweeps(self, batch: Batch) -> Sweeps:
         known = self.centred, self.units.cluster, batch, self.model.bread
         if self.cells is not None and (batch.responses is None or not self.centred.quadratic):
             return CellSweeps(*known, self.cells)
-        return Sweeps(*known) if self.centred.groups is None else LevelSweeps(*known, self._dense)
+        return Sweeps(*known) if self._levels is None else LevelSweeps(*known, self._levels)
 
     @cached_property
     def series(self) -> Series | None:
         near = self.rules is not None and self.rules.share_hessian
         return Series.of(self.centred, self.model.information, self.units) if near else None
-
-    @cached_property
-    def _dense(self) -> Array:
-        return self.centred.z[:, :, : -len(self.centred.groups or ())].copy()
 
     def prepare(self, batch: Batch) -> Batch:
         """The batch in the units of `centred`, ready for several passes."""
@@ -167,13 +175,16 @@ class Refits:
         found, converged = newton.maximise(sweeps, sweeps.start(), self.centred)
         worst = np.maximum(sweeps.condition, sweeps.variance * self.centred.lengths.max())
         doubtful = (~converged | ~(worst < IRREGULAR)).ravel()[: len(stalled)]
-        thetas = lanes.to_rows(found)[: len(stalled)]
-        limits = {}
-        for k in np.flatnonzero(doubtful | sweeps.limited.ravel()[: len(stalled)]).tolist():
+        gaps = _sink(sweeps, found)
+        gapped = gaps is not None and gaps.limited.ravel()[: len(stalled)]
+        thetas, limits = lanes.to_rows(found)[: len(stalled)], {}
+        for k in np.flatnonzero(doubtful | gapped).tolist():
             interrupt.poll()
-            limit = sweeps.limit(thetas[k].copy(), k)
-            if doubtful[k]:
-                limit = self._limit(self.problem_of(batch, k), limit.theta, bool(converged.flat[k]))
+            theta = thetas[k].copy()
+            if doubtful[k] or gaps is None:
+                limit = self._limit(self.problem_of(batch, k), theta, bool(converged.flat[k]))
+            else:
+                limit = gaps.limit(theta, k)
             thetas[k] = limit.theta
             if limit.free.size:
                 limits[int(stalled[k])] = limit
@@ -186,6 +197,14 @@ class Refits:
             if not limit.faint:
                 return limit
         return _afresh(problem)
+
+
+def _sink(sweeps: Sweeps, theta: Array) -> Gaps | None:
+    """The batch's empty cells, if it follows any. Theta is moved to where they have no pull."""
+    if not isinstance(sweeps, CellSweeps | LevelSweeps):
+        return None
+    theta += sweeps.beyond(theta, axis=1)[:, None] * sweeps.gaps.down
+    return sweeps.gaps
 
 
 def _afresh(problem: Problem) -> Limit:
@@ -209,8 +228,8 @@ def _step_rules(
     problem, variance = model.problem, model.bread.diagonal().max()
     condition = variance * model.information.diagonal().max()
     if cells is None:  # separation counts only if levels or cells do not account for it
-        dense = problem.size - len(problem.groups or ())
-        separated = bool((np.abs(model.limit.free[:dense]) > NEGLIGIBLE).any())
+        others = np.delete(model.limit.free, problem.level_axes, axis=0)
+        dense, separated = len(others), bool((np.abs(others) > NEGLIGIBLE).any())
     else:
         dense, separated = problem.size, model.limit.free.shape[1] > cells.n_free
     if separated or condition > newton.WELL_CONDITIONED / 4:

@@ -10,7 +10,6 @@ from bootjack.arrays import Array, Codes, Mask
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.problem import Problem
-from bootjack.models.separation import Limit
 from bootjack.models.solver import kernels
 from bootjack.models.solver.newton import RIDGE
 from bootjack.schemes.base import Batch
@@ -66,15 +65,6 @@ class Sweeps:
         return (
             step if self._own.all() else np.where(self._own[:, None], step, self.bread @ gradient)
         )
-
-    def limit(self, theta: Array, replicate: int) -> Limit:
-        """Where a replicate ends, if its last Hessian was well conditioned."""
-        return Limit.regular(theta)
-
-    @property
-    def limited(self) -> Mask:
-        """By (block, lane), whether that is other than a single finite maximum."""
-        return np.zeros(self._own.shape, bool)
 
     def beyond(self, theta: Array, axis: int = 0) -> Array:
         """A change of predictor that settles any row's outcome, whatever theta has added to it."""
