@@ -5,7 +5,6 @@ decision reads another block, so an answer does not depend on how the blocks are
 """
 
 import math
-from collections import deque
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,10 +15,12 @@ from bootjack import interrupt
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.models.problem import Problem
 from bootjack.models.solver.ascent import climb
+from bootjack.models.solver.secants import Secants
 
 RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat directions
 ACCURACY = 5e-6  # standard errors
 WELL_CONDITIONED = 1e4  # up to here, a Hessian summed in single precision shows full rank
+LEAST_NOISE = 3e-5  # standard errors: under this, rounding blurs the ratio of two steps
 _TOLERANCE = 1e-12  # under separation, its root is the error in a replicate's own standard errors
 _MOST_PASSES = 32  # of quasi-Newton steps; a lane that needs more is left to `maximise`
 _MOST_ROUGH = 15  # of them in single precision
@@ -115,12 +116,13 @@ def quasi_newton(
     active = np.ones(theta[:, 0].shape, bool)
     solved, refresh = ~active, active & (not rules.share_hessian)
     precise = np.full(len(theta), objective.always_precise)
+    noise = LEAST_NOISE if objective.always_precise else rules.noise
     size = rate = worst = np.full(active.shape, np.nan)
     eager = rules.hessian_is_cheap and not rules.share_hessian
-    secants = _Secants(objective, 0 if eager else _SECANTS)
+    secants = Secants(objective.solve, theta.shape, 0 if eager else _SECANTS)
     with np.errstate(all="ignore"):
         for passes in range(1, _MOST_PASSES + 1):
-            telling = ~(size < rules.noise)
+            telling = ~(size < noise)
             gradient = objective.gradient(theta, active, refresh, precise)
             step = secants.step(gradient, active, learn=telling, forget=refresh)
             theta = theta + step
@@ -136,7 +138,7 @@ def quasi_newton(
             # A new Hessian squares the rate, and is exact for a quadratic.
             rate = np.where(refresh, 0 if problem.quadratic else rate * rate, rate)
             worst = np.where(refresh, rate, np.minimum(worst, 0.35))
-            ready = (size < rules.noise) | _last(1.5 * size * rate, worst, rules)
+            ready = (size < noise) | _last(1.5 * size * rate, worst, rules)
             slow = ~(rate <= _SLOW_IF_CHEAP) if eager else np.minimum(rate, before) > _SLOW
             if passes > 4:  # give up on a lane that gains little even from new Hessians
                 active &= ready | ~(refresh & (rate > 0.3))
@@ -149,33 +151,6 @@ def _last(size: Array, rate: Array, rules: StepRules) -> Mask:
     """Whether a step is the last needed, even at twice the worst rate on this Hessian."""
     rate = np.maximum(2 * rate, rules.slowest)
     return (size < _LINEAR) & (rate * size < ACCURACY * (1 - rate))
-
-
-class _Secants:
-    """Limited-memory BFGS: corrects an old Hessian by how the gradient changed in recent steps."""
-
-    def __init__(self, objective: Objective, memory: int) -> None:
-        self.objective = objective
-        self.pairs: deque[tuple[Array, Array, Array]] = deque(maxlen=memory)
-        self.last: tuple[Array, Array] | None = None  # the latest gradient and step
-
-    def step(self, gradient: Array, active: Mask, *, learn: Mask, forget: Mask) -> Array:
-        """The next step in the active lanes, and 0 in the others."""
-        if self.last is not None and self.pairs.maxlen:
-            fall, moved = self.last[0] - gradient, self.last[1]
-            curvature = _dot(moved, fall)
-            self.pairs.append((moved, fall, np.where(learn & (curvature > 0), 1 / curvature, 0)))
-            for _, _, weight in self.pairs:
-                weight[forget] = 0
-        step, shares = gradient, []
-        for moved, fall, weight in reversed(self.pairs):
-            shares.append(weight * _dot(moved, step))
-            step = step - _along(shares[-1]) * fall
-        step = self.objective.solve(step, active)
-        for moved, fall, weight in self.pairs:
-            step += _along(shares.pop() - weight * _dot(fall, step)) * moved
-        self.last = gradient, np.where(_along(active), step, 0)
-        return self.last[1]
 
 
 class Single:

@@ -241,16 +241,19 @@ def _step_rules(
     many = model.rank < units.size / (_UNITS_EACH_IF_CHEAP if cheap else _UNITS_EACH)
     shared, slowest = False, 0.0
     if plain and many and _keeps_rank(problem, units):
-        leverage = unit_leverage(model, units).max()
-        if leverage < _HIGH_LEVERAGE:  # a unit drawn five times adds four times its leverage
-            shared, slowest = True, min(4 * leverage, 0.7)
+        leverage = unit_leverage(model, units)
+        # A unit drawn five times adds four times its leverage. The others together give steps a
+        # typical rate, which a lane's first few may beat by luck; four times that is seldom passed.
+        typical = math.sqrt(np.sum(leverage**2 * (1 if units.copies is None else units.copies)) / model.rank)
+        if leverage.max() < _HIGH_LEVERAGE:
+            shared, slowest = True, min(4 * max(leverage.max(), typical), 0.7)
     # Single precision's error in a gradient, in standard errors, grows as the root of the rows.
-    noise = max(3e-5, 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max()))
+    noise = 3e-7 * math.sqrt(model.n_obs * model.information.diagonal().max())
     standardise = model.functionals
     if not np.isfinite(model.coef).all():  # the others do not span theta
         standardise = np.vstack([standardise[np.isfinite(model.coef)], np.eye(problem.size)])
     standardise = standardise / standard_errors(standardise, model.bread)[:, None]
-    return StepRules(standardise, shared, cheap, slowest, noise)
+    return StepRules(standardise, shared, cheap, slowest, max(noise, newton.LEAST_NOISE))
 
 
 def _keeps_rank(problem: Problem, units: Units) -> bool:
