@@ -76,6 +76,8 @@ class Refits:
     @cached_property
     def blocks(self) -> int:
         problem = self.centred
+        if self._near and self.products is None:  # few lanes will want a Hessian
+            return blocks_holding(len(problem.y) // 4 + problem.size**2)
         dense = problem.size - (0 if self.cells else problem.level_axes.size)
         return blocks_holding(len(problem.y) // 2 + 4 * problem.size * (dense + problem.parts))
 
@@ -144,10 +146,13 @@ class Refits:
             return CellSweeps(*known, self.cells)
         return Sweeps(*known) if self._levels is None else LevelSweeps(*known, self._levels)
 
+    @property
+    def _near(self) -> bool:
+        return self.rules is not None and self.rules.share_hessian
+
     @cached_property
     def series(self) -> Series | None:
-        near = self.rules is not None and self.rules.share_hessian
-        return Series.of(self.centred, self.model.information, self.units) if near else None
+        return Series.of(self.centred, self.model.information, self.units) if self._near else None
 
     def prepare(self, batch: Batch) -> Batch:
         """The batch in the units of `centred`, ready for several passes."""
@@ -244,7 +249,9 @@ def _step_rules(
         leverage = unit_leverage(model, units)
         # A unit drawn five times adds four times its leverage. The others together give steps a
         # typical rate, which a lane's first few may beat by luck; four times that is seldom passed.
-        typical = math.sqrt(np.sum(leverage**2 * (1 if units.copies is None else units.copies)) / model.rank)
+        typical = math.sqrt(
+            np.sum(leverage**2 * (1 if units.copies is None else units.copies)) / model.rank
+        )
         if leverage.max() < _HIGH_LEVERAGE:
             shared, slowest = True, min(4 * max(leverage.max(), typical), 0.7)
     # Single precision's error in a gradient, in standard errors, grows as the root of the rows.
