@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from types import FrameType
 
+from bootjack import pauses
+
 _local = threading.local()
 
 
@@ -34,7 +36,7 @@ def uninterrupted() -> Iterator[None]:
     For imports, compilations and whatever holds a lock that the process shares. A library that is
     half imported stays broken, and a child would wait for ever on a lock that it inherits.
     """
-    with _ctrl_c_postponed():
+    with _ctrl_c_postponed(), pauses.announced:
         with _changed:
             _inside.append(threading.get_ident())
         try:

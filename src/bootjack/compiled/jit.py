@@ -7,11 +7,11 @@ signature is compiled under its own name, which holds a digest of everything it 
 
 import contextlib
 import functools
+import gc
 import hashlib
 import inspect
-import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -21,43 +21,39 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
+from bootjack import pauses
 from bootjack.compiled.cache import Cache
 from bootjack.compiled.packs import FEATURES
+from bootjack.compiled.pipeline import ForHelpers, ForKernels
 from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
 
 # Kernels allocate nothing, so they need no reference counting; x / 0 is inf, as in NumPy.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-OVERLOAD: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True, **_OPTIONS}}
+_HELPER: dict[str, Any] = {"pipeline_class": ForHelpers, **_OPTIONS}
+OVERLOAD: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True, **_HELPER}}
 """Options for numba's `overload`, where a function means something else in kernels."""
 
 _LAYOUT_FLAGS = 0x403  # C order, Fortran order, writeable
 _compiling = threading.Lock()
 
-helper: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(**_OPTIONS)
+helper: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(**_HELPER)
 """Marks a function that kernels may call. It stays an ordinary function for Python."""
 
 inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(
-    forceinline=True, **_OPTIONS
+    forceinline=True, **_HELPER
 )
 """A `helper` that is compiled into its caller, where results that go unused cost nothing."""
 
 
 class _Notice(event.Listener):
-    """Says once that the wait is a compilation."""
-
-    given = False
+    """Says that the wait is a compilation."""
 
     def on_start(self, event: event.Event) -> None:
-        if not self.given:
-            self.given = True
-            print("bootjack is compiling for this machine (first use only)...", file=sys.stderr)
+        pauses.explain("bootjack is compiling for this machine (first use only)...")
 
     def on_end(self, event: event.Event) -> None:
         pass
-
-
-_notice = _Notice()
 
 
 def kernel(function: Any) -> Callable[..., Any]:
@@ -83,13 +79,25 @@ def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Callable[...
     copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     copy.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
     options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    dispatcher: Any = numba.njit(**options)(copy)
+    dispatcher: Any = numba.njit(pipeline_class=ForKernels, **options)(copy)
     if dispatcher is copy:
         raise BootjackError("bootjack needs numba's compiler. Unset NUMBA_DISABLE_JIT.")
     with contextlib.suppress(RuntimeError, OSError):  # nothing is writable: compile in each process
         dispatcher._cache = Cache(copy)
-    with event.install_listener("numba:compile", _notice):
+    with event.install_listener("numba:compile", _Notice()), _uncollected():
         return dispatcher.compile(signature)
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """The compiler makes millions of objects, and to search them for cycles adds a fifth."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _digest(function: FunctionType, signature: tuple[Any, ...]) -> str:

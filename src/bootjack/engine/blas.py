@@ -16,6 +16,7 @@ from typing import Any
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
+from bootjack import pauses
 from bootjack.interrupt import uninterrupted
 
 
@@ -54,7 +55,8 @@ def one_thread() -> Iterator[None]:
             if holders.count == 1 and any(e.num_threads > 1 for e in libraries.lib_controllers):
                 with uninterrupted():
                     holders.limit = holders.keeper.submit(libraries.limit, limits=1).result()
-        yield
+        with pauses.announced:
+            yield
     finally:
         with holders.lock:
             holders.count -= 1

@@ -1,13 +1,13 @@
 """Runs numbered pieces of work in order, with progress."""
 
 import contextlib
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from bootjack import pauses
 from bootjack.engine import blas, pools
 from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
@@ -47,9 +47,11 @@ class Execution:
         else:
             results = pools.on_executor(work, start, stop, step, self.executor)
         due = time.monotonic() + (0 if self.progress else _PATIENCE)
-        wanted = _watched() and not pools.nested() if self.progress is None else self.progress
+        wanted = pauses.watched() and not pools.nested() if self.progress is None else self.progress
         bar = None
         with blas.one_thread(), contextlib.closing(results), contextlib.ExitStack() as stack:
+            if self.progress is not None:
+                pauses.explain(None)
             for (low, high), result in zip(pools.spans(start, stop, step), results, strict=True):
                 if wanted and bar is None and time.monotonic() >= due:
                     bar = stack.enter_context(_bar(low - start, stop - start, unit))
@@ -59,11 +61,8 @@ class Execution:
                 yield result
 
 
-def _watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-
-
 def _bar(done: int, total: int, unit: str) -> Any:
+    pauses.explain(None)
     with uninterrupted():
         from tqdm import tqdm
 

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.io.common import get_handle, infer_compression
 
+from bootjack import pauses
 from bootjack.data.columns import find_column
 from bootjack.data.labelled import ATTRIBUTE, ValueLabels
 from bootjack.data.limits import memory_limit
@@ -31,6 +32,7 @@ _FORMATS = {
 _OPTIONS = {"text": ("sep", "decimal", "skip", "encoding"), "Excel": ("decimal", "skip", "sheet")}
 
 
+@pauses.announced
 def read_table(
     path: str | Path | list[str | Path],
     *,
