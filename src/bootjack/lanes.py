@@ -4,6 +4,7 @@ Replicate i is lane i % 64 of block i // 64, so that one vector instruction serv
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,6 +13,7 @@ from bootjack.arrays import AnyArray
 
 LANES = 64
 _CACHE_LINE = 64
+_PIECE = 2**16  # values
 
 
 def blocks_for(replicates: int) -> int:
@@ -34,6 +36,16 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> AnyArray:
 def to_rows(array: AnyArray) -> AnyArray:
     """(block, item, lane) to (replicate, item)."""
     return array.transpose(0, 2, 1).reshape(-1, array.shape[1])
+
+
+def in_pieces(array: AnyArray) -> Iterator[AnyArray]:
+    """As `to_rows`, a few replicates at a time, so that temporaries stay in cache."""
+    count = max(_PIECE // array.shape[1], 8)  # fewer would waste part of each cache line
+    blocks = max(count // LANES, 1)
+    for block in range(0, len(array), blocks):
+        for lane in range(0, LANES, count):
+            piece = array[block : block + blocks, :, lane : lane + count]
+            yield np.ascontiguousarray(to_rows(piece))
 
 
 def from_rows(rows: AnyArray) -> AnyArray:

@@ -189,6 +189,8 @@ def by_block(
 ) -> AnyArray:
     """Stack `draw(rng)`, an array by (item, lane), over the streams of consecutive blocks."""
     drawn = draw(generator(seed, first))
+    if blocks == 1 and drawn.flags.c_contiguous:
+        return drawn[None]
     out = lanes.empty((blocks, *drawn.shape), drawn.dtype)
     out[0] = drawn
     for block in range(1, blocks):

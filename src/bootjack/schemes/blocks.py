@@ -2,24 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Codes
-from bootjack.compiled.jit import kernel
+from bootjack.compiled.jit import helper, kernel
 from bootjack.compiled.packs import load, store, zero_of
 from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
+from bootjack.schemes import sfc
 from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe
 from bootjack.schemes.exchangeable import with_replacement
 from bootjack.schemes.periods import in_time_order
 from bootjack.schemes.persistence import best_length, shortfall
-from bootjack.schemes.streams import generator
 
 KINDS = ("circular", "moving", "stationary")
+_ROUNDS = 8  # of further runs: that these leave a lane short has a chance under 1e-20
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Block(Scheme):
         chosen = " (chosen from the data)" if self.length is None else ""
         mean = "mean " if self.kind == "stationary" else ""
         text = f"{self.kind} blocks of {mean}length {length:g}{chosen} from {describe(units)}"
-        runs = partial(_draw, n, length, self.kind, setting.seed)
+        runs = partial(_draw, n, length, self.kind, sfc.pool_of(setting.seed))
         draw = runs if length > 1 else with_replacement(units, setting.seed)
         factors, pieces = zip(
             (1.0, n / length), *(shortfall(s, length, self.kind) for s in series), strict=True
@@ -77,53 +79,83 @@ class Block(Scheme):
         return length
 
 
-def _runs(n: int, length: float, kind: str, rng: np.random.Generator) -> tuple[Codes, Codes]:
-    """Starts and lengths by (run, lane). In each lane the lengths add up to n or more."""
+def _draw(n: int, length: float, kind: str, pool: AnyArray, first: int, blocks: int) -> Batch:
     count = math.ceil(n / length)
-    if kind == "stationary":
-        lengths = np.empty((0, LANES), np.intp)
-        while lengths.sum(axis=0).min() < n:
-            more = (count if not len(lengths) else 0) + 3 * math.isqrt(count) + 1
-            lengths = np.vstack([lengths, rng.geometric(1 / length, (more, LANES))])
-    else:
-        lengths = np.full((count, LANES), int(length))
-    starts = rng.integers(n - int(length) + 1 if kind == "moving" else n, size=lengths.shape)
-    return starts, lengths
+    more = (
+        3 * math.isqrt(count) + 1 if kind == "stationary" else 0
+    )  # three SDs of the number needed
+    law = (pool, n - int(length) + 1 if kind == "moving" else n, float(length), count, more)
 
+    def cover(first: int, blocks: int) -> tuple[AnyArray, Codes]:
+        weights = lanes.zeros((blocks, n, LANES), np.uint8)
+        runs = np.empty((2, count + _ROUNDS * more, LANES), np.intp)
+        used = _cover(*law, first, runs, np.empty(LANES, np.intp), weights)
+        return weights, runs[:, :used]
 
-def _draw(n: int, length: float, kind: str, seed: int, first: int, blocks: int) -> Batch:
-    runs = [_runs(n, length, kind, generator(seed, first + block)) for block in range(blocks)]
-    weights = lanes.zeros((blocks, n, LANES), np.uint8)
-    for (starts, lengths), out in zip(runs, weights, strict=True):
-        _cover(starts, lengths, out)
+    weights, runs_of = cover(first, blocks)[0], cache(lambda block: cover(first + block, 1)[1])
 
     def order(replicate: int) -> Codes:
-        starts, lengths = (each[:, replicate % LANES] for each in runs[replicate // LANES])
+        starts, lengths = runs_of(replicate // LANES)[:, :, replicate % LANES]
         shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         return (shifts + np.arange(n)) % n
 
-    return Batch(blocks, lambda: [(0, weights)], order=order)
+    return Batch(blocks, lambda: [(0, weights)], order=order, balanced=True)
+
+
+@helper
+def _geometric_lengths(
+    state: Any, length: float, count: int, more: int, lengths: Codes, left: Codes
+) -> tuple[Any, int]:
+    """Add runs, `more` at a time, until they fill every lane. Gives the state and their number."""
+    used, short, rate = 0, True, -math.log1p(-1 / length)
+    while short and count < lengths.shape[0]:
+        count += more
+        for run in range(used, count):
+            for lane in range(LANES):
+                state, drawn = sfc.geometric(state, 1 / length, rate)
+                lengths[run, lane] = drawn if drawn < left[lane] else left[lane]
+                left[lane] -= lengths[run, lane]
+        used, short = count, False
+        for lane in range(LANES):
+            short |= left[lane] > 0
+    return state, used
 
 
 @kernel
-def _cover(starts: Codes, lengths: Codes, out: AnyArray) -> None:
-    """Cut each lane's runs off at n units in all, and count the runs that cover each unit.
+def _cover(
+    pool: AnyArray,
+    places: int,
+    length: float,
+    count: int,
+    more: int,
+    first: int,
+    runs: Codes,
+    left: Codes,
+    out: AnyArray,
+) -> int:
+    """Draw runs from the first `places`, n units in all, and count the runs that cover each unit.
 
-    Marks go where runs start and end; their running sum, modulo 256, is the count.
+    Marks go where runs start and end; their running sum, modulo 256, is the count. `runs` keeps the
+    last block's starts and lengths by (run, lane), and their number is returned.
     """
-    n = out.shape[0]
-    for lane in range(LANES):
-        left = n
-        for run in range(starts.shape[0]):
-            lengths[run, lane] = min(lengths[run, lane], left)
-            left -= lengths[run, lane]
-            end = starts[run, lane] + lengths[run, lane]
-            out[starts[run, lane], lane] += 1
-            if end >= n:
-                end -= n
-                out[0, lane] += 1
-            out[end, lane] -= 1
-    count = zero_of(np.uint8, LANES)
-    for i in range(n):
-        count += load(out, (i, 0), count)
-        store(out, (i, 0), count)
+    n, used, whole = out.shape[1], count, np.intp(length)
+    for block in range(out.shape[0]):
+        state, marks = sfc.start(pool, first + block), out[block]
+        if more:
+            for lane in range(LANES):
+                left[lane] = n
+            state, used = _geometric_lengths(state, length, count, more, runs[1], left)
+        for run in range(used):
+            for lane in range(LANES):
+                if not more:
+                    runs[1, run, lane] = whole if run < count - 1 else n - run * whole
+                state, start = sfc.below(state, places)
+                runs[0, run, lane], end = start, start + runs[1, run, lane]
+                marks[np.uintp(start), lane] += 1
+                marks[0, lane] += end >= n
+                marks[np.uintp(end - n * (end >= n)), lane] -= 1
+        total = zero_of(np.uint8, LANES)
+        for i in range(n):
+            total += load(marks, (i, 0), total)
+            store(marks, (i, 0), total)
+    return used

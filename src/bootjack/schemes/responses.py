@@ -11,6 +11,7 @@ import numpy as np
 from bootjack.arrays import Array, Codes
 from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
+from bootjack.schemes import sfc
 from bootjack.schemes.base import (
     Batch,
     Fitted,
@@ -50,7 +51,10 @@ def multipliers(law: str, rng: np.random.Generator, shape: tuple[int, int]) -> A
         high = rng.random(shape) < chances[1]
     else:
         high = rng.integers(2, size=shape, dtype=bool)
-    return high * (values[1] - values[0]) + values[0]
+    drawn = high.astype(float)
+    drawn *= values[1] - values[0]
+    drawn += values[0]
+    return drawn
 
 
 class _Responses(Scheme):
@@ -132,7 +136,7 @@ class Residual(_Responses):
 def _moved(
     mean: Array, pool: Array, scale: Array, strata: list[Codes], rng: np.random.Generator
 ) -> Array:
-    drawn = [pool[rows].take(rng.integers(len(rows), size=(len(rows), LANES))) for rows in strata]
+    drawn = [pool[rows].take(sfc.integers(rng, len(rows), (len(rows), LANES))) for rows in strata]
     out = drawn[0] if len(drawn) == 1 else np.vstack(drawn)[np.argsort(np.concatenate(strata))]
     out *= scale[:, None]
     out += mean[:, None]

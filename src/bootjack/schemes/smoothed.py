@@ -4,14 +4,19 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
+from bootjack import lanes
 from bootjack.arrays import Array, Codes
+from bootjack.compiled.jit import kernel
+from bootjack.compiled.packs import item
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
+from bootjack.schemes import sfc
 from bootjack.schemes.base import Sampler, Scheme, Setting, describe, members
-from bootjack.schemes.normals import standard_normal
+from bootjack.schemes.normals import normal
 from bootjack.schemes.responses import responses_by_block
 
 _ROWS = 1024  # drawn at a time, to stay in cache
@@ -51,13 +56,10 @@ class Smoothed(Scheme):
             raise BootjackError(f"The bandwidth must be a positive number, not {h!r}.")
         strata = members(units)
         widths = [h or rule_of_thumb(columns[:, rows]) for rows in strata]
-        laws = [
-            (rows, width, *normal_law(columns[:, rows], ddof=0))
-            for rows, width in zip(strata, widths, strict=True)
-        ]
+        laws = [_Stratum.of(columns, *each) for each in zip(strata, widths, strict=True)]
         shown = " to ".join(dict.fromkeys(f"{width:.2g}" for width in (min(widths), max(widths))))
         text = f"smoothed resampling of {describe(units)}, bandwidth {shown} SD"
-        draw = partial(responses_by_block, partial(_block, columns, laws), setting.seed)
+        draw = partial(responses_by_block, partial(_block, columns.shape, laws), setting.seed)
         return Sampler(draw, text, "case", units.size)
 
 
@@ -78,24 +80,45 @@ def normal_law(columns: Array, ddof: int) -> tuple[Array, Array]:
     return mean, lengths * (axes * sizes) @ axes.T / math.sqrt(max(columns.shape[1] - ddof, 1))
 
 
-def normal_noise(root: Array, rows: int, count: int, rng: np.random.Generator) -> Array:
+def normal_rows(mean: Array, root: Array, rows: int, count: int, rng: np.random.Generator) -> Array:
     """Draws by (column, row, replicate) with covariance root · rootᵀ."""
-    noise = standard_normal(rng, len(root) * rows * count).reshape(len(root), -1)
-    scaled = np.multiply(root, noise, out=noise) if len(root) == 1 else root @ noise
-    return scaled.reshape(len(root), rows, count)
+    if len(root) == 1:
+        return normal(rng, rows * count, mean.item(), root.item()).reshape(1, rows, count)
+    drawn = root @ normal(rng, len(root) * rows * count).reshape(len(root), -1)
+    drawn += mean[:, None]
+    return drawn.reshape(len(root), rows, count)
 
 
-def _block(
-    columns: Array, laws: list[tuple[Codes, float, Array, Array]], rng: np.random.Generator
-) -> Array:
-    out = np.empty((*columns.shape, LANES))
-    for rows, h, mean, root in laws:
-        centred = columns[:, rows] - mean[:, None]
-        shrink = 1 / math.sqrt(1 + h * h)
-        centres = mean[:, None] + shrink * centred
+class _Stratum(NamedTuple):
+    """A new row is one of the `offsets`, plus normal noise about the mean."""
+
+    rows: Codes
+    offsets: Array  # by (column, row)
+    mean: Array
+    root: Array
+
+    @classmethod
+    def of(cls, columns: Array, rows: Codes, h: float) -> "_Stratum":
+        (mean, root), shrink = normal_law(columns[:, rows], ddof=0), 1 / math.sqrt(1 + h * h)
+        offsets = np.ascontiguousarray(shrink * (columns[:, rows] - mean[:, None]))
+        return cls(rows, offsets, mean, shrink * h * root)
+
+
+def _block(shape: tuple[int, ...], strata: list[_Stratum], rng: np.random.Generator) -> Array:
+    out = lanes.empty((*shape, LANES))
+    for rows, offsets, mean, root in strata:
         for start in range(0, len(rows), _ROWS):
             some = rows[start : start + _ROWS]
-            drawn = centres.take(rng.integers(len(rows), size=(len(some), LANES)), axis=1)
-            drawn += normal_noise(shrink * h * root, len(some), LANES, rng)
-            out[:, some] = drawn
+            picks = sfc.integers(rng, len(rows), (len(some), LANES))
+            _add_picks(offsets, picks, normal_rows(mean, root, len(some), LANES, rng), some, out)
     return out.reshape(-1, LANES)
+
+
+@kernel
+def _add_picks(offsets: Array, picks: Codes, noise: Array, rows: Codes, out: Array) -> None:
+    for column in range(out.shape[0]):
+        for i in range(rows.size):
+            row = np.uintp(rows[i])
+            for lane in range(LANES):
+                offset = item(offsets, (column, picks[i, lane]))
+                out[column, row, lane] = offset + noise[column, i, lane]

@@ -8,8 +8,10 @@ import numpy as np
 
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.compiled.jit import kernel
 from bootjack.errors import BootjackError
 from bootjack.lanes import LANES
+from bootjack.schemes import sfc
 from bootjack.schemes.base import (
     Batch,
     Sampler,
@@ -73,14 +75,18 @@ def _without_replacement(
     if copies is not None:
         return rng.multivariate_hypergeometric(copies.astype(np.int64), m, LANES).T.astype(float)
     out = np.zeros((n, LANES), np.uint8)
-    cells, every = out.reshape(-1), np.arange(LANES)
-    tops = np.arange(n - m, n)
-    # Floyd's method, in all lanes at once: take a unit up to `top`, or `top` if that one is taken.
-    picks = rng.integers(tops[:, None] + 1, size=(m, LANES)) * LANES + every
-    for top, pick in zip(tops, picks, strict=True):
-        out[top] = cells[pick]
-        cells[pick] = 1
+    _floyd(sfc.integers(rng, np.arange(n - m, n) + 1, (m, LANES)), out)
     return out
+
+
+@kernel
+def _floyd(picks: Codes, out: AnyArray) -> None:
+    """Floyd's method: take a unit up to `top`, or `top` if that one is taken."""
+    for i in range(picks.shape[0]):
+        top = out.shape[0] - picks.shape[0] + i
+        for lane in range(LANES):
+            out[top, lane] = out[picks[i, lane], lane]
+            out[picks[i, lane], lane] = 1
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """All the built-in statistics of a call, on one batch. Values are by (term, group, replicate)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from bootjack.stats.banks import Bank
 from bootjack.stats.declaration import Computation
 from bootjack.stats.moments import Moment
 from bootjack.stats.ranks import Scan
-
-_PIECE = 2**16  # values
 
 
 def on_batch(
@@ -52,20 +50,8 @@ def on_batch(
 
 def _on_values(parts: Sequence[Computation], responses: Array) -> list[Array]:
     """The responses hold each column's new values in turn."""
-    table, found = parts[0].table, []
-    for rows in _in_pieces(responses):
-        columns = rows.reshape(-1, len(table.columns), table.units.n_rows).transpose(1, 0, 2)
-        if table.group is not None:
-            columns = np.take(columns, table.order, axis=2)
-        found.append([part.on_values(columns) for part in parts])
-    return [np.concatenate(values, axis=2) for values in zip(*found, strict=True)]
-
-
-def _in_pieces(responses: Array) -> Iterator[Array]:
-    """By (replicate, item), a few replicates at a time, so that temporaries stay in cache."""
-    count = max(_PIECE // responses.shape[1], 8)  # fewer would waste part of each cache line
-    blocks = max(count // lanes.LANES, 1)
-    for block in range(0, len(responses), blocks):
-        for lane in range(0, lanes.LANES, count):
-            piece = responses[block : block + blocks, :, lane : lane + count]
-            yield np.ascontiguousarray(lanes.to_rows(piece))
+    table = parts[0].table
+    columns = responses.reshape(len(responses), len(table.columns), -1, lanes.LANES).swapaxes(0, 1)
+    if table.group is not None:
+        columns = np.take(columns, table.order, axis=2)
+    return [part.on_values(columns) for part in parts]

@@ -19,7 +19,7 @@ class Computation(Protocol):
         """On the data, by (term, group)."""
 
     def on_values(self, columns: Array) -> Array:
-        """By (term, group, replicate), from new values by (column, replicate, row in order)."""
+        """By (term, group, replicate), from new values by (column, block, row in order, lane)."""
 
 
 Evaluate: TypeAlias = (

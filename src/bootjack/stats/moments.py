@@ -1,7 +1,9 @@
 """A function of weighted sums, on every group of a table."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -61,11 +63,9 @@ class Moment:
 
     def row_features(self, values: list[Array]) -> Array:
         """By (feature, ..., row), from columns by (..., row) that are in the table's order."""
-        table, centred = self.table, []
-        for x, centres, scale in zip(values, self.centres[:, :, 0], self.scales, strict=True):
-            centre = centres[0] if len(centres) == 1 else centres.repeat(np.diff(table.edges))
-            centred.append((x if scale == 1 else x / scale) - centre)
-        own = self.formula.features(*centred)
+        table, centres = self.table, self.centres[:, :, 0]
+        by_row = centres if len(table.spans) == 1 else centres.repeat(np.diff(table.edges), axis=1)
+        own = self.formula.features(*self._centred(values, by_row))
         features = np.empty((1 + len(own) + self.counted, *own[0].shape))
         features[0] = 1
         for k, feature in enumerate(own, 1):
@@ -75,6 +75,10 @@ class Moment:
         if self.counted:
             features[-1] = 1 if table.repeats is None else table.grouped(table.repeats)
         return features
+
+    def _centred(self, values: Iterable[Array], centres: Array) -> list[Array]:
+        each = zip(values, centres, self.scales, strict=True)
+        return [(x if scale == 1 else x / scale) - centre for x, centre, scale in each]
 
     def _all_copies(self) -> Array:
         copies = self.table.units.copies
@@ -112,9 +116,21 @@ class Moment:
         return out.reshape(len(out), groups, -1)
 
     def on_values(self, columns: Array) -> Array:
-        features = self.row_features([columns[column] for column in self.columns])
-        sums = np.add.reduceat(features, self.table.edges[:-1], axis=2)
-        return self.finish(sums.transpose(0, 2, 1))[None]
+        table, blocks, rows = self.table, columns.shape[1], PIECE // lanes.LANES
+        mass = np.ones(columns.shape[2]) if table.mass is None else table.grouped(table.mass)
+        sums = np.zeros((len(self.features), len(table.spans), blocks, lanes.LANES))
+        sums[:] = self.totals[..., None]  # the mass, and any count of rows, are the data's
+        features = slice(1, len(sums) - self.counted)
+        sums[features] = 0
+        for group, span in enumerate(table.spans):
+            step = max(rows // (span.stop - span.start or 1), 1)
+            for at, start in product(range(0, blocks, step), range(span.start, span.stop, rows)):
+                some, piece = slice(at, at + step), slice(start, min(start + rows, span.stop))
+                values = (columns[column, some, piece] for column in self.columns)
+                own = self.formula.features(*self._centred(values, self.centres[:, group, 0]))
+                for total, feature in zip(sums[features, group, some], own, strict=True):
+                    total += mass[piece] @ feature
+        return self.finish(sums.reshape(*sums.shape[:2], -1))[None]
 
     def without_each(self) -> Array:
         """By (1, group, unit), the statistic without that unit."""

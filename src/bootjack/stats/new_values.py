@@ -11,7 +11,7 @@ from bootjack.errors import BootjackError, listing
 from bootjack.memo import cached_property
 from bootjack.schemes import Scheme
 from bootjack.schemes.base import Fitted
-from bootjack.schemes.smoothed import normal_law, normal_noise
+from bootjack.schemes.smoothed import normal_law, normal_rows
 from bootjack.stats.functions.selector import require_own_columns
 from bootjack.stats.sample import GroupedSample
 from bootjack.stats.table import is_binary
@@ -81,9 +81,12 @@ class _Values:
         return [(rows, *normal_law(self.columns[:, rows], ddof=1)) for rows in groups]
 
     def normal(self, rng: np.random.Generator, count: int) -> Array:
+        drawn = [normal_rows(mean, root, len(rows), count, rng) for rows, mean, root in self._laws]
+        if self.sample.table.in_place:
+            return drawn[0].reshape(-1, count)
         out = np.empty((*self.columns.shape, count))
-        for rows, mean, root in self._laws:
-            out[:, rows] = mean[:, None, None] + normal_noise(root, len(rows), count, rng)
+        for (rows, _, _), values in zip(self._laws, drawn, strict=True):
+            out[:, rows] = values
         return out.reshape(-1, count)
 
     def bernoulli(self, rng: np.random.Generator, count: int) -> Array:

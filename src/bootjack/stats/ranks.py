@@ -162,9 +162,13 @@ class Window(Scan):
         return out.reshape(len(out), shape[0], -1).transpose(1, 0, 2)
 
     def on_values(self, columns: Array) -> Array:
+        found = [self._of_rows(rows) for rows in lanes.in_pieces(columns[self.column])]
+        return np.concatenate(found, axis=2)
+
+    def _of_rows(self, rows: Array) -> Array:
         found = []
         for span in self.table.spans:
-            values = columns[self.column][:, span]
+            values = rows[:, span]
             if self.statistic.q:
                 found.append(np.quantile(np.sort(values), self.statistic.q, axis=1))
             else:
