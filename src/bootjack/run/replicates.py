@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
+from bootjack.display.frames import frame_of, labels
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown, warn
 from bootjack.inference import intervals
@@ -67,7 +68,7 @@ class Replicates:
 
     @property
     def index(self) -> pd.Index:
-        return pd.Index(self.names, name="term")
+        return labels(self.names, "term")
 
     @property
     def n_resamples(self) -> int:
@@ -207,5 +208,4 @@ class Replicates:
 
 
 def as_frame(rows: Sequence[Row], index: pd.Index) -> pd.DataFrame:
-    columns = zip(intervals.COLUMNS, zip(*rows, strict=True), strict=False)
-    return pd.DataFrame({name: np.array(values) for name, values in columns}, index, copy=False)
+    return frame_of(intervals.COLUMNS, rows, index)

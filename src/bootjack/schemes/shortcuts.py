@@ -6,7 +6,7 @@ asked for, from their law given what the batch holds.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from bootjack import lanes
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.units import Units
 from bootjack.lanes import LANES
+from bootjack.memo import cached_property
 from bootjack.schemes.base import Batch, members
 from bootjack.schemes.exchangeable import counts, gammas
 from bootjack.schemes.streams import generator
@@ -46,7 +47,7 @@ def _in_runs(
 def tied_cells(keys: Sequence[AnyArray]) -> Codes | None:
     """A code for each row, shared by the rows that agree in every key, if such codes are few."""
     most = min(len(keys[0]) // _TIES, _MOST_CELLS)
-    if not most or any(len(pd.unique(key[: 4 * most])) > most for key in keys):
+    if not most or any(_distinct(key[: 4 * most]) > most for key in keys):
         return None
     cells, count = _codes(keys[0])
     for key in keys[1:]:
@@ -68,9 +69,13 @@ def tally(cell: AnyArray, copies: Array | None) -> tuple[Codes, Array]:
     return one, sizes
 
 
+def _distinct(values: AnyArray) -> int:
+    return len(set(values.tolist()))
+
+
 def _codes(key: AnyArray) -> tuple[AnyArray, int]:
     """Codes in order of first appearance, and their number. Two values need no hashing."""
-    if len(pd.unique(key[:64])) <= 2:
+    if _distinct(key[:64]) <= 2:
         other = key != key[0]
         if np.count_nonzero(key == key[other.argmax()]) == np.count_nonzero(other):
             return other.view(np.uint8), 2
@@ -115,7 +120,7 @@ class Ranked:
     variables are Dirichlet, with the gaps between their ranks as parameters.
     """
 
-    rows: list[Codes]  # by stratum, sorted
+    rows: Callable[[], list[Codes]]  # by stratum, sorted
     ranks: list[Codes]  # by stratum, rising from 0
     sizes: Array  # by stratum, counting copies
     copies: Array | None
@@ -126,32 +131,36 @@ class Ranked:
 
     def split(self, drawn: Array) -> list[Array]:
         """What a batch holds, stratum by stratum."""
-        ends = np.cumsum([len(ranks) for ranks in self.ranks]).tolist()
+        ends = accumulate(map(len, self.ranks))
         return [drawn[end - len(ranks) : end] for ranks, end in zip(self.ranks, ends, strict=True)]
 
-    def _gaps(self, stratum: int) -> list[int]:
-        ranks = [-1, *self.ranks[stratum].tolist(), int(self.sizes[stratum])]
-        return [high - low for low, high in pairwise(ranks)]
+    @cached_property
+    def _gaps(self) -> list[list[int]]:
+        ends = ([-1, *own.tolist(), int(n)] for own, n in zip(self.ranks, self.sizes, strict=True))
+        return [[high - low for low, high in pairwise(own)] for own in ends]
 
     def _draw(self, rng: np.random.Generator, count: int) -> Array:
         positions = []
-        for stratum, n in enumerate(self.sizes):
-            sums = [np.zeros(count)]
-            for gap in self._gaps(stratum):
-                sums.append(sums[-1] + rng.standard_gamma(gap, count))
-            positions.append(np.array(sums[1:-1]) * (n / sums[-1]))
-        return np.concatenate(positions)
+        for gaps, n in zip(self._gaps, self.sizes.tolist(), strict=True):
+            sums = np.empty((len(gaps), count))
+            for k, gap in enumerate(gaps):
+                rng.standard_gamma(gap, out=sums[k])
+                if k:
+                    sums[k] += sums[k - 1]
+            positions.append(sums[:-1] * (n / sums[-1]))
+        return positions[0] if len(positions) == 1 else np.concatenate(positions)
 
     def _expand(self, drawn: Array, rng: np.random.Generator) -> Array:
-        weights = np.zeros(sum(map(len, self.rows)))
-        for stratum, (rows, positions) in enumerate(zip(self.rows, self.split(drawn), strict=True)):
+        strata = self.rows()
+        weights = np.zeros(sum(map(len, strata)))
+        for stratum, (rows, positions) in enumerate(zip(strata, self.split(drawn), strict=True)):
             edges = np.append(0, np.ones(len(rows)) if self.copies is None else self.copies[rows])
             edges = edges.cumsum()
             np.add.at(
                 weights, rows.take(edges.searchsorted(positions, "right") - 1, mode="clip"), 1
             )
             ends = [0, *positions, edges[-1]]
-            for low, high, gap in zip(ends, ends[1:], self._gaps(stratum), strict=False):
+            for low, high, gap in zip(ends, ends[1:], self._gaps[stratum], strict=False):
                 if gap > 1:  # the draws between two chosen ones are uniform between them
                     shares = np.diff(edges.clip(low, high))
                     inside = np.flatnonzero(shares)

@@ -12,10 +12,10 @@ class OrderStatistics:
     """Quantiles of one column. A position counts a group's sorted rows, with their repeats."""
 
     def __init__(self, levels: Sequence[float], column: int, table: Table) -> None:
-        rows, copies = table.ranked(column), table.units.copies
-        self.rows = [rows[span] for span in table.spans]
-        self.values = [table.columns[column][own] for own in self.rows]
-        self.ends = [None if copies is None else copies[own].cumsum() for own in self.rows]
+        self.table, self.column = table, column
+        values, copies = table.grouped(table.columns[column]), table.units.copies
+        self.values = [np.sort(values[span]) for span in table.spans]
+        self.ends = None if copies is None else [copies[own].cumsum() for own in self.rows()]
         self.ranks: list[Codes] = []  # by group, the ranks that are needed, from 0
         self._between: list[list[tuple[int, int, float]]] = []
         for n in table.sizes.tolist():
@@ -25,15 +25,20 @@ class OrderStatistics:
             self.ranks.append(np.array(ranks))
             self._between.append([(ranks.index(a), ranks.index(b), s) for a, b, s in pairs])
 
+    def rows(self) -> list[Codes]:
+        """By group, the rows in order. To find them takes five times as long as to sort values."""
+        rows = self.table.ranked(self.column)
+        return [rows[span] for span in self.table.spans]
+
     def estimate(self) -> Array:
         return self([ranks[:, None] for ranks in self.ranks])[:, :, 0]
 
     def __call__(self, positions: Sequence[Array | Codes]) -> Array:
         """By (level, group, replicate), from each group's positions by (rank, replicate)."""
         out = np.empty((len(self._between[0]), len(positions), positions[0].shape[1]))
-        for group, (drawn, ends) in enumerate(zip(positions, self.ends, strict=True)):
-            at = drawn.astype(np.intp) if ends is None else ends.searchsorted(drawn, "right")
-            values = self.values[group].take(at, mode="clip")
+        for group, drawn in enumerate(positions):
+            at = drawn if self.ends is None else self.ends[group].searchsorted(drawn, "right")
+            values = self.values[group].take(at.astype(np.intp, copy=False), mode="clip")
             for level, (low, high, share) in enumerate(self._between[group]):
                 out[level, group] = values[low] + share * (values[high] - values[low])
         return out

@@ -73,7 +73,10 @@ class _Quantiles:
     evaluator: Evaluator
     order: OrderStatistics
     ranked: shortcuts.Ranked
-    blocks = shortcuts.RUN
+
+    @property
+    def blocks(self) -> int:
+        return shortcuts.RUN * max(8 // self.width, 1)  # a default run of one term is one batch
 
     @property
     def width(self) -> int:
