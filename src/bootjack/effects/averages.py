@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bootjack import interrupt, lanes
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.units import Units
 from bootjack.effects.sums import Sums
 from bootjack.lanes import LANES
@@ -41,6 +41,12 @@ class Averages:
     @property
     def width(self) -> int:
         return self.shape[0] * self.shape[1]
+
+    @property
+    def shares(self) -> Mask:
+        """By average, whether it is a chance."""
+        chances = self.scenarios.model.problem.family.outcome in ("binary", "category")
+        return ~self.scenarios.slopes.repeat(self.shape[1]) & chances
 
     @cached_property
     def estimate(self) -> Array:

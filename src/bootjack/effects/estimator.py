@@ -12,6 +12,7 @@ from scipy import special
 from bootjack import lanes
 from bootjack.arrays import Array, Codes
 from bootjack.effects.averages import Averages
+from bootjack.effects.reach import Reach, at_their_ends
 from bootjack.effects.terms import Comparisons, terms_of
 from bootjack.engine.jobs import Job, blocks_holding, replicate
 from bootjack.inference.boundary import NO_LIMITS
@@ -20,6 +21,7 @@ from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.floors import Floors, Linearised, varies, with_floor
+from bootjack.models.separation import Limit
 from bootjack.models.solver.exact import NONE_STILL, Still
 from bootjack.models.solver.refits import Refits
 from bootjack.run.estimator import Estimator
@@ -54,20 +56,44 @@ class Effects:
 
     def given(self, steps: Array, batch: Batch | None, wanted: range) -> Array:
         """The terms, from each replicate's step from the fit. Where that is NaN, it is solved."""
-        refits = self.refits
         unsolved = wanted.start + np.flatnonzero(np.isnan(steps[wanted.start : wanted.stop, 0]))
-        limits = {}
+        limits: dict[int, Limit] = {}
         if unsolved.size:
             assert batch is not None
-            batch, model = batch.kept(refits.units.count), refits.model
-            whole = unsolved.size == len(wanted)
-            places = wanted if whole else range(unsolved.size)
-            solved = refits.solve(batch if whole else batch.select(unsolved), places)
-            moves = lanes.to_rows(solved.theta)[places.start : places.stop] - model.limit.theta
-            steps[unsolved] = moves @ model.basis.coefficients.T
-            limits = {int(unsolved[k - places.start]): limit for k, limit in solved.limits.items()}
+            batch = batch.kept(self.refits.units.count)
+            limits, sunk = self._solve(steps, batch, unsolved, wanted)
         values = self.averages.of(batch, steps, limits)
+        if unsolved.size and sunk.size:
+            values[sunk] = at_their_ends(values[sunk], self.averages.shares)
         return self.still(self.compare(values[wanted.start : wanted.stop]))
+
+    def _solve(
+        self, steps: Array, batch: Batch, unsolved: Codes, wanted: range
+    ) -> tuple[dict[int, Limit], Codes]:
+        """Fill in some steps. Gives the limits that are needed, and the replicates whose steps
+        stand for theirs."""
+        refits, model, chosen = self.refits, self.refits.model, unsolved
+        if refits.rules is not None:  # quick steps read a lane's whole block
+            chosen = (np.unique(unsolved // LANES)[:, None] * LANES + np.arange(LANES)).ravel()
+        if len(chosen) == batch.blocks * LANES or unsolved.size == len(wanted):
+            chosen, solved = np.arange(batch.blocks * LANES), refits.solve(batch, wanted)
+        else:
+            solved = refits.solve(batch.select(chosen), range(len(chosen)))
+        theta, places = lanes.to_rows(solved.theta), np.searchsorted(chosen, unsolved)
+        sunk = places[:0]
+        if solved.gapped.size:
+            sunk, deep = self._reach.finite(solved)
+            theta[sunk] = deep
+        steps[unsolved] = (theta[places] - model.limit.theta) @ model.basis.coefficients.T
+        limits = solved.limits
+        needed = np.intersect1d(np.setdiff1d(np.fromiter(limits, np.intp), sunk), places).tolist()
+        return {int(chosen[k]): limits[k] for k in needed}, np.intersect1d(chosen[sunk], unsolved)
+
+    @cached_property
+    def _reach(self) -> Reach:
+        averages, sets = self.averages, self.refits.sets
+        assert sets is not None
+        return Reach.of(averages.scenarios, sets, weighed=averages.units is not None)
 
 
 class Blocks(NamedTuple):
@@ -132,9 +158,9 @@ class EffectEstimator(Estimator):
             more = self.parent.replicates(len(self.stored), stop, None)
             self.stored = np.vstack([self.stored, more])
         weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
-        # Safeguarded steps do not depend on which of a lane's neighbours are solved.
-        effects = replace(self.effects, refits=replace(self.refits, rules=None))
-        steps = self._steps()
+        effects, steps = self.effects, self._steps()
+        if self.refits.sets is None:  # few need solving, and safeguarded steps take them alone
+            effects = replace(effects, refits=replace(self.refits, rules=None))
         replay = Replay(effects, run.sampler.draw, steps, weighted, effects.width, effects.blocks)
         return replicate(Job(Blocks, replay), start, stop, run.execution, keep)
 
