@@ -21,9 +21,9 @@ from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.floors import Floors, Linearised, varies, with_floor
-from bootjack.models.separation import Limit
 from bootjack.models.solver.exact import NONE_STILL, Still
 from bootjack.models.solver.refits import Refits
+from bootjack.models.solver.solved import Solved
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Deleter, Jackknife
 from bootjack.run.terms import Term
@@ -54,40 +54,56 @@ class Effects:
         steps = np.full((batch.blocks * LANES, self.refits.width), np.nan)
         return self.given(steps, batch, wanted)
 
-    def given(self, steps: Array, batch: Batch | None, wanted: range) -> Array:
-        """The terms, from each replicate's step from the fit. Where that is NaN, it is solved."""
+    def given(
+        self, steps: Array, batch: Batch | None, wanted: range, thetas: Array | None = None
+    ) -> Array:
+        """The terms, from each replicate's step from the fit. Where that is NaN, it is solved,
+        unless its theta is among those recalled for the batch's first replicates."""
         unsolved = wanted.start + np.flatnonzero(np.isnan(steps[wanted.start : wanted.stop, 0]))
-        limits: dict[int, Limit] = {}
-        if unsolved.size:
+        if not unsolved.size:
+            values = self.averages.of(batch, steps, {})
+        else:
             assert batch is not None
             batch = batch.kept(self.refits.units.count)
-            limits, sunk = self._solve(steps, batch, unsolved, wanted)
-        values = self.averages.of(batch, steps, limits)
-        if unsolved.size and sunk.size:
-            values[sunk] = at_their_ends(values[sunk], self.averages.shares)
+            values = self._filled(
+                steps, batch, unsolved, *self._solve(batch, unsolved, wanted, thetas)
+            )
         return self.still(self.compare(values[wanted.start : wanted.stop]))
 
     def _solve(
-        self, steps: Array, batch: Batch, unsolved: Codes, wanted: range
-    ) -> tuple[dict[int, Limit], Codes]:
-        """Fill in some steps. Gives the limits that are needed, and the replicates whose steps
-        stand for theirs."""
-        refits, model, chosen = self.refits, self.refits.model, unsolved
+        self, batch: Batch, unsolved: Codes, wanted: range, thetas: Array | None
+    ) -> tuple[Solved, Codes]:
+        """The maxima of at least the unsolved replicates, and the replicate in each lane."""
+        refits, chosen, every = self.refits, unsolved, np.arange(batch.blocks * LANES)
+        if (
+            thetas is not None
+            and len(thetas) > unsolved[-1]
+            and np.isfinite(thetas[unsolved]).all()
+        ):
+            theta = lanes.from_rows(thetas.take(every, axis=0, mode="clip"))
+            return refits.recalled(batch, theta, unsolved), every
         if refits.rules is not None:  # quick steps read a lane's whole block
-            chosen = (np.unique(unsolved // LANES)[:, None] * LANES + np.arange(LANES)).ravel()
-        if len(chosen) == batch.blocks * LANES or unsolved.size == len(wanted):
-            chosen, solved = np.arange(batch.blocks * LANES), refits.solve(batch, wanted)
-        else:
-            solved = refits.solve(batch.select(chosen), range(len(chosen)))
-        theta, places = lanes.to_rows(solved.theta), np.searchsorted(chosen, unsolved)
-        sunk = places[:0]
+            chosen = every.reshape(-1, LANES)[np.unique(unsolved // LANES)].ravel()
+        if len(chosen) == len(every) or unsolved.size == len(wanted):
+            return refits.solve(batch, wanted), every
+        return refits.solve(batch.select(chosen), range(len(chosen))), chosen
+
+    def _filled(
+        self, steps: Array, batch: Batch, unsolved: Codes, solved: Solved, chosen: Codes
+    ) -> Array:
+        """The averages, once the unsolved replicates have their steps or their limits."""
+        model, theta = self.refits.model, lanes.to_rows(solved.theta)
+        places, sunk = np.searchsorted(chosen, unsolved), unsolved[:0]
         if solved.gapped.size:
             sunk, deep = self._reach.finite(solved)
             theta[sunk] = deep
         steps[unsolved] = (theta[places] - model.limit.theta) @ model.basis.coefficients.T
         limits = solved.limits
         needed = np.intersect1d(np.setdiff1d(np.fromiter(limits, np.intp), sunk), places).tolist()
-        return {int(chosen[k]): limits[k] for k in needed}, np.intersect1d(chosen[sunk], unsolved)
+        values = self.averages.of(batch, steps, {int(chosen[k]): limits[k] for k in needed})
+        sunk = np.intersect1d(chosen[sunk], unsolved)
+        values[sunk] = at_their_ends(values[sunk], self.averages.shares)
+        return values
 
     @cached_property
     def _reach(self) -> Reach:
@@ -110,16 +126,18 @@ class Replay:
     effects: Effects
     draw: Callable[[int, int], Batch]
     steps: Array  # by (replicate, coefficient); NaN where the replicate must be solved again
+    thetas: Array  # as `Recall` has them
     weighted: bool  # whether the averages need the draws; if not, only solving does
     width: int
     blocks: int
 
     def __call__(self, batch: Blocks, wanted: range) -> Array:
-        known = self.steps[batch.first * LANES : (batch.first + batch.size) * LANES]
+        own = slice(batch.first * LANES, (batch.first + batch.size) * LANES)
+        known, thetas = self.steps[own], self.thetas[own]
         steps = np.full((batch.size * LANES, known.shape[1]), np.nan)
         steps[: len(known)] = known
         needed = self.weighted or np.isnan(known).any()
-        return self.effects.given(steps, self.draw(*batch) if needed else None, wanted)
+        return self.effects.given(steps, self.draw(*batch) if needed else None, wanted, thetas)
 
 
 class EffectEstimator(Estimator):
@@ -158,10 +176,10 @@ class EffectEstimator(Estimator):
             more = self.parent.replicates(len(self.stored), stop, None)
             self.stored = np.vstack([self.stored, more])
         weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
-        effects, steps = self.effects, self._steps()
+        effects, known = self.effects, (self._steps(), self.parent.recall(run).thetas)
         if self.refits.sets is None:  # few need solving, and safeguarded steps take them alone
             effects = replace(effects, refits=replace(self.refits, rules=None))
-        replay = Replay(effects, run.sampler.draw, steps, weighted, effects.width, effects.blocks)
+        replay = Replay(effects, run.sampler.draw, *known, weighted, effects.width, effects.blocks)
         return replicate(Job(Blocks, replay), start, stop, run.execution, keep)
 
     def pilot(self, number: int) -> Array:

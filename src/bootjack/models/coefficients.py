@@ -22,6 +22,7 @@ from bootjack.models.floors import with_floor
 from bootjack.models.main_effects import main_effects
 from bootjack.models.model import Model
 from bootjack.models.solution import CoefficientFloors
+from bootjack.models.solver.recall import Recall
 from bootjack.models.solver.studentized import ReplicateErrors
 from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Jackknife
@@ -33,6 +34,8 @@ from bootjack.schemes.base import Fitted, Setting
 
 class Coefficients(Estimator):
     """Refits of one model under one scheme."""
+
+    _recall: Recall | None = None
 
     def __init__(
         self, fitting: Fitting, scheme: str | schemes.Scheme, seed: int, execution: Execution
@@ -55,7 +58,13 @@ class Coefficients(Estimator):
         return self.fitting.model
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
-        return self.run.through(self.refits, start, stop, keep)
+        values, self._recall = self.recall(self.run).through(self.refits, start, stop, keep)
+        return values
+
+    def recall(self, run: Run) -> Recall:
+        """What is kept of solving the replicates of a run."""
+        kept = self._recall
+        return kept if kept is not None and kept.run is run else Recall(run, np.empty((0, 0)))
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         base = self.run.calibration(n_parameters=self.fitting.solution.rank)

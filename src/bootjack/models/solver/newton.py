@@ -116,7 +116,7 @@ def quasi_newton(
     active = np.ones(theta[:, 0].shape, bool)
     solved, refresh = ~active, active & (not rules.share_hessian)
     precise = np.full(len(theta), objective.always_precise)
-    noise = LEAST_NOISE if objective.always_precise else rules.noise
+    noise = np.full((len(theta), 1), LEAST_NOISE if objective.always_precise else rules.noise)
     size = rate = worst = np.full(active.shape, np.nan)
     eager = rules.hessian_is_cheap and not rules.share_hessian
     secants = Secants(objective.solve, theta.shape, 0 if eager else _SECANTS)
@@ -138,6 +138,8 @@ def quasi_newton(
             # A new Hessian squares the rate, and is exact for a quadratic.
             rate = np.where(refresh, 0 if problem.quadratic else rate * rate, rate)
             worst = np.where(refresh, rate, np.minimum(worst, 0.35))
+            if not objective.always_precise:  # in double precision every step tells its rate
+                noise[precise] = 0
             ready = (size < noise) | _last(1.5 * size * rate, worst, rules)
             slow = ~(rate <= _SLOW_IF_CHEAP) if eager else np.minimum(rate, before) > _SLOW
             if passes > 4:  # give up on a lane that gains little even from new Hessians

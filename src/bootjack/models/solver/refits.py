@@ -82,13 +82,13 @@ class Refits:
         return blocks_holding(len(problem.y) // 2 + 4 * problem.size * (dense + problem.parts))
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
-        return self.still(self._judge(self.solve(batch, wanted), wanted))
+        return self.judge(self.solve(batch, wanted), wanted)
 
     @cached_property
     def still(self) -> Still:
         return Still.of(self.model, self.model.functionals, self.model.coef)
 
-    def _judge(self, solved: Solved, wanted: range) -> Array:
+    def judge(self, solved: Solved, wanted: range) -> Array:
         """The coefficients by (replicate, coefficient): finite, ±inf or NaN."""
         if self.centred.groups is None:
             values = lanes.to_rows(self.model.functionals @ solved.theta)
@@ -98,7 +98,7 @@ class Refits:
             values[solved.plain] += solved.gaps.ends(self._signs, solved.plain)
         for replicate in solved.intricate:
             values[replicate] = solved.limits[replicate].judge(self.model.functionals)
-        return values[wanted.start : wanted.stop]
+        return self.still(values[wanted.start : wanted.stop])
 
     @cached_property
     def _levels(self) -> Levels | None:
@@ -139,6 +139,13 @@ class Refits:
         origin = self.model.limit.theta
         limits = {i: replace(it, theta=origin + self.scale * it.theta) for i, it in limits.items()}
         return Solved(origin[:, None] + self.scale * change, limits, gaps, gapped)
+
+    def recalled(self, batch: Batch, theta: Array, gapped: Codes) -> Solved:
+        """What `solve` gave for some gapped replicates, from their theta."""
+        assert self.sets is not None
+        return Solved(
+            theta, {}, Gaps.of(self.sets, self.centred, self.units.cluster, batch), gapped
+        )
 
     def _sweeps(self, batch: Batch) -> Sweeps:
         known = self.centred, self.units.cluster, batch, self.model.bread
