@@ -77,7 +77,7 @@ def sizes(wanted):
     """Each model at five sizes."""
     for model, (n, p) in itertools.product(MODELS, SIZES):
         if wanted(f"{model}, {n:,} × {p}"):
-            yield race(f"{n:,} × {p}", model, *simulate(model, n, p), target=20, usual=True)
+            yield race(f"{n:,} × {p}", model, *simulate(model, n, p), target=30, usual=True)
 
 
 def _rare(model):

@@ -104,6 +104,16 @@ class Problem:
         score, curvature = self.family.slopes(self.y, self.for_family(self.predictors(theta)))
         return score.reshape(-1, self.m), curvature.reshape(-1, self.m, self.m)
 
+    @property
+    def designs(self) -> list[Array]:
+        """One design for all the predictors, or one for each; none if they share coefficients."""
+        return [self.z[:, 0]] if self.z.shape[1] == 1 else []
+
+    def scores(self, *eta: Array) -> Array:
+        """Unweighted, by (…, row, predictor), given each predictor's values by (…, row)."""
+        stacked = np.stack(np.broadcast_arrays(*eta), axis=-1)
+        return self.family.slopes(self.y, self.for_family(stacked))[0].reshape(stacked.shape)
+
     def pull_back(self, values: Array) -> Array:
         """By row, slopes in the predictors (rows, m) as slopes in theta (rows, size)."""
         if self.z.shape[1] > 1:

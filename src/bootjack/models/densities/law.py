@@ -129,6 +129,14 @@ class LawProblem(Problem):
     def for_family(self, eta: Array) -> Array:
         return eta
 
+    @property
+    def designs(self) -> list[Array]:
+        return [self.z[:, k, self.ends[k] : self.ends[k + 1]] for k in range(self.m)]
+
+    def scores(self, *eta: Array) -> Array:
+        once = [e[..., :1] if same else e for e, same in zip(eta, self.constant, strict=True)]
+        return self.law.density.scores(self.columns, self.y, once)
+
     def gram(self, curvature: Array) -> Array:
         z, owner = self.side_by_side, np.arange(self.m).repeat(np.diff(self.ends))
         runs = map(slice, self.ends, self.ends[1:])

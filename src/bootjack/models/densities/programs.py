@@ -97,6 +97,9 @@ class Density:
     def log_density(self, columns: Array, y: Array, eta: Array) -> Array:
         return _evaluated(self._value, [y, *columns.T, *np.moveaxis(eta, -1, 0)])[..., 0]
 
+    def scores(self, columns: Array, y: Array, predictors: Sequence[Array]) -> Array:
+        return _evaluated(self._scores, [y, *columns.T, *predictors])
+
     def slopes(self, columns: Array, y: Array, eta: Array) -> tuple[Array, Array]:
         found = _evaluated(self._slopes, [y, *columns.T, *np.moveaxis(eta, -1, 0)])
         high, low = (f.outer(range(self.m), range(self.m)) for f in (np.maximum, np.minimum))

@@ -19,7 +19,7 @@ from bootjack.models.solver.newton import RIDGE, WELL_CONDITIONED
 from bootjack.schemes.base import Batch
 
 _TILE = 64  # units
-_MOST_PRODUCTS = 2**23
+_MOST_PRODUCTS = 2**23  # or as many as the design has numbers
 _STEPS_COST = 9  # multiply-adds for a row and a column, of the passes that this replaces
 _SAFE_LEVERAGE = 0.15
 _LEAST_SPREAD = 0.05  # the residuals' variance in any direction, over its mean
@@ -40,7 +40,7 @@ class CrossProducts:
         if not problem.quadratic or problem.groups is not None:
             return None
         count = units.count * problem.size * (problem.size + 3) // 2
-        cheap = count <= min(_MOST_PRODUCTS, _STEPS_COST * problem.z.size)
+        cheap = count <= min(max(_MOST_PRODUCTS, problem.z.size), _STEPS_COST * problem.z.size)
         return cls(problem, units, exchangeable) if cheap else None
 
     @cached_property

@@ -47,7 +47,7 @@ class Secants:
 
 @kernel
 def _correct(a: Array, b: Array, weights: Array, order: Codes, shares: Array, step: Array) -> None:
-    """Either loop of the recursion. The first starts with `shares` of 0, and leaves the second's."""
+    """Either loop of the recursion. The first finds `shares` at 0, and sets them."""
     zero = zero_for(step)
     for block in range(len(step)):
         for lane in range(0, LANES, width(zero)):

@@ -1,92 +1,89 @@
-"""The change in each row's score near the fit, as a short series.
+"""The change in each row's scores near the fit, as a short series.
 
-A replicate moves a row's predictor only a little. Over that reach the change in its score is a
-polynomial, which is quicker than the family's formula. In single precision, the rounding of a sum of
-changes grows with the distance from the fit, and not with the number of rows.
+A replicate moves a row's predictors only a little. Over that reach the change in its scores is a
+polynomial, which is quicker than the family's formula. In single precision, the rounding of a sum
+of changes grows with the distance from the fit, and not with the number of rows.
 """
 
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from scipy import linalg
 
-from bootjack.arrays import AnyArray, Array
+from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.units import Units
 from bootjack.models.problem import Problem
+from bootjack.models.solver.polynomials import Polynomials
 
 _REACH = 6.5  # standard deviations of a row's predictor: a normal one passes it once in 10¹⁰
-_MOST_TERMS = 18  # a longer series is no quicker than the family's formula
-_PROBES = 256  # rows from which the length of the series is guessed
-_TRUNCATION = 1e-6  # about the most, in standard errors, that the omitted terms may add up to
-_MOST_BYTES = 2**28  # longer data are left to passes that keep no copy of them
+# An omitted term is an error in a row's curvature. Their sum over _REACH² is the trace of the error
+# in the Hessian times the replicates' variance, which is about the most in standard errors.
+_TRUNCATION = 1e-6 * _REACH**2
+_MOST_BYTES = 2**27  # longer data are left to passes that keep no copy of them
+_USUAL_TERMS = 6  # for each predictor, in data that long
 # The replicates' variance in any direction, over the model's. Rounding is up to 10⁻⁶ of their
 # largest standard deviation, and must be small beside the model's and beside their least.
 _LEAST_SPREAD, _MOST_SPREAD = 0.05, 9.0
-_MOST_INFLATION = 10.0  # of a variance by the other categories, against which its sums cancel
+_MOST_INFLATION = 10.0  # of a variance by the other predictors, against which its sums cancel
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
     """With theta whitened, `u = z[i] @ theta` is the move of row i's predictor over its reach.
 
-    While |u| <= 1, the row adds `z[i] * (scores[i] + u * polyval(terms[i], u))` to the gradient.
-    For categories, that polynomial is the relative change in a category's odds.
+    While |u| <= 1, the row adds z[i] times its score and that score's change to the gradient. For
+    categories, the polynomial is the relative change in a category's odds.
     """
 
     whiten: Array  # takes theta to coordinates in which the information is near the identity
     z: AnyArray
+    spans: Codes  # by predictor: its first column of z, the end of them, and its start in theta
     scores: AnyArray  # by (row, predictor)
-    terms: AnyArray  # by (row, power), the highest first
+    changes: Polynomials
     shares: AnyArray | None  # by row, each category's chance but the last, and then the row's scale
     total: Array  # the gradient of the data themselves, which is all but 0
 
     @classmethod
     def of(cls, problem: Problem, information: Array, units: Units) -> "Series | None":
         """For a problem with its fit at 0, and weights of mean 1. None if it would not serve."""
-        (n, own, p), m = problem.z.shape, problem.m
-        if own > 1 or units.copies is not None or 4 * n * (p + 2 * m + 4) > _MOST_BYTES:
+        designs, (n, m) = problem.designs, problem.offset.shape
+        edges = np.cumsum([0, *(each.shape[1] for each in designs)])
+        held = 4 * n * (edges[-1] + m + _USUAL_TERMS ** len(designs))
+        if len(designs) not in (1, 2) or units.copies is not None or held > _MOST_BYTES:
             return None
-        scores = problem.weights[:, None] * _scores(problem, problem.offset)
-        meat, bread = _meat(problem, scores, units), np.linalg.inv(information)
-        spread = linalg.eigvalsh(meat, information)
-        if not _LEAST_SPREAD < spread[0] <= spread[-1] < _MOST_SPREAD:
+        owner = np.arange(m) % len(designs)  # by predictor, its design
+        ends = np.cumsum([0, *np.diff(edges)[owner]])
+        runs = np.array([*map(slice, ends, ends[1:])])
+        scores = problem.weights[:, None] * problem.scores(*problem.offset.T)
+        variance = _variance(information, _meat(problem, scores, units), runs)
+        if variance is None:
             return None
-        within, between, variance = (
-            np.einsum("kikj->kij", each.reshape(m, p, m, p))
-            for each in (information, bread, bread @ meat @ bread)
+        z, reach, whiten = np.empty((n, edges[-1]), np.float32), np.empty((len(designs), n)), []
+        for j, design in enumerate(designs):
+            within = np.mean([information[run, run] for run in runs[owner == j]], axis=0)
+            own = np.sum([variance[run, run] for run in runs[owner == j]], axis=0)
+            # On these axes the information is the identity, and the replicates' variance diagonal.
+            spread, axes = linalg.eigh(own, np.linalg.inv(within))
+            whiten.append(axes.T)
+            colour = np.linalg.inv(axes.T)
+            for rows in problem.chunks():
+                white = design[rows] @ colour
+                reach[j, rows] = _REACH * np.sqrt(white**2 @ spread) + 1e-100
+                white *= 1 / reach[j, rows, None]
+                z[rows, edges[j] : edges[j + 1]] = white
+        changes, shares = _changes(problem, reach)
+        if changes is None:
+            return None
+        return cls(
+            linalg.block_diag(*(whiten[j] for j in owner)),
+            z,
+            np.column_stack([edges[owner], edges[owner + 1], ends[:-1]]),
+            (scores * reach.T).astype(np.float32, order="C"),
+            changes,
+            shares,
+            problem.total(scores),
         )
-        if np.linalg.eigvals(within @ between).real.max() > _MOST_INFLATION if m > 1 else False:
-            return None
-        # On these axes the information is the identity, and the replicates' variance diagonal.
-        spread, axes = linalg.eigh(variance.sum(axis=0), np.linalg.inv(within.mean(axis=0)))
-        colour = np.linalg.inv(axes.T)
-        z, reach = np.empty((n, p), np.float32), np.empty(n)
-        for rows in problem.chunks():
-            white = problem.z[rows, 0] @ colour
-            reach[rows] = _REACH * np.sqrt(white**2 @ spread) + 1e-100
-            np.multiply(white, 1 / reach[rows, None], out=z[rows], casting="same_kind")
-        scale, shares = problem.weights * reach, None
-        if problem.quadratic:
-            terms: AnyArray | None = (-scale * reach).astype(np.float32)[:, None]
-        elif problem.family.outcome == "category":
-            chances = problem.family.mean(problem.offset)
-            shares = np.column_stack([chances[:, :-1], scale]).astype(np.float32)
-            sway = scale * (1 - (chances**2).sum(axis=1)) / m
-            terms = _shortest(problem, lambda rows, u: np.expm1(u * reach[rows]), sway)
-        else:
-            terms = _shortest(problem, partial(_score_change, problem, reach), np.ones(n))
-        if terms is None:
-            return None
-        scaled = (scores * reach[:, None]).astype(np.float32)
-        return cls(np.kron(np.eye(m), axes.T), z, scaled, terms, shares, problem.total(scores))
-
-
-def _scores(problem: Problem, eta: Array) -> Array:
-    return problem.family.slopes(problem.y, problem.for_family(eta))[0].reshape(eta.shape)
 
 
 def _meat(problem: Problem, scores: Array, units: Units) -> Array:
@@ -98,58 +95,40 @@ def _meat(problem: Problem, scores: Array, units: Units) -> Array:
     return meat
 
 
-def _score_change(problem: Problem, reach: Array, rows: slice, u: Array) -> Array:
-    part, reach = problem.rows(rows), reach[rows]
-    scores = _scores(part, part.offset + (np.vstack([u, [0]]) * reach)[..., None])[..., 0]
-    return (scores[:-1] - scores[-1]) * (part.weights * reach)
+def _variance(information: Array, meat: Array, runs: AnyArray) -> Array | None:
+    """The replicates' variance, unless single precision could not follow them."""
+    spread, bread = linalg.eigvalsh(meat, information), np.linalg.inv(information)
+    if not _LEAST_SPREAD < spread[0] <= spread[-1] < _MOST_SPREAD:
+        return None
+    for run in runs if len(runs) > 1 else ():
+        alone = np.linalg.inv(information[run, run])
+        if linalg.eigvalsh(bread[run, run], alone)[-1] > _MOST_INFLATION:
+            return None
+    return bread @ meat @ bread
 
 
-def _shortest(
-    problem: Problem, change: Callable[[slice, Array], Array], sway: Array
-) -> AnyArray | None:
-    """The shortest series that is accurate for `change(rows, u) / u`, which is by (u, row).
+def _changes(problem: Problem, reach: Array) -> tuple[Polynomials | None, AnyArray | None]:
+    """The polynomials, and for categories their shares."""
+    scale, chunks = problem.weights * reach, problem.chunks()
+    if problem.quadratic:
+        slopes = (-scale * reach).astype(np.float32).reshape(-1, 1, 1)
+        return Polynomials(slopes, np.ones(1, np.intp)), None
+    if len(reach) == problem.m:
+        grid = partial(_scores, problem, reach)
+        return Polynomials.fit(grid, problem.m, np.ones(len(problem.y)), _TRUNCATION, chunks), None
 
-    An error in it, times the row's `sway`, is one in the row's term of the gradient.
-    """
+    def odds(rows: slice, u: Array, v: Array) -> Array:
+        return np.expm1(u[None, :, None, None] * reach[:, rows])
 
-    def interpolate(rows: slice, count: int) -> tuple[Array, Array]:
-        nodes, transform = _nodes(count)
-        with np.errstate(all="ignore"):
-            series = transform @ change(rows, nodes)
-            return series, np.abs(series) @ sway[rows]
-
-    stride = max(1, len(sway) // _PROBES)
-    guess = _needed(interpolate(slice(None, None, stride), _MOST_TERMS)[1] * stride)
-    for count in sorted({(guess + 3) // 2 * 2, _MOST_TERMS}) if guess < _MOST_TERMS - 1 else ():
-        parts, sizes = zip(*(interpolate(rows, count) for rows in problem.chunks()), strict=True)
-        needed = _needed(np.sum(sizes, axis=0))
-        if needed <= count - 2:  # one term alone may vanish by symmetry
-            powers = _to_powers(needed)
-            return np.concatenate([part[:needed].T @ powers for part in parts], dtype=np.float32)
-    return None
+    chances = problem.family.mean(problem.offset)
+    sway = scale[0] * (1 - np.einsum("ik,ik->i", chances, chances)) / problem.m
+    shares = np.column_stack([chances[:, :-1], scale[0]]).astype(np.float32, order="C")
+    return Polynomials.fit(odds, 1, sway, _TRUNCATION, chunks), shares
 
 
-def _needed(sizes: Array) -> int:
-    """How many terms to keep, given each one's size summed over the rows.
-
-    A term is an error in the rows' curvatures, and its size over `_REACH`² is the trace of that
-    error in the Hessian, with each direction weighted by the replicates' variance.
-    """
-    omitted = np.cumsum(sizes[::-1]) / _REACH**2
-    return max(1, len(sizes) - int(np.sum(omitted < _TRUNCATION)))
-
-
-@functools.cache
-def _nodes(count: int) -> tuple[Array, Array]:
-    """An even count of Chebyshev's nodes u, and the map from f(u) to the series of f(u) / u."""
-    nodes = chebyshev.chebpts1(count)
-    transform = chebyshev.chebvander(nodes, count - 1).T * (2 / count) / nodes
-    transform[0] /= 2
-    return nodes[:, None], transform
-
-
-@functools.cache
-def _to_powers(count: int) -> Array:
-    """By Chebyshev polynomial, its coefficients with the highest power first."""
-    rows = [np.pad(chebyshev.cheb2poly(np.eye(count)[k]), (0, count - 1 - k)) for k in range(count)]
-    return np.array(rows)[:, ::-1].copy()
+def _scores(problem: Problem, reach: Array, rows: slice, u: Array, v: Array) -> Array:
+    """A `Grid` of the rows' weighted scores, each times its reach."""
+    part, reach = problem.rows(rows), reach[:, rows]
+    moves = zip(part.offset.T, (u[None, :, None], v[:, None, None]), reach, strict=False)
+    scores = part.scores(*(eta + move * far for eta, move, far in moves))
+    return np.multiply(scores.swapaxes(2, 3), part.weights * reach, order="C")
