@@ -224,3 +224,21 @@ def test_what_cannot_be_estimated_is_refused(call, message):
     )
     with pytest.raises(bj.BootjackError, match=message):
         call(boot)
+
+
+@pytest.mark.filterwarnings("ignore:Separation")
+@pytest.mark.parametrize(("model", "outcome"), [("linear", "y"), ("logit", "e"), ("gamma", "s")])
+def test_a_level_that_is_lost_or_separated_gives_the_resamples_own_answer(model, outcome):
+    d = study(120).assign(r=np.where(np.arange(120) < 2, "rare", ["u", "v"] * 60))
+    d.loc[:1, "e"] = [0, 1]
+
+    def found(d):
+        y = getattr(bj, model)(f"{outcome} ~ t + m + r", d.assign(s=d.s * d.w))
+        return mediated(run(count=12, m=bj.linear("m ~ t + r", d), y=y), outcome, "m")
+
+    whole = found(d)
+    drawn = np.array([whole.weights(i)[:2] > 0 for i in range(12)]).sum(axis=1)
+    for i in (drawn == 0).argmax(), (drawn == 1).argmax():
+        assert drawn[i] < 2
+        again = found(d.loc[d.index.repeat(whole.weights(i).astype(int))].reset_index(drop=True))
+        np.testing.assert_allclose(whole.replicates.iloc[i], again.estimate, atol=1e-5)

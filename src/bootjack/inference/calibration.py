@@ -69,7 +69,7 @@ class Calibration:
             averaged over the strata by their shares of the variance. None from groups of units.
         stepwise: Whether the jackknife takes at most three values a stratum, as that of a
             quantile or of a proportion does.
-        outlier: Whether one unit gives over half the jackknife's variance, against the others' skew.
+        outlier: Whether one unit gives over half the variance, against the others' skew.
     """
 
     n_units: int | None = None

@@ -25,6 +25,8 @@ TIE = 1e-9  # statistics this close, relatively, are equal: rounding must not de
 FAR = 2.0**20  # a limit this many standard errors away is infinite
 _CELLS = 2**22  # numbers in a working array
 _SINGULAR = 1e-10  # a covariance's least eigenvalue, as a share of its greatest
+_UNMOVED = 1e-10  # of the residuals' length: effects that take less take only rounding
+_MOST_MOVING = 128  # effects: ten years of months. With more, each replicate absorbs them anew.
 _GRID = (1024, 128, 32, 16, 8, 6, 4, 3, 2, 1, 0, -FAR)  # distances that a search tries in turn
 
 
@@ -84,24 +86,40 @@ class Scores:
         by_cluster, columns = _summing(self._of_lines, self.drawn.count), sway.influence.T
         self._own = np.array([[self._by_cell @ (a * r) for a in columns] for r in residuals])
         self._sums = np.array([(by_cluster @ (columns * r).T).T for r in residuals])
-        self._pushed = np.array([by_cluster @ (sway.right * r[:, None]) for r in residuals])
-        if sway.bread is not None:
-            self._pushed = self._pushed @ sway.bread
-        self._loading = np.array([(self._by_cell @ (sway.left * a[:, None])).T for a in columns])
-        self._spills, self._table = self._crosses_effects(), np.empty(0)
+        left, right = sway.left, sway.right if sway.bread is None else sway.right @ sway.bread
+        moving = self._moving_effects()
+        if moving is not None and moving.size:  # a refit treats them as it does any regressor
+            left, right = np.hstack([left, moving]), np.hstack([right, moving])
+        self._pushed = np.array([by_cluster @ (right * r[:, None]) for r in residuals])
+        self._loading = np.array([(self._by_cell @ (left * a[:, None])).T for a in columns])
+        self._spills, self._table = moving is None, np.empty(0)
 
     @property
     def size(self) -> int:
         """The numbers that one replicate works on."""
         return self._own.size
 
-    def _crosses_effects(self) -> bool:
-        """Whether a refit's absorbed effects move, as they do unless the clusters hold them."""
-        if self.sway.within is None:
-            return False
-        drawn = (self.residuals * np.sin(1.0 + self._of_lines)).T  # any multipliers will show it
-        change = np.linalg.norm(drawn - self.sway.within(drawn), axis=0)
-        return bool((change > 1e-9 * np.linalg.norm(drawn, axis=0)).any())
+    def _moving_effects(self) -> Array | None:
+        """An orthonormal basis for what a refit's absorbed effects can take; None if it is wide.
+
+        Effects that the clusters hold do not move, so there are often only a few, such as the
+        years'. Random multipliers find them, and one more draw that adds nothing shows that none
+        is left.
+        """
+        within, lines, clusters = self.sway.within, len(self._of_lines), self.drawn.count
+        basis, rng = np.empty((lines, 0)), np.random.default_rng(0)
+        while within is not None:
+            drawn = (self.residuals * rng.standard_normal(clusters)[self._of_lines]).T
+            drawn /= np.linalg.norm(drawn, axis=0).clip(1e-300)
+            taken = drawn - within(drawn)
+            axes, sizes, _ = np.linalg.svd(taken - basis @ (basis.T @ taken), full_matrices=False)
+            if not (new := axes[:, sizes > _UNMOVED]).size:
+                break
+            if basis.shape[1] >= min(_MOST_MOVING, clusters // 2, 8 * _CELLS // lines):
+                return None
+            new -= within(new)  # a faint direction carries its rounding, magnified
+            basis = np.hstack([basis, np.linalg.qr(new - basis @ (basis.T @ new))[0]])
+        return basis
 
     def expect(self, count: int) -> None:
         """Prepare for so many replicates: absorb each cluster's residuals once, if that is less."""

@@ -12,6 +12,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.data.limits import require_room
 from bootjack.effects.changes import Affected
 from bootjack.errors import BootjackError
+from bootjack.memo import cached_property
 from bootjack.models.fitting import Fitting
 from bootjack.models.glm import Glm
 from bootjack.models.means import means
@@ -19,6 +20,7 @@ from bootjack.models.model import Model
 from bootjack.models.separation import Limit
 from bootjack.models.solver.refits import Refits
 from bootjack.schemes.base import Batch
+from bootjack.steps.limited import LooseRows
 from bootjack.steps.path_kernels import responding_for
 
 _CELLS = 2**22  # of the design that are coded at a time
@@ -131,23 +133,32 @@ class Expected:
         problem, family = model.problem, model.problem.family
         beta, constants = self._beta(maxima)
         shape = problem.m, versions, n, lanes.LANES
-        eta = (self.varying.reshape(versions * n, -1) @ beta[:, self.columns]).reshape(shape)
-        fixed = self.fixed @ beta
-        if self.offset is not None:
-            eta[0] += self.offset[:, :, None]
+        fixed, slopes = self.fixed @ beta, np.ascontiguousarray(beta[:, self.columns])
         if family.rate is not None and not problem.quadratic:
-            responding_for(family.rate)(values := eta[0], fixed[0])
+            values = lanes.empty(shape[1:])
+            offset = np.empty((0, 0)) if self.offset is None else self.offset.copy()
+            varying = np.ascontiguousarray(self.varying)
+            responding_for(family.rate)(varying, slopes[0], fixed[0], offset, values)
         else:
+            eta = (self.varying.reshape(versions * n, -1) @ slopes).reshape(shape)
+            if self.offset is not None:
+                eta[0] += self.offset[:, :, None]
             eta += (fixed + constants)[:, None]
             values = family.mean(problem.for_family(np.moveaxis(eta, 0, -1)))
             values = np.moveaxis(values, -1, 0) if values.ndim == 4 else values
-        if maxima.limits:
-            x, offset = self._whole()[:, None], np.zeros((versions * n, problem.m))
+        if maxima.limits and family.rate is not None and problem.parts == 1:
+            self._loose.mend(values.reshape(-1, lanes.LANES), maxima.limits)
+        elif maxima.limits:
+            x, offset = self.whole()[:, None], np.zeros((versions * n, problem.m))
             offset += 0 if self.offset is None else self.offset.reshape(-1, 1)
             for lane, limit in maxima.limits.items():
                 exact = means(model, limit, x, offset, self.glm.scenarios)
                 values[..., lane] = exact.T.reshape(values.shape[:-1])
         return values
+
+    @cached_property
+    def _loose(self) -> LooseRows:
+        return LooseRows(self.model, self.whole())
 
     def total(self, maxima: Maxima, weights: Array, by_row: Array) -> Array:
         """A linear model's sum under weights by (version, row, lane), whose sums are `by_row`."""
@@ -169,7 +180,8 @@ class Expected:
         beta = self.model.basis.coefficients @ maxima.theta
         return self.model.by_predictor(beta, self.fixed.shape[1])
 
-    def _whole(self) -> Array:
+    def whole(self) -> Array:
+        """The design by (version × row, column)."""
         x = np.tile(self.fixed, (len(self.varying), 1))
         x[:, self.columns] = self.varying.reshape(len(x), -1)
         return x
@@ -180,6 +192,6 @@ class Expected:
         for start in range(
             0, n, step := max(_CELLS // (self.fixed.size // n * len(self.varying)), 1)
         ):
-            rows = model.basis.functionals(self.take(slice(start, start + step))._whole())
+            rows = model.basis.functionals(self.take(slice(start, start + step)).whole())
             most = max(most, float(np.nan_to_num(((rows @ model.bread) * rows).sum(axis=1)).max()))
         return math.sqrt(most)

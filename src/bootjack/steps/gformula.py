@@ -29,6 +29,7 @@ from bootjack.steps.expected import Maxima
 from bootjack.steps.grids import Normal
 from bootjack.steps.paths import Paths
 from bootjack.steps.population import Population
+from bootjack.steps.products import Products
 from bootjack.steps.shared import Narrowing, positions
 
 _TILE = (
@@ -111,6 +112,19 @@ class Means:
 
     def averages(self, maxima: Mapping[str, Maxima], weights: Array) -> Array:
         """By (lane, intervention × outcome), under weights by (unit, lane)."""
+        if (products := self._products) is None:
+            return self._averaged(weights, lambda _, some, own: self._sums(some, maxima, own)).T
+        means = self._averaged(weights, lambda rows, _, own: products.features[rows].T @ own)
+        found = products.totals(maxima, means)
+        if limited := [lane for each in maxima.values() for lane in each.limits]:
+            careful = self._averaged(weights, lambda _, some, own: self._sums(some, maxima, own))
+            found[:, limited] = careful[:, limited]
+        return found.T
+
+    def _averaged(
+        self, weights: Array, sums_of: Callable[[slice, Sequence[Paths], Array], Array]
+    ) -> Array:
+        """Sums over each tile of rows, given its weights, as shares of the whole weight."""
         totals: Any = 0.0
         sizes: Any = 0.0
         for rows, worlds in self._tiles:
@@ -118,11 +132,12 @@ class Means:
             own = weights.take(self.unit[rows], axis=0).astype(float, copy=False)
             if self._weighted:
                 own *= self.prior[rows, None]
-            totals, sizes = (
-                totals + self._sums(worlds, maxima, own),
-                sizes + np.ones(len(own)) @ own,
-            )
-        return (totals / sizes).T
+            totals, sizes = totals + sums_of(rows, worlds, own), sizes + np.ones(len(own)) @ own
+        return np.asarray(totals / sizes)
+
+    @cached_property
+    def _products(self) -> Products | None:
+        return Products.of(self.worlds)
 
     @cached_property
     def _weighted(self) -> bool:

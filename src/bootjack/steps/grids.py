@@ -46,9 +46,11 @@ class Grid(ABC):
         """Of values by (outcome, node, version, row, lane). What cannot happen does not count."""
         chances = self.chances(mean, maxima)
         total = np.einsum("kvrl,okvrl->ovrl", chances, values)
-        if np.isfinite(total).all():
-            return total
-        return np.where(chances == 0, 0, chances * values).sum(axis=1)
+        if not np.isfinite(total).all():
+            gaps = np.nonzero(~np.isfinite(total))
+            own = np.moveaxis(chances, 0, -1)[gaps[1:]]
+            total[gaps] = np.where(own == 0, 0, own * np.moveaxis(values, 1, -1)[gaps]).sum(axis=1)
+        return total
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from bootjack.models.means import means
 from bootjack.models.model import Model
 from bootjack.models.separation import Limit
 from bootjack.steps.kernels import responding_for
+from bootjack.steps.limited import LooseRows
 
 _RUN = 1024  # rows at a time: a few arrays of these by lane fit in the second-level cache
 
@@ -256,6 +257,7 @@ class Response:
         self.predictors = own = Predictors(link, self.inputs.completed)
         self.estimate: Array = means(model, model.limit, own.x[:, None], own.offset[:, None])
         own.eta[np.isnan(self.estimate)] = np.nan
+        self._loose: dict[range, LooseRows] = {}
 
     def __call__(self, fits: Fits, rows: slice) -> Array:
         """A new array by (row, lane), with NaN where a replicate cannot tell."""
@@ -270,8 +272,13 @@ class Response:
                 steps = np.require(own.steps, float, ["C", "W"])
                 responding_for(family)(predictors.z[rows], predictors.eta[rows], steps, values)
                 values[np.isnan(self.estimate[rows])] = values[:, np.isnan(steps[0])] = np.nan
-            for lane, solution in own.limits.items():
-                values[:, lane] = means(*solution, *predictors.of_lane(lane, moves, rows))
+            if self.link.parents:  # each lane has a design of its own
+                for lane, solution in own.limits.items():
+                    values[:, lane] = means(*solution, *predictors.of_lane(lane, moves, rows))
+            elif own.limits:
+                fresh = LooseRows(self.link.model, predictors.x[rows])
+                loose = self._loose.setdefault(range(len(self.estimate))[rows], fresh)
+                loose.mend(values, {lane: limit for lane, (_, limit) in own.limits.items()})
         if gaps is not None:
             values[gaps] = np.nan
         return values

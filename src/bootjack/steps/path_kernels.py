@@ -16,14 +16,18 @@ def responding_for(rate: Any) -> Callable[..., None]:
     """The kernel for a family's `rate`."""
 
     @kernel
-    def respond(varying: Array, fixed: Array) -> None:
-        """Turn a part of the predictors, by (version, row, lane), into the expected responses."""
-        zero = zero_for(varying)
+    def respond(varying: Array, slopes: Array, fixed: Array, offset: Array, out: Array) -> None:
+        """The expected responses by (version, row, lane). `offset` may have no versions."""
+        zero = zero_for(out)
         for v in range(varying.shape[0]):
             for i in range(varying.shape[1]):
                 for lane in range(0, LANES, width(zero)):
-                    eta = load(varying, (v, i, lane), zero) + load(fixed, (i, lane), zero)
-                    store(varying, (v, i, lane), rate(eta)[0])
+                    eta = load(fixed, (i, lane), zero)
+                    for k in range(len(slopes)):
+                        eta += load(slopes, (k, lane), zero) * item(varying, (v, i, k))
+                    if len(offset):
+                        eta += item(offset, (v, i))
+                    store(out, (v, i, lane), rate(eta)[0])
 
     return respond
 
