@@ -33,7 +33,7 @@ class Groups:
     def sums(self, values: Array) -> Array:
         """Totals by (level, column) of values by (row, column)."""
         totals = [np.bincount(self.codes, column, len(self)) for column in values.T]
-        return np.array(totals, dtype=float).reshape(-1, len(self)).T
+        return np.array(totals, dtype=float).reshape(len(totals), len(self)).T
 
 
 def constant_column(x: Array) -> int | None:

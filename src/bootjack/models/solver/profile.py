@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg, special
 
-from bootjack.arrays import Array
-from bootjack.interrupt import uninterrupted
+from bootjack.arrays import Array, Mask
 from bootjack.models.model import Model
-from bootjack.models.solver.newton import Single
+from bootjack.models.problem import Problem
+from bootjack.models.solver.arrow import Arrow
+from bootjack.models.solver.newton import RIDGE, Single
 
 _FARTHEST = 6.5  # root deviance: past the limit of any level that anyone uses
 _GAP = 0.3  # between the root deviances of neighbouring fits
@@ -23,18 +24,21 @@ def profile_deviance(model: Model, index: int, design_effect: float) -> tuple[Ar
     likelihood ratio is itself the chance of seeing no exception, as in Clopper and Pearson's limit
     for a count of 0, so the deviance is the squared normal score of that chance.
     """
-    with uninterrupted():
-        from scipy.interpolate import CubicHermiteSpline
-
-    problem = replace(model.problem, weights=model.problem.weights / design_effect)
+    problem = model.problem
+    if design_effect != 1:
+        problem = replace(problem, weights=problem.weights / design_effect)
     theta = model.limit.theta
     length = np.linalg.norm(model.functionals[index])
     inward = -np.sign(model.coef[index]) * model.functionals[index] / length
-    others = Single(problem, linalg.null_space(inward[None]))
+    others = (
+        Single(problem, linalg.null_space(inward[None]))
+        if problem.groups is None
+        else _Across(problem, inward)
+    )
     top = problem.log_likelihood(theta)
 
     # March in from where the solver stopped, at strides that keep the root deviance's gaps even.
-    stride, drift = 1 / math.sqrt(problem.lengths.max()), inward
+    stride, drift = 1 / math.sqrt(model.problem.lengths.max()), inward
     nodes = [(float(inward @ theta), 0.0, 0.0)]
     for _ in range(_MOST_FITS):
         found = others.maximise(theta + stride * drift)[0]
@@ -43,14 +47,42 @@ def profile_deviance(model: Model, index: int, design_effect: float) -> tuple[Ar
         if gap > 2 * _GAP:
             stride /= 2
             continue
-        slope = -float(problem.derivatives(found)[0] @ inward) / max(root, 1e-4)
+        slope = -float(_gradient(problem, found)[0] @ inward) / max(root, 1e-4)
         nodes.append((float(inward @ found), root, slope))
         theta, drift = found, (found - theta) / stride
         if root > _FARTHEST:
             break
         stride *= min(2, _GAP / max(gap, 1e-9))
     places, roots, slopes = np.array(nodes).T
-    fine = np.interp(np.arange(0, len(places) - 0.99, 0.1), np.arange(len(places)), places)
-    smooth = np.maximum(CubicHermiteSpline(places, roots, slopes)(fine), 0)
+    k, t = np.divmod(np.arange(10 * len(places) - 9), 10)  # Hermite's cubic, ten steps a gap
+    t, after = t / 10, np.minimum(k + 1, len(places) - 1)
+    gaps, rises = places[after] - places[k], roots[after] - roots[k]
+    bends = (1 - t) * (gaps * slopes[k] - rises) - t * (gaps * slopes[after] - rises)
+    fine, smooth = places[k] + t * gaps, np.maximum(roots[k] + t * (rises + (1 - t) * bends), 0)
     scores = -special.ndtri_exp(-(smooth**2) / 2)
     return -np.sign(model.coef[index]) * length * fine[scores > 0], scores[scores > 0] ** 2
+
+
+def _gradient(problem: Problem, theta: Array) -> tuple[Array, Array]:
+    """The gradient, and the rows' weighted curvatures."""
+    score, curvature = problem.slopes(theta)
+    weights = problem.weights[:, None]
+    return problem.total(weights * score), weights[:, None] * curvature
+
+
+class _Across(Single):
+    """Steps at right angles to a direction, by a Lagrange multiplier, which keeps an `Arrow`."""
+
+    def __init__(self, problem: Problem, held: Array) -> None:
+        super().__init__(problem)
+        self.held = held
+
+    def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
+        gradient, curvature = _gradient(self.problem, theta.ravel())
+        self.arrow = Arrow.of(self.problem, curvature)
+        return (gradient - self.held * (self.held @ gradient)).reshape(theta.shape)
+
+    def solve(self, gradient: Array, active: Mask) -> Array:
+        step, back = self.arrow.solve(np.column_stack([gradient.ravel(), self.held]), RIDGE).T
+        step = step - back * (self.held @ step / (self.held @ back))
+        return (step - self.held * (self.held @ step)).reshape(gradient.shape)
