@@ -35,6 +35,7 @@ from .api.treatment import treatment_effect as treatment_effect
 from .bayes import likelihoods as likelihoods
 from .bayes import priors as priors
 from .checks.study import coverage as coverage
+from .data.readers.files import open_table as open_table
 from .data.readers.files import read_table as read_table
 from .errors import BootjackError as BootjackError
 from .errors import BootjackWarning as BootjackWarning

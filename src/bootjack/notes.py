@@ -1,4 +1,6 @@
-"""A note about a result that knows how to say the same without the data."""
+"""Notes about a result that know more than their text."""
+
+from typing import Any
 
 
 class Note(str):
@@ -29,3 +31,25 @@ def within(template: str, note: str) -> Note:
     """The note in place of the last "{}" in a longer sentence, in both of its forms."""
     before, _, after = template.rpartition("{}")
     return Note(before + note + after, before + private(note) + after)
+
+
+class Tally(str):
+    """A sentence made of text and counts of rows, so that those of several pieces can be added."""
+
+    parts: tuple[str | int, ...]
+
+    def __new__(cls, *given: Any) -> "Tally":
+        parts = [each for own in given for each in getattr(own, "parts", [own])]
+        parts = [each if isinstance(each, str) else int(each) for each in parts]
+        tally = super().__new__(cls, "".join(e if isinstance(e, str) else f"{e:,}" for e in parts))
+        tally.parts = tuple(parts)
+        return tally
+
+    @property
+    def wording(self) -> tuple[str, ...]:
+        return tuple(each for each in self.parts if isinstance(each, str))
+
+    def plus(self, other: "Tally", times: int = 1) -> "Tally":
+        """With the counts of another that has the same wording added, or with −1 taken away."""
+        pairs: Any = zip(self.parts, other.parts, strict=True)
+        return Tally(*(a if isinstance(a, str) else a + times * b for a, b in pairs))

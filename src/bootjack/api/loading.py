@@ -6,7 +6,7 @@ from typing import Any
 from bootjack.api import likelihoods, models, quantiles, statistics, together, treatment
 from bootjack.api.fit import Fit
 from bootjack.api.results import Bootstrap, stored_in
-from bootjack.data.stored import opened
+from bootjack.data.stored import stored
 from bootjack.saving import runs
 from bootjack.saving.files import FilePath
 from bootjack.saving.interface import Interface
@@ -53,4 +53,4 @@ def load(
         >>> bj.load("minutes.bj", data=minutes).extend(100).n_resamples
         299
     """
-    return Bootstrap(runs.load(path, _INTERFACE, opened(data), then, again))
+    return Bootstrap(runs.load(path, _INTERFACE, stored(data), then, again))

@@ -109,7 +109,7 @@ class Request:
             given += value if isinstance(value, tuple) else [value]
         texts = [text for text in given if text is not None]
         words = (found[1] or found[2] for text in texts for found in _NAME.finditer(text))
-        return bj.read_table(path, columns=[*texts, *filter(None, words)], **self.given(READING))
+        return bj.open_table(path, columns=[*texts, *filter(None, words)], **self.given(READING))
 
     @property
     def only_table(self) -> str | None:

@@ -21,6 +21,10 @@ READ_AS: dict[Role, Role] = {"id": "label", "operand": "either"}
 Values: TypeAlias = AnyArray | pd.api.extensions.ExtensionArray
 
 
+class BadRows(BootjackError):
+    """An error that counts the rows at fault among those that it was shown."""
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """A column over all the original rows. Its values mean nothing where it is missing."""
@@ -40,7 +44,7 @@ class Column:
             return
         rows = np.flatnonzero(self.missing) if kept is None else kept[self.missing[kept]]
         if len(rows):
-            raise BootjackError(
+            raise BadRows(
                 f"{self.name!r} is missing in {len(rows):,} of {len(index):,} rows "
                 f"(first: {row_name(index, rows[0])}). {remedy}."
             )
@@ -61,6 +65,11 @@ def find_column(name: str, names: Collection[str]) -> str | None:
         return name
     found = [each for each in names if each.casefold() == name.casefold()]
     return found[0] if len(found) == 1 else None
+
+
+def spellings(names: Collection[str], wanted: Collection[str]) -> dict[Any, str]:
+    """For each name that is wanted only in another case, that spelling."""
+    return {own: each for each in wanted if (own := find_column(each, names)) not in wanted}
 
 
 def is_numbers(values: Values) -> bool:
@@ -198,7 +207,7 @@ def require(good: Mask, values: Values, index: pd.Index, problem: str, remedy: s
     """Raise unless every row is good, showing the first that is not."""
     if not good.all():
         bad = np.flatnonzero(~good)
-        raise BootjackError(
+        raise BadRows(
             f"{problem} in {len(bad):,} of {len(good):,} rows "
             f"(first: {values[bad[0]]} in {row_name(index, bad[0])}). {remedy}."
         )

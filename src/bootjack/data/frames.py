@@ -1,7 +1,7 @@
 """The user's data in any container: a snapshot of it, its columns, and its rows given back."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace as changed
 from typing import Any
 
@@ -84,6 +84,10 @@ class Source:
 
     def require_current_labels(self, column: Column) -> None:
         """Refuse value labels that the column's numbers have lost. Only pandas carries any."""
+
+    def checksum_of_whole(self, names: Collection[str]) -> list[int] | None:
+        """If these rows only stand for a longer table, the `checksum` of that."""
+        return None
 
     def label(self, name: str) -> Any:
         return self.labels[self._positions[name]] if name in self else name
@@ -262,9 +266,14 @@ class NarwhalsSource(Source):
         return (rows[:, 0] if self.is_series else rows).to_native()
 
 
-def with_sorted_levels(values: pd.Series, schema: Any) -> pd.Series:
+def declares_levels(schema: Any) -> bool:
     """Arrow lists unordered levels as they first came, unless pandas or R declared them."""
-    if values.cat.ordered or {b"pandas", b"r"} & set(getattr(schema, "metadata", None) or ()):
+    return bool({b"pandas", b"r"} & set(getattr(schema, "metadata", None) or ()))
+
+
+def with_sorted_levels(values: pd.Series, schema: Any) -> pd.Series:
+    """A factor of an Arrow table or file, with its levels sorted unless they have an order."""
+    if values.cat.ordered or declares_levels(schema):
         return values
     return values.cat.reorder_categories(values.cat.categories.sort_values())
 

@@ -18,6 +18,7 @@ from bootjack.data.specs import Quantity, Spec, resolve
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError, listing, unknown
 from bootjack.memo import cached_property
+from bootjack.notes import Tally
 
 Missing: TypeAlias = Literal["drop", "listwise", "raise"]
 _CROSSED_STRATA = "Two-way clusters cannot be drawn within strata. Leave out ⟦strata=⟧."
@@ -189,8 +190,8 @@ def columns_of(quantities: Sequence[Quantity]) -> tuple[Column, ...]:
 def gaps_by_column(columns: Sequence[Column]) -> str:
     """Such as "'age' (3), 'income' (12)"; empty if there are no gaps."""
     counts = {each.name: int(each.missing.sum()) for each in columns if each.missing is not None}
-    shown = [f"{name!r} ({count:,})" for name, count in counts.items()]
-    return ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
+    shown = [part for name, n in list(counts.items())[:8] for part in (", ", f"{name!r} (", n, ")")]
+    return Tally(*shown[1:], f" and {len(counts) - 8} more" if len(counts) > 8 else "")
 
 
 def _labels(quantity: Quantity, kept: Codes | None) -> tuple[Codes, pd.Index]:
@@ -220,7 +221,9 @@ def _complete_rows(
             f"No rows are left: all {len(index):,} are dropped for missing values in {where}. "
             "Leave out or fill in the empty columns."
         )
-    notes.append(f"Dropped {dropped.sum():,} of {len(index):,} rows {reason} in {where}.")
+    notes.append(
+        Tally("Dropped ", dropped.sum(), " of ", len(index), f" rows {reason} in ", where, ".")
+    )
     return np.flatnonzero(~dropped)
 
 
@@ -245,9 +248,11 @@ def _weighted_rows(
             if not positive.any():
                 raise BootjackError(f"No rows are left: {name!r} is zero in all. Correct it.")
             if weightless and option == "weights":
-                notes.append(f"{name!r} is zero in {(~positive).sum():,} of the rows.")
+                notes.append(Tally(f"{name!r} is zero in ", (~positive).sum(), " of the rows."))
                 continue
-            notes.append(f"Dropped {(~positive).sum():,} of the rows, where {name!r} is zero.")
+            notes.append(
+                Tally("Dropped ", (~positive).sum(), f" of the rows, where {name!r} is zero.")
+            )
             kept = np.flatnonzero(positive) if kept is None else kept[positive]
             sizes = {key: each[positive] for key, each in sizes.items()}
     return kept, sizes

@@ -1,8 +1,9 @@
 """Data that are still in files or behind a query, of which only the columns in use are read."""
 
 import os
+import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -10,41 +11,40 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import AnyArray, Codes
+from bootjack.data import stream
 from bootjack.data.frames import Source, as_source
+from bootjack.data.limits import memory_limit
+from bootjack.data.stores.base import Store
+from bootjack.data.stores.queries import DaskFrame, Query, Scanned
 from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
 
-Read = Callable[[Sequence[str]], Any]
-_IN_MEMORY = pd.DataFrame, pd.Series, np.ndarray, dict, tuple, Source
+_IN_MEMORY = pd.DataFrame, pd.Series, np.ndarray, dict, tuple, Source, Store
+_DOT = re.compile(r"[~+(*:]\s*\.(?!\d)")  # in a formula, all the other columns
+_SHARED = 2**17  # rows from which an executor's workers read the files for themselves
 
 
-def opened(data: Any, mentions: Iterable[object] = ()) -> Any:
-    """What `as_source` takes, for any data. The `mentions` hint at the columns to read first."""
-    if isinstance(data, _IN_MEMORY) or (found := _reader(data)) is None:
+def stored(data: Any) -> Any:
+    """A `Store` for files or a query, and a frame for files that must be read whole."""
+    if isinstance(data, _IN_MEMORY):
         return data
-    names, read = found
-    text = " ".join(str(each) for each in mentions if isinstance(each, str | tuple))
-    wanted = [name for name in names if name in text]
-    return Partial(names, read, wanted) if 0 < len(wanted) < len(names) else read(names)
-
-
-def _reader(data: Any) -> tuple[list[str], Read] | None:
-    """The columns of files or of a query, and what reads some. None for data in memory."""
     paths = data if isinstance(data, list) else [data]
-    arrow = sys.modules.get("pyarrow.dataset")
-    if arrow and isinstance(data, arrow.Dataset):
-        return data.schema.names, lambda names: data.to_table(list(names))
+    if (arrow := sys.modules.get("pyarrow.dataset")) and isinstance(data, arrow.Dataset):
+        with uninterrupted():
+            from bootjack.data.stores.files import InFiles
+
+        try:
+            return InFiles(data) if isinstance(data, arrow.FileSystemDataset) else Scanned(data)
+        except ValueError:  # a dataset with a filter does not list its files
+            return Scanned(data)
     if paths and _is_path(paths[0], listed=paths is data):
         with uninterrupted():
-            from bootjack.data.readers.files import read_table
-            from bootjack.data.readers.folders import Dataset, Files
+            from bootjack.data.readers.files import open_table
 
-        if (files := Files.at(paths)).are_columnar:
-            return (stored := Dataset.of(files)).names, stored.read
-        return [], lambda _: read_table(data)
+        return open_table(data)
     if isinstance(lazy := nw.from_native(data, pass_through=True), nw.LazyFrame):
-        return lazy.collect_schema().names(), lambda some: lazy.select(*some).collect().to_native()
-    return None
+        return DaskFrame(data) if lazy.implementation.is_dask() else Query(lazy)
+    return data
 
 
 def _is_path(value: object, *, listed: bool) -> bool:
@@ -54,6 +54,47 @@ def _is_path(value: object, *, listed: bool) -> bool:
     return isinstance(value, os.PathLike)
 
 
+def mentioned(names: Sequence[str], mentions: Iterable[object]) -> list[str]:
+    """The names that formulas and expressions may refer to; all of them if they show none."""
+    text = " ".join(str(each) for each in mentions if isinstance(each, str | tuple | list | dict))
+    folded = text.casefold()
+    found = [
+        name
+        for name in names
+        if name.casefold() in folded
+        and re.search(rf"(?<!\w){re.escape(name.casefold())}(?!\w)", folded)
+    ]
+    return found if found and not _DOT.search(text) else list(names)
+
+
+def stream_of(data: Any, mentions: Iterable[object], executor: Any = None) -> stream.Stream | None:
+    """The columns in use, if `data` came from `stored` and are too long to be simply loaded."""
+    if not isinstance(data, Store):
+        return None
+    names = mentioned(data.columns, mentions)
+    cells = int(min(stream.LONG_CELLS, memory_limit() / 256))
+    most = min(stream.LONG_ROWS, cells // max(len(names), 1))
+    most = min(most, _SHARED) if executor is not None and data.travels else most
+    return None if data.has_at_most(names, most) else stream.Stream(data, tuple(names))
+
+
+def opened(data: Any, mentions: Iterable[object] = (), reason: str | None = None) -> Any:
+    """What `as_source` takes, for any data. The `mentions` hint at the columns to read first.
+
+    If they do not fit in memory, the error gives the `reason` why all the rows are needed.
+    """
+    if not isinstance(store := stored(data), Store):
+        return store
+    wanted = mentioned(store.columns, mentions)
+    if len(wanted) == len(store.columns):
+        return store.load(wanted, reason)
+    return Partial(store, as_source(store.load(wanted, reason)))
+
+
+def column_names(data: Any) -> tuple[str, ...]:
+    return tuple(data.columns) if isinstance(data, Store) else as_source(data).names
+
+
 class Partial(Source):
     """A table whose other columns are read if they are asked for.
 
@@ -61,18 +102,16 @@ class Partial(Source):
     again with them, and compared.
     """
 
-    def __init__(self, names: list[str], read: Read, wanted: Sequence[str]) -> None:
-        self._read_columns: Read | None = read
-        self._held, self._missed = as_source(read(wanted)), False
-        super().__init__(names, self._held.index)
+    def __init__(self, store: Store, held: Source) -> None:
+        self._store: Store | None = store
+        self._held, self._missed = held, False
+        super().__init__(store.columns, held.index)
 
     def _holding(self, names: Sequence[str]) -> Source:
         before = self._held
-        if self._read_columns and not all(name in before for name in names):
-            both = {*before.names, *names}  # a second miss is most likely a formula's dot
-            held = as_source(
-                self._read_columns([n for n in self.names if self._missed or n in both])
-            )
+        if self._store is not None and not all(name in before for name in names):
+            both = {*before.names, *names}
+            held = as_source(self._store.load([n for n in self.names if self._missed or n in both]))
             if not held.table[list(before.names)].equals(before.table):
                 raise BootjackError(
                     "The data were read again for more columns, and their rows have changed or "
@@ -94,4 +133,4 @@ class Partial(Source):
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets the columns that were read, and no connection."""
-        return vars(self) | {"_read_columns": None}
+        return vars(self) | {"_store": None}

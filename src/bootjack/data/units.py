@@ -71,7 +71,7 @@ class Units:
     @property
     def n_obs(self) -> int:
         """The number of rows, counting repeats."""
-        return self.n_rows if self.frequency is None else int(self.frequency.sum())
+        return self.n_rows if self.frequency is None else round(self.frequency.sum())
 
     @property
     def copies(self) -> Array | None:

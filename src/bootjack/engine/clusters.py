@@ -18,6 +18,15 @@ def is_client(executor: Any) -> bool:
     return distributed is not None and isinstance(executor, distributed.Client)
 
 
+def client_for(executor: Any) -> Any:
+    """The client that computes a Dask frame: the executor, or else Dask's default, or None."""
+    if is_client(executor):
+        return executor
+    with contextlib.suppress(KeyError, ValueError):
+        return sys.modules["distributed"].default_client()
+    return None
+
+
 def send(work: Any, client: Any) -> Any:
     """A future of the work, once every worker is known to run this bootjack."""
     for address, answer in client.run(build.require, build.BUILD, on_error="return").items():

@@ -28,7 +28,7 @@ from bootjack.run.provenance import Call
 from bootjack.saving import schema
 from bootjack.saving.checks import reproduces, require_not_per_unit
 from bootjack.saving.files import FilePath, as_path, explained, replacing, require_output
-from bootjack.saving.keys import key_for, new_lock, secret_of
+from bootjack.saving.keys import key_for, new_lock, new_secret, secret_of
 from bootjack.saving.recipes import encoded
 from bootjack.saving.records import as_fields, read_record
 
@@ -141,7 +141,7 @@ class Checkpoint:
 
     def _begin(self, terms: tuple[str, ...], calls: tuple[Call, ...]) -> None:
         """Write the file afresh under a new key, with the replicates that are in hand."""
-        lock, key = new_lock(secret_of(self.source), "data", secrets.token_bytes(32))
+        lock, key = new_lock(*new_secret(self.source), secrets.token_bytes(32))
         header = _Header(VERSION, self.source.run.seed, terms, calls, lock)
         self.cipher = AESSIV(key)
         with replacing(self.path) as file:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bootjack.data.checksums import checksum
 from bootjack.run.estimator import Estimator
 from bootjack.run.run import Run
 from bootjack.saving.schema import Lock, Secret
@@ -15,12 +16,29 @@ _COST = {"n": 2**14, "r": 8, "p": 1}
 _KEY_BYTES, _CHECK_BYTES = 64, 16
 
 
+def new_secret(source: Estimator) -> tuple[bytes, Secret]:
+    """The secret of a new file. A run that does not hold its rows has their checksum."""
+    streamed = source.run.rows.source.checksum_of_whole(_names(source))
+    kind: Secret = "checksum" if streamed else "data"
+    return secret_of(source, kind), kind
+
+
+def _names(source: Estimator) -> set[str]:
+    rows = source.run.rows
+    return {column.name for column in rows.used if column.name in rows.source}
+
+
 def secret_of(source: Estimator, kind: Secret = "data") -> bytes:
-    """A hash of the data in use: the secret of a new file, or that of a "version 1" file.
+    """A hash of the data in use, of the kind that a file names.
 
     Version 1 published its hash, so the other does not follow from it. Where the replicates ignore
     which row has which value so does the key, or trying each row would find who had a rare event.
     """
+    if kind == "checksum":
+        data, names = source.run.rows.source, _names(source)
+        sums = data.checksum_of_whole(names) or checksum(data, names)
+        return b"".join((each % 2**64).to_bytes(8) for each in sums)
+    source = source.in_memory("This file was made with every row in memory")
     digest = hashlib.sha256(b"bootjack secret" if kind == "data" else b"")
     if kind == "data" and (rows := source.unordered_rows()) is not None:
         digest.update((rows[:, np.lexsort(rows)] + 0.0).astype("<f8").tobytes())

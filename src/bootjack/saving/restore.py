@@ -8,7 +8,7 @@ import numpy as np
 
 from bootjack import schemes
 from bootjack.arrays import Array
-from bootjack.data.frames import as_source
+from bootjack.data.stored import column_names
 from bootjack.engine import blas
 from bootjack.errors import BootjackError, unknown
 from bootjack.run.provenance import Call, Loaded
@@ -74,7 +74,7 @@ class Restoring:
         own = {name for call in recipe.making for name in call.arguments}
         for name in self.again.keys() - own - set(WHERE):
             raise unknown("argument of this run", name, [*sorted(own), *WHERE])
-        columns = [as_source(each).names for each in samples_in(self.data)]
+        columns = [column_names(each) for each in samples_in(self.data)]
         for i, call in enumerate(recipe.making if self.then else recipe.calls):
             for name in call.arguments:
                 key = name if i < len(recipe.making) else "then"
@@ -125,6 +125,9 @@ class Restoring:
             fresh = self._repeated(saved.n_resamples if every else 2, self.again | options)
         except (BootjackError, TypeError) as error:
             raise Refused(f"The saved run cannot be repeated on these data. {error}") from error
+        if origin.lock is None or origin.lock.secret != "checksum":
+            held = fresh.live("load").in_memory("This run was made with every row in memory")
+            fresh = replace(fresh, estimator=held)
         draws = self._as_drawn(fresh)
         with blas.one_thread():
             result = self.interface.wrap(fresh if redrawn is None else redrawn(fresh))

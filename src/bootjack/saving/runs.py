@@ -20,7 +20,7 @@ from bootjack.saving.checks import require_not_per_unit
 from bootjack.saving.files import FilePath, replacing, require_output
 from bootjack.saving.format import Contents, damaged, read_run, write_run
 from bootjack.saving.interface import Interface
-from bootjack.saving.keys import secret_of
+from bootjack.saving.keys import new_secret
 from bootjack.saving.likelihoods import restored_likelihood, saved_likelihoods
 from bootjack.saving.old_rules import restore_or_keep
 from bootjack.saving.recipes import python_lines, recipe_of
@@ -79,7 +79,7 @@ def _concealed(
         return "sorted", None, concealment.in_order(draws)
     kind: schema.Secret
     if boot.provenance.calls:
-        secret, kind = secret_of(boot.live("save")), "data"
+        secret, kind = new_secret(boot.live("save"))
     else:
         assert isinstance(origin, Origin)
         if origin.secret is None:  # the rows are as a file gave them

@@ -17,7 +17,7 @@ from bootjack.run.terms import Term
 
 FORMAT, VERSION = "bootjack run", 2
 Order: TypeAlias = Literal["shuffled", "sorted", "stand-ins"]
-Secret: TypeAlias = Literal["data", "version 1"]
+Secret: TypeAlias = Literal["data", "checksum", "version 1"]
 
 TAGS: dict[type, str] = {  # the `form` of each record that can stand in another's place
     boundary.Proportion: "proportion",

@@ -43,7 +43,7 @@ def in_groups(strata: Codes, copies: Array | None, about: int, seed: int) -> Del
     counts = np.minimum(np.maximum(wanted, 2), np.maximum(smallest, 1)).astype(np.intp)
     of_group, of_unit = np.arange(len(counts)).repeat(counts), combined[strata]
     if copies is not None:
-        taken = partial(_thinned, copies.astype(np.int64), of_unit, of_group, counts, seed)
+        taken = partial(_thinned, copies, of_unit, of_group, counts, seed)
 
         def removed() -> Array:
             return np.array([taken(g).sum() for g in range(len(of_group))], float)
@@ -70,16 +70,17 @@ def _without(group: Codes, first: int, blocks: int) -> Batch:
 
 
 def _thinned(
-    copies: Codes, of_unit: Codes, of_group: Codes, counts: Codes, seed: int, group: int
-) -> Codes:
+    copies: Array, of_unit: Codes, of_group: Codes, counts: Codes, seed: int, group: int
+) -> Array:
     """A group's share of each unit's copies, drawn apart from the other groups' shares."""
     stratum = of_group[group]
     share = 1 / counts[stratum] if counts[stratum] > 1 else 0.0
-    return generator(seed, group, 2).binomial(copies * (of_unit == stratum), share)
+    whole, fraction = np.divmod(copies * (of_unit == stratum), 1)
+    return generator(seed, group, 2).binomial(whole.astype(np.int64), share) + fraction * share
 
 
 def _less(
-    copies: Array, taken: Callable[[int], Codes], count: int, first: int, blocks: int
+    copies: Array, taken: Callable[[int], Array], count: int, first: int, blocks: int
 ) -> Batch:
     groups = range(first * LANES, min((first + blocks) * LANES, count))
     return Batch.of(lanes.from_rows(np.array([copies - taken(g) for g in groups])))

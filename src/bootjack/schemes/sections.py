@@ -3,7 +3,7 @@
 A stratum's total is shared among its sections first; after that the sections are independent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -44,6 +44,21 @@ class Sections:
             sizes = np.bincount(units.strata).tolist()
             if (np.diff(units.strata) < 0).any():
                 order = np.argsort(units.strata, kind="stable")
+        options = {"dirichlet": dirichlet, "leave_out": units.stratified}
+        return cls.sized(sizes, seed, order, draws, **options)
+
+    @classmethod
+    def sized(
+        cls,
+        sizes: list[int],
+        seed: int,
+        order: Codes | None = None,
+        draws: int | None = None,
+        *,
+        dirichlet: bool,
+        leave_out: bool,
+    ) -> "Sections":
+        """For strata of these sizes."""
         edges: list[int] = [0]
         totals: list[int] = []
         shared, slabs = [], [0]
@@ -58,12 +73,10 @@ class Sections:
                 totals.append(draws or size)
         slabs.append(len(totals))
         key, arrays = streams.key(seed), (np.array(edges), np.array(totals))
-        return cls(
-            seed, key, dirichlet, draws is None, *arrays, shared, slabs, order, units.stratified
-        )
+        return cls(seed, key, dirichlet, draws is None, *arrays, shared, slabs, order, leave_out)
 
     def __call__(self, first: int, blocks: int) -> Batch:
-        draw = partial(self._draw, first, self._share(first, blocks))
+        draw = partial(self.draw, first, self.share(first, blocks), range(len(self.slabs) - 1))
         batch = Batch(blocks, draw, balanced=self.balanced, passing=partial(draw, reuse=True))
         if self.order is None and len(self.slabs) == 2:
             return batch
@@ -85,7 +98,7 @@ class Sections:
     def _dtype(self) -> type:
         return np.float64 if self.dirichlet else np.uint8
 
-    def _share(self, first: int, blocks: int) -> AnyArray:
+    def share(self, first: int, blocks: int) -> AnyArray:
         """The total of each section, by (block, section, lane)."""
         totals = np.empty((blocks, len(self.totals), lanes.LANES), float if self.dirichlet else int)
         totals[:] = self.totals[:, None]
@@ -99,17 +112,21 @@ class Sections:
                     totals[block, part] = rng.multinomial(total, sizes / sizes.sum(), lanes.LANES).T
         return totals
 
-    def _draw(self, first: int, totals: AnyArray, *, reuse: bool = False) -> Iterator[Slab]:
+    def draw(
+        self, first: int, totals: AnyArray, slabs: Iterable[int], *, reuse: bool = False
+    ) -> Iterator[Slab]:
+        """Some of the slabs, given the sections' totals."""
         words, *scratch = kernels.scratch()
         dtype = self._dtype
         # Slabs share large allocations, which get large pages: Dask's workers hand every freed
         # array back to the system, and would spend a fifth of their time on page faults.
         row = len(totals) * lanes.LANES
         room: AnyArray = np.empty(0, dtype)
-        for slab, (start, stop) in enumerate(zip(self.slabs, self.slabs[1:], strict=False)):
+        for slab in slabs:
+            start, stop = self.slabs[slab : slab + 2]
             at = int(self.edges[start])
             edges = self.edges[start : stop + 1] - at
-            part = np.ascontiguousarray(totals[:, start:stop])
+            part = np.ascontiguousarray(totals[:, start:stop], float if self.dirichlet else int)
             shape = (len(totals), int(edges[-1]), lanes.LANES)
             if len(room) < row * shape[1]:
                 room = lanes.empty(

@@ -17,6 +17,7 @@ from bootjack.data.responses import binary
 from bootjack.data.rows import columns_of, gaps_by_column, gaps_in, keep_rows, resolve_options
 from bootjack.data.specs import Quantity, as_vector, resolve
 from bootjack.errors import BootjackError
+from bootjack.notes import Tally
 from bootjack.run.resamples import repeated_rows, written_out
 from bootjack.stats.declaration import Coded, Statistic, Use
 from bootjack.stats.layout import MOST_GROUPS, Labels
@@ -186,8 +187,10 @@ class Reader:
 
     def _notes(self, needs: list[list[Quantity]], gaps: list[Mask]) -> list[str]:
         return [
-            f"Dropped {own.sum():,} of {len(own):,} rows from {self._name(k)!r}, with missing "
-            f"values in {gaps_by_column(columns_of(needs[k]))}."
+            Tally(
+                *("Dropped ", own.sum(), " of ", len(own), f" rows from {self._name(k)!r}, "),
+                *("with missing values in ", gaps_by_column(columns_of(needs[k])), "."),
+            )
             for k, own in enumerate(gaps)
             if own.any()
         ]

@@ -55,7 +55,7 @@ def _prepare(request: Request) -> Analysis:
         parts = (part for word in request.columns for part in re.split("[,=]", word))
         data = request.read(request.file, *parts)
     else:
-        data = bj.read_table(request.file, **request.given(READING))
+        data = bj.open_table(request.file, **request.given(READING))
     statistics = [
         each
         for name, columns in asked

@@ -2,7 +2,6 @@
 
 import datetime
 import io
-import os
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -12,21 +11,24 @@ import pandas as pd
 import pyarrow as pa
 from pandas.io.common import get_handle, infer_compression
 
+<<<<<<< HEAD
 from bootjack import pauses
 from bootjack.data.columns import find_column
+=======
+from bootjack.data.columns import spellings
+>>>>>>> c436e6c (Read long tables in pieces, with the weights that they would have in memory)
 from bootjack.data.labelled import ATTRIBUTE, ValueLabels
 from bootjack.data.limits import memory_limit
 from bootjack.data.readers.cells import as_text
 from bootjack.data.readers.delimited import read_delimited
-from bootjack.data.readers.folders import Dataset, Files, frame_of
+from bootjack.data.readers.folders import COLUMNAR, Files, local
 from bootjack.data.readers.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
 from bootjack.errors import BootjackError, listing, unknown, warn
 from bootjack.interrupt import uninterrupted
 
 _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "Excel"),
-    **dict.fromkeys((".parquet", ".pq"), "Parquet"),
-    **dict.fromkeys((".feather", ".arrow", ".ipc"), "Feather"),
+    **COLUMNAR,
     **{".dta": "Stata", ".sav": "SPSS", ".zsav": "SPSS"},
 }
 _OPTIONS = {"text": ("sep", "decimal", "skip", "encoding"), "Excel": ("decimal", "skip", "sheet")}
@@ -72,9 +74,41 @@ def read_table(
         frame = _read_file(path[0] if isinstance(path, list) else path, columns, **options)
         return _spelt(frame, columns)
     if files.are_columnar and not any(options.values()):
-        return _spelt((stored := Dataset.of(files)).read(stored.names), columns)
+        return (store := _store(files, columns)).load(store.columns)
     frames = [_spelt(_read_file(each, columns, **options), columns) for each in files.paths]
     return _spelt(files.stacked(frames), columns)
+
+
+def open_table(
+    path: str | Path | list[str | Path], *, columns: Collection[str] | None = None, **options: Any
+) -> Any:
+    """As `read_table`, but Parquet and Feather files stay on disk until an analysis reads them.
+
+    Args:
+        path: As for `read_table`.
+        columns: As for `read_table`.
+        **options: Those of `read_table`.
+
+    Returns:
+        Data for any analysis, which have `columns` and a length: a frame, or the files themselves.
+
+    Examples:
+        >>> bj.read_table("examples/data/engel.csv").to_parquet("engel.parquet", index=False)
+        >>> bj.open_table("engel.parquet", columns=["Income"]).columns
+        ['Income', 'foodexp']
+    """
+    if str(path) != "-" and not any(options.values()):
+        files = Files.at(path if isinstance(path, list) else [path])
+        if files.are_columnar:
+            return _store(files, columns or ())
+    return read_table(path, columns=columns, **options)
+
+
+def _store(files: Files, columns: Collection[str]) -> Any:
+    with uninterrupted():
+        from bootjack.data.stores.files import InFiles
+
+    return InFiles.of(files, columns)
 
 
 def _read_file(
@@ -122,8 +156,7 @@ def _read_file(
 
 def _spelt(frame: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
     """With the names in the case that was asked for."""
-    names = list(map(str, frame.columns))
-    spelt = {own: each for each in columns if (own := find_column(each, names)) not in columns}
+    spelt = spellings(list(map(str, frame.columns)), columns)
     if labels := frame.attrs.get(ATTRIBUTE):
         frame.attrs[ATTRIBUTE] = {spelt.get(own, own): each for own, each in labels.items()}
     frame.columns = frame.columns.map(lambda own: spelt.get(own, own))
@@ -134,9 +167,8 @@ def _content(path: str | Path) -> bytes:
     """The bytes, unpacked."""
     if str(path) == "-":
         return _read_all(sys.stdin.buffer)
-    local = Path(os.path.expanduser(path)).absolute()  # so that it is never taken for a URL
-    with get_handle(local, "rb", compression="infer", is_text=False) as opened:
-        return _read_all(opened.handle, local.stat().st_size)
+    with get_handle(file := local(path), "rb", compression="infer", is_text=False) as opened:
+        return _read_all(opened.handle, file.stat().st_size)
 
 
 def _read_all(stream: Any, expected: int = 0) -> bytes:
@@ -147,7 +179,7 @@ def _read_all(stream: Any, expected: int = 0) -> bytes:
     if max(size, expected) > limit:
         raise BootjackError(
             f"it holds over {limit / 1e9:,.1f} GB, the limit of an eighth of the memory. "
-            "Keep only the columns that are needed, or pass a frame in Python."
+            "Convert it to Parquet, or in Python pass a query such as polars.scan_csv gives."
         )
     return b"".join(chunks)
 
@@ -156,6 +188,8 @@ def _read_typed(content: bytes, kind: str) -> pd.DataFrame:
     if kind not in ("Stata", "SPSS"):
         with uninterrupted():
             from pyarrow import feather, parquet
+
+            from bootjack.data.stores.files import frame_of
 
         library = parquet if kind == "Parquet" else feather
         return frame_of(library.read_table(pa.BufferReader(content)))

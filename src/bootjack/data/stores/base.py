@@ -1,0 +1,97 @@
+"""What every store gives: some of its columns, whole or in pieces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+import pyarrow as pa
+
+from bootjack.data.limits import memory_limit
+from bootjack.errors import BootjackError, listing
+
+PARTS = 32  # the least into which a table is cut if it can be: they share the work among workers
+_BYTES_A_CELL = 3 * 8  # a number, with room for the copies that an analysis makes
+_BYTES_A_ROW = 64  # its place in orders, groups and the jackknife
+_NULLABLE = {
+    pa.bool_(): pd.BooleanDtype(),
+    **{pa.type_for_alias(f"int{n}"): pd.Int64Dtype() for n in (8, 16, 32, 64)},
+    **{pa.type_for_alias(f"uint{n}"): pd.UInt64Dtype() for n in (8, 16, 32, 64)},
+}
+
+
+class Part(Protocol):
+    """Consecutive rows that one worker reads."""
+
+    def __call__(self) -> Iterator[pd.DataFrame]:
+        """Its pieces, whose index is the rows' numbers in the whole table."""
+
+
+class Store(ABC):
+    """A table that is not loaded.
+
+    Attributes:
+        travels: Whether another process can read its parts.
+        sorts_levels: Whether a factor's levels are sorted, having no declared order.
+    """
+
+    columns: list[str]
+    travels = False
+    sorts_levels = True
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @abstractmethod
+    def whole(self, names: Sequence[str]) -> Any:
+        """Some columns, as a frame."""
+
+    @abstractmethod
+    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+        """For one pass, in pieces of at most so many rows.
+
+        If the pass is `ordered`, it relies on the order that the rows had in other such passes.
+        """
+
+    def has_at_most(self, names: Sequence[str], rows: int) -> bool:
+        return self.n_rows <= rows
+
+    def load(self, names: Sequence[str], reason: str | None = None) -> Any:
+        """The columns if they fit in memory. The `reason` says why all their rows are needed."""
+        each = len(names) * _BYTES_A_CELL + _BYTES_A_ROW
+        small = self.has_at_most(names, int(min(memory_limit(), 2**40) // (16 * each)))
+        if not small and (needed := self.n_rows * each) > memory_limit():
+            raise BootjackError(
+                f"{reason or 'This needs every row at once'}, and {self.n_rows:,} rows of "
+                f"{listing(names)} need about {needed / 1e9:,.1f} GB, more than the memory. Take a "
+                "sample, or use a machine with more."
+            )
+        return self.whole(names)
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+
+def piece_of(batch: pa.RecordBatch | pa.Table, first: int) -> pd.DataFrame:
+    """A frame that shares the numbers' memory. Whole numbers stay whole where they have gaps."""
+    columns = {
+        name: column.to_pandas(types_mapper=_NULLABLE.get if column.null_count else None).array
+        for name, column in zip(batch.schema.names, batch.columns, strict=True)
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(first, first + len(batch)), copy=False)
+
+
+def evenly(batches: Iterator[pa.RecordBatch], piece: int) -> Iterator[pa.Table]:
+    """The same rows in tables of one length, but for the last."""
+    held: list[pa.RecordBatch] = []
+    rows = 0
+    for batch in batches:
+        held.append(batch)
+        rows += len(batch)
+        while rows >= piece:
+            table = pa.Table.from_batches(held)
+            held, rows = table.slice(piece).to_batches(), rows - piece
+            yield table.slice(0, piece)
+    if rows:
+        yield pa.Table.from_batches(held)

@@ -1,0 +1,183 @@
+"""Parquet and Feather files as one table, through an Arrow dataset."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import dataset, parquet
+
+from bootjack.data.columns import spellings
+from bootjack.data.frames import declares_levels, with_sorted_levels
+from bootjack.data.readers.folders import COLUMNAR, Files
+from bootjack.data.stores.base import PARTS, Part, Store, evenly, piece_of
+from bootjack.errors import BootjackError
+from bootjack.memo import cached_property
+
+_MERGED = 2**22  # rows: smaller files share a part, so that each part's fixed cost stays small
+_KINDS = {"Parquet": "parquet", "Feather": "ipc"}
+
+
+class InFiles(Store):
+    """Files whose columns agree. A column takes the case that it has among the names `wanted`."""
+
+    travels = True
+
+    def __init__(self, data: Any, wanted: Collection[str] = ()) -> None:
+        self.schema, self.sorts_levels = data.schema, not declares_levels(data.schema)
+        self.files = [_File(each, _stamp(each)) for each in data.get_fragments()]
+        own = [name for name in data.schema.names if not name.startswith("__index_level_")]
+        spelt = spellings(own, wanted)
+        self.stored = {spelt.get(name, name): name for name in own}
+        self.columns = list(self.stored)
+
+    @classmethod
+    def of(cls, files: Files, wanted: Collection[str] = ()) -> "InFiles":
+        kind, schema = _KINDS[COLUMNAR[files.paths[0].suffix.lower()]], None
+        for path in files.paths:
+            with _naming(path):
+                own = dataset.dataset(path, format=kind).schema
+                files.require_alike(path, own.names, (schema or own).names)
+                schema = pa.unify_schemas([schema or own, own], promote_options="permissive")
+        options = {"format": kind, "partitioning": "hive" if files.root else None}
+        options["partition_base_dir"] = None if files.root is None else str(files.root)
+        paths = list(map(str, files.paths))
+        assert schema is not None
+        with _naming(files.root or files.paths[0]):
+            found = dataset.dataset(paths, **options).schema
+            fields = [*schema, *(field for field in found if field.name not in schema.names)]
+            data = dataset.dataset(paths, pa.schema(fields, schema.metadata), **options)
+        return cls(data, wanted)
+
+    @cached_property
+    def _spans(self) -> list["_Span"]:
+        return [span for file in self.files for span in file.spans() if span.rows]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(span.rows for span in self._spans)
+
+    def whole(self, names: Sequence[str]) -> pd.DataFrame:
+        own, tables = [self.stored[name] for name in names], []
+        for file in self.files:
+            with file.watched():
+                tables.append(file.fragment.to_table(self.schema, own))
+        frame = frame_of(pa.concat_tables(tables).replace_schema_metadata(self.schema.metadata))
+        frame.columns = frame.columns.map(lambda n: dict(zip(own, names, strict=True)).get(n, n))
+        return frame
+
+    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+        """A file is cut only if it has over its share of the rows, and only between row groups."""
+        schema = pa.schema(self.schema.field(self.stored[name]) for name in names)
+        share, first = max(self.n_rows // PARTS, piece), 1
+        groups: list[list[_Span]] = []
+        rows = share
+        for span in self._spans:
+            same = groups and span.file is groups[-1][-1].file
+            if rows >= (share if same else min(share, max(_MERGED, piece))):
+                groups, rows = [*groups, []], 0
+            groups[-1].append(span)
+            rows += span.rows
+        found = []
+        for spans in groups:
+            found.append(_Part(spans, schema, tuple(names), first, piece))
+            first += sum(span.rows for span in spans)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    fragment: Any
+    stamp: tuple[int, int] | None
+
+    @contextlib.contextmanager
+    def watched(self) -> Iterator[None]:
+        """Any error names the file, and a change to it is one, whatever else it caused."""
+        try:
+            with _naming(self.fragment.path):
+                yield
+        finally:
+            if _stamp(self.fragment) != self.stamp:
+                raise BootjackError(
+                    f"{self.fragment.path!r} has changed or gone since it was first read. Run "
+                    "again when nothing is writing to it."
+                )
+
+    def spans(self) -> list["_Span"]:
+        with self.watched():
+            if not isinstance(self.fragment, dataset.ParquetFileFragment):
+                return [_Span(self, None, self.fragment.count_rows())]
+            return [_Span(self, each.id, each.num_rows) for each in self.fragment.row_groups]
+
+    def batches(self, groups: list[Any], schema: pa.Schema, size: int) -> Iterator[pa.RecordBatch]:
+        """Parquet is not read through the dataset, which would run far ahead of its reader."""
+        if groups == [None]:
+            options = {"batch_size": size, "batch_readahead": 1, "use_threads": False}
+            yield from self.fragment.to_batches(schema, **options)
+            return
+        keys = dataset.get_partition_keys(self.fragment.partition_expression)
+        with parquet.ParquetFile(self.fragment.open(), buffer_size=2**20, pre_buffer=False) as file:
+            own = [name for name in schema.names if name in file.schema_arrow.names]
+            for batch in file.iter_batches(size, groups, own, use_threads=False):
+                columns = [
+                    batch[name] if name in own else pa.repeat(keys.get(name), len(batch))
+                    for name in schema.names
+                ]
+                yield pa.record_batch(columns, schema.names).cast(schema)
+
+
+@dataclass(frozen=True)
+class _Span:
+    file: _File
+    group: int | None  # a row group of Parquet, or else the whole file
+    rows: int
+
+
+@dataclass(frozen=True)
+class _Part:
+    spans: list[_Span]
+    schema: pa.Schema
+    names: tuple[str, ...]
+    first: int
+    piece: int
+
+    def __call__(self) -> Iterator[pd.DataFrame]:
+        first, rows = self.first, sum(span.rows for span in self.spans)
+        size = -(-rows // -(-rows // self.piece))
+        for table in evenly(self._batches(size), size):
+            yield piece_of(table.rename_columns(self.names), first)
+            first += len(table)
+
+    def _batches(self, size: int) -> Iterator[pa.RecordBatch]:
+        for file in dict.fromkeys(span.file for span in self.spans):
+            groups = [span.group for span in self.spans if span.file is file]
+            with file.watched():
+                yield from file.batches(groups, self.schema, size)
+
+
+def _stamp(fragment: Any) -> tuple[int, int] | None:
+    if fragment.filesystem is None:
+        return None
+    found = fragment.filesystem.get_file_info(fragment.path)
+    return found.size, found.mtime_ns
+
+
+def frame_of(table: pa.Table) -> pd.DataFrame:
+    """With any saved index as columns, and the rows numbered from 1."""
+    frame = table.to_pandas(integer_object_nulls=True)  # as floats, long ids would merge
+    for name in frame.select_dtypes("category"):
+        frame[name] = with_sorted_levels(frame[name], table.schema)
+    saved = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(saved) if saved else frame
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+@contextlib.contextmanager
+def _naming(file: object) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        reason = str(error).strip().rstrip(".")
+        raise BootjackError(f"Cannot read {str(file)!r}: {reason}. Check that file.") from error

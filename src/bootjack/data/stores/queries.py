@@ -1,0 +1,175 @@
+"""Queries, which their own engines run again for each pass."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import pandas as pd
+import pyarrow as pa
+
+from bootjack.data.frames import declares_levels
+from bootjack.data.stores.base import Part, Store, evenly, piece_of
+from bootjack.errors import BootjackError
+from bootjack.memo import cached_property
+
+_SPOT_CHECKS = 1024  # rows of a piece that are compared between passes
+_CHANGED = (
+    "The query's rows have changed, or come in another order, since it was first read. Give it a "
+    "fixed order, or write its result to Parquet and pass that."
+)
+
+
+class Sequential(Store):
+    """A store that gives its rows only from first to last, and only to this process."""
+
+    def __init__(self, columns: list[str]) -> None:
+        self.columns, self._seen = columns, dict[object, int]()
+
+    def batches(self, names: Sequence[str], piece: int) -> Iterator[pa.RecordBatch]:
+        raise NotImplementedError
+
+    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+        turns = _InTurn(self._pieces(names, piece, ordered))
+        return [partial(turns.take, k) for k in range(-(-self.n_rows // piece))]
+
+    def _pieces(self, names: Sequence[str], piece: int, ordered: bool) -> Iterator[pd.DataFrame]:
+        tables = evenly(self.batches(names, piece), piece)
+        for first in range(0, self.n_rows, piece):
+            table, last = next(tables, ()), first + piece >= self.n_rows
+            if len(table) != min(piece, self.n_rows - first) or (last and next(tables, ())):
+                raise BootjackError(_CHANGED)
+            frame = piece_of(table, first)
+            if ordered:
+                some = frame.iloc[:: len(frame) // _SPOT_CHECKS + 1]
+                found = int(pd.util.hash_pandas_object(some).to_numpy().sum())
+                if self._seen.setdefault((*names, first), found) != found:
+                    raise BootjackError(_CHANGED)
+            yield frame
+
+
+class _InTurn:
+    """Hands each piece to the thread that asks for it, though they come in one order."""
+
+    def __init__(self, pieces: Iterator[pd.DataFrame]) -> None:
+        self.pieces, self.lock = enumerate(pieces), threading.Lock()
+        self.ready: dict[int, pd.DataFrame] = {}
+        self.error: Exception | None = None
+
+    def take(self, k: int) -> Iterator[pd.DataFrame]:
+        with self.lock:
+            try:
+                while k not in self.ready and self.error is None:
+                    self.ready.update([next(self.pieces)])
+            except Exception as error:
+                self.error = error
+            if self.error is not None:
+                raise self.error
+            return iter([self.ready.pop(k)])
+
+
+class Scanned(Sequential):
+    """An Arrow dataset that is filtered, or is not a list of files."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data.schema.names)
+        self.data, self.sorts_levels = data, not declares_levels(data.schema)
+
+    @cached_property
+    def n_rows(self) -> int:  # type: ignore[override]
+        return int(self.data.count_rows())
+
+    def whole(self, names: Sequence[str]) -> Any:
+        return self.data.to_table(list(names))
+
+    def batches(self, names: Sequence[str], piece: int) -> Iterator[pa.RecordBatch]:
+        options = {"batch_readahead": 1, "fragment_readahead": 1}
+        return iter(self.data.to_batches(list(names), **options))
+
+
+class Query(Sequential):
+    """A polars LazyFrame, a DuckDB relation, or whatever else narwhals takes as lazy."""
+
+    def __init__(self, lazy: nw.LazyFrame) -> None:
+        super().__init__(lazy.collect_schema().names())
+        self.lazy, self._small = lazy, dict[tuple[str, ...], Any]()
+
+    @cached_property
+    def n_rows(self) -> int:  # type: ignore[override]
+        return int(self.lazy.select(nw.len()).collect().item())
+
+    def has_at_most(self, names: Sequence[str], rows: int) -> bool:
+        """A small query runs once, as some can: what shows that it is small is kept for `whole`."""
+        if tuple(names) not in self._small and "n_rows" not in vars(self):
+            head = self.lazy.select(*names).head(rows + 1).collect()
+            if len(head) <= rows:
+                self._small[tuple(names)], self.n_rows = head.to_native(), len(head)
+        return self.n_rows <= rows
+
+    def whole(self, names: Sequence[str]) -> Any:
+        if tuple(names) in self._small:
+            return self._small[tuple(names)]
+        return self.lazy.select(*names).collect().to_native()
+
+    def batches(self, names: Sequence[str], piece: int) -> Iterator[pa.RecordBatch]:
+        native = self.lazy.select(*names).to_native()
+        if self.lazy.implementation.is_polars():
+            chunks = native.collect_batches(chunk_size=piece, maintain_order=True, lazy=True)
+            return (batch for chunk in chunks for batch in chunk.to_arrow().to_batches())
+        if not hasattr(native, "__arrow_c_stream__"):
+            raise BootjackError(
+                f"A {type(native).__name__} this large cannot be read in pieces. Write it to "
+                "Parquet, and pass that."
+            )
+        return iter(pa.RecordBatchReader.from_stream(native))
+
+
+class DaskFrame(Store):
+    """Each partition is a part. A Dask client computes it where the pass will read it."""
+
+    travels = True
+    sorts_levels = False
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame.rename(columns=str)
+        self.columns = list(self.frame.columns)
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [int(n) for n in self.frame[self.columns[:1]].map_partitions(len).compute()]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self._sizes)
+
+    def whole(self, names: Sequence[str]) -> Any:
+        return self.frame[list(names)].compute()
+
+    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+        found, first = [], 0
+        for k, (own, rows) in enumerate(
+            zip(self.frame[list(names)].to_delayed(), self._sizes, strict=True)
+        ):
+            found += [Partition(own, partial(_in_pieces, k, first, rows, piece))] * (rows > 0)
+            first += rows
+        return found
+
+
+@dataclass(frozen=True)
+class Partition:
+    delayed: Any
+    cut: Callable[[pd.DataFrame], Iterator[pd.DataFrame]]
+
+    def __call__(self) -> Iterator[pd.DataFrame]:
+        return self.cut(self.delayed.compute(scheduler="synchronous"))
+
+
+def _in_pieces(
+    k: int, first: int, rows: int, piece: int, frame: pd.DataFrame
+) -> Iterator[pd.DataFrame]:
+    if len(frame) != rows:
+        raise BootjackError(f"Partition {k} of the Dask frame has changed since it was first read.")
+    frame = frame.set_axis(pd.RangeIndex(first, first + rows))
+    return (frame.iloc[start : start + piece] for start in range(0, rows, piece))

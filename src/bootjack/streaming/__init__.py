@@ -1,0 +1,1 @@
+"""Statistics and models of tables that are read in pieces."""

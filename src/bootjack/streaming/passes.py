@@ -1,0 +1,104 @@
+"""A pass over a stream: one task for each of its parts, wherever the work is done."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from bootjack import interrupt
+from bootjack.data.columns import BadRows
+from bootjack.data.stores.queries import Partition
+from bootjack.data.stream import Stream
+from bootjack.engine import blas, clusters
+from bootjack.engine.execution import Execution
+from bootjack.errors import BootjackError, Message
+
+Result = TypeVar("Result")
+Frames = Iterator[pd.DataFrame]
+Task = Callable[[int, Frames], Result]
+
+
+class Unstreamable(Exception):
+    """The analysis needs all the rows in memory. Its text is a reason for `Stream.load`."""
+
+
+def over(
+    stream: Stream,
+    task: Task[Result],
+    execution: Execution,
+    *,
+    ordered: bool = True,
+    most: int | None = None,
+) -> Iterator[Result]:
+    """`task(k, pieces)` for each part k in order, or for at `most` a few that lie far apart.
+
+    A store that cannot travel is read here, whatever the executor. Unless the task is `ordered`,
+    a query may give its rows in any order.
+    """
+    parts = stream.parts(ordered=ordered)
+    if most is not None and len(parts) > most:
+        last = len(parts) - 1 if stream.store.travels else most - 1  # a query has no way to skip
+        parts = [parts[k * last // (most - 1)] for k in range(most)]
+    with contextlib.ExitStack() as stack:
+        work: Callable[[int, int], Any] = _Work(task, parts)
+        partitions = [part for part in parts if isinstance(part, Partition)]
+        if partitions and (client := clusters.client_for(execution.executor)):
+            stack.enter_context(clusters.watched(client))
+            work = partial(_awaited, stack.enter_context(_submitted(client, task, partitions)))
+            execution = replace(execution, workers=1, executor=None)
+        elif not stream.store.travels:
+            execution = replace(execution, executor=None)
+        results: Any = execution.pieces(work, 0, len(parts), 1, unit="parts")
+        yield from stack.enter_context(contextlib.closing(results))
+
+
+@dataclass(frozen=True)
+class _Work:
+    task: Task[Any]
+    parts: Sequence[Callable[[], Frames]]
+
+    def __call__(self, k: int, stop: int) -> Any:
+        return _done(self.task, k, self.parts[k])
+
+
+def _done(task: Task[Result], k: int, pieces: Callable[..., Frames], *given: Any) -> Result:
+    """An error about a piece's values says which rows it has counted."""
+    where = ""
+
+    def watched() -> Frames:
+        nonlocal where
+        for frame in pieces(*given):
+            interrupt.poll()
+            where = f"In rows {frame.index[0]:,} to {frame.index[-1]:,}: "
+            yield frame
+
+    try:
+        with blas.one_thread():
+            return task(k, watched())
+    except BadRows as error:
+        raise BootjackError(where + Message(error)) from None
+
+
+@contextlib.contextmanager
+def _submitted(client: Any, task: Task[Any], parts: Sequence[Partition]) -> Iterator[list[Any]]:
+    """Each task follows its partition in Dask's graph, and so runs where that is computed."""
+    import dask
+
+    sent = clusters.send(task, client)
+    done = dask.delayed(_done)
+    futures = client.compute(
+        [done(sent, k, part.cut, part.delayed) for k, part in enumerate(parts)]
+    )
+    try:
+        yield futures
+    finally:
+        for future in filter(None, futures):
+            future.cancel()
+
+
+def _awaited(futures: list[Any], k: int, stop: int) -> Any:
+    result, futures[k] = futures[k].result(), None
+    return result
