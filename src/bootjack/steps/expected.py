@@ -68,14 +68,15 @@ class Maxima:
     def with_spread(self, refits: Refits, counts: Array) -> "Maxima":
         """For a linear model, given the weights by (own unit, lane)."""
         model, units, theta = refits.model, refits.units, self.theta.copy()
+        rank = np.full(theta.shape[1], model.rank)
         for lane, limit in self.limits.items():
-            theta[:, lane] = limit.theta
+            theta[:, lane], rank[lane] = limit.theta, model.rank - limit.free.shape[1]
         counts = counts if units.cluster is None else counts[units.cluster]
         residuals = model.problem.z[:, 0] @ (theta - model.limit.theta[:, None])
         residuals -= model.problem.y[:, None] - model.eta
         weights, inside = refits.centred.weights, units.cluster is not None
         n = units.frequency @ counts if inside and units.frequency is not None else counts.sum(0)
-        variance = weights @ (counts * residuals**2) / (weights @ counts) * n / (n - model.rank)
+        variance = weights @ (counts * residuals**2) / (weights @ counts) * n / (n - rank)
         return replace(self, spread=np.sqrt(variance / model.dispersion))
 
 
