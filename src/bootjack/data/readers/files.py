@@ -11,12 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.io.common import get_handle, infer_compression
 
-<<<<<<< HEAD
 from bootjack import pauses
-from bootjack.data.columns import find_column
-=======
 from bootjack.data.columns import spellings
->>>>>>> c436e6c (Read long tables in pieces, with the weights that they would have in memory)
 from bootjack.data.labelled import ATTRIBUTE, ValueLabels
 from bootjack.data.limits import memory_limit
 from bootjack.data.readers.cells import as_text
