@@ -230,10 +230,10 @@ def test_what_cannot_be_estimated_is_refused(call, message):
 @pytest.mark.parametrize(("model", "outcome"), [("linear", "y"), ("logit", "e"), ("gamma", "s")])
 def test_a_level_that_is_lost_or_separated_gives_the_resamples_own_answer(model, outcome):
     d = study(120).assign(r=np.where(np.arange(120) < 2, "rare", ["u", "v"] * 60))
-    d.loc[:1, "e"] = [0, 1]
+    d.loc[:1, "e"], d["s"] = [0, 1], d.s * d.w
 
     def found(d):
-        y = getattr(bj, model)(f"{outcome} ~ t + m + r", d.assign(s=d.s * d.w))
+        y = getattr(bj, model)(f"{outcome} ~ t + m + r", d)
         return mediated(run(count=12, m=bj.linear("m ~ t + r", d), y=y), outcome, "m")
 
     whole = found(d)
