@@ -63,7 +63,7 @@ def fitted(function, variables):
     def grid(rows, u, v):
         return function(u[None, :, None, None], v[:, None, None, None])
 
-    return Polynomials.fit(grid, variables, np.ones(1), 1e-6, [slice(None)])
+    return Polynomials.fit(grid, variables, np.ones(1), 1e-6)
 
 
 def test_a_polynomial_is_recovered_in_horners_order():

@@ -134,8 +134,7 @@ class LawProblem(Problem):
         return [self.z[:, k, self.ends[k] : self.ends[k + 1]] for k in range(self.m)]
 
     def scores(self, *eta: Array) -> Array:
-        once = [e[..., :1] if same else e for e, same in zip(eta, self.constant, strict=True)]
-        return self.law.density.scores(self.columns, self.y, once)
+        return self.law.density.scores(self.columns, self.y, eta)
 
     def gram(self, curvature: Array) -> Array:
         z, owner = self.side_by_side, np.arange(self.m).repeat(np.diff(self.ends))

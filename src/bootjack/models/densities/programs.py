@@ -53,11 +53,16 @@ def _defined(source: str) -> Callable[..., Any]:
     return inlined(_NAMES[name])
 
 
+def _once(values: Array) -> Array:
+    """Values that are the same along the last axis, as a shape's are, need one evaluation."""
+    return values[..., :1] if np.ndim(values) and (values == values[..., :1]).all() else values
+
+
 def _evaluated(source: str, arguments: Sequence[Any]) -> Array:
     """A function's results at some arrays, along a new last axis."""
     shape = np.broadcast_shapes(*map(np.shape, arguments))
     with np.errstate(all="ignore"):
-        results = _defined(source)(np.float64(0), *arguments)
+        results = _defined(source)(np.float64(0), *map(_once, arguments))
     out = np.empty((*shape, len(results)))
     for k, result in enumerate(results):
         out[..., k] = result

@@ -17,6 +17,7 @@ from bootjack.arrays import AnyArray, Array, Codes
 
 _MOST_NODES, _MOST_TERMS = 18, 64  # a longer polynomial is no quicker than a family's formula
 _PROBES = 64  # rows from which the degrees are guessed
+_CELLS = 2**15  # values on a grid at once, so that a formula's steps stay in cache
 
 Grid: TypeAlias = Callable[[slice, Array, Array], Array]
 """Given some rows and the values of u and of v, the functions by (v, u, function, row)."""
@@ -30,9 +31,7 @@ class Polynomials:
     lengths: Codes  # the number of terms for each of those powers, and in P
 
     @classmethod
-    def fit(
-        cls, grid: Grid, variables: int, sway: Array, tolerance: float, runs: Sequence[slice]
-    ) -> "Polynomials | None":
+    def fit(cls, grid: Grid, variables: int, sway: Array, tolerance: float) -> "Polynomials | None":
         """The omitted terms, times their rows' `sway`, add up to about the tolerance at most."""
 
         def interpolate(rows: slice, counts: tuple[int, int]) -> tuple[Array, Array]:
@@ -41,10 +40,12 @@ class Polynomials:
                 return series.astype(np.float32), (np.abs(series) @ sway[rows]).sum(axis=2)
 
         most, stride = (_MOST_NODES, _MOST_NODES * (variables - 1)), -(-len(sway) // _PROBES)
-        tolerance /= variables**2  # each power of v takes its share
+        tolerance /= variables**2  # several powers of v each take a share
         lengths = _lengths(interpolate(slice(None, None, stride), most)[1] * stride, tolerance)
         counts = _counts(lengths, variables)
         while max(counts) <= _MOST_NODES and lengths.sum() <= _MOST_TERMS:
+            step = _CELLS // ((counts[0] + 1) * (counts[1] + 1))
+            runs = (slice(start, start + step) for start in range(0, len(sway), step))
             parts, sizes = zip(*(interpolate(rows, counts) for rows in runs), strict=True)
             lengths = _lengths(np.sum(sizes, axis=0), tolerance)
             enough = np.maximum(_counts(lengths, variables), counts)

@@ -26,7 +26,7 @@ from bootjack.models.solver.exact import Still
 from bootjack.models.solver.gaps import Gaps
 from bootjack.models.solver.level_sweeps import LevelSweeps
 from bootjack.models.solver.newton import StepRules
-from bootjack.models.solver.series import Series
+from bootjack.models.solver.series import ScoreSeries
 from bootjack.models.solver.series_sweeps import SeriesSweeps
 from bootjack.models.solver.solved import Solved
 from bootjack.models.solver.sweeps import Sweeps
@@ -158,8 +158,10 @@ class Refits:
         return self.rules is not None and self.rules.share_hessian
 
     @cached_property
-    def series(self) -> Series | None:
-        return Series.of(self.centred, self.model.information, self.units) if self._near else None
+    def series(self) -> ScoreSeries | None:
+        return (
+            ScoreSeries.of(self.centred, self.model.information, self.units) if self._near else None
+        )
 
     def prepare(self, batch: Batch) -> Batch:
         """The batch in the units of `centred`, ready for several passes."""

@@ -17,9 +17,9 @@ from bootjack.models.problem import Problem
 from bootjack.models.solver.polynomials import Polynomials
 
 _REACH = 6.5  # standard deviations of a row's predictor: a normal one passes it once in 10¹⁰
-# An omitted term is an error in a row's curvature. Their sum over _REACH² is the trace of the error
-# in the Hessian times the replicates' variance, which is about the most in standard errors.
-_TRUNCATION = 1e-6 * _REACH**2
+# The omitted terms' sum over the rows, divided by _REACH, is the error in standard errors if they
+# all pull one way at the end of their reach.
+_TRUNCATION = 2e-6 * _REACH
 _MOST_BYTES = 2**27  # longer data are left to passes that keep no copy of them
 _USUAL_TERMS = 6  # for each predictor, in data that long
 # The replicates' variance in any direction, over the model's. Rounding is up to 10⁻⁶ of their
@@ -29,7 +29,7 @@ _MOST_INFLATION = 10.0  # of a variance by the other predictors, against which i
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class ScoreSeries:
     """With theta whitened, `u = z[i] @ theta` is the move of row i's predictor over its reach.
 
     While |u| <= 1, the row adds z[i] times its score and that score's change to the gradient. For
@@ -45,7 +45,7 @@ class Series:
     total: Array  # the gradient of the data themselves, which is all but 0
 
     @classmethod
-    def of(cls, problem: Problem, information: Array, units: Units) -> "Series | None":
+    def of(cls, problem: Problem, information: Array, units: Units) -> "ScoreSeries | None":
         """For a problem with its fit at 0, and weights of mean 1. None if it would not serve."""
         designs, (n, m) = problem.designs, problem.offset.shape
         edges = np.cumsum([0, *(each.shape[1] for each in designs)])
@@ -109,13 +109,13 @@ def _variance(information: Array, meat: Array, runs: AnyArray) -> Array | None:
 
 def _changes(problem: Problem, reach: Array) -> tuple[Polynomials | None, AnyArray | None]:
     """The polynomials, and for categories their shares."""
-    scale, chunks = problem.weights * reach, problem.chunks()
+    scale = problem.weights * reach
     if problem.quadratic:
         slopes = (-scale * reach).astype(np.float32).reshape(-1, 1, 1)
         return Polynomials(slopes, np.ones(1, np.intp)), None
     if len(reach) == problem.m:
         grid = partial(_scores, problem, reach)
-        return Polynomials.fit(grid, problem.m, np.ones(len(problem.y)), _TRUNCATION, chunks), None
+        return Polynomials.fit(grid, problem.m, np.ones(len(problem.y)), _TRUNCATION), None
 
     def odds(rows: slice, u: Array, v: Array) -> Array:
         return np.expm1(u[None, :, None, None] * reach[:, rows])
@@ -123,7 +123,7 @@ def _changes(problem: Problem, reach: Array) -> tuple[Polynomials | None, AnyArr
     chances = problem.family.mean(problem.offset)
     sway = scale[0] * (1 - np.einsum("ik,ik->i", chances, chances)) / problem.m
     shares = np.column_stack([chances[:, :-1], scale[0]]).astype(np.float32, order="C")
-    return Polynomials.fit(odds, 1, sway, _TRUNCATION, chunks), shares
+    return Polynomials.fit(odds, 1, sway, _TRUNCATION), shares
 
 
 def _scores(problem: Problem, reach: Array, rows: slice, u: Array, v: Array) -> Array:

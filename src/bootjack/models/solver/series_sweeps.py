@@ -12,7 +12,7 @@ from bootjack.compiled.jit import inlined, kernel
 from bootjack.compiled.packs import convert, item, load, prefetch, store, width, zero_for
 from bootjack.compiled.products import STRETCH, carry, dither, product
 from bootjack.lanes import LANES
-from bootjack.models.solver.series import Series
+from bootjack.models.solver.series import ScoreSeries
 from bootjack.models.solver.sweeps import Sweeps, runs
 
 _TILE = 64  # rows
@@ -24,7 +24,7 @@ class SeriesSweeps:
 
     always_precise = True
 
-    def __init__(self, series: Series, exact: Sweeps) -> None:
+    def __init__(self, series: ScoreSeries, exact: Sweeps) -> None:
         self.series, self.exact = series, exact
         self.solve, self.condition = exact.solve, exact.condition
         every = np.ones(exact.batch.blocks, bool)
