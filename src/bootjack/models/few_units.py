@@ -15,8 +15,9 @@ from scipy import special
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.memo import cached_property
-from bootjack.models.influence import sandwich, unit_leverage, unit_scores
+from bootjack.models.influence import sandwich, thin_scores, unit_leverage
 from bootjack.models.model import Model
+from bootjack.models.thin import Matrix, by_row, full, row_products, rows_of, thin
 
 FEW_UNITS = 50  # with more in effect, the correction widens an interval by under about 4%
 _LIGHT = 1 / (4 * FEW_UNITS)  # a leverage, or a share of a variance, that needs no correction
@@ -54,13 +55,14 @@ class FewUnits:
         errors, df = np.full((2, len(gradients)), np.nan)
         if not self.possible:
             return errors, df
-        directions = gradients @ self._root
+        directions = full(thin(gradients) @ self.model.root)
         totals = np.einsum("ij,ij->i", self._with_meat(directions), directions)
         known, heavy = np.flatnonzero((totals > 0) & (totals < np.inf)), self._heavy
         variances, copies = self._variances[heavy.units], self._copies[heavy.units]
         for part in (known[start : start + _AT_ONCE] for start in range(0, len(known), _AT_ONCE)):
             scaled = (directions[part] / np.sqrt(totals[part, None])).T  # to a variance of 1
-            shares = variances[:, None] * heavy.totals((heavy.rows @ scaled) ** 2)
+            shares = heavy.totals((heavy.rows @ scaled) ** 2)
+            shares *= variances[:, None]
             if not (few := copies @ shares**2 * FEW_UNITS >= 1).any():
                 continue
             loads = heavy.adjusted @ scaled[:, few]
@@ -69,35 +71,39 @@ class FewUnits:
                 variance = _variance(influences[:, k], self._copies, self.units.strata)
                 errors[j], df[j] = (
                     np.sqrt(variance * totals[j]),
-                    self._df(share, loads[:, k].copy()),
+                    self._df(share, loads[:, k], copies),
                 )
         strata = 1 if self.units.strata is None else self.units.strata.max() + 1
         return errors, df.clip(1, max(self.units.size - strata, 1))
 
     def influences(self, gradients: Array) -> Array:
         """The adjusted influences by (unit, gradient), whose sums of products are CR2."""
-        directions = (gradients @ self._root).T
+        directions = (gradients @ self.model.root).T
         return self._influences(directions, self._heavy.adjusted @ directions)
 
     def _influences(self, directions: Array, loads: Array) -> Array:
-        heavy, influences = self._heavy, self._scores @ (self._root @ directions)
-        influences[heavy.units] = heavy.totals(loads * heavy.residuals[:, None])
+        own = self._heavy.totals(loads * self._heavy.residuals[:, None])
+        if len(own) == self.units.count:
+            return own
+        influences = self._scores @ (self.model.root @ directions)
+        influences[self._heavy.units] = own
         return influences
 
-    def _df(self, shares: Array, loads: Array) -> float:
+    def _df(self, shares: Array, loads: Array, copies: Array) -> float:
         """Satterthwaite's (tr C)² / tr C², for the working covariance C of the adjusted influences.
 
         Its diagonal is about `shares`, and that alone is counted for units with a small share.
         """
-        heavy, large = self._heavy, shares > _LIGHT
-        copies = self._copies[heavy.units]
-        each = np.flatnonzero(large).repeat(copies[large].astype(np.intp))
+        heavy, large = self._heavy, np.flatnonzero(shares > _LIGHT)
+        each = large.repeat(copies[large].astype(np.intp))
         pulls, variances = heavy.pulls(loads, each), self._variances[heavy.units[each]]
         crossed = (variances[:, None] * pulls) @ pulls.T
         covariance = self._with_meat(pulls) @ pulls.T - crossed - crossed.T
-        covariance += np.diag(variances * heavy.totals(loads**2)[each])
+        covariance += np.diag(variances * heavy.squares(loads, each))
         trace = np.trace(covariance) + 1 - shares[each].sum()
-        squares = np.vdot(covariance, covariance) + copies[~large] @ shares[~large] ** 2
+        small = shares**2
+        small[large] = 0
+        squares = np.vdot(covariance, covariance) + copies @ small
         return float(trace**2 / max(squares, 1e-300))
 
     @cached_property
@@ -107,20 +113,15 @@ class FewUnits:
     @cached_property
     def _heavy(self) -> "_Heavy":
         return _Heavy.of(
-            self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self._root
+            self.model, self.units, np.flatnonzero(self._leverage > _LIGHT), self.model.root
         )
 
     def _with_meat(self, vectors: Array) -> Array:
         return vectors if self.units.weights is None else vectors @ self._meat
 
     @cached_property
-    def _root(self) -> Array:
-        spectrum, axes = np.linalg.eigh(self.model.bread)
-        return axes * np.sqrt(spectrum.clip(min=0))
-
-    @cached_property
-    def _scores(self) -> Array:
-        return unit_scores(self.model.problem, self.model.limit.theta, self.units)
+    def _scores(self) -> Matrix:
+        return thin_scores(self.model.problem, self.model.limit.theta, self.units)
 
     @cached_property
     def _meat(self) -> Array:
@@ -130,7 +131,8 @@ class FewUnits:
             self._variances if cluster is None else self._variances[cluster]
         )
         curvature = problem.slopes(self.model.limit.theta)[1]
-        return self._root.T @ problem.gram(weights[:, None, None] * curvature) @ self._root
+        root = self.model.root
+        return root.T @ problem.gram(weights[:, None, None] * curvature) @ root
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,41 +141,54 @@ class _Heavy:
 
     units: Codes
     starts: Codes  # by unit, its first row
-    rows: Array
+    rows: Matrix  # sparse only if each unit has one
     residuals: Array
 
     @classmethod
-    def of(cls, model: Model, units: Units, chosen: Codes, root: Array) -> "_Heavy":
+    def of(cls, model: Model, units: Units, chosen: Codes, root: Matrix) -> "_Heavy":
         rows, sizes = chosen, np.ones(len(chosen), np.intp)
         if units.cluster is not None:
             rows = np.flatnonzero(np.isin(units.cluster, chosen))
             rows = rows[np.argsort(units.cluster[rows], kind="stable")]
             sizes = np.bincount(units.cluster)[chosen]
-        part = model.problem.rows(rows)
+        every = units.cluster is None and len(rows) == units.count
+        part = model.problem if every else model.problem.rows(rows)
         weights = part.weights if units.copies is None else part.weights / units.copies[rows]
         score, curvature = part.slopes(model.limit.theta)
         spectrum, axes = _eigen(curvature)
         spectrum = spectrum.clip(min=1e-16 * spectrum.max())  # the rest is rounding
         residuals = np.einsum("ik,ikj->ij", score, axes) * np.sqrt(weights[:, None] / spectrum)
         axes *= np.sqrt(weights[:, None] * spectrum)[:, None]
-        design = np.stack([part.pull_back(axes[:, :, k]) for k in range(part.m)], axis=1)
         starts = (np.cumsum(sizes) - sizes) * part.m
-        return cls(chosen, starts, design.reshape(-1, part.size) @ root, residuals.ravel())
+        whitened = [part.thin_pull_back(axes[:, :, k]) @ root for k in range(part.m)]
+        if len(starts) == residuals.size:
+            return cls(chosen, starts, whitened[0], residuals.ravel())
+        design = np.stack([full(each) for each in whitened], axis=1).reshape(-1, part.size)
+        return cls(chosen, starts, design, residuals.ravel())
 
     def totals(self, values: Array) -> Array:
         return values if len(values) == len(self.starts) else np.add.reduceat(values, self.starts)
 
+    def squares(self, loads: Array, places: Codes) -> Array:
+        """For the units at some places, the sum of their squared loads."""
+        return (
+            loads[places] ** 2 if len(loads) == len(self.starts) else self.totals(loads**2)[places]
+        )
+
     def pulls(self, loads: Array, places: Codes) -> Array:
         """For the units at some places, the sum of their rows times the loads."""
         if len(loads) == len(self.starts):
-            return loads[places, None] * self.rows[places]
+            return loads[places, None] * rows_of(self.rows, places)
         ends = np.append(self.starts[1:], len(loads))
         spans = map(slice, self.starts[places].tolist(), ends[places].tolist())
         return np.array([loads[s] @ self.rows[s] for s in spans]).reshape(-1, self.rows.shape[1])
 
     @cached_property
-    def adjusted(self) -> Array:
+    def adjusted(self) -> Matrix:
         """Each unit's rows times (I − H)^(−1/2), where H is its block of the hat matrix."""
+        if not isinstance(self.rows, np.ndarray):
+            hats = row_products(self.rows, self.rows)[:, None, None]
+            return by_row(self.rows, _correction(hats).ravel())
         out, sizes = np.empty_like(self.rows), np.diff(self.starts, append=len(self.rows))
         for size in np.unique(sizes):
             places = self.starts[sizes == size, None] + np.arange(size)

@@ -25,6 +25,7 @@ from bootjack.models.solver.basis import chunks
 from bootjack.models.solver.profile import profile_deviance
 from bootjack.models.solver.refits import Refits
 from bootjack.models.specs import ModelSpec
+from bootjack.models.thin import thin
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Shortcut
 
 _LARGE = 0.5  # a step in standard errors beyond which one Newton step is not trusted
@@ -79,10 +80,13 @@ class Glm(Solution):
 
     def covariance(self, units: Units, vcov: str) -> Array:
         model, known = self.model, np.isfinite(self.coef)
-        functionals = np.where(known[:, None], model.functionals, np.nan)
+        functionals = np.where(known[:, None], model.functionals, 0)
         if vcov != "model" and model.residual_df > 0:  # exact rows have no residuals but rounding
             functionals[known & model.rests_on_exact_rows(functionals)] = 0
-        return functionals @ self.theta_covariance(units, vcov) @ functionals.T
+        rows = thin(functionals)
+        covariance = rows @ self.theta_covariance(units, vcov) @ rows.T
+        covariance[~known] = covariance[:, ~known] = np.nan
+        return covariance
 
     def theta_covariance(self, units: Units, vcov: str) -> Array:
         return influence.covariance(self.model, units, vcov)
@@ -120,10 +124,13 @@ class Glm(Solution):
 
     def _stepped(self, units: Units) -> tuple[Array, Codes]:
         steps, rough = self.one_step_deletions(units)
-        width = len(self.coef)  # the steps are as large as the design, so reuse them
-        values = steps if steps.shape[1] == width else np.empty((len(steps), width))
+        model, width = self.model, len(self.coef)
+        if isinstance(model.to_coefficients, np.ndarray):  # the steps are as large as the design
+            values = steps if steps.shape[1] == width else np.empty((len(steps), width))
+        else:
+            values = np.empty((len(steps), width), order="F")
         for rows in chunks(len(steps), width):
-            values[rows] = steps[rows] @ self.model.functionals.T + self.coef
+            values[rows] = steps[rows] @ model.to_coefficients.T + self.coef
         return values, rough
 
     def one_step_deletions(self, units: Units) -> tuple[Array, Codes]:

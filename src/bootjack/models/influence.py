@@ -7,6 +7,8 @@ from bootjack.data.units import Units
 from bootjack.errors import BootjackError, unknown
 from bootjack.models.model import Model
 from bootjack.models.problem import Problem
+from bootjack.models.solver.basis import chunks
+from bootjack.models.thin import Matrix, row_products, thin
 
 COVARIANCES = ("model", "hc0", "hc1", "hc3", "cluster")
 
@@ -20,13 +22,17 @@ def row_leverage(model: Model) -> Array:
     for rows in problem.chunks():
         part = problem.rows(rows)
         curvature = part.slopes(model.limit.theta)[1]
-        out[rows] = np.einsum("ikj,ikj->i", curvature, _predictor_covariances(part, model.bread))
+        out[rows] = np.einsum("ikj,ikj->i", curvature, _predictor_covariances(part, model))
     return problem.weights * out
 
 
-def _predictor_covariances(problem: Problem, bread: Array) -> Array:
-    """By row, the (m, m) covariance of its predictors, if theta's is `bread`."""
-    z, m, p = problem.z, problem.m, problem.z.shape[2]
+def _predictor_covariances(problem: Problem, model: Model) -> Array:
+    """By row, the (m, m) covariance of its predictors, if theta's is the model's `bread`."""
+    z, m, p, bread = problem.z, problem.m, problem.z.shape[2], model.bread
+    if not isinstance(model.root, np.ndarray):
+        own = (np.broadcast_to(axis, (len(z), m)) for axis in np.eye(m))
+        roots = [problem.thin_pull_back(each) @ model.root for each in own]
+        return np.array([[row_products(a, b) for a in roots] for b in roots]).T
     if z.shape[1] == m:
         return np.einsum("ikp,ijp->ikj", (z.reshape(-1, p) @ bread).reshape(z.shape), z)
     half = z[:, 0] @ bread.reshape(m, p, m * p).transpose(1, 0, 2).reshape(p, -1)
@@ -52,6 +58,17 @@ def unit_scores(problem: Problem, theta: Array, units: Units) -> Array:
     return per_unit(scores, units)
 
 
+def thin_scores(problem: Problem, theta: Array, units: Units) -> Matrix:
+    """`unit_scores`, without the zeros of a wide factor."""
+    if problem.groups is None:
+        return unit_scores(problem, theta, units)
+    if units.cluster is not None:
+        return thin(unit_scores(problem, theta, units))
+    return problem.thin_pull_back(
+        per_unit(problem.weights[:, None] * problem.slopes(theta)[0], units)
+    )
+
+
 def deletions(model: Model, units: Units) -> tuple[Array, Array]:
     """By unit, one Newton step towards the fit without it, and that step in standard errors.
 
@@ -59,12 +76,13 @@ def deletions(model: Model, units: Units) -> tuple[Array, Array]:
     allows. For one row of a model with one predictor, that is the exact Newton step.
     """
     problem, theta = model.problem, model.limit.theta
-    steps = unit_scores(problem, theta, units)
+    scores, back = thin_scores(problem, theta, units), -model.bread
+    steps = scores if isinstance(scores, np.ndarray) else np.empty(scores.shape)
     gain, own = np.empty(len(steps)), np.empty(len(problem.y))
-    for rows in problem.chunks():
-        scores = steps[rows].copy()
-        steps[rows] = scores @ -model.bread
-        gain[rows] = -np.einsum("ij,ij->i", scores, steps[rows])
+    for rows in chunks(*steps.shape):
+        step = scores[rows] @ back
+        gain[rows] = -row_products(scores[rows], step)
+        steps[rows] = step
     for rows in problem.chunks():
         part = problem.rows(rows)
         step = steps[rows if units.cluster is None else units.cluster[rows]]
@@ -99,7 +117,7 @@ def covariance(model: Model, units: Units, kind: str) -> Array:
     if kind == "hc3":
         steps = deletions(model, units)[0]
     else:
-        steps = unit_scores(model.problem, model.limit.theta, units) @ model.bread
+        steps = thin_scores(model.problem, model.limit.theta, units) @ model.bread
     n, df = model.n_obs, model.residual_df or np.nan
     if kind == "cluster":
         return clustered(steps, units) * (n - 1) / df
@@ -146,4 +164,5 @@ def rows_alone(units: Units) -> Units:
 
 
 def standard_errors(functionals: Array, covariance: Array) -> Array:
-    return np.sqrt(np.maximum(np.einsum("ij,ij->i", functionals @ covariance, functionals), 0))
+    rows = thin(functionals)
+    return np.sqrt(np.maximum(row_products(rows, rows @ covariance), 0))

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.errors import BootjackError
@@ -12,10 +11,12 @@ from bootjack.memo import cached_property
 from bootjack.models.families import Family
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
+from bootjack.models.solver.arrow import Arrow, inverse_root
 from bootjack.models.solver.basis import Basis, orthonormalise
 from bootjack.models.solver.cells import kinds_of, needed_kinds
 from bootjack.models.solver.groups import find_factors, find_groups
-from bootjack.models.solver.newton import Single
+from bootjack.models.solver.newton import Single, SingleWithLevels
+from bootjack.models.thin import Matrix, full, is_thin, thin
 
 IRREGULAR = 1e7  # a condition number, or a predictor's variance, that calls for `examine`
 _EPSILON = float(np.finfo(float).eps)
@@ -38,10 +39,9 @@ class Model:
         return self.basis.functionals(np.eye(len(self.basis.coefficients)))
 
     @cached_property
-    def to_coefficients(self) -> Array | sparse.csr_array:
-        """`functionals`, for products: with a factor set apart, most of them are zeros."""
-        plain = self.problem.groups is None
-        return self.functionals if plain else sparse.csr_array(self.functionals)
+    def to_coefficients(self) -> Matrix:
+        """`functionals`, for products."""
+        return thin(self.functionals)
 
     @cached_property
     def coef(self) -> Array:
@@ -69,9 +69,9 @@ class Model:
         """By quantity, whether no other row has any influence on it."""
         if not self.exact_rows.any():
             return np.zeros(len(gradients), bool)
-        problem, steps = self.problem, gradients @ self.bread
+        problem, steps = self.problem, thin(gradients) @ self.bread
         others = problem.gram((problem.weights * ~self.exact_rows)[:, None, None])
-        return np.einsum("ij,ij->i", steps @ others, steps) < 1e-14 * (steps**2).sum(axis=1)
+        return np.einsum("ij,ij->i", steps @ thin(others), steps) < 1e-14 * (steps**2).sum(axis=1)
 
     def rounding(self, gradients: Array) -> Array:
         """The error that arithmetic can leave in each of some quantities."""
@@ -129,10 +129,22 @@ class Model:
     @cached_property
     def bread(self) -> Array:
         """The inverse of the information, for quantities that are finite."""
-        free = self.limit.free
+        root = self.root
+        if isinstance(root, np.ndarray):
+            return root @ root.T
+        count = self.rank - self.problem.level_axes.size
+        others, own = root[:, :count].toarray(), root[:, count:]
+        return others @ others.T + full(own @ own.T)
+
+    @cached_property
+    def root(self) -> Matrix:
+        """A root of `bread`."""
+        free, problem = self.limit.free, self.problem
         scale = self.information.diagonal().max() if free.shape[1] < self.rank else 1.0
-        spectrum, axes = np.linalg.eigh(self.information + scale * free @ free.T)
-        return (axes / np.maximum(spectrum, 1e-16 * spectrum[-1])) @ axes.T
+        firm = self.information + scale * free @ free.T
+        filled = self.rank * (self.rank - problem.level_axes.size + problem.m)
+        arrow = Arrow.within(problem, firm) if is_thin(firm.size, filled) else None
+        return inverse_root(firm) if arrow is None else arrow.inverse_root()
 
     @cached_property
     def loadings(self) -> Array:
@@ -190,15 +202,16 @@ def estimate(
 def maximum(problem: Problem) -> tuple[Array, bool]:
     """Newton's method, from a least-squares guess where one helps."""
     family, offset = problem.family, problem.offset[:, 0]
+    single = Single if problem.groups is None else SingleWithLevels
     if family.least_squares:  # the tolerance is in standard errors, so scale the response
         y = problem.y - offset
         scale = float(np.abs(y).max()) or 1.0
         unit = replace(problem, y=y / scale, offset=np.zeros_like(problem.offset))
         start = unit.total(unit.weights * unit.y)
-        theta, converged = Single(unit).maximise(start)
+        theta, converged = single(unit).maximise(start)
         return theta * scale, converged
     start = np.zeros(problem.size)
     if family.start is not None:
         guess = family.start(problem.y, offset, problem.weights)
         start = problem.total(problem.weights * (guess - offset))
-    return Single(problem).maximise(start)
+    return single(problem).maximise(start)

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from bootjack.arrays import Array, Codes
 from bootjack.memo import cached_property
 from bootjack.models.families import Family
 from bootjack.models.solver.basis import chunks
 from bootjack.models.solver.groups import Groups
+from bootjack.models.thin import Matrix, is_thin
 
 ABSENT = -1e30  # the offset of an alternative that a choice set does not have
 
@@ -84,8 +86,10 @@ class Problem:
         """What theta adds to the predictors: (rows, m)."""
         n, _, p = self.z.shape
         if (groups := self.groups) is not None:
-            others, own = np.split(theta.reshape(-1, p).T, [p - len(groups)])
-            return self.dense[:, 0] @ others + (own * groups.scale[:, None]).take(groups.codes, 0)
+            theta, q = theta.reshape(-1, p), p - len(groups)
+            shifts = (theta[:, q:] * groups.scale).take(groups.codes, axis=1)
+            shifts += theta[:, :q].dot(self.dense[:, 0].T)
+            return np.ascontiguousarray(shifts.T)
         return (self.z.reshape(-1, p) @ theta.reshape(-1, p).T).reshape(n, self.m)
 
     def predictors(self, theta: Array) -> Array:
@@ -119,6 +123,17 @@ class Problem:
         if self.z.shape[1] > 1:
             return np.einsum("ik,ikj->ij", values, self.z)
         return (values[:, :, None] * self.z).reshape(len(values), self.size)
+
+    def thin_pull_back(self, values: Array) -> Matrix:
+        """`pull_back`, without the zeros of a wide factor."""
+        groups, (n, m), q = self.groups, values.shape, self.dense.shape[2]
+        if groups is None or not is_thin(n * self.size, n * m * (q + 1)):
+            return self.pull_back(values)
+        z = np.column_stack([self.dense[:, 0], groups.scale[groups.codes]])
+        columns = np.column_stack([np.tile(np.arange(q), (n, 1)), q + groups.codes])
+        columns = columns[:, None] + self.z.shape[2] * np.arange(m)[:, None]
+        parts = (values[:, :, None] * z[:, None]).ravel(), columns.ravel()
+        return sparse.csr_array((*parts, np.arange(n + 1) * m * (q + 1)), (n, self.size))
 
     def total(self, values: Array) -> Array:
         """The sum of `pull_back` over the rows."""

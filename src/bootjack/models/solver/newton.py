@@ -14,8 +14,10 @@ from scipy.linalg import lapack
 from bootjack import interrupt
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.models.problem import Problem
+from bootjack.models.solver.arrow import Arrow
 from bootjack.models.solver.ascent import climb
 from bootjack.models.solver.secants import Secants
+from bootjack.models.thin import Matrix, times_lanes
 
 RIDGE = 1e-13  # of the Hessian's largest element: it keeps steps finite in flat directions
 ACCURACY = 5e-6  # standard errors
@@ -58,7 +60,9 @@ def _along(lanewise: Array | Mask) -> Array:
     return lanewise[:, None]  # type: ignore[return-value]
 
 
-def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Array, Mask]:
+def maximise(
+    objective: Objective, theta: Array, problem: Problem, tolerance: float = _TOLERANCE
+) -> tuple[Array, Mask]:
     """Safeguarded Newton steps, until the squared Newton decrement is under the tolerance.
 
     Under separation that is far out along the direction in which the likelihood keeps rising.
@@ -75,7 +79,7 @@ def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Arra
             gain = _dot(gradient, newton)  # negative, if the Hessian is little more than rounding
             newton, decrement = newton * _along(np.sign(gain)), np.abs(gain)
             # Rows that are barely separated leave the ridge in charge, and progress is then slow.
-            enough = min(_TOLERANCE * 1.2 ** max(passes - 60, 0), 1e-7)
+            enough = max(min(_TOLERANCE * 1.2 ** max(passes - 60, 0), 1e-7), tolerance)
             ratio, converged = decrement / before, decrement <= enough
             # Back up if the last step passed the top of its line, unless it clearly gained.
             back = ~((_dot(gradient, step) >= 0) | (ratio < 0.25) | converged)
@@ -97,7 +101,7 @@ def maximise(objective: Objective, theta: Array, problem: Problem) -> tuple[Arra
 class StepRules:
     """What the full data say about the replicates' likelihoods."""
 
-    standardise: Array  # takes theta to the coefficients, each over its standard error
+    standardise: Matrix  # takes theta to the coefficients, each over its standard error
     share_hessian: bool  # the fit's Hessian will serve every replicate, and none can lose rank
     hessian_is_cheap: bool  # a Hessian costs about as much as a gradient
     slowest: float  # a rate of convergence that early steps may hide, because of leverage
@@ -126,7 +130,7 @@ def quasi_newton(
             gradient = objective.gradient(theta, active, refresh, precise)
             step = secants.step(gradient, active, learn=telling, forget=refresh)
             theta = theta + step
-            latest = np.abs(rules.standardise @ step).max(axis=1)
+            latest = np.abs(times_lanes(rules.standardise, step)).max(axis=1)
             before, rate, size = rate, np.where(telling, latest / size, rate), latest
             active &= (objective.condition < WELL_CONDITIONED) & (size < _RUNAWAY)
             worst = np.fmax(worst, rate)
@@ -158,6 +162,8 @@ def _last(size: Array, rate: Array, rules: StepRules) -> Mask:
 class Single:
     """One likelihood as an objective, optionally only along some orthonormal directions."""
 
+    tolerance = _TOLERANCE
+
     def __init__(self, problem: Problem, directions: Array | None = None) -> None:
         self.problem, self.directions = problem, directions
 
@@ -175,7 +181,7 @@ class Single:
     def maximise(self, start: Array) -> tuple[Array, bool]:
         if not self.problem.family.concave:
             return self._climb(start)
-        theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem)
+        theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem, self.tolerance)
         return theta.ravel(), bool(converged.item())
 
     def _climb(self, start: Array) -> tuple[Array, bool]:
@@ -193,6 +199,19 @@ class Single:
         radius = 2 * math.sqrt(problem.weights.sum())  # moves the predictors by about 2
         moves, level, _ = climb(surface, np.zeros((1, along.shape[1])), radius)
         return start + along @ moves[0], bool(level[0])
+
+
+class SingleWithLevels(Single):
+    """The same for a design with a factor set apart, in linear time."""
+
+    def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
+        problem = self.problem
+        (score, curvature), weights = problem.slopes(theta.ravel()), problem.weights[:, None]
+        self.arrow = Arrow.of(problem, weights[:, None] * curvature)
+        return problem.total(weights * score).reshape(theta.shape)
+
+    def solve(self, gradient: Array, active: Mask) -> Array:
+        return self.arrow.solve(gradient.reshape(-1, 1), RIDGE).reshape(gradient.shape)
 
 
 def solve(hessian: Array, right: Array) -> Array:

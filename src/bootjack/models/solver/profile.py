@@ -9,8 +9,7 @@ from scipy import linalg, special
 from bootjack.arrays import Array, Mask
 from bootjack.models.model import Model
 from bootjack.models.problem import Problem
-from bootjack.models.solver.arrow import Arrow
-from bootjack.models.solver.newton import RIDGE, Single
+from bootjack.models.solver.newton import RIDGE, Single, SingleWithLevels
 
 _FARTHEST = 6.5  # root deviance: past the limit of any level that anyone uses
 _GAP = 0.3  # between the root deviances of neighbouring fits
@@ -30,11 +29,7 @@ def profile_deviance(model: Model, index: int, design_effect: float) -> tuple[Ar
     theta = model.limit.theta
     length = np.linalg.norm(model.functionals[index])
     inward = -np.sign(model.coef[index]) * model.functionals[index] / length
-    others = (
-        Single(problem, linalg.null_space(inward[None]))
-        if problem.groups is None
-        else _Across(problem, inward)
-    )
+    others = (_Across if problem.groups is None else _AcrossLevels)(problem, inward)
     top = problem.log_likelihood(theta)
 
     # March in from where the solver stopped, at strides that keep the root deviance's gaps even.
@@ -47,7 +42,7 @@ def profile_deviance(model: Model, index: int, design_effect: float) -> tuple[Ar
         if gap > 2 * _GAP:
             stride /= 2
             continue
-        slope = -float(_gradient(problem, found)[0] @ inward) / max(root, 1e-4)
+        slope = others.fall(found) / max(root, 1e-4)
         nodes.append((float(inward @ found), root, slope))
         theta, drift = found, (found - theta) / stride
         if root > _FARTHEST:
@@ -63,26 +58,40 @@ def profile_deviance(model: Model, index: int, design_effect: float) -> tuple[Ar
     return -np.sign(model.coef[index]) * length * fine[scores > 0], scores[scores > 0] ** 2
 
 
-def _gradient(problem: Problem, theta: Array) -> tuple[Array, Array]:
-    """The gradient, and the rows' weighted curvatures."""
-    score, curvature = problem.slopes(theta)
-    weights = problem.weights[:, None]
-    return problem.total(weights * score), weights[:, None] * curvature
-
-
 class _Across(Single):
-    """Steps at right angles to a direction, by a Lagrange multiplier, which keeps an `Arrow`."""
+    """Steps at right angles to a direction."""
+
+    def __init__(self, problem: Problem, held: Array) -> None:
+        super().__init__(problem, linalg.null_space(held[None]))
+        self.held = held
+
+    def fall(self, found: Array) -> float:
+        """The rate at which the likelihood falls along that direction, at the latest maximum."""
+        problem = self.problem
+        return -float(
+            problem.total(problem.weights[:, None] * problem.slopes(found)[0]) @ self.held
+        )
+
+
+class _AcrossLevels(SingleWithLevels):
+    """The same by a Lagrange multiplier, which leaves the levels apart."""
+
+    tolerance = 1e-6  # only the likelihood is wanted: it is within this before the last step
 
     def __init__(self, problem: Problem, held: Array) -> None:
         super().__init__(problem)
         self.held = held
 
     def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
-        gradient, curvature = _gradient(self.problem, theta.ravel())
-        self.arrow = Arrow.of(self.problem, curvature)
-        return (gradient - self.held * (self.held @ gradient)).reshape(theta.shape)
+        gradient = super().gradient(theta, active, refresh, precise)
+        self._rise = float(self.held @ gradient.ravel())
+        return gradient - (self._rise * self.held)[:, None]
 
     def solve(self, gradient: Array, active: Mask) -> Array:
-        step, back = self.arrow.solve(np.column_stack([gradient.ravel(), self.held]), RIDGE).T
-        step = step - back * (self.held @ step / (self.held @ back))
+        step, back = self.arrow.solve(np.array([gradient.ravel(), self.held]).T, RIDGE).T
+        self._more = float(self.held @ step / (self.held @ back))  # the step adds this to the rise
+        step = step - back * self._more
         return (step - self.held * (self.held @ step)).reshape(gradient.shape)
+
+    def fall(self, found: Array) -> float:
+        return -(self._rise + self._more)

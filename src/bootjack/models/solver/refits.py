@@ -30,6 +30,7 @@ from bootjack.models.solver.series import ScoreSeries
 from bootjack.models.solver.series_sweeps import SeriesSweeps
 from bootjack.models.solver.solved import Solved
 from bootjack.models.solver.sweeps import Sweeps
+from bootjack.models.thin import thin, times_lanes
 from bootjack.schemes.base import Batch
 
 _FLAT = 1e6  # a predictor's variance at which a flat direction could pass for convergence
@@ -90,10 +91,7 @@ class Refits:
 
     def judge(self, solved: Solved, wanted: range) -> Array:
         """The coefficients by (replicate, coefficient): finite, ±inf or NaN."""
-        if self.centred.groups is None:
-            values = lanes.to_rows(self.model.functionals @ solved.theta)
-        else:
-            values = lanes.to_rows(solved.theta) @ self.model.to_coefficients.T
+        values = lanes.to_rows(times_lanes(self.model.to_coefficients, solved.theta))
         if solved.gaps is not None and solved.plain.size:
             values[solved.plain] += solved.gaps.ends(self._signs, solved.plain)
         for replicate in solved.intricate:
@@ -269,7 +267,7 @@ def _step_rules(
     if not np.isfinite(model.coef).all():  # the others do not span theta
         standardise = np.vstack([standardise[np.isfinite(model.coef)], np.eye(problem.size)])
     standardise = standardise / standard_errors(standardise, model.bread)[:, None]
-    return StepRules(standardise, shared, cheap, slowest, max(noise, newton.LEAST_NOISE))
+    return StepRules(thin(standardise), shared, cheap, slowest, max(noise, newton.LEAST_NOISE))
 
 
 def _keeps_rank(problem: Problem, units: Units) -> bool:
