@@ -11,7 +11,7 @@ from bootjack.api.results import Bootstrap
 from bootjack.arrays import Seed
 from bootjack.data.rows import Missing
 from bootjack.data.statsmodels import is_result
-from bootjack.data.stored import opened
+from bootjack.data.stored import opened, stored, stream_of, stream_of_frame
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
@@ -100,17 +100,18 @@ def bootstrap(
     options = {"cluster": cluster, "strata": strata, "weights": weights, "frequency": frequency}
     request = StatisticsRequest.of(statistic, compare, missing, std_error, paired, **options)
     request = request.arranged(by, base, contrast)
-    data = opened(data, request.mentions)
+    data = stored(data)
     with blas.one_thread():
         execution = Execution(workers, executor, progress)
         seed = seed_for(rng, checkpoint)
         source: Any
         if fitted is None or not (earlier := fittings_of(fitted, "fitted")):
-            source = Statistics(data, request, scheme, seed, execution)
+            source = _statistics(data, request, scheme, seed, execution)
         else:
             with uninterrupted():
                 from bootjack.steps.scores import FittedStatistics
 
+            data = opened(data, request.mentions, "⟦fitted=⟧ needs every row at once")
             source = FittedStatistics(data, request, earlier, scheme, seed, execution)
         counts: dict[str, Any] = {
             "n_resamples": n_resamples,
@@ -118,6 +119,22 @@ def bootstrap(
             "checkpoint": checkpoint,
         }
         return launch(source, source.provenance, **counts)
+
+
+def _statistics(
+    data: Any, request: StatisticsRequest, scheme: str | Scheme, seed: int, execution: Execution
+) -> Statistics:
+    """Long tables are read in pieces: those that are stored and, with clusters, those in memory."""
+    mentions = request.mentions
+    stream = stream_of(data, mentions, execution.executor)
+    if stream is None and "cluster" in request.options:
+        stream = stream_of_frame(data, mentions)
+    if stream is None:
+        return Statistics(opened(data, mentions), request, scheme, seed, execution)
+    with uninterrupted():
+        from bootjack.streaming.statistics import statistics_of
+
+    return statistics_of(stream, request, scheme, seed, execution)
 
 
 def _of_result(data: Any, cluster: Any, **given: Any) -> Bootstrap:

@@ -3,20 +3,19 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from bootjack.arrays import AnyArray, Codes
 from bootjack.data import stream
 from bootjack.data.frames import Source, as_source
 from bootjack.data.limits import memory_limit
 from bootjack.data.stores.base import Store
+from bootjack.data.stores.frames import InMemory
 from bootjack.data.stores.queries import DaskFrame, Query, Scanned
-from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
 
 _IN_MEMORY = pd.DataFrame, pd.Series, np.ndarray, dict, tuple, Source, Store
@@ -78,6 +77,16 @@ def stream_of(data: Any, mentions: Iterable[object], executor: Any = None) -> st
     return None if data.has_at_most(names, most) else stream.Stream(data, tuple(names))
 
 
+def stream_of_frame(data: Any, mentions: Iterable[object]) -> stream.Stream | None:
+    """The same for a long frame in memory, which then need not be copied."""
+    rows = len(data) if len(getattr(data, "shape", ())) == 2 else 0
+    if rows <= stream.LONG_ROWS or isinstance(data, np.ndarray) or getattr(data, "attrs", None):
+        return None
+    source = as_source(data)
+    names = mentioned(source.names, mentions)
+    return stream.Stream(InMemory(source), tuple(names)) if len({*names}) == len(names) else None
+
+
 def opened(data: Any, mentions: Iterable[object] = (), reason: str | None = None) -> Any:
     """What `as_source` takes, for any data. The `mentions` hint at the columns to read first.
 
@@ -85,52 +94,8 @@ def opened(data: Any, mentions: Iterable[object] = (), reason: str | None = None
     """
     if not isinstance(store := stored(data), Store):
         return store
-    wanted = mentioned(store.columns, mentions)
-    if len(wanted) == len(store.columns):
-        return store.load(wanted, reason)
-    return Partial(store, as_source(store.load(wanted, reason)))
+    return store.opened(mentioned(store.columns, mentions), reason)
 
 
 def column_names(data: Any) -> tuple[str, ...]:
     return tuple(data.columns) if isinstance(data, Store) else as_source(data).names
-
-
-class Partial(Source):
-    """A table whose other columns are read if they are asked for.
-
-    A query need not give its rows in the same order twice, so the columns that are held are read
-    again with them, and compared.
-    """
-
-    def __init__(self, store: Store, held: Source) -> None:
-        self._store: Store | None = store
-        self._held, self._missed = held, False
-        super().__init__(store.columns, held.index)
-
-    def _holding(self, names: Sequence[str]) -> Source:
-        before = self._held
-        if self._store is not None and not all(name in before for name in names):
-            both = {*before.names, *names}
-            held = as_source(self._store.load([n for n in self.names if self._missed or n in both]))
-            if not held.table[list(before.names)].equals(before.table):
-                raise BootjackError(
-                    "The data were read again for more columns, and their rows have changed or "
-                    "come in another order. Load them into a frame, and pass that."
-                )
-            self._held, self._missed = held, True
-        return self._held
-
-    def raw(self, position: int) -> AnyArray | pd.Series:
-        held = self._holding([name := self.names[position]])
-        return held.raw(held.names.index(name))
-
-    def take(self, positions: Codes, replace: Mapping[str, Any]) -> Any:
-        return self._holding(self.names).take(positions, replace)
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return self._holding(self.names).table
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker gets the columns that were read, and no connection."""
-        return vars(self) | {"_store": None}

@@ -34,7 +34,7 @@ class Stream:
 
         The reason is a clause, such as "A block bootstrap needs every row at once".
         """
-        return self.store.load(self.names, reason)
+        return self.store.opened(self.names, reason)
 
 
 def joined(frames: Sequence[pd.DataFrame], *, sort: bool = False) -> pd.DataFrame:

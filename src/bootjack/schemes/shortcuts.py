@@ -22,7 +22,7 @@ from bootjack.schemes.streams import generator
 
 RUN = 32  # blocks that share a stream, since to start one costs more than a block's draws
 _TIES = 500  # rows for each distinct one, from which a binomial is the cheaper draw
-_MOST_CELLS = 2048
+MOST_CELLS = 2048
 
 
 def _in_runs(
@@ -44,9 +44,14 @@ def _in_runs(
     return Batch(blocks, lambda: [(0, lanes.from_rows(drawn.T))], expand=weights, compact=drawn)
 
 
-def tied_cells(keys: Sequence[AnyArray]) -> Codes | None:
+def most_cells(n_rows: int) -> int:
+    """How many distinct rows are few enough to be drawn as `Tied`."""
+    return min(n_rows // _TIES, MOST_CELLS)
+
+
+def tied_cells(keys: Sequence[AnyArray], most: int | None = None) -> Codes | None:
     """A code for each row, shared by the rows that agree in every key, if such codes are few."""
-    most = min(len(keys[0]) // _TIES, _MOST_CELLS)
+    most = most_cells(len(keys[0])) if most is None else most
     if not most or any(_distinct(key[: 4 * most]) > most for key in keys):
         return None
     cells, count = _codes(keys[0])

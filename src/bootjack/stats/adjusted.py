@@ -9,6 +9,7 @@ ratio, or a mean over clusters, the response is the linearised ratio of Deng, Xu
 
 from dataclasses import replace
 from itertools import combinations_with_replacement
+from typing import Self
 
 import numpy as np
 
@@ -73,35 +74,71 @@ class Adjusted(Moment):
         self.segments = np.zeros(groups, np.intp) if table.segments is None else table.segments
         self.firsts = np.flatnonzero(np.diff(self.segments, prepend=-1))
         values = np.array([table.grouped(table.columns[column]) for column in use.columns])
-        x, self.k = self._standardised(values[width:]), len(values) - width
+        self.width, self.k = width, len(values) - width
+        x = self._standardised(values[width:])
         mass = np.ones(values.shape[1]) if table.mass is None else table.grouped(table.mass)
         own = np.array([mass, mass * values[0], mass * values[1] if width > 1 else mass])
         if (first := self._of_clusters(x)) is not None:
-            repeats = np.ones(len(mass)) if table.repeats is None else table.grouped(table.repeats)
             own, x = table.by_entry(own), x[:, first]
-            own[0] /= table.by_entry(repeats[None])[0]
-        products = (own[0] * a * b for a, b in combinations_with_replacement(x, 2))
-        features = np.array([*own, *(each * a for each in own for a in x), *products])
+            own[0] /= self._rows_by_entry()
+        features = np.array(_with_covariates(list(own), x))
         self.hold(table.by_entry(features) if first is None else features)
 
     def _standardised(self, x: Array) -> Array:
         """Within ±1 of each segment's mean, so that products neither cancel nor overflow."""
         edges = np.append(self.table.edges[self.firsts], x.shape[1])
         sizes = np.diff(edges)
-        x = x - (span_sums(x, edges) / np.maximum(sizes, 1)).repeat(sizes, axis=1)
+        self.origins = span_sums(x, edges) / np.maximum(sizes, 1)
+        x = x - self.origins.repeat(sizes, axis=1)
         reach = np.abs(x).max(axis=1, keepdims=True)
-        return np.asarray(x / np.where(reach > 0, reach, 1))
+        self.reach = np.where(reach > 0, reach, 1)
+        return np.asarray(x / self.reach)
+
+    def _rows_by_entry(self) -> Array:
+        table = self.table
+        repeats = (
+            np.ones(len(table.order)) if table.repeats is None else table.grouped(table.repeats)
+        )
+        return np.asarray(table.by_entry(repeats[None])[0])
+
+    def _nested(self) -> bool:
+        """Whether there are clusters, each within one group of any segment."""
+        units, edges, entry = self.table.entries
+        in_segment = self.segments.repeat(np.diff(edges)) * self.table.units.count + units
+        return entry is not None and len(np.unique(in_segment)) == len(units)
 
     def _of_clusters(self, x: Array) -> Codes | None:
         """A row of each entry, if the covariates describe whole clusters."""
-        units, edges, entry = self.table.entries
+        units, _, entry = self.table.entries
         if entry is None:
             return None
         first = np.empty(len(units), np.intp)
         first[entry] = np.arange(len(entry))
-        in_segment = self.segments.repeat(np.diff(edges)) * self.table.units.count + units
-        nested = len(np.unique(in_segment)) == len(units)
-        return first if nested and (x[:, first][:, entry] == x).all() else None
+        return first if self._nested() and (x[:, first][:, entry] == x).all() else None
+
+    def unweighted(self, values: list[Array], group: Codes | None) -> list[Array]:
+        origins = self.origins[:, [0] if group is None else self.segments[group]]
+        ones = np.ones(len(values[0]))
+        own = [ones, values[0], values[1] if self.width > 1 else ones]
+        return _with_covariates(own, (np.array(values[self.width :]) - origins) / self.reach)[1:]
+
+    def on(self, table: Table, features: Array, fractional: bool) -> Self:
+        """A covariate describes a cluster if its sums show no variance there."""
+        other, k = super().on(table, features, fractional), self.k
+        sums, diagonal = other.features, np.equal(*np.triu_indices(k))
+        squares = sums[3 + 3 * k :][diagonal]
+        constant = squares - sums[3 : 3 + k] ** 2 / sums[0] <= _COLLINEAR * squares
+        if table.units.cluster is not None and constant.all() and other._nested():
+            sums[np.r_[0, 3 : 3 + k, 3 + 3 * k : len(sums)]] /= other._rows_by_entry()
+            other.hold(sums)
+        return other
+
+    @property
+    def is_linear(self) -> bool:
+        return True  # in its own columns
+
+    def means(self, sums: Array, group: Codes | None) -> list[Array]:
+        return list(sums[1 : 1 + self.width] / np.where(sums[0] > 0, sums[0], np.inf))
 
     def finish(self, sums: AnyArray, groups: slice = slice(None)) -> AnyArray:
         """The statistic, by (group, replicate), from the sums of some whole segments."""
@@ -141,6 +178,12 @@ class Adjusted(Moment):
                     ]
                 values[0][groups, some] = self.finish(left, groups)
         return values
+
+
+def _with_covariates(own: list[Array], x: Array) -> list[Array]:
+    """All the features, from m, y and d."""
+    products = (own[0] * a * b for a, b in combinations_with_replacement(x, 2))
+    return [*own, *(each * a for each in own for a in x), *products]
 
 
 def _solved(matrix: AnyArray, right: AnyArray, floors: Array) -> AnyArray:

@@ -1,7 +1,7 @@
 """What each term's interval needs to know: its units, its null, and any limits from theory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -26,13 +26,18 @@ _CLEAR_OF_ZERO = 8  # standard errors: from further off, the interval of a base 
 
 
 def calibrations(
-    evaluator: Evaluator, run: Run, estimate: Array, draws: Array, resting: Sequence[str | None]
+    evaluator: Evaluator,
+    run: Run,
+    estimate: Array,
+    draws: Array,
+    resting: Sequence[str | None],
+    for_theory: Callable[[StatisticTerm], tuple[Table, float]],
 ) -> list[Calibration]:
     """Each term's constants. `resting` names any unit that a term is undefined without."""
     found: list[Calibration] = []
     counted: dict[int, counts.Counted] = {}
     probes, whole = Probes(evaluator, run, estimate, draws), evaluator.sample.table
-    pool = cache(lambda column: Pool(whole.of((column,)), column))
+    pool = cache(lambda table, column: Pool(table.of((column,)), column))
     for j, term in enumerate(evaluator.terms):
         table = whole.of(term.columns) if term.statistic else whole
         known = _from_units(term, table, run, resting[j])
@@ -49,7 +54,7 @@ def calibrations(
             own = [counted[k] for k in pair if k in counted]
             if term.contrast.divides:
                 parents = _beyond_few_events(parents, own)
-                signed = not term.columns or pool(term.columns[0]).least < 0
+                signed = not term.columns or pool(whole, term.columns[0]).least < 0
                 parents = _as_domains(term, table, parents) if domains else parents
                 known = _of_quotient(term.contrast, parents, known, signed=signed)
             else:
@@ -58,10 +63,11 @@ def calibrations(
         elif term.statistic is None:
             known = probes.amended(j, known)
         elif term.statistic.theory:
-            rows = table.order[table.spans[term.group or 0]]
-            group = Group(table, rows, 1 / run.pooling if run.scheme.serial else 1)
+            read, independence = for_theory(term)
+            table = read.of(term.columns)
+            group = Group(table, table.order[table.spans[term.group or 0]], independence)
             q = None if run.scheme.extrapolates else term.q
-            pools, width = (*map(pool, term.columns),), len(term.statistic.columns)
+            pools, width = tuple(pool(read, c) for c in term.columns), len(term.statistic.columns)
             counted[j] = counts.Counted(group, pools, float(estimate[j]), q, width)
             known = replace(known, **term.statistic.theory(counted[j]))
         found.append(known)

@@ -51,7 +51,7 @@ def of_mean(term: Counted) -> Found:
     """A share's limits if the column has two values, or a floor if few units carry the mean."""
     group, pool, (values,) = term.group, term.pools[0], term.columns
     if pool.outcomes:
-        few = _few_events(group, values == pool.outcomes[1])
+        few = _few_events(group, pool.events(values))
         return {"boundary": of_shares(term)} if few else {}
     usual = usual_value(values, None if group.table.units.frequency is None else group.repeats)
     if usual is None:
@@ -64,7 +64,9 @@ def of_mean(term: Counted) -> Found:
 def of_shares(first: Counted, second: Counted | None = None) -> Boundary:
     """For a column with two values: the limits of a mean, or of its difference from a second."""
     low, high = first.pools[0].outcomes or (0, 1)
-    shares = [proportion(t.group, t.columns[0] == high) for t in (first, second) if t]
+    shares = [
+        proportion(t.group, first.pools[0].events(t.columns[0])) for t in (first, second) if t
+    ]
     if second:
         return moved(Difference(*shares), 0, high - low)
     return moved(shares[0], low, high - low)
@@ -85,7 +87,7 @@ def of_ratio(term: Counted) -> Found:
     if min(np.count_nonzero(top), np.count_nonzero(top != bottom)) * 2 > len(top):
         return {}
     whole = tops.whole and bottoms.whole
-    if whole and tops.values.min() >= 0 and (tops.values <= bottoms.values).all():
+    if whole and tops.least >= 0 and (tops.values <= bottoms.values).all():
         return near_edge(proportion(group, top, bottom))  # successes in trials
     return _of_events(term, group.total(bottom))
 
@@ -138,9 +140,8 @@ def of_quantile(term: Counted) -> Found:
 
 def _of_small_group(term: Counted) -> Found:
     """A few values may lack the long tail that the other groups show. Then a gamma law's limits."""
-    pool, n = term.pools[0], len(term.group.rows)
-    small = n < FEW_EVENTS <= len(pool.values) - n and term.group.table.units.frequency is None
-    if not (small and pool.gamma_shape):
+    pool, n = term.pools[0], term.group.repeats.sum()
+    if not (n < FEW_EVENTS <= pool.table.sizes.sum() - n and pool.gamma_shape):
         return {}
     shape = pool.gamma_shape * term.group.kish()
     limits = term.estimate * shape / special.gammainccinv(shape, special.ndtr(SCORES))

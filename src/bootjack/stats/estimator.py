@@ -31,6 +31,7 @@ from bootjack.stats.plan import DrawPlan, plan_for
 from bootjack.stats.request import StatisticsRequest
 from bootjack.stats.sample import read_sample, samples_in
 from bootjack.stats.studentized import Errors, GivenErrors
+from bootjack.stats.table import Table
 from bootjack.stats.terms import StatisticTerm
 
 _THREADED = 2**24  # weights in a run, below which threads cost more than they save
@@ -129,7 +130,18 @@ class Statistics(Estimator):
     def calibrations(self, draws: Array) -> list[Calibration]:
         unknown: list[str | None] = [None] * len(self.terms)
         resting = self.jackknife().resting(self.estimate) if self._may_rest(draws) else unknown
-        return calibrations(self.plan.evaluator, self.run, self.estimate, draws, resting)
+        evaluator = self.plan.evaluator
+        return calibrations(evaluator, self.run, self.estimate, draws, resting, self.for_theory)
+
+    def for_theory(self, term: StatisticTerm) -> tuple[Table, float]:
+        """The rows that a term's limits from theory read, and their discount for dependence."""
+        run = self.run
+        return self.plan.evaluator.sample.table, 1 / run.pooling if run.scheme.serial else 1
+
+    @property
+    def row_table(self) -> Table:
+        """The rows that a likelihood reads."""
+        return self.sample.table
 
     def _may_rest(self, draws: Array) -> bool:
         """Whether to look for a unit that a term is undefined without. Resamples would show one."""

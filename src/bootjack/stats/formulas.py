@@ -20,6 +20,12 @@ class Formula(NamedTuple):
     degrees: tuple[int, ...] | None  # the power of each column's unit in the result, if it has one
     centred: bool = True
     counts_rows: bool = False  # whether it reads n
+    centred_alike: bool = False  # whether every column is measured from the first one's centre
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether its features are its columns."""
+        return self.features is _linear
 
 
 def _total(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:

@@ -8,7 +8,7 @@ import numpy as np
 from bootjack.arrays import Array, Codes
 from bootjack.inference.events import event_size, two_values
 from bootjack.memo import cached_property
-from bootjack.stats.table import Table
+from bootjack.stats.table import Table, is_binary
 
 _SKEWED = 1.0  # a skewness past which a small sample's t interval falls well short
 
@@ -90,18 +90,31 @@ class Pool:
     @cached_property
     def outcomes(self) -> tuple[float, float] | None:
         """Its two values, if it has no others."""
+        if self.table.kinds is not None:
+            low, high = self._kinds[[0, -1]].tolist()
+            binary = is_binary(self._kinds)
+            return (0.0, 1.0) if binary else (low, high) if len(self._kinds) == 2 else None
         if self.table.binary[self.index]:
             return 0.0, 1.0
         frequency = self.table.units.frequency
         return two_values(self.values, None if frequency is None else self.table.grouped(frequency))
 
+    def events(self, values: Array) -> Array:
+        """If it has two outcomes, by row whether that is the higher, or the share that is."""
+        low, high = self.outcomes or (0, 1)
+        return (values - low) / (high - low)
+
+    @property
+    def _kinds(self) -> Array:
+        return self.values if self.table.kinds is None else self.table.kinds[self.index]
+
     @cached_property
     def least(self) -> float:
-        return float(self.values.min())
+        return float(self._kinds.min())
 
     @cached_property
     def whole(self) -> bool:
-        return not (self.values % 1).any()
+        return not (self._kinds % 1).any()
 
     def sizes(self, usual: float) -> list[float]:
         """The sizes of an event above and below a usual value, in a row of weight 1."""
@@ -114,9 +127,12 @@ class Pool:
     @cached_property
     def gamma_shape(self) -> float | None:
         """If it is positive and skewed, the shape of a gamma law about each group's mean."""
-        if self.values.min() <= 0:
+        if self.least <= 0:
             return None
-        parts = (self.values[span] for span in self.table.spans)
-        errors = np.concatenate([part / part.mean() - 1 for part in parts if len(part)])
-        variance = float(np.mean(errors**2))
-        return 1 / variance if np.mean(errors**3) > _SKEWED * variance**1.5 else None
+        values, repeats = self.values, Group(self.table, self.table.order).repeats
+        spans = (span for span in self.table.spans if span.stop > span.start)
+        errors = np.concatenate(
+            [values[s] / np.average(values[s], None, repeats[s]) for s in spans]
+        )
+        variance, third = (float(np.average((errors - 1) ** k, None, repeats)) for k in (2, 3))
+        return 1 / variance if third > _SKEWED * variance**1.5 else None

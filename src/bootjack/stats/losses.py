@@ -90,8 +90,7 @@ def share_of(counts: Rows, then: Callable[[Any], Any]) -> Formula:
 
 
 def _spread_and_errors(truth: Array, guess: Array) -> list[Array]:
-    centred = truth - np.median(truth.ravel()[:: truth.size // 512 + 1])
-    return [centred, centred * centred, *squared(truth, guess)]
+    return [truth, truth * truth, *squared(truth, guess)]
 
 
 def _r2(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
@@ -101,4 +100,4 @@ def _r2(s: AnyArray, centres: AnyArray, n: Any) -> AnyArray:
     return np.where(np.real(n) > 1, values, np.nan)
 
 
-R2 = Formula(_spread_and_errors, _r2, None, centred=False, counts_rows=True)
+R2 = Formula(_spread_and_errors, _r2, None, counts_rows=True, centred_alike=True)

@@ -1,20 +1,23 @@
 """A function of weighted sums, on every group of a table."""
 
+import copy
 import math
 from collections.abc import Iterable
 from functools import partial
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from bootjack import lanes
-from bootjack.arrays import AnyArray, Array
+from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.stats import kernels
 from bootjack.stats.declaration import Evaluate, Use
 from bootjack.stats.formulas import Formula
 from bootjack.stats.table import Table, span_sums
 
 PIECE = 2**15  # units at a time, so that temporaries stay in cache
+_ROUNDING = 1e-12  # of a centre: a mean that is this small was 0 before it was centred
 _STEP = 1e-40  # of the complex-step derivative, which has no subtraction to lose digits in
 
 
@@ -52,6 +55,8 @@ class Moment:
         if self.formula.centred:
             for centres, x, scale in zip(self.centres, values, self.scales, strict=True):
                 centres[:, 0] = [_middle(x[span]) / scale for span in table.spans]
+        if formula.centred_alike:
+            self.centres[1:] = self.centres[0]
         self.counted = self.formula.counts_rows and table.units.weights is not None
         self.hold(table.by_entry(self.row_features(values)))
 
@@ -75,6 +80,34 @@ class Moment:
         if self.counted:
             features[-1] = 1 if table.repeats is None else table.grouped(table.repeats)
         return features
+
+    def unweighted(self, values: list[Array], group: Codes | None) -> list[Array]:
+        """The features, but for the mass, of other rows in these groups: each as if of mass 1."""
+        centres = self.centres[:, :, 0]
+        by_row = group is not None and centres.any()
+        return self.formula.features(*self._centred(values, centres[:, group if by_row else 0]))
+
+    def on(self, table: Table, features: Array, fractional: bool) -> Self:
+        """The same, for a table whose rows, in its order, have these features."""
+        other = copy.copy(self)
+        other.table, other.fractional = table, fractional
+        other.hold(np.ascontiguousarray(table.by_entry(features)))
+        return other
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether to merge rows into their means leaves it as it is."""
+        return self.formula.is_linear
+
+    def means(self, sums: Array, group: Codes | None) -> list[Array]:
+        """If it `is_linear`, its own columns' means in some sets of rows, from their sums."""
+        centres = self.centres[:, 0 if group is None else group, 0]
+        mass = np.where(sums[0] > 0, sums[0], np.inf)
+        means = [centre + own / mass for centre, own in zip(centres, sums[1:], strict=False)]
+        each = zip(means, centres, self.scales, strict=True)
+        return [
+            np.where(abs(x) > _ROUNDING * abs(centre), x * scale, 0) for x, centre, scale in each
+        ]
 
     def _centred(self, values: Iterable[Array], centres: Array) -> list[Array]:
         each = zip(values, centres, self.scales, strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack import schemes
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.units import Units
 from bootjack.engine.jobs import BatchFunction
 from bootjack.errors import BootjackError
@@ -37,7 +37,10 @@ class DrawPlan:
     cell: Codes | None = None  # by row, its unit in the evaluator, if equal rows were merged
 
 
-def plan_for(sample: GroupedSample, scheme: schemes.Scheme, seed: int) -> DrawPlan:
+def plan_for(
+    sample: GroupedSample, scheme: schemes.Scheme, seed: int, most_cells: int | None = None
+) -> DrawPlan:
+    """`most_cells` is for a sample whose equal rows are merged already, as for `tied_cells`."""
     units, request = sample.units, sample.request
     if isinstance(sample.rows, Stack) and scheme.own_units:
         raise BootjackError(
@@ -55,7 +58,7 @@ def plan_for(sample: GroupedSample, scheme: schemes.Scheme, seed: int) -> DrawPl
     )
     counts = scheme.weight_law == "multinomial"
     if scheme.weight_law and not request.has_functions and units.cluster is None:
-        if plan := _ranked(sample, sampler, seed) or _tied(sample, sampler, seed):
+        if plan := ranked_plan(sample, sampler, seed) or _tied(sample, sampler, seed, most_cells):
             return plan
     elif counts and not (request.built_in or units.stratified or units.crossed):
         sampler = replace(sampler, draw=Picks.of(units, seed))
@@ -92,7 +95,7 @@ class _Quantiles:
         return self.arrange(self.order(positions))
 
 
-def _ranked(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | None:
+def ranked_plan(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | None:
     """Quantiles of one unweighted column need only a few order statistics."""
     table, options, columns = sample.table, sample.request.options, {own for _, own in sample.uses}
     plain = not (sampler.fractional or "weights" in options or "strata" in options)
@@ -114,12 +117,17 @@ class _OnCells(Evaluator):
         return shortcuts.RUN * max(16 // self.sample.units.count, 1)
 
 
-def _tied(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan | None:
-    """Rows that are equal in every respect are one unit with many copies."""
+def tie_keys(sample: GroupedSample) -> list[AnyArray]:
+    """By row, everything that tells one row from another."""
     table, units = sample.table, sample.units
     kinds = (units.weights, units.strata, None if sample.by_group else table.group, *table.masks)
-    keys = [key for key in (*table.columns, *kinds) if key is not None]
-    if (cell := shortcuts.tied_cells(keys)) is None:
+    return [key for key in (*table.columns, *kinds) if key is not None]
+
+
+def _tied(sample: GroupedSample, sampler: Sampler, seed: int, most: int | None) -> DrawPlan | None:
+    """Rows that are equal in every respect are one unit with many copies."""
+    table, units = sample.table, sample.units
+    if (cell := shortcuts.tied_cells(tie_keys(sample), most)) is None:
         return None
     one, sizes = shortcuts.tally(cell, units.copies)
 

@@ -76,9 +76,10 @@ class StatisticsRequest:
 
     @property
     def mentions(self) -> list[Any]:
-        """What names the columns in use; nothing if a function may use any."""
+        """What names the columns in use; nothing if a statistic or a function may use any."""
         own = [spec for each in self.built_in for spec in (*each.columns, *each.adjust)]
-        return [] if self.has_functions or not own else [*own, *self.labels]
+        named = own and all(spec is not None for spec in own) and not self.has_functions
+        return [*own, *self.labels] if named else []
 
     @cached_property
     def built_in(self) -> list[Statistic]:

@@ -1,5 +1,6 @@
 """The numbers that the built-in statistics read, arranged by group."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -38,17 +39,20 @@ class Table:
     present: Mask | None = None  # by row; None if all are
     masks: tuple[Mask | None, ...] = ()  # by column, the rows of the statistics that read it
     segments: Codes | None = None  # by group, rising from 0; None without `by=`
+    # If rows hold the means of others: by column, the least and the greatest of those others'
+    # values, with one between them and one that is not whole, if there are any such.
+    kinds: Sequence[Array] | None = None
     _ranked: dict[int, Codes] = field(default_factory=dict, init=False)
-    _views: dict[int, "Table"] = field(default_factory=dict, init=False)
+    views: dict[int, "Table"] = field(default_factory=dict, init=False)
 
     def of(self, columns: tuple[int, ...]) -> "Table":
         """The table of the statistic that reads these columns, which share their mask."""
         column = columns[0]
-        if not self.masks or self.masks[column] is self.present:
-            return self
-        if column not in self._views:
-            self._views[column] = replace(self, present=self.masks[column])
-        return self._views[column]
+        if column not in self.views:
+            if not self.masks or self.masks[column] is self.present:
+                return self
+            self.views[column] = replace(self, present=self.masks[column])
+        return self.views[column]
 
     @property
     def in_place(self) -> bool:

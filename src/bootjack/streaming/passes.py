@@ -43,6 +43,7 @@ def over(
         last = len(parts) - 1 if stream.store.travels else most - 1  # a query has no way to skip
         parts = [parts[k * last // (most - 1)] for k in range(most)]
     with contextlib.ExitStack() as stack:
+        stack.callback(stream.store.end_pass)
         work: Callable[[int, int], Any] = _Work(task, parts)
         partitions = [part for part in parts if isinstance(part, Partition)]
         if partitions and (client := clusters.client_for(execution.executor)):

@@ -33,7 +33,7 @@ class StatisticEvidence(Evidence):
         term = self.source.terms[j]
         if term.statistic is None or term.statistic.likelihood is None:
             return None
-        table, groups = self.source.sample.table.of(term.columns), sorted(term.groups)
+        table, groups = self.source.row_table.of(term.columns), sorted(term.groups)
         parts = [table.order[table.spans[group]] for group in groups]
         if not all(map(len, parts)):
             return None

@@ -7,7 +7,9 @@ from typing import Any, Protocol
 import pandas as pd
 import pyarrow as pa
 
+from bootjack.data.frames import as_source
 from bootjack.data.limits import memory_limit
+from bootjack.data.stores.partial import Partial
 from bootjack.errors import BootjackError, listing
 
 PARTS = 32  # the least into which a table is cut if it can be: they share the work among workers
@@ -54,6 +56,9 @@ class Store(ABC):
         If the pass is `ordered`, it relies on the order that the rows had in other such passes.
         """
 
+    def end_pass(self) -> None:  # noqa: B027
+        """Let go of whatever `parts` opened. A database may allow only one open result."""
+
     def has_at_most(self, names: Sequence[str], rows: int) -> bool:
         return self.n_rows <= rows
 
@@ -68,6 +73,12 @@ class Store(ABC):
                 "sample, or use a machine with more."
             )
         return self.whole(names)
+
+    def opened(self, names: Sequence[str], reason: str | None = None) -> Any:
+        """As `load`, with the other columns read if they are asked for."""
+        held = self.load(names, reason)
+        whole = len(names) == len(self.columns)
+        return held if whole else Partial(self.columns, self.load, as_source(held))
 
     def __len__(self) -> int:
         return self.n_rows

@@ -26,7 +26,7 @@ class InMemory(Store):
     def whole(self, names: Sequence[str]) -> Source:
         return self.source
 
-    def load(self, names: Sequence[str], reason: str | None = None) -> Source:
+    def opened(self, names: Sequence[str], reason: str | None = None) -> Source:
         return self.source
 
     def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:

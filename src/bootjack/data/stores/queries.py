@@ -1,7 +1,9 @@
 """Queries, which their own engines run again for each pass."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -27,16 +29,26 @@ class Sequential(Store):
 
     def __init__(self, columns: list[str]) -> None:
         self.columns, self._seen = columns, dict[object, int]()
+        self._turns: _InTurn | None = None
 
-    def batches(self, names: Sequence[str], piece: int) -> Iterator[pa.RecordBatch]:
+    def batches(self, names: Sequence[str], piece: int) -> Generator[pa.RecordBatch]:
         raise NotImplementedError
 
     def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
-        turns = _InTurn(self._pieces(names, piece, ordered))
+        self._turns = turns = _InTurn(self._pieces(names, piece, ordered))
         return [partial(turns.take, k) for k in range(-(-self.n_rows // piece))]
 
-    def _pieces(self, names: Sequence[str], piece: int, ordered: bool) -> Iterator[pd.DataFrame]:
-        tables = evenly(self.batches(names, piece), piece)
+    def end_pass(self) -> None:
+        if self._turns is not None:
+            self._turns.close()
+
+    def _pieces(self, names: Sequence[str], piece: int, ordered: bool) -> Generator[pd.DataFrame]:
+        with contextlib.closing(self.batches(names, piece)) as batches:
+            yield from self._checked(evenly(batches, piece), names, piece, ordered)
+
+    def _checked(
+        self, tables: Iterator[pa.Table], names: Sequence[str], piece: int, ordered: bool
+    ) -> Iterator[pd.DataFrame]:
         for first in range(0, self.n_rows, piece):
             table, last = next(tables, ()), first + piece >= self.n_rows
             if len(table) != min(piece, self.n_rows - first) or (last and next(tables, ())):
@@ -53,8 +65,8 @@ class Sequential(Store):
 class _InTurn:
     """Hands each piece to the thread that asks for it, though they come in one order."""
 
-    def __init__(self, pieces: Iterator[pd.DataFrame]) -> None:
-        self.pieces, self.lock = enumerate(pieces), threading.Lock()
+    def __init__(self, pieces: Generator[pd.DataFrame]) -> None:
+        self.source, self.pieces, self.lock = pieces, enumerate(pieces), threading.Lock()
         self.ready: dict[int, pd.DataFrame] = {}
         self.error: Exception | None = None
 
@@ -68,6 +80,11 @@ class _InTurn:
             if self.error is not None:
                 raise self.error
             return iter([self.ready.pop(k)])
+
+    def close(self) -> None:
+        with self.lock:
+            self.error = self.error or CancelledError()
+            self.source.close()
 
 
 class Scanned(Sequential):
@@ -84,9 +101,9 @@ class Scanned(Sequential):
     def whole(self, names: Sequence[str]) -> Any:
         return self.data.to_table(list(names))
 
-    def batches(self, names: Sequence[str], piece: int) -> Iterator[pa.RecordBatch]:
+    def batches(self, names: Sequence[str], piece: int) -> Generator[pa.RecordBatch]:
         options = {"batch_readahead": 1, "fragment_readahead": 1}
-        return iter(self.data.to_batches(list(names), **options))
+        yield from self.data.to_batches(list(names), **options)
 
 
 class Query(Sequential):
@@ -113,17 +130,19 @@ class Query(Sequential):
             return self._small[tuple(names)]
         return self.lazy.select(*names).collect().to_native()
 
-    def batches(self, names: Sequence[str], piece: int) -> Iterator[pa.RecordBatch]:
+    def batches(self, names: Sequence[str], piece: int) -> Generator[pa.RecordBatch]:
         native = self.lazy.select(*names).to_native()
         if self.lazy.implementation.is_polars():
             chunks = native.collect_batches(chunk_size=piece, maintain_order=True, lazy=True)
-            return (batch for chunk in chunks for batch in chunk.to_arrow().to_batches())
-        if not hasattr(native, "__arrow_c_stream__"):
+            yield from (batch for chunk in chunks for batch in chunk.to_arrow().to_batches())
+        elif hasattr(native, "__arrow_c_stream__"):
+            with pa.RecordBatchReader.from_stream(native) as reader:
+                yield from reader
+        else:
             raise BootjackError(
                 f"A {type(native).__name__} this large cannot be read in pieces. Write it to "
                 "Parquet, and pass that."
             )
-        return iter(pa.RecordBatchReader.from_stream(native))
 
 
 class DaskFrame(Store):

@@ -1,0 +1,50 @@
+"""Sums by a key that is looked up row by row."""
+
+from typing import Any
+
+import numpy as np
+
+from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.compiled.jit import kernel
+from bootjack.compiled.packs import load, store_sum, width, zero_for
+from bootjack.lanes import LANES
+
+
+@kernel
+def number_keys(keys: AnyArray, slots: AnyArray, count: int, out: Codes, new: Codes) -> Any:
+    """Give each key a number, in a hash table with linear probing, and return how many there are.
+
+    `slots` are by (place, 2): a key, and 1 more than its number. Their count is a power of two, and
+    keys are well mixed. `new` gets the position of each key that had no number yet.
+    """
+    mask, known = np.uint64(len(slots) - 1), count
+    for i in range(keys.size):
+        place = keys[i] & mask
+        while slots[place, 1] != 0 and slots[place, 0] != keys[i]:
+            place = (place + np.uint64(1)) & mask
+        if slots[place, 1] == 0:
+            new[count - known] = i
+            count += 1
+            slots[place, 0], slots[place, 1] = keys[i], count
+        out[i] = np.intp(slots[place, 1]) - 1
+    return count
+
+
+@kernel
+def add_rows(entries: Codes, features: Array, out: Array) -> None:
+    """Add features by (feature, row) to `out[entry, feature]`, which is one trip to memory."""
+    for i in range(entries.size):
+        for k in range(features.shape[0]):
+            out[entries[i], k] += features[k, i]
+
+
+@kernel
+def add_weights(weights: AnyArray, bins: Codes, out: Array) -> None:
+    """Add each row's weights to `out[block, bin, lane]`, unless its bin is −1."""
+    zero = zero_for(out)
+    for block in range(weights.shape[0]):
+        for j in range(weights.shape[1]):
+            if bins[j] >= 0:
+                for lane in range(0, LANES, width(zero)):
+                    weight = load(weights, (block, j, lane), zero)
+                    store_sum(out, (block, bins[j], lane), weight, True)
