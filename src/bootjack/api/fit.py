@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from bootjack.schedules import Schedule
     from bootjack.schedules.variables import Mechanism
 
-_DRAWS = "simulation draws from the rows"
+_DRAWS = "Simulation needs every row at once"
 
 
 class Fit(Shown):
@@ -69,7 +69,7 @@ class Fit(Shown):
     @property
     def n_dropped(self) -> int:
         """The rows left out, for missing values or a weight of zero."""
-        return self._fitting.design.rows.n_dropped
+        return self._fitting.n_dropped
 
     @property
     def categories(self) -> tuple[Any, ...] | None:
@@ -177,7 +177,7 @@ class Fit(Shown):
 
         fitting = self._fitting
         if data is None:
-            fitting = fitting.in_memory("predictions are for each of the rows")
+            fitting = fitting.in_memory("predict() has a value for each row")
         return predict(fitting, opened(data), offset, exposure)
 
     def bootstrap(
@@ -258,7 +258,7 @@ class Fit(Shown):
 
         options = level, alternative, multipliers, n_resamples, rng
         return wild_test(
-            self._fitting.in_memory("the wild test is not streamed"), term, null, *options
+            self._fitting.in_memory("The wild test needs every row at once"), term, null, *options
         )
 
     def side_by_side(
@@ -317,7 +317,7 @@ class Fit(Shown):
 
 def fitting_of(fit: Fit) -> Fitting:
     """The record behind a fit, for the rest of the interface, with its rows at hand."""
-    return fit._fitting.in_memory("the fit is a step of something larger")
+    return fit._fitting.in_memory("A fit that is one of several steps needs every row at once")
 
 
 def layout_of(fit: Fit) -> Layout:

@@ -11,6 +11,7 @@ from bootjack import interrupt, lanes
 from bootjack.arrays import Array, Codes, Mask
 from bootjack.data.units import Units
 from bootjack.effects.sums import Sums
+from bootjack.engine.jobs import blocks_holding
 from bootjack.lanes import LANES
 from bootjack.memo import cached_property
 from bootjack.models.densities.scenarios import LawScenarios
@@ -47,6 +48,16 @@ class Averages:
         """By average, whether it is a chance."""
         chances = self.scenarios.model.problem.family.outcome in ("binary", "category")
         return ~self.scenarios.slopes.repeat(self.shape[1]) & chances
+
+    @property
+    def blocks(self) -> int:
+        """How many it likes in a batch."""
+        return blocks_holding(self.slots.size)
+
+    @property
+    def constant(self) -> bool:
+        """Whether every row gives the same values, so that weights do not matter."""
+        return self._linear and bool(self.scenarios.uniform_slopes.all())
 
     @cached_property
     def estimate(self) -> Array:
@@ -94,7 +105,7 @@ class Averages:
         weighted = self.units is not None and batch is not None and batch.source is not None
         if len(limits) == len(steps):
             out = np.empty((len(steps), self.width))
-        elif weighted and not (self._linear and self.scenarios.uniform_slopes.all()):
+        elif weighted and not self.constant:
             out = self._by_unit._quickly(batch, steps)
         else:
             out = self._fixed._quickly(None, steps)
@@ -205,15 +216,19 @@ class Averages:
         shifts = shifts if copies is None else shifts * np.sqrt(copies[:, None])
         return np.hstack([own, np.transpose(np.linalg.qr(shifts, mode="r"))])
 
-    def _without_each(self) -> Array:
-        """The averages at the fit's coefficients, without one copy of each unit."""
-        if self.units is None:
-            return self.estimate
+    def by_row(self) -> Array:
+        """By (row, average), what the row adds to its sum at the fit, for a weight of 1."""
         values = self.scenarios.values(self.scenarios.model.limit)
         own = np.zeros((len(values), *self.shape))
         for k in range(values.shape[2]):
             own[np.arange(len(values)), :, self.slots[:, k]] += values[:, :, k]
-        excess = own.reshape(len(own), -1) - self.counts[:, None] * self.estimate
+        return own.reshape(len(own), -1)
+
+    def _without_each(self) -> Array:
+        """The averages at the fit's coefficients, without one copy of each unit."""
+        if self.units is None:
+            return self.estimate
+        excess = self.by_row() - self.counts[:, None] * self.estimate
         sizes = self._weights * self.counts
         rest = sizes.sum() - per_unit(sizes, self.units)
         return self.estimate - per_unit(excess * self._weights[:, None], self.units) / rest[:, None]

@@ -14,7 +14,7 @@ from bootjack.arrays import Array, Codes
 from bootjack.effects.averages import Averages
 from bootjack.effects.reach import Reach, at_their_ends
 from bootjack.effects.terms import Comparisons, terms_of
-from bootjack.engine.jobs import Job, blocks_holding, replicate
+from bootjack.engine.jobs import Job, replicate
 from bootjack.inference.boundary import NO_LIMITS
 from bootjack.inference.calibration import Calibration
 from bootjack.lanes import LANES
@@ -48,7 +48,7 @@ class Effects:
 
     @property
     def blocks(self) -> int:
-        return min(self.refits.blocks, blocks_holding(self.averages.slots.size))
+        return min(self.refits.blocks, self.averages.blocks)
 
     def __call__(self, batch: Batch, wanted: range) -> Array:
         steps = np.full((batch.blocks * LANES, self.refits.width), np.nan)

@@ -85,7 +85,7 @@ def curve(boot: Replicates, name: str, at: Any, others: str) -> Replicates:
     (variable,) = variables_of(fitting, str(name))
     values = curves.points(fitting, variable, at)
     if others == "typical":
-        whole = fitting.in_memory("others='typical' takes medians")
+        whole = fitting.in_memory("others='typical' needs every row at once")
         frame, notes = curves.typical(whole, name, values)
         made = _predicted(boot, frame, average=False, offset=None, exposure=None)
     elif fitting.solution.quantiles:
@@ -122,7 +122,7 @@ def _predicted(
             found, notes = panels.predictions(boot, source, data, average, offset, exposure)
         return _retitled(found, title, notes)
     if data is None:
-        boot = replace(boot, estimator=source.in_memory("predictions are for each of the rows"))
+        boot = replace(boot, estimator=source.in_memory("predict() has a value for each row"))
     given = {"data": data, "average": average, "offset": offset, "exposure": exposure}
     return _carried_out(boot, partial(prediction_plan, **given), title)
 

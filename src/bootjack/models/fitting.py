@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Mask
 from bootjack.data.design import Design
 from bootjack.data.rows import Rows
 from bootjack.data.units import Units
@@ -54,6 +54,10 @@ class Fitting:
     def rows(self) -> Rows:
         """The rows that are resampled."""
         return self.design.rows
+
+    @property
+    def n_dropped(self) -> int:
+        return self.rows.n_dropped
 
     @property
     def call(self) -> Call:
@@ -127,9 +131,8 @@ class Fitting:
     @cached_property
     def n_outside(self) -> int:
         """For a linear model, the rows whose fitted value is outside 0 to 1."""
-        outside = np.abs(self.solution.fitted() - 0.5) > 0.5 + 1e-12
-        copies = self.units.frequency
-        return int(outside.sum() if copies is None else copies @ outside)
+        rows, copies = outside(self.solution.fitted()), self.units.frequency
+        return int(rows.sum() if copies is None else copies @ rows)
 
     @cached_property
     def problems(self) -> tuple[str, ...]:
@@ -253,6 +256,11 @@ class Fitting:
                 "The fit has as many terms as rows, so it leaves no errors to draw from. Use fewer "
                 "terms or more data."
             )
+
+
+def outside(chances: Array) -> Mask:
+    """Whether each is outside 0 to 1, by more than rounding."""
+    return np.abs(chances - 0.5) > 0.5 + 1e-12
 
 
 def _by_set(units: Units, design: Design, sets: ChoiceSets) -> Units:

@@ -103,6 +103,10 @@ class Problem:
         eta = self.for_family(self.predictors(theta))
         return float(self.weights @ self.family.log_density(self.y, eta))
 
+    def remainder(self, thetas: Array) -> Array | float:
+        """At each row of coefficients, what any rows that it does not hold add to that."""
+        return 0.0
+
     def slopes(self, theta: Array) -> tuple[Array, Array]:
         """Unweighted scores (rows, m) and curvatures (rows, m, m) in the predictors."""
         score, curvature = self.family.slopes(self.y, self.for_family(self.predictors(theta)))

@@ -118,7 +118,7 @@ class _Fits:
         if scale not in _SCALES:
             raise unknown("scale", scale, _SCALES)
         self.boot, self.scale = boot, scale
-        self.parent = boot.live(action).in_memory(f"{action} follows each row through the models")
+        self.parent = boot.live(action).in_memory(f"{action} needs every row at once")
         if self.parent.run.scheme.draws_responses:
             raise BootjackError(f"{action} averages over resampled rows. Use ⟦scheme='case'⟧.")
         self.parts = _parts(self.parent)

@@ -35,7 +35,7 @@ _PAIRS = 2**18  # of a response and a prediction: more would move the .632+ by u
 
 def validate(boot: Replicates, metrics: Any) -> pd.DataFrame:
     """A row for each metric."""
-    source = boot.live("validate").in_memory("validate predicts each row")
+    source = boot.live("validate").in_memory("validate() needs every row at once")
     if not isinstance(source, Coefficients):
         raise BootjackError("validate reads a model's coefficients. Call it on fit.bootstrap().")
     if source.run.sampler.kind != "case" or source.run.sampler.fractional:

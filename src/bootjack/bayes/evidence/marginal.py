@@ -86,7 +86,7 @@ def log_likelihoods(problem: Problem, thetas: Array) -> Array:
         y = np.broadcast_to(problem.y, eta.shape[:2])
         terms = problem.family.log_density(y, problem.for_family(problem.offset + eta))
         values[start : start + step] = terms @ problem.weights
-    return values
+    return values + problem.remainder(thetas)
 
 
 @cache

@@ -59,11 +59,9 @@ class Refits:
         """`exchangeable` says that the weights will be those of the case or Bayesian scheme."""
         problem, scale = model.problem, 1.0
         weights = problem.weights if units.copies is None else problem.weights / units.copies
-        centred = replace(problem, offset=model.eta, weights=weights)
         if problem.quadratic:
             scale = math.sqrt(model.rss / model.n_obs) or 1.0
-            residuals = (problem.y - model.eta[:, 0]) / scale
-            centred = replace(centred, y=residuals, offset=np.zeros(model.eta.shape))
+        centred = replace(centred_at(problem, model.eta, scale), weights=weights)
         cells = Cells.of(problem, model.factors, units)
         rules = _step_rules(model, units, cells, exchangeable)
         plain = rules is not None and cells is None
@@ -209,6 +207,13 @@ class Refits:
             if not limit.faint:
                 return limit
         return _afresh(problem)
+
+
+def centred_at(problem: Problem, eta: Array, scale: float) -> Problem:
+    """With these predictors at theta = 0. A numeric response is in units of the scale."""
+    if not problem.quadratic:
+        return replace(problem, offset=eta)
+    return replace(problem, y=(problem.y - eta[:, 0]) / scale, offset=np.zeros(eta.shape))
 
 
 def _sink(sweeps: Sweeps, theta: Array) -> Gaps | None:
