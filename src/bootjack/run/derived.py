@@ -211,7 +211,14 @@ class Derived(Estimator):
         return [text.format(listing(held))] if held else []
 
     def jackknife(self) -> Jackknife:
-        jackknife = self.parent.jackknife()
+        return self._own(self.parent.jackknife)
+
+    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
+        sparing = self.parent.sparing_jackknife(n_resamples)
+        return None if sparing is None else partial(self._own, sparing)
+
+    def _own(self, parents: Callable[[], Jackknife]) -> Jackknife:
+        jackknife = parents()
         return replace(jackknife, values=self.derivation(jackknife.values))
 
     def anew(self, scheme: str | Scheme, seed: int, *, on_resample: bool = False) -> "Derived":

@@ -39,6 +39,11 @@ class Estimator(ABC):
     def jackknife(self) -> Jackknife:
         """The terms without each unit."""
 
+    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
+        """What the default interval reads, if `jackknife` would call a user's function more often
+        than so many replicates do."""
+        return None
+
     @property
     def narrowing(self) -> float | Array:
         """By term, what multiplies a replicate's distance from the estimate, beside the scheme's

@@ -19,9 +19,18 @@ from bootjack.schemes.subsets import deletions
 
 EXACT_JACKKNIFE = 1000  # units: up to here, deleting each costs a tenth of a default run
 _GROUPS = 200  # past it, this many give the acceleration to about 0.01
+_FEWEST_GROUPS = 20  # with fewer, their spread says little
+_OTHER_CALLS = 10  # of a user's function: the estimate, and the checks of its kind
 
 Shortcut: TypeAlias = Callable[[], tuple[Array, Codes | None]]
 """Gives values by (deleted unit, term), and any units for which they are too rough."""
+
+
+def groups_within(n_resamples: int, units: int) -> int | None:
+    """The groups of a jackknife that costs no more than the replicates; None if the usual does."""
+    most = max(n_resamples - _OTHER_CALLS, _FEWEST_GROUPS)
+    usual = units if units <= EXACT_JACKKNIFE else _GROUPS
+    return None if usual <= most else min(most, _GROUPS)
 
 
 @dataclass(frozen=True)
@@ -72,9 +81,7 @@ class Deleter:
         """Each unit is deleted if they are few or there is a shortcut, and otherwise groups are."""
         units = self.units
         if shortcut is None and units.count > EXACT_JACKKNIFE:
-            groups = in_groups(self._strata, units.copies, _GROUPS, seed)
-            values = self._stood_in(self._values(groups.draw, len(groups.strata)), groups)
-            return Jackknife(values, None, groups.strata)
+            return self.in_groups(seed, _GROUPS)
         if shortcut is None:
             values = self.without_each(np.arange(units.count))
         else:
@@ -84,6 +91,12 @@ class Deleter:
         if self._corrected:
             values = self._stood_in(values, one_by_one(self._strata, units.copies))
         return Jackknife(values, units.labels, units.strata, units.copies)
+
+    def in_groups(self, seed: int, about: int) -> Jackknife:
+        """The terms without each of about so many random groups."""
+        groups = in_groups(self._strata, self.units.copies, about, seed)
+        values = self._stood_in(self._values(groups.draw, len(groups.strata)), groups)
+        return Jackknife(values, None, groups.strata)
 
     def resting(self, suspects: Codes) -> list[str | None]:
         """For each term, one of these units without which it is undefined."""

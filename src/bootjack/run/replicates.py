@@ -19,6 +19,7 @@ from bootjack.inference.row import Row
 from bootjack.memo import cached_property
 from bootjack.run import drawing
 from bootjack.run.estimator import Estimator
+from bootjack.run.jackknife import Jackknife
 from bootjack.run.provenance import ModelErrors, Provenance
 from bootjack.run.terms import Term
 
@@ -117,9 +118,14 @@ class Replicates:
         if method in (None, "auto") and np.isinf(self.estimate).any():
             with blas.one_thread():
                 known[:] = estimator.with_profiles(known)
-        if method and any([intervals.needs_jackknife(method, each) for each in known]):  # noqa: C419
+        if not method:
+            return known
+        sparing = self._sparing
+        if sparing and method in ("bca", "jackknife"):  # these keep their textbook meaning
+            known, sparing = self._whole, None
+        if any([intervals.needs_jackknife(method, each) for each in known]):  # noqa: C419
             with blas.one_thread():
-                left = estimator.jackknife()
+                left = (sparing or estimator.jackknife)()
             known[:] = [
                 each
                 if each.n_jackknife
@@ -127,6 +133,18 @@ class Replicates:
                 for each, value, column in zip(known, self.estimate, left.values.T, strict=True)
             ]
         return known
+
+    @cached_property
+    def _sparing(self) -> Callable[[], Jackknife] | None:
+        return self.estimator.sparing_jackknife(self.n_resamples) if self.estimator else None
+
+    @cached_property
+    def _whole(self) -> list[Calibration]:
+        """The constants, kept apart from those that a sparing jackknife gives."""
+        return self._without_jackknife()
+
+    def _without_jackknife(self) -> list[Calibration]:
+        return [replace(c, n_jackknife=0, jackknife_se=None, acceleration=0.0) for c in self.known]
 
     @cached_property
     def _errors(self) -> tuple[Array, Array] | None:
@@ -183,7 +201,9 @@ class Replicates:
 
     def extended(self, count: int) -> "Replicates":
         """With the replicates that a longer run would have drawn next."""
-        return replace(self, draws=drawing.more(self.live("extend"), self.draws, count))
+        draws = drawing.more(self.live("extend"), self.draws, count)
+        known = self._without_jackknife() if self._sparing else self.known
+        return replace(self, draws=draws, known=known)
 
     def shortfall(self, precision: float) -> int:
         """How many more replicates would bring each limit's Monte Carlo error within bounds."""

@@ -114,7 +114,14 @@ class Selected(Estimator):
         return [self.known[j] for j in self.kept]
 
     def jackknife(self) -> Jackknife:
-        jackknife = self.parent.jackknife()
+        return self._own(self.parent.jackknife)
+
+    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
+        sparing = self.parent.sparing_jackknife(n_resamples)
+        return None if sparing is None else partial(self._own, sparing)
+
+    def _own(self, parents: Callable[[], Jackknife]) -> Jackknife:
+        jackknife = parents()
         return replace(jackknife, values=jackknife.values[:, self.kept])
 
     def errors(self, count: int) -> tuple[Array, Array] | None:

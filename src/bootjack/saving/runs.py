@@ -95,7 +95,9 @@ def _calibrations(boot: Replicates) -> list[Calibration]:
     """With the jackknife's constants if any method reads them, and without units' labels."""
     known = boot.calibrations("auto")
     with contextlib.suppress(BootjackError):  # where BCa is refused, a loaded run refuses it too
-        known = boot.calibrations("bca")
+        if not all(each.n_jackknife for each in known):
+            pairs = zip(known, boot.calibrations("bca"), strict=True)
+            known = [own if own.n_jackknife else other for own, other in pairs]
     return [c if c.rests_on is None else replace(c, rests_on=UNNAMED_UNIT) for c in known]
 
 

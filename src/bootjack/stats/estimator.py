@@ -17,7 +17,7 @@ from bootjack.inference.calibration import Calibration
 from bootjack.inference.methods import require_smooth
 from bootjack.memo import cached_property
 from bootjack.run.estimator import Estimator
-from bootjack.run.jackknife import Jackknife
+from bootjack.run.jackknife import Jackknife, groups_within
 from bootjack.run.provenance import Call, Provenance, Public
 from bootjack.run.resamples import require_whole_weights
 from bootjack.run.run import Run
@@ -154,6 +154,21 @@ class Statistics(Estimator):
 
     def jackknife(self) -> Jackknife:
         return self._jackknife
+
+    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
+        groups = groups_within(n_resamples, self.plan.evaluator.sample.table.units.count)
+        return partial(self._grouped, groups) if groups and self.request.has_functions else None
+
+    def _grouped(self, groups: int) -> Jackknife:
+        if groups not in self._by_groups:
+            deleter = self.plan.evaluator.unscaled().deleter(self.estimate, self.run.execution)
+            with self._quiet():
+                self._by_groups[groups] = deleter.in_groups(self.run.seed, groups)
+        return self._by_groups[groups]
+
+    @cached_property
+    def _by_groups(self) -> dict[int, Jackknife]:
+        return {}
 
     @cached_property
     def _jackknife(self) -> Jackknife:
