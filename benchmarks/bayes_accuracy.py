@@ -19,11 +19,12 @@ from bootjack.bayes.densities.density import gam, spline
 from bootjack.bayes.densities.screening import screen
 from bootjack.bayes.numerics.support import POSITIVE, REAL, UNIT
 
-SIZES = (1_000, 10_000, 100_000)
+SIZES, REPEATS = (1_000, 10_000, 100_000), 50
 TABLE = publish.Table(
     publish.DOCS / "bayes-accuracy.md",
     "The implied prior's error",
-    "Errors are geometric means over the laws, and coverages are means.",
+    f"Each law is drawn from {REPEATS} times. Errors are geometric means over the laws, and "
+    "coverages are means.",
     (
         "Replicates",
         "Default",
@@ -138,7 +139,7 @@ def row(size, laws):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=50)
+    parser.add_argument("--repeats", type=int, default=REPEATS)
     options, rows = publish.study_options(parser), []
     for size in SIZES:
         if re.search(options.only, f"{size:,}"):

@@ -184,7 +184,8 @@ def main():
     for group, (caption, designs) in GROUPS.items():
         names = [name for name in designs if re.search(options.only, name)]
         rows = publish.in_parallel(partial(row, group, options), names, options.jobs)
-        table = publish.Table(publish.DOCS / "bayes-accuracy.md", group, caption, COLUMNS)
+        stated = f"{caption} {publish.size(options.runs, options.resamples)}"
+        table = publish.Table(publish.DOCS / "bayes-accuracy.md", group, stated, COLUMNS)
         table.report(rows, whole=not options.only, write=options.write)
 
 

@@ -26,6 +26,19 @@ GROUPS = coverage_designs.GROUPS | {"hard": coverage_hard.hard} | coverage_model
 GROUPS["metrics"] = coverage_metrics.metrics
 GROUPS["quantile regression"] = coverage_quantiles.quantile_regression
 GROUPS |= coverage_families.GROUPS
+# By group, the data sets for each design and the replicates for each of those. The slower groups
+# have fewer, so that a whole run takes under ten minutes on two cores.
+SIZES = {
+    "core": (2000, 1999),
+    "further": (2000, 1999),
+    "schemes": (1000, 1999),
+    "hard": (500, 999),
+    "few units": (500, 999),
+    "few events": (300, 999),
+    "metrics": (1000, 999),
+    "quantile regression": (1000, 999),
+    "families": (300, 999),
+}
 METHODS = ("percentile", "bca", "auto")
 HEADER = ("Design", "Percentile", "BCa", "`auto`", "Too high", "Too low", "Finite", "Size", "Width")
 
@@ -67,7 +80,7 @@ def measure(found, p_values, truth):
 
 def size_of(group, options):
     """The data sets for each design, and the replicates for each of those."""
-    runs, resamples = (2000, 1999) if group in coverage_designs.GROUPS else (300, 999)
+    runs, resamples = SIZES[group]
     return options.runs or runs, options.resamples or resamples
 
 
@@ -97,8 +110,9 @@ def main():
         if whole and group == "core":
             distance = np.abs(np.array(figures)[:, : len(METHODS)] - 0.95).mean(axis=0)
             rows.append(row("**Mean distance from 0.95**", distance))
-        title = f"Coverage: {group}"
-        table = publish.Table(publish.DOCS / "accuracy.md", title, designs.__doc__, HEADER)
+        title, (runs, resamples) = f"Coverage: {group}", size_of(group, options)
+        caption = f"{designs.__doc__} {publish.size(runs, resamples)}"
+        table = publish.Table(publish.DOCS / "accuracy.md", title, caption, HEADER)
         table.report(rows, whole=whole, write=options.write)
 
 

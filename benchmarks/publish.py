@@ -50,6 +50,14 @@ class Table:
                 self.write(rows, whole=whole)
 
 
+def size(runs, resamples):
+    """A caption's sentence on how much was simulated."""
+    return (
+        f"Each design has {runs:,} data sets of {resamples:,} replicates, so a share near 0.95 or "
+        f"0.05 has a standard error of {(0.95 * 0.05 / runs) ** 0.5:.3f}."
+    )
+
+
 def add_options(parser):
     parser.add_argument("--only", default="", help="run the rows whose names match this pattern")
     parser.add_argument("--no-write", action="store_true", help="leave the manual as it is")
