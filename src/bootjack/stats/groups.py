@@ -35,6 +35,11 @@ class Group:
         frequency = self.table.units.frequency
         return np.ones(len(self.rows)) if frequency is None else frequency[self.rows]
 
+    @property
+    def size(self) -> float:
+        """The rows, counting repeats."""
+        return len(self.rows) if self.table.units.frequency is None else float(self.repeats.sum())
+
     @cached_property
     def _units(self) -> tuple[Codes | None, Array]:
         """Each row's place among the group's clusters, and each unit's copies."""

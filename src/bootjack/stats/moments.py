@@ -185,13 +185,14 @@ class Moment:
         if not len(out):
             return out
         # Taking a dominant unit from the total would cancel: add up the others instead.
-        kept = np.ones(len(out)) if copies is None else copies[self.units[span]]
+        every = features if copies is None else features * copies[self.units[span]]
         for entry in {
             row.argmax() if row.max() >= -row.min() else row.argmin() for row in features
         }:
-            kept[entry] -= 1
-            out[entry] = self.finish((features @ kept)[:, None, None], groups).item()
-            kept[entry] += 1
+            others = every[:, :entry].sum(axis=1) + every[:, entry + 1 :].sum(axis=1)
+            if copies is not None:
+                others += features[:, entry] * (copies[self.units[span][entry]] - 1)
+            out[entry] = self.finish(others[:, None, None], groups).item()
         return out
 
     def by_unit(self, group: int) -> Array:
