@@ -1,7 +1,7 @@
 """The fit to the full data."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -202,14 +202,13 @@ def estimate(
 def maximum(problem: Problem) -> tuple[Array, bool]:
     """Newton's method, from a least-squares guess where one helps."""
     family, offset = problem.family, problem.offset[:, 0]
-    single = Single if problem.groups is None else SingleWithLevels
-    if family.least_squares:  # the tolerance is in standard errors, so scale the response
+    if family.least_squares:  # z is orthonormal, so two projections leave only rounding
         y = problem.y - offset
-        scale = float(np.abs(y).max()) or 1.0
-        unit = replace(problem, y=y / scale, offset=np.zeros_like(problem.offset))
-        start = unit.total(unit.weights * unit.y)
-        theta, converged = single(unit).maximise(start)
-        return theta * scale, converged
+        with np.errstate(all="ignore"):
+            theta = problem.total(problem.weights * y)
+            theta += problem.total(problem.weights * (y - problem.shifts(theta)[:, 0]))
+        return theta, bool(np.isfinite(theta).all())
+    single = Single if problem.groups is None else SingleWithLevels
     start = np.zeros(problem.size)
     if family.start is not None:
         guess = family.start(problem.y, offset, problem.weights)

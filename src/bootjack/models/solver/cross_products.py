@@ -60,14 +60,14 @@ class CrossProducts:
     def _products(self) -> tuple[AnyArray, Array]:
         """By unit, the lower half of its Hessian and then its gradient; and their totals."""
         problem, units, size = self.problem, self.units, self.problem.size
-        columns = np.vstack([problem.z[:, 0].T, problem.y])
-        pairs = list(zip(*np.tril_indices(size + 1), strict=True))[:-1]
-        tiled = np.empty((len(pairs), units.count), np.float32 if self.single else np.float64)
-        totals, weighted = np.empty(len(pairs)), columns[:size] * problem.weights
-        for k, (i, j) in enumerate(pairs):
-            tiled[k] = own = units.totals(columns[i] * weighted[j])
-            totals[k] = own.sum()
-        return np.ascontiguousarray(tiled.T), totals
+        columns = np.empty((size + 1, len(problem.y)))
+        columns[:size], columns[size] = problem.z[:, 0].T, problem.y
+        weighted = columns[:size] * problem.weights
+        i, j = np.nonzero(np.tri(size + 1, size))
+        tiled = np.empty((len(i), units.count), np.float32 if self.single else np.float64)
+        for k, own in enumerate(tiled):
+            own[:] = units.totals(columns[i[k]] * weighted[j[k]])
+        return np.ascontiguousarray(tiled.T), (columns @ weighted.T)[i, j]
 
     def solve(self, batch: Batch) -> tuple[Array, Mask]:
         return self.solution(self.sums(batch))

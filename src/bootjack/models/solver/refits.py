@@ -76,7 +76,7 @@ class Refits:
     def blocks(self) -> int:
         problem = self.centred
         if self._near and self.products is None:  # few lanes will want a Hessian
-            return blocks_holding(len(problem.y) // 4 + problem.size**2)
+            return blocks_holding(len(problem.y) // 4 + problem.size**2 // 4)
         dense = problem.size - (0 if self.cells else problem.level_axes.size)
         return blocks_holding(len(problem.y) // 2 + 4 * problem.size * (dense + problem.parts))
 

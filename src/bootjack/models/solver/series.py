@@ -59,7 +59,15 @@ class ScoreSeries:
         variance = _variance(information, _meat(problem, scores, units), runs)
         if variance is None:
             return None
-        z, reach, whiten = np.empty((n, edges[-1]), np.float32), np.empty((len(designs), n)), []
+        spans = np.column_stack([edges[owner], edges[owner + 1], ends[:-1]])
+        z, total = np.empty((n, edges[-1]), np.float32), problem.total(scores)
+        if problem.quadratic:  # the information is the identity, and one term has any reach
+            root = np.sqrt(problem.weights)[:, None]
+            np.multiply(designs[0], root, out=z)
+            line = Polynomials(np.full((n, 1, 1), -1, np.float32), np.ones(1, np.intp))
+            residuals = problem.scores(*problem.offset.T) * root
+            return cls(information, z, spans, residuals.astype(np.float32), line, None, total)
+        reach, whiten = np.empty((len(designs), n)), []
         for j, design in enumerate(designs):
             within = np.mean([information[run, run] for run in runs[owner == j]], axis=0)
             own = np.sum([variance[run, run] for run in runs[owner == j]], axis=0)
@@ -75,15 +83,9 @@ class ScoreSeries:
         changes, shares = _changes(problem, reach)
         if changes is None:
             return None
-        return cls(
-            linalg.block_diag(*(whiten[j] for j in owner)),
-            z,
-            np.column_stack([edges[owner], edges[owner + 1], ends[:-1]]),
-            (scores * reach.T).astype(np.float32, order="C"),
-            changes,
-            shares,
-            problem.total(scores),
-        )
+        together = linalg.block_diag(*(whiten[j] for j in owner))
+        scaled = (scores * reach.T).astype(np.float32, order="C")
+        return cls(together, z, spans, scaled, changes, shares, total)
 
 
 def _meat(problem: Problem, scores: Array, units: Units) -> Array:
@@ -109,10 +111,6 @@ def _variance(information: Array, meat: Array, runs: AnyArray) -> Array | None:
 
 def _changes(problem: Problem, reach: Array) -> tuple[Polynomials | None, AnyArray | None]:
     """The polynomials, and for categories their shares."""
-    scale = problem.weights * reach
-    if problem.quadratic:
-        slopes = (-scale * reach).astype(np.float32).reshape(-1, 1, 1)
-        return Polynomials(slopes, np.ones(1, np.intp)), None
     if len(reach) == problem.m:
         grid = partial(_scores, problem, reach)
         return Polynomials.fit(grid, problem.m, np.ones(len(problem.y)), _TRUNCATION), None
@@ -120,9 +118,9 @@ def _changes(problem: Problem, reach: Array) -> tuple[Polynomials | None, AnyArr
     def odds(rows: slice, u: Array, v: Array) -> Array:
         return np.expm1(u[None, :, None, None] * reach[:, rows])
 
-    chances = problem.family.mean(problem.offset)
-    sway = scale[0] * (1 - np.einsum("ik,ik->i", chances, chances)) / problem.m
-    shares = np.column_stack([chances[:, :-1], scale[0]]).astype(np.float32, order="C")
+    chances, scale = problem.family.mean(problem.offset), problem.weights * reach[0]
+    sway = scale * (1 - np.einsum("ik,ik->i", chances, chances)) / problem.m
+    shares = np.column_stack([chances[:, :-1], scale]).astype(np.float32, order="C")
     return Polynomials.fit(odds, 1, sway, _TRUNCATION), shares
 
 
