@@ -53,7 +53,7 @@ def test_each_folder_imports_only_from_those_before_it():
 
 
 def test_the_command_imports_only_the_public_interface():
-    shared = {PUBLIC, "bootjack.errors"}
+    shared = {PUBLIC, "bootjack.errors", "bootjack.pauses"}
     for name in (name for name in GRAPH if folder(name) == "cli"):
         assert {other for other in GRAPH[name] - shared if folder(other) != "cli"} == set(), name
         assert not re.search(r"\b(?!self)\w+\._[a-z]", FILES[name].read_text(encoding="utf-8")), (

@@ -8,6 +8,7 @@ import time
 
 PATIENCE = 1.0  # seconds of silence, after which people wonder whether a program has hung
 _GLANCE = 0.1  # seconds between looks at the clock
+_WORKING = "bootjack is working..."
 
 
 def watched() -> bool:
@@ -25,7 +26,7 @@ class _Wait(contextlib.ContextDecorator):
 
     def __init__(self) -> None:
         self.blocks: list[None] = []
-        self.began, self.explained = 0.0, False
+        self.began, self.explained, self.on_screen = 0.0, False, False
         self.said: set[str] = set()
         self.clock: threading.Thread | None = None
 
@@ -41,6 +42,13 @@ class _Wait(contextlib.ContextDecorator):
 
     def __exit__(self, *error: object) -> None:
         del self.blocks[-1:]
+        if not self.blocks:
+            self.erase()
+
+    def erase(self) -> None:
+        if self.on_screen:
+            self.on_screen = False
+            _write(" " * len(_WORKING) + "\r")
 
     def _watch(self) -> None:
         """One thread serves calls in quick succession, which could not each afford to start one."""
@@ -49,7 +57,11 @@ class _Wait(contextlib.ContextDecorator):
             if not self.blocks:
                 return
             if not self.explained and time.monotonic() - self.began > PATIENCE and watched():
-                explain("bootjack is working...")
+                _write(_WORKING + "\r")
+                overtaken = self.explained or not self.blocks
+                self.explained = self.on_screen = True
+                if overtaken:
+                    self.erase()
 
 
 announced = _Wait()
@@ -62,8 +74,13 @@ if hasattr(os, "register_at_fork"):
 def explain(reason: str | None) -> None:
     """Give a reason for this wait, once. None stands for a progress bar, or a wish for silence."""
     announced.explained = True
+    announced.erase()
     if reason is not None and reason not in announced.said:
         announced.said.add(reason)
-        if sys.stderr is not None:  # `print` would take None for standard output
-            with contextlib.suppress(OSError, ValueError):
-                print(reason, file=sys.stderr, flush=True)
+        _write(reason + "\n")
+
+
+def _write(text: str) -> None:
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # it may be None, or closed
+        sys.stderr.write(text)
+        sys.stderr.flush()

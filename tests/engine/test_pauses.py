@@ -40,7 +40,7 @@ def test_each_slow_call_is_announced_once(screen, capsys):
     for _ in range(2):
         shown = screen(watched=True)
         call([1.0, 2, 4], lambda x, shown=shown: shown.written.wait(30) * x.sum(), n_resamples=2)
-        assert shown.getvalue().count("bootjack is working...\n") == 1
+        assert shown.getvalue().count("bootjack is working...\r") == 1
     assert capsys.readouterr().out == ""
 
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from bootjack import pauses
 from bootjack.cli import terminal
 from bootjack.cli.commands import bootjack
 from bootjack.cli.options import spelt
@@ -38,7 +39,7 @@ def main() -> NoReturn:
 def run(words: Sequence[str]) -> int:
     """Carry out a command line, and give its exit status."""
     session, problem = terminal.Session(list(words)), None
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, pauses.announced:
         warnings.simplefilter("ignore", DeprecationWarning)  # of one library, by another
         warnings.simplefilter("always", BootjackWarning)
         try:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
+from bootjack import pauses
 from bootjack.errors import BootjackError, printable
 
 _SIGNS = {"±": "+/-", "−": "-", "×": "x", "√": "sqrt", "θ": "theta", "²": "^2", "½": "1/2"}
@@ -79,6 +80,7 @@ def say(*lines: str) -> None:
 
 
 def _put(stream: TextIO | None, text: str) -> None:
+    pauses.explain(None)  # a pager may keep us waiting, and the screen is then its own
     try:
         if stream is not None:
             print(text, end="", file=stream, flush=True)

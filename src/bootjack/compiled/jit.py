@@ -29,7 +29,7 @@ from bootjack.errors import BootjackError
 from bootjack.interrupt import uninterrupted
 
 # Kernels allocate nothing, so they need no reference counting; x / 0 is inf, as in NumPy.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _HELPER: dict[str, Any] = {"pipeline_class": ForHelpers, **_OPTIONS}
 OVERLOAD: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True, **_HELPER}}
 """Options for numba's `overload`, where a function means something else in kernels."""
@@ -78,8 +78,7 @@ def kernel(function: Any) -> Callable[..., Any]:
 def _compile(function: FunctionType, signature: tuple[Any, ...]) -> Callable[..., Any]:
     copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     copy.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
-    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    dispatcher: Any = numba.njit(pipeline_class=ForKernels, **options)(copy)
+    dispatcher: Any = numba.njit(nogil=True, pipeline_class=ForKernels, **_OPTIONS)(copy)
     if dispatcher is copy:
         raise BootjackError("bootjack needs numba's compiler. Unset NUMBA_DISABLE_JIT.")
     with contextlib.suppress(RuntimeError, OSError):  # nothing is writable: compile in each process

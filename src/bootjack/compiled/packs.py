@@ -136,8 +136,15 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array, index = signature.args[:2]
     parts = zip(cgutils.unpack_tuple(builder, args[1]), index, strict=True)
     position = [context.cast(builder, value, source, types.intp) for value, source in parts]
-    view = context.make_array(array)(context, builder, args[0])
-    return cgutils.get_item_pointer(context, builder, array, view, position)
+    # `make_array` would copy the array's whole header, for LLVM to optimise away at length.
+    place = context.data_model_manager[array].get_field_position
+
+    def field(name: str) -> Any:
+        return builder.extract_value(args[0], place(name))
+
+    steps = cgutils.unpack_tuple(builder, field("strides" if array.layout == "A" else "shape"))
+    data = field("data")
+    return cgutils.get_item_pointer2(context, builder, data, steps, steps, array.layout, position)
 
 
 @intrinsic

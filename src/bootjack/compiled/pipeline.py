@@ -9,7 +9,16 @@ from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler, typed_passes, untyped_passes
+from numba.core import (
+    codegen,
+    compiler,
+    compiler_machinery,
+    targetconfig,
+    typed_passes,
+    untyped_passes,
+)
+
+from bootjack.compiled.loops import Lowering
 
 # Kernels have no closures, array expressions, `with` blocks, or overloads that numba must inline.
 _NEEDLESS = (
@@ -17,6 +26,8 @@ _NEEDLESS = (
     untyped_passes.InlineClosureLikes,
     typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
+    typed_passes.IRLegalization,  # it releases references, and kernels count none
+    typed_passes.AnnotateTypes,  # for `inspect_types`
 )
 
 
@@ -49,14 +60,39 @@ class _Helper(_Kernel):
         return 0
 
 
+class _Caller(compiler.Flags):
+    """The options that a function hands down to those that it calls.
+
+    numba compiles a helper again for each caller whose options differ in any way, and compares them
+    at length on every look-up.
+    """
+
+    __hash__ = object.__hash__
+
+    def __init__(self, *, forceinline: bool) -> None:
+        super().__init__()
+        self.nrt, self.error_model, self.forceinline = False, "numpy", forceinline
+
+
+class _Passes(compiler_machinery.PassManager):
+    callers = (_Caller(forceinline=False), _Caller(forceinline=True))
+
+    def run(self, state: Any) -> None:
+        with targetconfig.ConfigStack().enter(self.callers[state.flags.forceinline]):
+            super().run(state)
+
+
 class ForKernels(compiler.Compiler):
     library = _Kernel
 
     def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS]
-        pipeline.finalize()
-        return [pipeline]
+        (usual,), passes = super().define_pipelines(), _Passes("bootjack")
+        for step, description in usual.passes:
+            if step not in _NEEDLESS:
+                own = Lowering if step is typed_passes.NativeLowering else step
+                passes.add_pass(own, description)
+        passes.finalize()
+        return [passes]
 
     def compile_extra(self, func: Any) -> Any:
         self.state.library = self.library(self.state.targetctx.codegen(), func.__qualname__)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import special
 
 from bootjack.bayes.defaults import BOOTSTRAP
 from bootjack.bayes.densities.screening import no_solution
@@ -24,7 +24,7 @@ from bootjack.display.text import interval, interval_name, number
 from bootjack.errors import BootjackError
 from bootjack.inference.intervals import require_level
 from bootjack.inference.row import Row
-from bootjack.probability import dist
+from bootjack.interrupt import uninterrupted
 from bootjack.run.replicates import Replicates
 
 _WIDEST, _TIGHTEST = 300.0, 1e-4  # prior SDs, in standard errors: as good as flat, and as a point
@@ -170,9 +170,10 @@ def _last_to_pass(doubt: Callable[[float], float]) -> float:
     failed = next((k for k, step in enumerate(steps) if doubt(step) > 0), None)
     if failed is None:
         return steps[-1]
-    return (
-        optimize.brentq(doubt, steps[failed], steps[failed - 1], xtol=1e-5) if failed else math.inf
-    )
+    with uninterrupted():
+        from scipy.optimize import brentq
+
+    return brentq(doubt, steps[failed], steps[failed - 1], xtol=1e-5) if failed else math.inf
 
 
 def _own_in_logs(boot: Replicates, j: int) -> Likelihood:
@@ -184,6 +185,11 @@ def _own_in_logs(boot: Replicates, j: int) -> Likelihood:
 
 
 def _prior(null: float, sd: float, in_logs: bool) -> Any:
+    with uninterrupted():  # these take a third of a second, which the other readings are spared
+        from scipy import stats
+
+        from bootjack.probability import dist
+
     return stats.lognorm(sd, scale=null) if in_logs else dist.normal(null, sd)
 
 
