@@ -18,9 +18,6 @@ from bootjack.stats.moments import Moment
 _FEWEST = 32  # statistics: with fewer, to convert the weights once for all saves nothing
 _PIECE = 4096  # entries to a call, so that an interrupt is soon seen
 _TILE, _BAND = 64, 256  # entries whose weights, and features whose sums, stay in cache
-    64,
-    256,
-)  # entries and features: their weights stay in the first cache, sums the second
 
 
 @kernel
