@@ -19,6 +19,7 @@ SUITES = {
     "families": ("families", "More families"),
     "statistics": ("simple", "Statistics"),
     "features": ("features", "Other features"),
+    "summaries": ("summaries", "Summaries"),
     "experiments": ("experiments", "Experiments"),
     "panels": ("panels", "Panels and instruments"),
     "metrics": ("metrics", "Metrics"),

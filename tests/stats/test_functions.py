@@ -198,3 +198,21 @@ def test_the_inner_jackknife_ignores_the_levels_of_strata():
         for each in (y, y + 100 * strata)
     ]
     assert_allclose(*errors, rtol=0.03)
+
+
+@pytest.mark.parametrize(("n", "count"), [(900, 200), (1100, 60)])
+def test_printing_calls_a_function_at_most_twice_as_often_as_asked(n, count):
+    x, calls = np.random.default_rng(n).lognormal(size=n), []
+
+    def statistic(x):
+        calls.append(None)
+        return x.sum() / len(x)
+
+    boot = bj.bootstrap(x, statistic, n_resamples=count, rng=1)
+    str(boot)
+    assert len(calls) <= 2 * count
+    longer, first = bj.bootstrap(x, statistic, n_resamples=1000, rng=1), boot.summary()
+    assert boot.extend(1000 - count).summary().equals(longer.summary())
+    named = boot.summary(method="jackknife")
+    assert named.conf_low.equals(longer.summary(method="jackknife").conf_low)
+    assert boot.summary().equals(first)
