@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -33,6 +34,7 @@ SchemeKind: TypeAlias = Literal[
     "external",
 ]
 
+_PIECE = 2**16  # values at a time: fresh memory for longer temporaries costs more than the sums
 _ROUNDING = 1e-12  # of the largest jackknife value's cube: equal or mirrored values have no skew
 
 
@@ -124,12 +126,11 @@ def calibrate(
         copies: By value, how many identical units it stands for.
     """
     count = jackknife.size if copies is None else round(float(copies.sum()))
-    if not (math.isfinite(estimate) and np.isfinite(jackknife).all()):
+    low, high = float(jackknife.min()), float(jackknife.max())
+    if not all(map(math.isfinite, (estimate, low, high))):
         return replace(base, n_jackknife=count)
-    shifts = jackknife - estimate
-    scale = float(np.abs(shifts).max()) or 1.0  # so that fourth powers stay in range
-    shifts /= scale
-    n, mean, second, third, fourth = _moments(shifts, strata, copies)
+    scale = max(high - estimate, estimate - low) or 1.0  # so that fourth powers stay in range
+    n, mean, second, third, fourth = _moments(jackknife, strata, copies, estimate, scale)
     shrink = (n - 1) / n
     variances = shrink * second
     total = float(variances.sum())
@@ -152,7 +153,8 @@ def calibrate(
         welch_df=None if grouped or n.size == 1 else 2 * total**2 / float(normal.sum()),
         stretch=None if grouped else math.sqrt(total / float(shrink @ variances)),
         stepwise=np.unique(jackknife[:1000]).size <= 3 * n.size < count / 2,
-        outlier=bool(4 * shrink**2 @ fourth > total**2) and _has_outlier(shifts, strata, copies),
+        outlier=bool(4 * shrink**2 @ fourth > total**2)
+        and _has_outlier((jackknife - estimate) / scale, strata, copies),
     )
 
 
@@ -170,18 +172,31 @@ def _has_outlier(values: Array, strata: Codes | None, copies: Array | None) -> b
 
 
 def _moments(
-    values: Array, strata: Codes | None, copies: Array | None
+    values: Array, strata: Codes | None, copies: Array | None, origin: float = 0, scale: float = 1
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """By stratum: the count, the mean, and the sums of powers 2, 3 and 4 about that mean."""
+    """By stratum: the count, the mean, and the sums of powers 2, 3 and 4 about that mean, of the
+    values less the origin and over the scale."""
+    count = 1 if strata is None else int(strata.max()) + 1
+    step = max(_PIECE, count)
+    pieces = [slice(start, start + step) for start in range(0, len(values), step)]
 
-    def total(terms: Array) -> Array:
-        weighted = terms if copies is None else terms * copies
+    def total(terms: Array, at: slice) -> Array:
+        weighted = terms if copies is None else terms * copies[at]
         if strata is None:
             return weighted.sum(keepdims=True)
-        return np.asarray(np.bincount(strata, weighted), dtype=float)
+        return np.asarray(np.bincount(strata[at], weighted, count), dtype=float)
 
-    n = np.maximum(total(np.ones(values.size)), 1)
-    mean = total(values) / n
-    centred = values - (mean if strata is None else mean[strata])
-    squares = centred * centred
-    return n, mean, total(squares), total(squares * centred), total(squares * squares)
+    def firsts(at: slice) -> Array:
+        shifts = (values[at] - origin) / scale
+        return np.array([total(np.ones(shifts.size), at), total(shifts, at)])
+
+    def powers(at: slice) -> Array:
+        centred = (values[at] - origin) / scale - (mean if strata is None else mean[strata[at]])
+        squares = centred * centred
+        return np.array([total(each, at) for each in (squares, squares * centred, squares**2)])
+
+    n, whole = reduce(np.add, map(firsts, pieces))
+    n = np.maximum(n, 1)
+    mean = whole / n
+    second, third, fourth = reduce(np.add, map(powers, pieces))
+    return n, mean, second, third, fourth
