@@ -24,7 +24,7 @@ _MOST_BYTES = 2**27  # longer data are left to passes that keep no copy of them
 _USUAL_TERMS = 6  # for each predictor, in data that long
 # The replicates' variance in any direction, over the model's. Rounding is up to 10⁻⁶ of their
 # largest standard deviation, and must be small beside the model's and beside their least.
-_LEAST_SPREAD, _MOST_SPREAD = 0.05, 9.0
+_LEAST_SPREAD, _MOST_SPREAD = 0.05, 20.0
 _MOST_INFLATION = 10.0  # of a variance by the other predictors, against which its sums cancel
 
 
