@@ -33,13 +33,13 @@ AVERAGES = publish.Table(
     PAGE,
     "Models on average",
     "Ratios to the fastest library loop, over the [five sizes](#models-by-size).",
-    ("Model", "Geometric mean", "Lowest", "Against the NumPy loop"),
+    ("Model", "Geometric mean", "Lowest", "Against the NumPy loop", "Target"),
 )
 
 
 def averages(results):
     """A row for each model that ran at every size, and one for all if all did."""
-    from benchmarks.models import MODELS, SIZES
+    from benchmarks.models import GOALS, MODELS, SIZES
 
     for name, models in ({model: [model] for model in MODELS} | {"all": MODELS}).items():
         own = [result for result in results if result.group in models]
@@ -47,7 +47,9 @@ def averages(results):
             ratios = [result.ratio for result in own]
             by_hand = (result.baselines["NumPy loop"] / result.seconds for result in own)
             figures = timing.geometric_mean(ratios), min(ratios), timing.geometric_mean(by_hand)
-            yield [name, *map(timing.times, figures)]
+            goal = GOALS.get(name, 0)
+            target = f"{goal}×{' **missed**' * (figures[0] < goal)}" if goal else ""
+            yield [name, *map(timing.times, figures), target]
 
 
 def race(suite, wanted, **how):

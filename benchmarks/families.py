@@ -89,7 +89,8 @@ def families(wanted):
             model, y, fits = make(0.2 + x[:, 1:].sum(axis=1) * 0.7 / np.sqrt(p - 1), x, rng)
             loops = {k: partial(peers.loop, f, x, y, peers.case_counts(n)) for k, f in fits.items()}
             ours = partial(_job, partial(model, formula, data.assign(y=y)), resamples(n))
-            yield Race(title, ours, loops, resamples(n), 20, name)
+            target = 60 if (n, p) == (2000, 10) else 20
+            yield Race(title, ours, loops, resamples(n), target, name)
     for n, p in SIZES:
         if wanted(title := f"your own logit, {n:,} × {p}"):
             formula, data = simulate("logit", n, p)

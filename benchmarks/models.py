@@ -15,6 +15,7 @@ from benchmarks.timing import Race
 
 MODELS = ["linear", "linear_probability", "logit", "probit", "multinomial", "poisson"]
 SIZES = [(250, 5), (2000, 10), (10_000, 10), (10_000, 50), (100_000, 20)]
+GOALS = {"linear": 50, "linear_probability": 50, "all": 80}  # for geometric means over the sizes
 CHECKOUT = Path(__file__).resolve().parents[1]
 EXAMPLES, REFERENCE = CHECKOUT / "examples/data", CHECKOUT.parent / "shared/reference/data"
 
