@@ -73,7 +73,7 @@ def statistic_schemes(n):
         peers = {"arch": partial(theirs(10, x, seed=1).conf_int, np.mean, method="percentile")}
         job = partial(ours, scheme=bj.schemes.Block(10, kind))
         name = f"mean, {kind} blocks, n = {n:,}"
-        yield Race(name, job, peers | simple.compiled(x, method), count, 2)
+        yield Race(name, job, peers | simple.compiled(x, method), count, 2 if n <= 5000 else 1)
     rng, residuals = np.random.default_rng(0), x - x.mean()
     loops = {
         "bayesian": lambda: np.average(x, weights=rng.standard_exponential(n)),

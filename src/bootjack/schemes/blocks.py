@@ -86,9 +86,9 @@ def _draw(n: int, length: float, kind: str, pool: AnyArray, first: int, blocks: 
     )  # three SDs of the number needed
     law = (pool, n - int(length) + 1 if kind == "moving" else n, float(length), count, more)
 
-    def cover(first: int, blocks: int) -> tuple[AnyArray, Codes]:
+    def cover(first: int, blocks: int) -> tuple[AnyArray, AnyArray]:
         weights = lanes.zeros((blocks, n, LANES), np.uint8)
-        runs = np.empty((2, count + _ROUNDS * more, LANES), np.intp)
+        runs = np.empty((2, count + _ROUNDS * more, LANES), np.int32)
         used = _cover(*law, first, runs, np.empty(LANES, np.intp), weights)
         return weights, runs[:, :used]
 
@@ -104,7 +104,7 @@ def _draw(n: int, length: float, kind: str, pool: AnyArray, first: int, blocks: 
 
 @helper
 def _geometric_lengths(
-    state: Any, length: float, count: int, more: int, lengths: Codes, left: Codes
+    state: Any, length: float, count: int, more: int, lengths: AnyArray, left: Codes
 ) -> tuple[Any, int]:
     """Add runs, `more` at a time, until they fill every lane. Gives the state and their number."""
     used, short, rate = 0, True, -math.log1p(-1 / length)
@@ -129,7 +129,7 @@ def _cover(
     count: int,
     more: int,
     first: int,
-    runs: Codes,
+    runs: AnyArray,
     left: Codes,
     out: AnyArray,
 ) -> int:

@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.arrays import Array, Codes
+from bootjack import lanes
+from bootjack.arrays import AnyArray, Array, Codes
+from bootjack.compiled.jit import kernel
+from bootjack.compiled.packs import item
 from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
 from bootjack.schemes import sfc
@@ -42,19 +45,32 @@ def multiplier_law(name: str) -> tuple[Array, Array]:
     return _LAWS[name]
 
 
-def multipliers(law: str, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
-    """Random wild multipliers."""
+def _choices(law: str, rng: np.random.Generator, shape: tuple[int, int]) -> AnyArray:
+    """Random places among a wild multiplier's values."""
     values, chances = multiplier_law(law)
     if law == "webb":
-        return values.take(rng.integers(len(values), size=shape))
+        return rng.integers(len(values), size=shape).astype(np.uint8)
     if law == "mammen":
-        high = rng.random(shape) < chances[1]
-    else:
-        high = rng.integers(2, size=shape, dtype=bool)
-    drawn = high.astype(float)
-    drawn *= values[1] - values[0]
-    drawn += values[0]
-    return drawn
+        return (rng.random(shape) < chances[1]).view(np.uint8)
+    return rng.integers(2, size=shape, dtype=bool).view(np.uint8)
+
+
+def multipliers(law: str, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    """Random wild multipliers."""
+    values, chosen = multiplier_law(law)[0], _choices(law, rng, shape)
+    return values.take(chosen) if len(values) > 2 else chosen * np.diff(values) + values[0]
+
+
+@kernel
+def _perturb(
+    mean: Array, scale: Array, pool: Array, picks: AnyArray, units: Codes, rows: Codes, out: Array
+) -> None:
+    """The i-th of the `rows` is its mean, plus its scale times the pick of the i-th unit."""
+    for i in range(rows.size):
+        unit, row = np.uintp(units[i]), np.uintp(rows[i])
+        centre, size = mean[row], scale[row]
+        for lane in range(LANES):
+            out[row, lane] = centre + size * item(pool, (picks[unit, lane],))
 
 
 class _Responses(Scheme):
@@ -136,10 +152,10 @@ class Residual(_Responses):
 def _moved(
     mean: Array, pool: Array, scale: Array, strata: list[Codes], rng: np.random.Generator
 ) -> Array:
-    drawn = [pool[rows].take(sfc.integers(rng, len(rows), (len(rows), LANES))) for rows in strata]
-    out = drawn[0] if len(drawn) == 1 else np.vstack(drawn)[np.argsort(np.concatenate(strata))]
-    out *= scale[:, None]
-    out += mean[:, None]
+    out = lanes.empty((len(mean), LANES))
+    for rows in strata:
+        picks = sfc.integers(rng, len(rows), (len(rows), LANES))
+        _perturb(mean, scale, pool[rows], picks, np.arange(len(rows)), rows, out)
     return out
 
 
@@ -172,11 +188,9 @@ class Wild(_Responses):
     def _block(
         self, mean: Array, residuals: Array, cluster: Codes | None, n: int, rng: np.random.Generator
     ) -> Array:
-        out = multipliers(self.multipliers, rng, (n, LANES))
-        if cluster is not None:
-            out = out.take(cluster, axis=0)
-        out *= residuals[:, None]
-        out += mean[:, None]
+        out, rows = lanes.empty((len(mean), LANES)), np.arange(len(mean))
+        values, picks = _LAWS[self.multipliers][0], _choices(self.multipliers, rng, (n, LANES))
+        _perturb(mean, residuals, values, picks, rows if cluster is None else cluster, rows, out)
         return out
 
 

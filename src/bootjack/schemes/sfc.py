@@ -112,17 +112,24 @@ def geometric(state: Any, p: float, rate: float) -> tuple[Any, int]:
 def _fill(words: AnyArray, bounds: Codes, out: AnyArray) -> None:
     state = words[0], words[1], words[2], words[3], words[4], words[5]
     for i in range(out.shape[0]):
-        bound = bounds[i]
-        for j in range(out.shape[1]):
-            state, out[i, j] = below(state, bound) if bound > 1 else (state, 0)
+        bound, row, j = _U(bounds[i]), out[i], 0
+        while j < row.size:
+            if not state[4] and j + 1 < row.size and bound > _1:  # two from a word, as a rule
+                after, word = _word(state)
+                low, high = (word & _HALF) * bound, (word >> _32) * bound
+                if low & _HALF >= bound and high & _HALF >= bound:
+                    row[_U(j)], row[_U(j + 1)], state, j = low >> _32, high >> _32, after, j + 2
+                    continue
+            state, row[j] = below(state, bounds[i]) if bound > _1 else (state, 0)
+            j += 1
     words[0], words[1], words[2], words[3], words[4], words[5] = state
 
 
-def integers(rng: np.random.Generator, bounds: int | Codes, shape: tuple[int, int]) -> Codes:
+def integers(rng: np.random.Generator, bounds: int | Codes, shape: tuple[int, int]) -> AnyArray:
     """`rng.integers`, with one bound or a bound for each row, in a third of the time."""
     if isinstance(bounds, int) and math.prod(shape) < _FEW:
-        return rng.integers(bounds, size=shape)
-    state, out = dict(rng.bit_generator.state), np.empty(shape, np.intp)
+        return rng.integers(bounds, size=shape, dtype=np.uint32)
+    state, out = dict(rng.bit_generator.state), np.empty(shape, np.uint32)
     words = np.array([*state["state"]["state"], state["has_uint32"], state["uinteger"]], _U)
     _fill(words, np.full(shape[0], bounds, np.intp), out)
     state |= {"state": {"state": words[:4]}, "has_uint32": words.item(4), "uinteger": words.item(5)}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bootjack import lanes
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.compiled.jit import kernel
 from bootjack.compiled.packs import item
 from bootjack.errors import BootjackError
@@ -115,7 +115,7 @@ def _block(shape: tuple[int, ...], strata: list[_Stratum], rng: np.random.Genera
 
 
 @kernel
-def _add_picks(offsets: Array, picks: Codes, noise: Array, rows: Codes, out: Array) -> None:
+def _add_picks(offsets: Array, picks: AnyArray, noise: Array, rows: Codes, out: Array) -> None:
     for column in range(out.shape[0]):
         for i in range(rows.size):
             row = np.uintp(rows[i])

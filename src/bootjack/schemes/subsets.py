@@ -80,7 +80,7 @@ def _without_replacement(
 
 
 @kernel
-def _floyd(picks: Codes, out: AnyArray) -> None:
+def _floyd(picks: AnyArray, out: AnyArray) -> None:
     """Floyd's method: take a unit up to `top`, or `top` if that one is taken."""
     for i in range(picks.shape[0]):
         top = out.shape[0] - picks.shape[0] + i

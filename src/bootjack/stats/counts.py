@@ -120,7 +120,7 @@ def of_quantile(term: Counted) -> Found:
     group, (values,), q = term.group, term.columns, term.q
     if q is None:
         return {}
-    n, found = float(group.repeats.sum()), {}
+    n, found = float(group.size), {}
     if not group.plain:
         beyond = values > term.estimate if q >= 0.5 else values < term.estimate
         n = proportion(group, beyond).trials / group.independence
@@ -140,7 +140,7 @@ def of_quantile(term: Counted) -> Found:
 
 def _of_small_group(term: Counted) -> Found:
     """A few values may lack the long tail that the other groups show. Then a gamma law's limits."""
-    pool, n = term.pools[0], term.group.repeats.sum()
+    pool, n = term.pools[0], term.group.size
     if not (n < FEW_EVENTS <= pool.table.sizes.sum() - n and pool.gamma_shape):
         return {}
     shape = pool.gamma_shape * term.group.kish()
@@ -213,7 +213,7 @@ def proportion(group: Group, events: AnyArray, trials: Any = 1.0) -> Proportion:
     share, count = copies @ successes / total, total**2 / (copies @ totals**2)
     variance = copies @ (successes - share * totals) ** 2 / total**2 * n / max(n - 1, 1)
     if 0 < share < 1 and variance > 0 and n > 1:
-        widening = special.stdtrit(n - 1, 0.975) / special.stdtrit(group.repeats.sum() - 1, 0.975)
+        widening = special.stdtrit(n - 1, 0.975) / special.stdtrit(group.size - 1, 0.975)
         count = min(share * (1 - share) / variance, group.kish(trials)) / widening**2
     count *= group.independence
     return Proportion(float(share * count), float(count))
@@ -221,7 +221,7 @@ def proportion(group: Group, events: AnyArray, trials: Any = 1.0) -> Proportion:
 
 def _few_events(group: Group, events: AnyArray) -> bool:
     """Whether a share rests on few events or non-events, once weights are allowed for."""
-    count, rows = events @ group.repeats, group.repeats.sum()
+    count, rows = events @ group.repeats, group.size
     if group.table.units.weights is None:
         return bool(min(count, rows - count) < FEW_EVENTS)
     return bool(min(count, rows - count) * group.kish() / rows < FEW_EVENTS)

@@ -211,4 +211,6 @@ class Moment:
             moved = sums.astype(complex)
             moved[k] += _STEP * 1j
             slopes[k] = self.finish(moved).imag / _STEP
+        if np.isfinite(slopes).all():
+            return slopes
         return np.where(self.finish(sums) == 0, np.nan_to_num(slopes, posinf=0), slopes)

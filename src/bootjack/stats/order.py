@@ -1,11 +1,26 @@
 """Quantiles of a resample, read from the few order statistics that they rest on."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from bootjack.arrays import Array, Codes
 from bootjack.stats.table import Table
+
+_REACH = 10  # times √n: a resample moves a rank further with a chance under 1e-86 (Hoeffding)
+
+
+def _sorted_near(values: Array, ranks: Codes) -> Array:
+    """The values, in their sorted places as far from these ranks as a resample can reach."""
+    reach, out = _REACH * (math.isqrt(len(values)) + 1), values.copy()
+    low, high = max(ranks.item(0) - reach, 0), ranks.item(-1) + reach
+    if low:
+        out.partition(low)
+    if high < len(out):
+        out[low:].partition(high - low)
+    out[low:high].sort()
+    return out
 
 
 class OrderStatistics:
@@ -14,7 +29,6 @@ class OrderStatistics:
     def __init__(self, levels: Sequence[float], column: int, table: Table) -> None:
         self.table, self.column = table, column
         values, copies = table.grouped(table.columns[column]), table.units.copies
-        self.values = [np.sort(values[span]) for span in table.spans]
         self.ends = None if copies is None else [copies[own].cumsum() for own in self.rows()]
         self.ranks: list[Codes] = []  # by group, the ranks that are needed, from 0
         self._between: list[list[tuple[int, int, float]]] = []
@@ -24,6 +38,10 @@ class OrderStatistics:
             ranks = sorted({rank for pair in pairs for rank in pair[:2]})
             self.ranks.append(np.array(ranks))
             self._between.append([(ranks.index(a), ranks.index(b), s) for a, b, s in pairs])
+        self.values = [
+            _sorted_near(values[span], ranks) if copies is None else np.sort(values[span])
+            for span, ranks in zip(table.spans, self.ranks, strict=True)
+        ]
 
     def rows(self) -> list[Codes]:
         """By group, the rows in order. To find them takes five times as long as to sort values."""

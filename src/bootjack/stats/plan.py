@@ -11,7 +11,7 @@ import pandas as pd
 from bootjack import schemes
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.units import Units
-from bootjack.engine.jobs import BatchFunction
+from bootjack.engine.jobs import BatchFunction, blocks_holding
 from bootjack.errors import BootjackError
 from bootjack.schemes import shortcuts, streams
 from bootjack.schemes.base import Batch, Sampler, Setting
@@ -64,7 +64,8 @@ def plan_for(
         sampler = replace(sampler, draw=Picks.of(units, seed))
     elif request.has_functions and not scheme.draws_responses:
         sampler = replace(sampler, draw=partial(with_orders, sampler.draw, streams.key(seed)))
-    evaluator = Evaluator(sample, fractional=sampler.fractional, scale=sampler.scale)
+    kind = _OnValues if scheme.draws_responses else Evaluator
+    evaluator = kind(sample, fractional=sampler.fractional, scale=sampler.scale)
     cost = units.n_rows * (1 if counts and units.copies is None else 16)
     return DrawPlan(sampler, evaluator, evaluator, evaluator.estimate(), cost)
 
@@ -109,6 +110,12 @@ def ranked_plan(sample: GroupedSample, sampler: Sampler, seed: int) -> DrawPlan 
     estimate, cost = quantiles.arrange(order.estimate()[:, :, None])[0], 200 * quantiles.width
     sampler = replace(sampler, draw=ranked, ignores_order=True)
     return DrawPlan(sampler, quantiles, quantiles.evaluator, estimate, cost)
+
+
+class _OnValues(Evaluator):
+    @property
+    def blocks(self) -> int:
+        return min(super().blocks, blocks_holding(8 * self.sample.units.n_rows))  # bytes a value
 
 
 class _OnCells(Evaluator):
@@ -159,7 +166,7 @@ def _series(sample: GroupedSample) -> Array:
             absent = False if part.table.present is None else ~part.table.present
             columns += [np.where(absent, np.nan, table.columns[column]) for column in use.columns]
             continue
-        slopes = np.nan_to_num(part.gradient(part.totals)[:, :, 0], posinf=0, neginf=0)
+        slopes = _finite(part.gradient(part.totals)[:, :, 0])
         series += [slopes[:, g] @ part.by_unit(g) for g in range(len(table.spans))]
     if sample.request.has_functions:
         numbers = sample.rows.frame.select_dtypes(["number", "bool"])
@@ -169,4 +176,8 @@ def _series(sample: GroupedSample) -> Array:
             if numbers.shape[1] == 1 or not column.dropna().is_monotonic_increasing
         ]
     series += [units.totals(np.nan_to_num(column - np.nanmean(column))) for column in columns]
-    return np.nan_to_num(np.array(series).reshape(-1, units.count).T, posinf=0, neginf=0)
+    return _finite(np.array(series).reshape(-1, units.count).T)
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0.0)
