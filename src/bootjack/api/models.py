@@ -8,7 +8,7 @@ from bootjack.api.fit import Fit, fittings_of
 from bootjack.data.crossing import clusters_as_text
 from bootjack.data.design import build_design
 from bootjack.data.rows import Missing
-from bootjack.data.stored import opened
+from bootjack.data.stored import opened, stored, stream_of
 from bootjack.engine import blas
 from bootjack.errors import warn
 from bootjack.interrupt import uninterrupted
@@ -30,15 +30,23 @@ def fit_model(name: str, formula: str, data: Any, **options: Any) -> Fit:
     """Fit the model that one of the functions below is named for."""
     options = {k: v for k, v in options.items() if v is not None}
     spec = MODELS[name].given(options)
-    data = opened(data, [formula, *options.values()])
+    earlier = fittings_of(options.pop("fitted", {}), "fitted")
+    data, mentions = stored(data), [formula, *options.values()]
+    fit = partial(_fit, spec, formula, options)
     with blas.one_thread():
-        if earlier := fittings_of(options.pop("fitted", {}), "fitted"):
+        if earlier:
             with uninterrupted():
                 from bootjack.steps.fitted import fit_chained
 
-            fitting = fit_chained(partial(_fit, spec, formula, options), data, earlier, options)
+            data = opened(data, mentions, "⟦fitted=⟧ needs every row at once")
+            fitting = fit_chained(fit, data, earlier, options)
+        elif (stream := stream_of(data, mentions)) is not None:
+            with uninterrupted():
+                from bootjack.streaming.models import fitted
+
+            fitting = fitted(stream, spec, formula, options, fit)
         else:
-            fitting = _fit(spec, formula, options, data)
+            fitting = fit(opened(data, mentions))
     return warned(fitting)
 
 

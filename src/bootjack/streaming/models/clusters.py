@@ -1,0 +1,107 @@
+"""Each cluster as a few rows of least squares, which have its score and its Hessian at the fit.
+
+The sandwich, one-step deletions and the limits for few clusters read nothing else of a cluster.
+Nor do the replicates of a linear model.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bootjack.arrays import Array, Codes, Mask
+from bootjack.data.units import Units
+from bootjack.models import influence
+from bootjack.models.families import NORMAL
+from bootjack.models.few_units import FEW_UNITS
+from bootjack.models.problem import Problem
+from bootjack.streaming.models.maximum import StandIn
+from bootjack.streaming.models.pieces import Piece, Sums, Table
+from bootjack.streaming.passes import Unstreamable
+
+_ALL_HESSIANS, _MOST_HESSIANS = 2**21, 2**23  # numbers: a part's sums are copied several times
+_ROUNDING = 1e-14  # of a Hessian's trace
+_WORKING = replace(NORMAL, least_squares=False)  # its information need not be the identity
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Unless it is `complete`, a cluster of little leverage has one row, along its score."""
+
+    model: StandIn
+    cluster: Codes  # by row
+    complete: bool
+
+    @classmethod
+    def of(cls, table: Table, model: StandIn, units: Units) -> "Clusters":
+        """One pass. The model and the units are the abridged table's."""
+        size, detailed = model.rank, _detailed(model, units)
+        totals, hessians = table.total(partial(_of_piece, model.bare, detailed))
+        totals, own = totals.toarray(), np.flatnonzero(detailed)
+        scores, (leverage, weight, squares) = totals[:, :size], totals[:, size:].T
+        if (leverage[~detailed] > 1 / FEW_UNITS).any():
+            raise Unstreamable("So many coefficients in so many clusters need every row at once")
+        spectrum, axes = np.linalg.eigh(hessians[own].toarray().reshape(-1, size, size))
+        which, axis = np.nonzero(spectrum > _ROUNDING * spectrum.sum(axis=1, keepdims=True))
+        roots, axes = np.sqrt(spectrum[which, axis]), axes[which, :, axis]
+        gains = np.einsum("ij,ij->i", scores @ model.bread, scores)
+        light = np.flatnonzero(~detailed & (gains > 0) & (leverage > 0))
+        lengths = np.sqrt(gains[light] / leverage[light])
+        cluster = np.concatenate([own[which], light])
+        z = np.vstack([axes * roots[:, None], scores[light] / lengths[:, None]])
+        y = np.concatenate([np.einsum("ij,ij->i", axes, scores[own[which]]) / roots, lengths])
+        weights = (squares / weight)[cluster]  # as `FewUnits` takes them for the variances
+        z, y = z[:, None] / np.sqrt(weights)[:, None, None], y / np.sqrt(weights)
+        problem = Problem(
+            NORMAL if model.problem.quadratic else _WORKING, z, y, y[:, None], weights
+        )
+        problem = replace(problem, offset=-problem.shifts(model.limit.theta))
+        return cls(model.on(problem), cluster, bool(detailed.all()))
+
+    def units(self, abridged: Units) -> Units:
+        """The same clusters and strata, of these rows."""
+        weights = None if abridged.weights is None else self.model.problem.weights
+        index = pd.RangeIndex(len(self.cluster))
+        return replace(abridged, index=index, cluster=self.cluster, weights=weights, frequency=None)
+
+
+def _detailed(model: StandIn, units: Units) -> Mask:
+    """The clusters whose Hessians are kept: all if they are few, or else those that may matter."""
+    if units.count * model.rank**2 <= _ALL_HESSIANS:
+        return np.ones(units.count, bool)
+    leverage, detailed = influence.unit_leverage(model, units), np.zeros(units.count, bool)
+    detailed[np.argsort(-leverage)[: _MOST_HESSIANS // model.rank**2]] = True
+    return detailed & (leverage > 1 / (8 * FEW_UNITS))
+
+
+def _of_piece(bare: StandIn, detailed: Mask, piece: Piece) -> Sums:
+    """By cluster, its score, leverage, weight and squared weights; and its Hessian."""
+    problem, units, theta = piece.problem, piece.units, bare.limit.theta
+    assert piece.clusters is not None
+    assert units.cluster is not None
+    others = influence.row_leverage(bare.on(problem)), problem.weights, problem.weights**2
+    totals = influence.unit_scores(problem, theta, units), *map(units.totals, others)
+    own = detailed[piece.clusters]
+    rows = np.flatnonzero(own[units.cluster])
+    hessians = _hessians(problem.rows(rows), theta, (own.cumsum() - 1)[units.cluster[rows]])
+    return (
+        piece.by_cluster(np.column_stack(totals), len(detailed)),
+        replace(piece, clusters=piece.clusters[own]).by_cluster(hessians, len(detailed)),
+    )
+
+
+def _hessians(problem: Problem, theta: Array, codes: Codes) -> Array:
+    """Minus those of the rows that share a code, each as one row."""
+    n, count, size = len(codes), int(codes.max(initial=-1)) + 1, problem.size
+    out = np.zeros((count, size, size))
+    if n:
+        curvature = problem.slopes(theta)[1] * problem.weights[:, None, None]
+        z, starts = problem.z[:, 0], np.arange(n + 1)
+        for k in range(problem.m):
+            pulls = problem.pull_back(curvature[:, k])
+            for j, column in enumerate(z.T):
+                sums = sparse.csc_array((column, codes, starts), (count, n))
+                out[:, k * z.shape[1] + j] = sums @ pulls
+    return out.reshape(count, size * size)

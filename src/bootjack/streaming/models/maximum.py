@@ -1,0 +1,128 @@
+"""The maximum of the likelihood of all the rows, in a few passes."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+from scipy import linalg
+
+from bootjack.arrays import Array
+from bootjack.memo import cached_property
+from bootjack.models.model import IRREGULAR, Model
+from bootjack.models.problem import Problem
+from bootjack.models.separation import Limit
+from bootjack.models.solver import newton
+from bootjack.models.solver.basis import Basis
+from bootjack.streaming.models.pieces import Piece, Sums, Table
+from bootjack.streaming.passes import Unstreamable
+
+SEPARATED = "A model that can rule outcomes out, or all but can, needs every row at once"
+_MOST_PASSES = 12  # two or three are usual
+# Standard errors. A step leaves its square times the abridged table's error in a third derivative,
+# which is up to about 0.01.
+_LAST_STEP = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Tilted(Problem):
+    """The abridged rows' log likelihood, plus the quadratic that makes its value, gradient and
+    Hessian at one point those of all the rows."""
+
+    origin: Array = field(kw_only=True)
+    gaps: tuple[float, Array, Array] = field(kw_only=True)
+
+    @classmethod
+    def of(cls, abridged: Problem, theta: Array, exact: Sums) -> "Tilted":
+        rows = abridged.rows(slice(None))
+        value, gradient, hessian = (a - b for a, b in zip(exact, _at(theta, rows), strict=True))
+        parts = rows.family, rows.z, rows.y, rows.offset, rows.weights
+        return cls(*parts, origin=theta, gaps=(value, gradient, hessian))
+
+    def remainder(self, thetas: Array) -> Array:
+        (value, gradient, hessian), moves = self.gaps, thetas - self.origin
+        return value + ((gradient - moves @ hessian / 2) * moves).sum(axis=-1)
+
+    def log_likelihood(self, theta: Array) -> float:
+        return super().log_likelihood(theta) + float(self.remainder(theta))
+
+    def derivatives(self, theta: Array) -> tuple[Array, Array]:
+        (gradient, hessian), (_, slope, curvature) = super().derivatives(theta), self.gaps
+        return gradient + slope - curvature @ (theta - self.origin), hessian + curvature
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn(Model):
+    """A fit whose rows only stand for those of the table. All but its `problem` is exact."""
+
+    squares: float
+
+    @cached_property
+    def rss(self) -> float:
+        return 0.0 if self.exact_rows.all() else self.squares
+
+    def on(self, problem: Problem) -> "StandIn":
+        """The same fit, with other rows at hand."""
+        return replace(self, problem=problem)
+
+    @property
+    def bare(self) -> "StandIn":
+        """With no rows, to be sent to workers."""
+        return self.on(self.problem.rows(np.empty(0, np.intp)))
+
+
+def _at(theta: Array, problem: Problem) -> Sums:
+    return problem.log_likelihood(theta), *problem.derivatives(theta)
+
+
+def _of_piece(theta: Array, piece: Piece) -> Sums:
+    return _at(theta, piece.problem)
+
+
+def tilted_at(table: Table, abridged: Problem, theta: Array) -> Tilted:
+    """One pass."""
+    return Tilted.of(abridged, theta, table.total(partial(_of_piece, theta)))
+
+
+def maximised(table: Table, abridged: Problem, basis: Basis, theta: Array) -> tuple[Table, StandIn]:
+    """From the abridged rows' own maximum. Each pass tilts their likelihood at the latest."""
+    if abridged.quadratic:
+        return _least_squares(table, abridged, basis, theta)
+    for _ in range(_MOST_PASSES):
+        problem = tilted_at(table, abridged, theta)
+        theta, converged = newton.Single(problem).maximise(theta)
+        if not converged:
+            break
+        information, step = problem.derivatives(theta)[1], theta - problem.origin
+        spectrum = np.linalg.eigvalsh(information)
+        if spectrum[0] * IRREGULAR < spectrum[-1]:
+            break
+        if step @ information @ step < _LAST_STEP**2 * _dispersion(problem, theta):
+            limit = Limit.regular(theta)
+            return table, StandIn(problem, basis, limit, information, table.n_rows, (), 0.0)
+    raise Unstreamable(SEPARATED)
+
+
+def _dispersion(problem: Problem, theta: Array) -> float:
+    """About the estimates' variance over the model's, where amounts may make that small."""
+    if not problem.fractional:
+        return 1.0
+    score, curvature = problem.slopes(theta)
+    return min(problem.weights @ score[:, 0] ** 2 / (problem.weights @ curvature[:, 0, 0]), 1.0)
+
+
+def _least_squares(
+    table: Table, abridged: Problem, basis: Basis, theta: Array
+) -> tuple[Table, StandIn]:
+    """One Newton step, and a turn to the basis in which all the rows are orthonormal."""
+    value, gradient, gram = table.total(partial(_of_piece, theta))
+    root = linalg.cholesky(gram)
+    turn = linalg.solve_triangular(root, np.eye(len(root)))
+    step, identity = gradient @ turn, np.eye(len(root))
+    theta, squares = root @ theta + step, max(-2 * value - step @ step, 0.0)
+    basis = replace(
+        basis, coefficients=basis.coefficients @ turn, coordinates=root @ basis.coordinates
+    )
+    exact = -squares / 2, np.zeros(len(root)), identity
+    problem = Tilted.of(replace(abridged, z=abridged.z @ turn), theta, exact)
+    table = replace(table, coder=replace(table.coder, to_basis=basis.coefficients))
+    return table, StandIn(problem, basis, Limit.regular(theta), identity, table.n_rows, (), squares)

@@ -1,0 +1,164 @@
+"""A model's rows, a piece at a time, and sums over the pieces."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bootjack.arrays import Array, Codes
+from bootjack.data import stream
+from bootjack.data.design import Design, build_design
+from bootjack.data.frames import as_source
+from bootjack.data.stream import Stream
+from bootjack.data.units import Units
+from bootjack.engine.execution import Execution
+from bootjack.memo import cached_property
+from bootjack.models.choice import arrange
+from bootjack.models.problem import Problem
+from bootjack.models.specs import ModelSpec
+from bootjack.streaming.passes import Frames, over
+from bootjack.streaming.witnesses import led_by
+
+Sums: TypeAlias = tuple[Any, ...]
+_FEWEST_ROWS = 2**13  # in a piece: with fewer, the work of coding it is mostly Python's
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Some rows, with the witnesses in front."""
+
+    frame: pd.DataFrame
+    design: Design
+    x: Array
+    lead: int  # how many of the kept rows are witnesses
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Codes every piece of a table alike."""
+
+    spec: ModelSpec
+    formula: str
+    options: Mapping[str, Any]
+    witnesses: pd.DataFrame
+    width: int | None = None  # of the design, once it is known
+
+    def design(self, data: Any) -> tuple[Design, Array]:
+        return build_design(self.formula, data, response=self.spec.response, **self.options)
+
+    def coded(self, frame: pd.DataFrame) -> Coded:
+        design, x = self.design(led := led_by(self.witnesses, frame))
+        kept, lead = design.rows.kept, len(self.witnesses)
+        return Coded(led, design, x, lead if kept is None else int(kept.searchsorted(lead)))
+
+    def each(self, frames: Frames) -> Iterator[Coded]:
+        """The frames, cut so that a design is about as large as one of them may be."""
+        width = self.width
+        for frame in frames:
+            while len(frame):
+                most = max(stream.PIECE_CELLS // width if width else 0, _FEWEST_ROWS)
+                step = len(frame) if len(frame) < 1.5 * most else most
+                coded, frame = self.coded(frame.iloc[:step]), frame.iloc[step:]
+                width = coded.x.shape[1]
+                yield coded
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of the kept rows. Its units are its own: its clusters are numbered among themselves."""
+
+    problem: Problem
+    units: Units
+    clusters: Codes | None  # each one's number in the whole table
+    start: int  # the kept rows before it
+    design: Design  # this and the next have the witnesses too
+    led: Problem
+
+    def by_cluster(self, totals: Array, count: int) -> sparse.csr_array:
+        """Values by (its cluster, column) among those of all the clusters, so that they add up."""
+        assert self.clusters is not None
+        places = self.clusters, np.arange(len(totals))
+        placing = sparse.csr_array((np.ones(len(totals)), places), (count, len(totals)))
+        return placing @ sparse.csr_array(totals)
+
+
+@dataclass(frozen=True, eq=False)
+class Coder:
+    """Takes coded rows to the basis of a fit. It can be pickled, and holds nothing by row.
+
+    Attributes:
+        centre: About the mean of the design. It is taken out first, lest a product cancel.
+        to_basis: By (column, axis).
+        mean_weight: Over all the kept rows.
+        starts: By part, the kept rows before it.
+    """
+
+    reading: Reading
+    centre: Array
+    to_basis: Array
+    mean_weight: float
+    cluster_labels: pd.Index | None
+    starts: Codes
+
+    def problem(self, design: Design, x: Array) -> Problem:
+        """It overwrites x."""
+        x -= self.centre
+        z = x @ self.to_basis
+        z += self.centre @ self.to_basis
+        spec, given = self.reading.spec, design.rows.units.weights
+        z, offset = arrange(spec, design, z, design.offset, None)
+        weights = np.ones(len(z)) if given is None else given / self.mean_weight
+        return Problem(spec.family, z, np.require(design.y, float, ["C", "W"]), offset, weights)
+
+    def pieces(self, coded: Iterable[Coded], start: int) -> Iterator[Piece]:
+        labels = self.cluster_labels
+        labels = None if labels is None else pd.Index(labels.array)  # threads share no hash table
+        for each in coded:
+            whole, own = each.design.rows.units, slice(each.lead, None)
+            if each.lead == whole.n_rows:
+                continue
+            units, clusters = Units(whole.index[own]), None
+            if labels is not None and whole.cluster is not None:
+                codes, present = pd.factorize(whole.cluster[own])
+                clusters = labels.get_indexer(whole.labels[present])
+                units = replace(units, cluster=codes, cluster_labels=pd.Index(clusters))
+            led = self.problem(each.design, each.x)
+            yield Piece(led.rows(own), units, clusters, start, each.design, led)
+            start += units.n_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """All the kept rows of a fit."""
+
+    stream: Stream
+    coder: Coder
+    n_rows: int
+    execution: Execution
+
+    def total(self, function: Callable[[Piece], Sums]) -> Sums:
+        """One pass, which adds up what a function gives for each piece. It must pickle."""
+        return _added(over(self.stream, partial(_of_part, self.coder, function), self.execution))
+
+    @cached_property
+    def whole(self) -> Piece:
+        """All the rows as one piece, if they fit in memory."""
+        frame = as_source(self.stream.load("A resample of these rows is all but singular")).table
+        return next(self.coder.pieces([self.coder.reading.coded(frame[[*self.stream.names]])], 0))
+
+
+def _of_part(coder: Coder, function: Callable[[Piece], Sums], k: int, frames: Frames) -> Sums:
+    return _added(map(function, coder.pieces(coder.reading.each(frames), int(coder.starts[k]))))
+
+
+def _added(parts: Iterable[Sums]) -> Sums:
+    """A part with no kept row has no sums."""
+
+    def both(one: Sums, other: Sums) -> Sums:
+        return tuple(a + b for a, b in zip(one, other, strict=True)) if one else other
+
+    return reduce(both, filter(None, parts), ())

@@ -1,0 +1,180 @@
+"""The first pass of a fit: counts, levels, clusters and an abridged table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bootjack.arrays import Array, Codes
+from bootjack.data.columns import as_labels
+from bootjack.data.crossing import Crossing
+from bootjack.data.design import Design
+from bootjack.data.reach import Reach
+from bootjack.data.stream import Stream, joined
+from bootjack.engine.execution import Execution
+from bootjack.errors import BootjackError
+from bootjack.notes import Tally
+from bootjack.streaming.abridged import thinned
+from bootjack.streaming.models.pieces import Coded, Reading
+from bootjack.streaming.passes import Frames, Unstreamable, over
+from bootjack.streaming.witnesses import Novel
+
+MOST_COEFFICIENTS = 600  # past it the abridged table, and each lane's Hessian, are large
+_ROWS = 2**15  # in the abridged table, which give a variance to about 1%
+_ROWS_EACH = 100  # for each column and outcome: it then keeps every row of a level with under 50
+_FLAT = 1e-13  # an eigenvalue of a correlation matrix that is only rounding
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is known of some rows. Surveys of different rows add up.
+
+    Attributes:
+        coding: What must be the same in every piece.
+        sums: The kept rows, their weights and the logarithms of those, and the pieces.
+        clusters: A column with each one's label.
+        frame: The abridged rows, which the last three describe.
+    """
+
+    coding: tuple[Any, ...]
+    notes: tuple[str, ...]
+    sums: Array
+    clusters: pd.DataFrame | None
+    frame: pd.DataFrame
+    features: Array
+    cell: Codes
+    counts: Array
+
+    @classmethod
+    def of(cls, coded: Coded) -> "Survey":
+        design, rows, own = coded.design, coded.design.rows, slice(coded.lead, None)
+        _require_streamable(design)
+        y, weights, clusters = design.y[own], rows.units.weights, None
+        sums = np.array([len(y), len(y), 0, 1.0])
+        if weights is not None:
+            sums[1:3] = weights[own].sum(), np.log(weights[own]).sum()
+        if "cluster" in rows.options:
+            clusters = pd.DataFrame({"id": pd.unique(rows.options["cluster"].values(rows.kept))})
+        others = [each for each in (design.y, design.offset, weights) if each is not None]
+        features = np.column_stack([coded.x, *others])[own]
+        cell = y.astype(np.intp) if design.categories else _kinds(y)
+        chosen, counts = _abridged(features, cell, np.ones(len(y)), coded.frame.index[-1])
+        places = chosen + coded.lead
+        frame = coded.frame.iloc[places if rows.kept is None else rows.kept[places]]
+        abridged = frame, features[chosen], cell[chosen], counts
+        return cls(
+            (coding_of(design), _wordings(rows.notes)), rows.notes, sums, clusters, *abridged
+        )
+
+    def __add__(self, other: "Survey") -> "Survey":
+        if self.coding != other.coding:
+            raise Novel
+        clusters = self.clusters
+        if clusters is not None and other.clusters is not None:
+            clusters = joined([clusters, other.clusters]).drop_duplicates()
+        features, cell, counts = (
+            np.concatenate([getattr(self, name), getattr(other, name)])
+            for name in ("features", "cell", "counts")
+        )
+        frame, sums = joined([self.frame, other.frame]), self.sums + other.sums
+        chosen, counts = _abridged(features, cell, counts, frame.index.to_numpy().sum())
+        abridged = frame.iloc[chosen], features[chosen], cell[chosen], counts
+        return Survey(self.coding, _plus(self.notes, other.notes), sums, clusters, *abridged)
+
+    def labels(self, name: Any, *, sort: bool) -> pd.Index | None:
+        """Those of the clusters, in the order that they would have in memory."""
+        if self.clusters is None:
+            return None
+        return as_labels(name, joined([self.clusters], sort=sort)["id"].array)[1]
+
+
+def surveyed(stream: Stream, reading: Reading, execution: Execution) -> tuple[Survey, Codes]:
+    """All the rows, and by part the kept rows before it."""
+    sizes: list[int] = []
+
+    def counted(parts: Iterable[Survey | None]) -> Iterable[Survey]:
+        for part in parts:
+            sizes.append(0 if part is None else int(part.sums[0]))
+            yield from filter(None, [part])
+
+    whole = reduce(Survey.__add__, counted(over(stream, partial(_of_part, reading), execution)))
+    return _without_witnesses(whole, reading), np.cumsum([0, *sizes])
+
+
+def _of_part(reading: Reading, k: int, frames: Frames) -> Survey | None:
+    found = None
+    for each in map(Survey.of, reading.each(frames)):
+        found = each if found is None else found + each
+    return found
+
+
+def coding_of(design: Design) -> tuple[Any, ...]:
+    """Two designs that agree in this give a row the same numbers."""
+    levels = [getattr(coding, "levels", None) for coding in design.layout.codings]
+    return design.terms, levels, design.categories
+
+
+def _require_streamable(design: Design) -> None:
+    rows = design.rows
+    if isinstance(rows.options.get("cluster"), Crossing):
+        raise Unstreamable("Two-way clusters need every row at once")
+    for each in (design.response, *design.factors, *rows.options.values()):
+        if each.reach(rows.kept) is not Reach.ROW or each.state:
+            raise Unstreamable(f"{each.name!r} is computed from every row at once")
+    if len(design.terms) * max(len(design.categories or ()) - 1, 1) > MOST_COEFFICIENTS:
+        raise Unstreamable(f"Over {MOST_COEFFICIENTS} coefficients need every row at once")
+
+
+def _kinds(y: Array) -> Codes:
+    """Zeros, ones, other whole numbers and fractions: intervals ask which of them occur."""
+    return (y != 0).astype(np.intp) + ((y != 0) & (y != 1)) + (y != np.floor(y))
+
+
+def _abridged(features: Array, cell: Codes, counts: Array, seed: Any) -> tuple[Codes, Array]:
+    """Some rows by their leverage among those of the same outcome, and how many each stands for."""
+    sizes = np.bincount(cell)
+    most = max(_ROWS // max(np.count_nonzero(sizes), 1), _ROWS_EACH * features.shape[1])
+    distances = np.zeros((1, len(cell)))
+    for kind in np.flatnonzero(sizes > most):
+        rows = np.flatnonzero(cell == kind)
+        distances[0, rows] = _distances(features.take(rows, axis=0), counts[rows])
+    return thinned(distances, cell, counts, int(seed), most)
+
+
+def _distances(x: Array, counts: Array) -> Array:
+    """Mahalanobis', signed by the side of the mean along one axis. It overwrites x."""
+    x -= x[0]  # so that a constant column is 0 exactly
+    x -= counts @ x / counts.sum()
+    gram = (x.T * counts) @ x
+    scale = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))
+    spectrum, axes = np.linalg.eigh(gram * np.outer(scale, scale))
+    white = x @ (scale[:, None] * axes / np.sqrt(spectrum.clip(min=_FLAT)))
+    return np.copysign(np.sqrt(np.einsum("ij,ij->i", white, white)), white[:, -1])
+
+
+def _wordings(notes: Sequence[str]) -> list[Any]:
+    return [note.wording if isinstance(note, Tally) else note for note in notes]
+
+
+def _plus(notes: Sequence[str], others: Sequence[Any], times: int = 1) -> tuple[str, ...]:
+    pairs = zip(notes, others, strict=True)
+    return tuple(a.plus(b, times) if isinstance(a, Tally) else a for a, b in pairs)
+
+
+def _without_witnesses(whole: Survey, reading: Reading) -> Survey:
+    """The notes have counted the witnesses once for each piece. They are too few to be coded on
+    their own, so their share is what they add to the abridged rows."""
+    if not whole.notes:
+        return whole
+    try:
+        once = reading.coded(whole.frame).design.rows.notes
+        twice = reading.coded(joined([reading.witnesses, whole.frame])).design.rows.notes
+    except BootjackError:
+        raise Novel from None
+    if _wordings(once) != _wordings(whole.notes):
+        raise Novel
+    pieces = int(whole.sums[3])
+    return replace(whole, notes=_plus(_plus(whole.notes, twice, -pieces), once, pieces))

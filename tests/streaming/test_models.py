@@ -1,0 +1,159 @@
+"""Models of stored data give what the same rows give in memory."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bootjack as bj
+from bootjack.data.stream import Stream
+from bootjack.streaming.models import clusters, survey
+
+N = 24_000
+FULL = "~ x + log(u) + g + C(k)"
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rng = np.random.default_rng(0)
+    x, firm = rng.normal(size=N), rng.integers(60, size=N)
+    eta = 0.5 * x + 0.3 * rng.normal(size=60)[firm]
+    g = rng.choice(["b", "c"], N).astype(object)
+    g[N // 3 : N // 3 + 900] = "a"  # a base level that the first pieces of the files lack
+    frame = pd.DataFrame({"x": x + 2000, "u": rng.uniform(1, 3, N), "g": g, "firm": firm})
+    frame["k"], frame["user"] = rng.integers(3, size=N), rng.integers(3000, size=N).astype(str)
+    frame["w"] = rng.gamma(2, size=N) * (rng.random(N) > 0.01)
+    frame["y"], frame["n"] = eta + rng.normal(size=N), rng.poisson(np.exp(eta) * frame.u)
+    frame["b"] = (eta + rng.logistic(size=N) > 0).astype(int)
+    frame["c"] = np.array(["p", "q", "r"])[np.digitize(frame.y, [-0.5, 0.7])]
+    frame["rare"] = np.isin(np.arange(N), [5, 11_000, 23_000]).astype(int)
+    frame.loc[frame.rare == 1, "b"] = [0, 1, 1]
+    frame.loc[rng.choice(np.arange(N // 2, N - 2000), 300), "x"] = np.nan
+    return frame
+
+
+@pytest.fixture(scope="module")
+def folder(rows, tmp_path_factory):
+    path = tmp_path_factory.mktemp("rows")
+    for k, (low, high) in enumerate([(0, 13_001), (13_001, 13_050), (13_050, N)]):
+        rows[low:high].to_parquet(path / f"{k}.parquet", index=False)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def loads(streamed, monkeypatch):
+    """The reasons for which all the rows were loaded. The abridged table is far shorter."""
+    reasons, load = [], Stream.load
+    monkeypatch.setattr(survey, "_ROWS", 4000)
+    monkeypatch.setattr(Stream, "load", lambda it, why: (reasons.append(why), load(it, why))[1])
+    return reasons
+
+
+def same_replicates(ours, theirs, limits=0.05):
+    """The limits may differ by that share of a standard error, which the abridged table explains."""
+    a, b = ours.summary(), theirs.summary()
+    scale = b.std_error.to_numpy()
+    assert ours.terms == theirs.terms
+    np.testing.assert_allclose(a.estimate / scale, b.estimate / scale, atol=1e-6, rtol=0)
+    found, expected = (np.asarray(each.replicates) / scale for each in (ours, theirs))
+    np.testing.assert_allclose(found, expected, atol=3e-5, rtol=0)
+    for end in ("conf_low", "conf_high"):
+        np.testing.assert_allclose(a[end] / scale, b[end] / scale, atol=limits, rtol=0)
+
+
+CASES = [
+    ("linear", "y", {}, "case"),
+    ("linear", "y", {"weights": "w", "offset": "u"}, "bayesian"),
+    ("linear", "y", {"cluster": "firm", "weights": "w"}, "case"),
+    ("linear_probability", "b", {}, "case"),
+    ("logit", "b", {}, "case"),
+    ("logit", "b", {"cluster": "user"}, "bayesian"),
+    ("probit", "b", {"weights": "w"}, "case"),
+    ("poisson", "n", {"exposure": "u", "cluster": "firm"}, "case"),
+    ("multinomial", "c", {"base": "p", "cluster": "user"}, "case"),
+]
+
+
+@pytest.mark.parametrize(("model", "response", "options", "scheme"), CASES)
+def test_as_in_memory(rows, folder, loads, model, response, options, scheme):
+    fits = [getattr(bj, model)(response + FULL, data, **options) for data in (folder, rows)]
+    ours, theirs = fits
+    for name in ("terms", "facts", "n_obs", "n_dropped", "categories", "vcov"):
+        assert getattr(ours, name) == getattr(theirs, name)
+    assert ours.notes() == theirs.notes()
+    assert ours.loglik == pytest.approx(theirs.loglik, abs=1e-6)
+    for vcov in (None, "model", "hc3"):
+        pd.testing.assert_frame_equal(ours.summary(vcov), theirs.summary(vcov), rtol=1e-5)
+    boots = [fit.bootstrap(scheme, 70, rng=3) for fit in fits]
+    same_replicates(*boots)
+    same_replicates(*(boot.effect() for boot in boots))
+    assert not loads
+
+
+def test_clusters_too_many_to_keep_their_products(rows, folder, loads, monkeypatch):
+    monkeypatch.setattr(clusters, "_ALL_HESSIANS", 100)
+    fits = [bj.linear("y ~ x * g", data, cluster="user") for data in (folder, rows)]
+    pd.testing.assert_frame_equal(*(fit.summary() for fit in fits), rtol=1e-6)
+    boots = [fit.bootstrap(n_resamples=70, rng=3) for fit in fits]
+    same_replicates(*boots)
+    same_replicates(*(boot.effect() for boot in boots))
+    assert not loads
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "cluster"),
+    [
+        ("linear", "y ~ u + rare", None),
+        ("logit", "b ~ u + rare", None),
+        ("linear", "y ~ rare", "firm"),
+    ],
+)
+def test_resamples_that_lose_a_level_or_are_separated(rows, folder, loads, model, formula, cluster):
+    fits = [getattr(bj, model)(formula, data, cluster=cluster) for data in (folder, rows)]
+    ours, theirs = (fit.bootstrap(n_resamples=128, rng=1) for fit in fits)
+    assert not np.isfinite(theirs.replicates).all(axis=None)
+    np.testing.assert_allclose(ours.replicates, theirs.replicates, atol=1e-5)
+    np.testing.assert_allclose(ours.effect().replicates, theirs.effect().replicates, atol=1e-5)
+    ends = ["conf_low", "conf_high"]
+    np.testing.assert_allclose(ours.summary()[ends], theirs.summary()[ends], rtol=0.02, atol=1e-3)
+    assert not loads
+
+
+def test_likelihoods_and_predictions(rows, folder, loads):
+    fits = [bj.logit("b ~ u + g", data) for data in (folder, rows)]
+    away = fits[1].coef + 0.5
+    for method in ("log_likelihood", "gradient", "hessian"):
+        np.testing.assert_allclose(*(getattr(fit, method)(away) for fit in fits), atol=1e-7)
+    boots = [fit.bootstrap(n_resamples=300, rng=1) for fit in fits]
+    same_replicates(*(boot.predict(rows[:3]) for boot in boots))
+    same_replicates(*(boot.curve("u", at=[1, 2, 3]) for boot in boots))
+    ours, theirs = (bj.implied_prior(boot, "u").to_frame() for boot in boots)
+    pd.testing.assert_frame_equal(ours, theirs, rtol=0.01, atol=0.01)
+    assert not loads
+
+
+def test_saved_and_resumed(rows, folder, loads, tmp_path):
+    fit, file = bj.linear("y ~ x + g", folder), tmp_path / "run.bj"
+    fit.bootstrap(n_resamples=70, rng=2, checkpoint=tmp_path / "part")
+    whole = fit.bootstrap(n_resamples=140, checkpoint=tmp_path / "part")
+    same_replicates(whole, bj.linear("y ~ x + g", rows).bootstrap(n_resamples=140, rng=2))
+    fit.bootstrap(n_resamples=70, rng=2).save(file)
+    for data in (folder, rows):
+        same_replicates(bj.load(file, data=data).extend(70), whole)
+    assert not loads
+
+
+@pytest.mark.parametrize(
+    ("asked", "reason"),
+    [
+        (lambda data: bj.linear("y ~ center(u)", data).coef, "center"),
+        (lambda data: bj.linear("y ~ u | firm", data).coef, "Absorbed"),
+        (lambda data: bj.linear("y ~ u", data).predict(), "predict"),
+        (lambda data: bj.linear("y ~ u", data).bootstrap("wild", 9, rng=1).replicates, "wild"),
+        (lambda data: bj.linear("y ~ u", data).bootstrap("case", 9, rng=1).weights(2), "weights"),
+        (lambda data: bj.linear("y ~ u", data).bootstrap("case", 9, rng=1).influence("u"), "infl"),
+    ],
+)
+def test_the_rest_is_loaded(rows, folder, loads, asked, reason):
+    np.testing.assert_allclose(asked(folder), asked(rows), rtol=1e-5)
+    assert len(loads) == 1
+    assert reason in loads[0]
