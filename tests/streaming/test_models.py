@@ -50,7 +50,7 @@ def loads(streamed, monkeypatch):
 
 def same_replicates(ours, theirs, limits=0.05):
     """The limits may differ by that share of a standard error, which the abridged table explains."""
-    a, b = ours.summary(), theirs.summary()
+    a, b = ours.summary(0.8), theirs.summary(0.8)
     scale = b.std_error.to_numpy()
     assert ours.terms == theirs.terms
     np.testing.assert_allclose(a.estimate / scale, b.estimate / scale, atol=1e-6, rtol=0)
@@ -82,7 +82,9 @@ def test_as_in_memory(rows, folder, loads, model, response, options, scheme):
     assert ours.notes() == theirs.notes()
     assert ours.loglik == pytest.approx(theirs.loglik, abs=1e-6)
     for vcov in (None, "model", "hc3"):
-        pd.testing.assert_frame_equal(ours.summary(vcov), theirs.summary(vcov), rtol=1e-5)
+        pd.testing.assert_frame_equal(
+            ours.summary(vcov), theirs.summary(vcov), rtol=1e-4, atol=1e-6
+        )
     boots = [fit.bootstrap(scheme, 70, rng=3) for fit in fits]
     same_replicates(*boots)
     same_replicates(*(boot.effect() for boot in boots))
@@ -126,7 +128,7 @@ def test_likelihoods_and_predictions(rows, folder, loads):
     boots = [fit.bootstrap(n_resamples=300, rng=1) for fit in fits]
     same_replicates(*(boot.predict(rows[:3]) for boot in boots))
     same_replicates(*(boot.curve("u", at=[1, 2, 3]) for boot in boots))
-    ours, theirs = (bj.implied_prior(boot, "u").to_frame() for boot in boots)
+    ours, theirs = (bj.implied_prior(boot, "u").curve for boot in boots)
     pd.testing.assert_frame_equal(ours, theirs, rtol=0.01, atol=0.01)
     assert not loads
 

@@ -16,12 +16,10 @@ from bootjack.effects.quantities import Planner, estimated, planned_terms
 from bootjack.engine import blas
 from bootjack.engine.jobs import blocks_holding
 from bootjack.lanes import LANES
-from bootjack.memo import cached_property
 from bootjack.models.coefficients import Coefficients
 from bootjack.models.fitting import Fitting
 from bootjack.models.glm import Glm
 from bootjack.models.separation import Limit
-from bootjack.models.solver.sweeps import runs
 from bootjack.models.specs import ModelSpec
 from bootjack.run.estimator import Estimator
 from bootjack.schemes.base import Batch
@@ -102,7 +100,9 @@ class _Streamed(Averages):
         return sums / sizes
 
     def _without_each(self) -> Array:
-        return super()._without_each() if self.without_clusters is None else self.without_clusters
+        if self.without_clusters is not None:
+            return self.without_clusters
+        return self.abridged._without_each() + (self.estimate - self.abridged.estimate)
 
 
 def _at_fit(plans: _Plans, clusters: int, piece: Piece) -> Sums:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
-from bootjack.data.crossing import clusters_as_text
 from bootjack.data.design import Design
 from bootjack.data.formulas import parse_formula
 from bootjack.data.panels import split_formula
@@ -135,7 +134,7 @@ def _attempt(
     )
     problem = replace(coder.problem(design, x), weights=weights)
     table = Table(stream, coder, int(n), execution)
-    table, model = maximised(table, problem, first.basis, first.limit.theta)
+    table, model = maximised(table, problem, survey.counts, first.basis, first.limit.theta)
     clusters = None if units.cluster is None else Clusters.of(table, model, units)
     solution = StreamedGlm(model, table, clusters, log_weights - n * np.log(weight / n))
     return StreamedFitting(spec, design, solution, units, None, reading.options, fit=fit)
@@ -150,7 +149,7 @@ def _abridged(stream: Stream, reading: Reading, survey: Survey) -> tuple[Design,
     if coding_of(design) != survey.coding[0] or design.rows.kept is not None:
         raise Novel
     units = replace(design.rows.units, frequency=survey.counts)
-    labels = survey.labels(units.labels.name, sort=stream.store.sorts_levels)
+    labels = survey.labels(sort=stream.store.sorts_levels)
     if labels is not None:
         cluster = labels.get_indexer(units.labels)[units.cluster]
         units = replace(units, cluster=cluster, cluster_labels=labels)

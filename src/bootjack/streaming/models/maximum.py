@@ -17,6 +17,7 @@ from bootjack.streaming.models.pieces import Piece, Sums, Table
 from bootjack.streaming.passes import Unstreamable
 
 SEPARATED = "A model that can rule outcomes out, or all but can, needs every row at once"
+_RIDGE = 1e-12
 _MOST_PASSES = 12  # two or three are usual
 # Standard errors. A step leaves its square times the abridged table's error in a third derivative,
 # which is up to about 0.01.
@@ -52,9 +53,14 @@ class Tilted(Problem):
 
 @dataclass(frozen=True, eq=False)
 class StandIn(Model):
-    """A fit whose rows only stand for those of the table. All but its `problem` is exact."""
+    """A fit whose rows only stand for those of the table. All but its `problem` is exact.
+
+    Attributes:
+        rescaling: Times the abridged rows' scores, it gives them the covariance of all the scores.
+    """
 
     squares: float
+    rescaling: Array
 
     @cached_property
     def rss(self) -> float:
@@ -74,21 +80,40 @@ def _at(theta: Array, problem: Problem) -> Sums:
     return problem.log_likelihood(theta), *problem.derivatives(theta)
 
 
+def _meat(theta: Array, problem: Problem, counts: Array | float = 1.0) -> Array:
+    """The sum of the squares of the rows' scores, if each stands for so many rows."""
+    weights = problem.weights / np.sqrt(counts)
+    meat = np.zeros((problem.size, problem.size))
+    for rows in problem.chunks():
+        part = problem.rows(rows)
+        scores = part.pull_back(part.slopes(theta)[0] * weights[rows, None])
+        meat += scores.T @ scores
+    return meat
+
+
+def _rescaling(own: Array, exact: Array) -> Array:
+    ridge = np.eye(len(own)) * (_RIDGE * np.trace(exact) + 1e-300)  # exact rows have no scores
+    return linalg.solve_triangular(linalg.cholesky(own + ridge), linalg.cholesky(exact + ridge))
+
+
 def _of_piece(theta: Array, piece: Piece) -> Sums:
-    return _at(theta, piece.problem)
+    return *_at(theta, piece.problem), _meat(theta, piece.problem)
 
 
-def tilted_at(table: Table, abridged: Problem, theta: Array) -> Tilted:
-    """One pass."""
-    return Tilted.of(abridged, theta, table.total(partial(_of_piece, theta)))
+def tilted_at(table: Table, abridged: Problem, theta: Array) -> tuple[Tilted, Array]:
+    """One pass, which also gives the meat of the sandwich there."""
+    *exact, meat = table.total(partial(_of_piece, theta))
+    return Tilted.of(abridged, theta, tuple(exact)), meat
 
 
-def maximised(table: Table, abridged: Problem, basis: Basis, theta: Array) -> tuple[Table, StandIn]:
+def maximised(
+    table: Table, abridged: Problem, counts: Array, basis: Basis, theta: Array
+) -> tuple[Table, StandIn]:
     """From the abridged rows' own maximum. Each pass tilts their likelihood at the latest."""
     if abridged.quadratic:
-        return _least_squares(table, abridged, basis, theta)
+        return _least_squares(table, abridged, counts, basis, theta)
     for _ in range(_MOST_PASSES):
-        problem = tilted_at(table, abridged, theta)
+        problem, meat = tilted_at(table, abridged, theta)
         theta, converged = newton.Single(problem).maximise(theta)
         if not converged:
             break
@@ -97,8 +122,8 @@ def maximised(table: Table, abridged: Problem, basis: Basis, theta: Array) -> tu
         if spectrum[0] * IRREGULAR < spectrum[-1]:
             break
         if step @ information @ step < _LAST_STEP**2 * _dispersion(problem, theta):
-            limit = Limit.regular(theta)
-            return table, StandIn(problem, basis, limit, information, table.n_rows, (), 0.0)
+            known = problem, basis, Limit.regular(theta), information, table.n_rows, ()
+            return table, StandIn(*known, 0.0, _rescaling(_meat(theta, abridged, counts), meat))
     raise Unstreamable(SEPARATED)
 
 
@@ -111,12 +136,13 @@ def _dispersion(problem: Problem, theta: Array) -> float:
 
 
 def _least_squares(
-    table: Table, abridged: Problem, basis: Basis, theta: Array
+    table: Table, abridged: Problem, counts: Array, basis: Basis, theta: Array
 ) -> tuple[Table, StandIn]:
     """One Newton step, and a turn to the basis in which all the rows are orthonormal."""
-    value, gradient, gram = table.total(partial(_of_piece, theta))
+    value, gradient, gram, meat = table.total(partial(_of_piece, theta))
     root = linalg.cholesky(gram)
     turn = linalg.solve_triangular(root, np.eye(len(root)))
+    rescaling = _rescaling(*(turn.T @ m @ turn for m in (_meat(theta, abridged, counts), meat)))
     step, identity = gradient @ turn, np.eye(len(root))
     theta, squares = root @ theta + step, max(-2 * value - step @ step, 0.0)
     basis = replace(
@@ -125,4 +151,5 @@ def _least_squares(
     exact = -squares / 2, np.zeros(len(root)), identity
     problem = Tilted.of(replace(abridged, z=abridged.z @ turn), theta, exact)
     table = replace(table, coder=replace(table.coder, to_basis=basis.coefficients))
-    return table, StandIn(problem, basis, Limit.regular(theta), identity, table.n_rows, (), squares)
+    known = problem, basis, Limit.regular(theta), identity, table.n_rows, ()
+    return table, StandIn(*known, squares, rescaling)

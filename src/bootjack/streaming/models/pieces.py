@@ -20,7 +20,7 @@ from bootjack.memo import cached_property
 from bootjack.models.choice import arrange
 from bootjack.models.problem import Problem
 from bootjack.models.specs import ModelSpec
-from bootjack.streaming.passes import Frames, over
+from bootjack.streaming.passes import Frames, Unstreamable, over
 from bootjack.streaming.witnesses import led_by
 
 Sums: TypeAlias = tuple[Any, ...]
@@ -125,6 +125,8 @@ class Coder:
             if labels is not None and whole.cluster is not None:
                 codes, present = pd.factorize(whole.cluster[own])
                 clusters = labels.get_indexer(whole.labels[present])
+                if clusters.min() < 0:
+                    raise Unstreamable("Different pieces read the clusters' labels differently")
                 units = replace(units, cluster=codes, cluster_labels=pd.Index(clusters))
             led = self.problem(each.design, each.x)
             yield Piece(led.rows(own), units, clusters, start, each.design, led)

@@ -56,8 +56,11 @@ class StreamedGlm(Glm):
         return np.flatnonzero(influence.unit_leverage(glm.model, units) > 1 - 1e-6)
 
     def one_step_deletions(self, units: Units) -> tuple[Array, Codes]:
-        glm, own = self.by_unit(units)
-        return Glm.one_step_deletions(glm, own)
+        (glm, own), model = self.by_unit(units), self.model
+        steps, rough = glm.one_step_deletions(own)
+        if units.cluster is None:
+            steps = steps @ (model.information @ model.rescaling @ model.bread)
+        return steps, rough
 
     def floors(self, units: Units, model_based: bool = False, together: float = 1.0) -> Floors:
         glm, own = self.by_unit(units)
@@ -77,7 +80,7 @@ class StreamedGlm(Glm):
 
     def _exact_at(self, coef: Array) -> "StreamedGlm":
         model = self.model
-        problem = tilted_at(self.table, model.problem, model.basis.coordinates @ coef)
+        problem = tilted_at(self.table, model.problem, model.basis.coordinates @ coef)[0]
         return replace(self, model=model.on(problem))
 
 

@@ -10,9 +10,10 @@ import pandas as pd
 
 from bootjack.arrays import Array, Codes
 from bootjack.data.columns import as_labels
-from bootjack.data.crossing import Crossing
 from bootjack.data.design import Design
+from bootjack.data.frames import as_source
 from bootjack.data.reach import Reach
+from bootjack.data.specs import resolve
 from bootjack.data.stream import Stream, joined
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
@@ -57,7 +58,8 @@ class Survey:
         if weights is not None:
             sums[1:3] = weights[own].sum(), np.log(weights[own]).sum()
         if "cluster" in rows.options:
-            clusters = pd.DataFrame({"id": pd.unique(rows.options["cluster"].values(rows.kept))})
+            ids = coded.frame[[rows.options["cluster"].columns[0].name]]
+            clusters = (ids if rows.kept is None else ids.iloc[rows.kept]).drop_duplicates()
         others = [each for each in (design.y, design.offset, weights) if each is not None]
         features = np.column_stack([coded.x, *others])[own]
         cell = y.astype(np.intp) if design.categories else _kinds(y)
@@ -84,11 +86,14 @@ class Survey:
         abridged = frame.iloc[chosen], features[chosen], cell[chosen], counts
         return Survey(self.coding, _plus(self.notes, other.notes), sums, clusters, *abridged)
 
-    def labels(self, name: Any, *, sort: bool) -> pd.Index | None:
+    def labels(self, *, sort: bool) -> pd.Index | None:
         """Those of the clusters, in the order that they would have in memory."""
         if self.clusters is None:
             return None
-        return as_labels(name, joined([self.clusters], sort=sort)["id"].array)[1]
+        ids = resolve(None, as_source(joined([self.clusters], sort=sort)), "id")
+        if ids.columns[0].missing is not None:  # text such as "NA" that some piece took for an id
+            raise Novel
+        return as_labels(ids.name, ids.values(None))[1]
 
 
 def surveyed(stream: Stream, reading: Reading, execution: Execution) -> tuple[Survey, Codes]:
@@ -119,8 +124,8 @@ def coding_of(design: Design) -> tuple[Any, ...]:
 
 def _require_streamable(design: Design) -> None:
     rows = design.rows
-    if isinstance(rows.options.get("cluster"), Crossing):
-        raise Unstreamable("Two-way clusters need every row at once")
+    if "cluster" in rows.options and rows.options["cluster"].expression.code is not None:
+        raise Unstreamable("Unless it names one column, ⟦cluster=⟧ needs every row at once")
     for each in (design.response, *design.factors, *rows.options.values()):
         if each.reach(rows.kept) is not Reach.ROW or each.state:
             raise Unstreamable(f"{each.name!r} is computed from every row at once")
