@@ -86,6 +86,19 @@ def test_effects_of_empty_cells_are_their_limits(kind, outcomes, monkeypatch):
     assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize(("kind", "outcomes"), [("logit", 2), ("multinomial", 3)])
+def test_sparse_deletions_are_the_dense_ones(kind, outcomes, monkeypatch):
+    monkeypatch.setattr(thin, "_SMALL", 0)
+    monkeypatch.setattr(thin, "_FILL", 0.5)
+    data = levels(14, 12, outcomes).assign(f=np.arange(168) % 3 + 1)
+    fit = getattr(bj, kind)("y ~ x + g", data, frequency="f")
+    fitting = fit.bootstrap(n_resamples=2)._stored.estimator.fitting
+    glm, finite = fitting.glm, np.isfinite(fit.coef)
+    values, steps = glm._stepped(fitting.units)[0], glm.one_step_deletions(fitting.units)[0]
+    assert not isinstance(glm.model.root, np.ndarray)
+    assert_allclose(values[:, finite], (glm.coef + steps @ glm.model.functionals.T)[:, finite])
+
+
 def test_studentized_errors_leave_out_separated_rows():
     data = levels(13, 7, 2)
     boot = bj.logit("y ~ x + g", data).bootstrap(n_resamples=5, rng=1)

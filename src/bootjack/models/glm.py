@@ -25,7 +25,7 @@ from bootjack.models.solver.basis import chunks
 from bootjack.models.solver.profile import profile_deviance
 from bootjack.models.solver.refits import Refits
 from bootjack.models.specs import ModelSpec
-from bootjack.models.thin import thin
+from bootjack.models.thin import cross, thin
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Shortcut
 
 _LARGE = 0.5  # a step in standard errors beyond which one Newton step is not trusted
@@ -123,12 +123,14 @@ class Glm(Solution):
         return partial(self._stepped, units) if units.count > EXACT_JACKKNIFE else None
 
     def _stepped(self, units: Units) -> tuple[Array, Codes]:
-        steps, rough = self.one_step_deletions(units)
         model, width = self.model, len(self.coef)
-        if isinstance(model.to_coefficients, np.ndarray):  # the steps are as large as the design
-            values = steps if steps.shape[1] == width else np.empty((len(steps), width))
-        else:
-            values = np.empty((len(steps), width), order="F")
+        if units.cluster is None and not isinstance(model.root, np.ndarray):
+            whitened, sizes = influence.thin_deletions(model, units)
+            values = cross(model.to_coefficients @ model.root, whitened).T
+            values += self.coef
+            return values, self._rough(units, sizes)
+        steps, rough = self.one_step_deletions(units)  # as large as the design, so reuse them
+        values = steps if steps.shape[1] == width else np.empty((len(steps), width))
         for rows in chunks(len(steps), width):
             values[rows] = steps[rows] @ model.to_coefficients.T + self.coef
         return values, rough
@@ -136,11 +138,14 @@ class Glm(Solution):
     def one_step_deletions(self, units: Units) -> tuple[Array, Codes]:
         """The change in theta without each unit, and the units that need a full refit."""
         steps, sizes = influence.deletions(self.model, units)
+        return steps, self._rough(units, sizes)
+
+    def _rough(self, units: Units, sizes: Array) -> Codes:
         if self.model.problem.quadratic and units.cluster is None:  # the step is exact
             sizes[np.isfinite(sizes)] = 0
         sizes[self.lone_units(units)] = np.inf
         rough = np.flatnonzero(~(sizes <= _LARGE))
-        return steps, rough[np.argsort(-sizes[rough])[: 2 * EXACT_JACKKNIFE]]
+        return rough[np.argsort(-sizes[rough])[: 2 * EXACT_JACKKNIFE]]
 
     def floors(self, units: Units, model_based: bool = False, together: float = 1.0) -> Floors:
         return Floors(self.model, units, model_based, together)

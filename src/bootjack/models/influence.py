@@ -8,7 +8,7 @@ from bootjack.errors import BootjackError, unknown
 from bootjack.models.model import Model
 from bootjack.models.problem import Problem
 from bootjack.models.solver.basis import chunks
-from bootjack.models.thin import Matrix, row_products, thin
+from bootjack.models.thin import Matrix, by_row, row_products, thin
 
 COVARIANCES = ("model", "hc0", "hc1", "hc3", "cluster")
 
@@ -92,10 +92,26 @@ def deletions(model: Model, units: Units) -> tuple[Array, Array]:
     own *= problem.weights
     own = per_unit(own, units)
     for rows in problem.chunks():
-        stretch = 1 / np.maximum(1 - own[rows] / np.maximum(gain[rows], 1e-300), 1e-8)
+        stretch, gain[rows] = _stretched(model, own[rows], gain[rows])
         steps[rows] *= stretch[:, None]
-        gain[rows] = np.sqrt(np.maximum(gain[rows], 0) / (model.dispersion or 1.0)) * stretch
     return steps, gain
+
+
+def thin_deletions(model: Model, units: Units) -> tuple[Matrix, Array]:
+    """The same for units that are rows, with steps that are yet to go through `model.root`."""
+    problem = model.problem
+    score, curvature = problem.slopes(model.limit.theta)
+    score = per_unit(problem.weights[:, None] * score, units)
+    shift = np.einsum("ikj,ij->ik", _predictor_covariances(problem, model), score)
+    own = per_unit(problem.weights * np.einsum("ik,ikj,ij->i", shift, curvature, shift), units)
+    stretch, sizes = _stretched(model, own, row_products(score, shift))
+    return by_row(problem.thin_pull_back(score), -stretch) @ model.root, sizes
+
+
+def _stretched(model: Model, own: Array, gain: Array) -> tuple[Array, Array]:
+    """What lengthens a step once its unit's own curvature is gone, and its size in errors."""
+    stretch = 1 / np.maximum(1 - own / np.maximum(gain, 1e-300), 1e-8)
+    return stretch, np.sqrt(np.maximum(gain, 0) / (model.dispersion or 1.0)) * stretch
 
 
 def units_for(kind: str, units: Units) -> Units:

@@ -16,7 +16,7 @@ from bootjack.models.solver.basis import Basis, orthonormalise
 from bootjack.models.solver.cells import kinds_of, needed_kinds
 from bootjack.models.solver.groups import find_factors, find_groups
 from bootjack.models.solver.newton import Single, SingleWithLevels
-from bootjack.models.thin import Matrix, full, is_thin, thin
+from bootjack.models.thin import Matrix, cross, is_thin, thin
 
 IRREGULAR = 1e7  # a condition number, or a predictor's variance, that calls for `examine`
 _EPSILON = float(np.finfo(float).eps)
@@ -129,12 +129,7 @@ class Model:
     @cached_property
     def bread(self) -> Array:
         """The inverse of the information, for quantities that are finite."""
-        root = self.root
-        if isinstance(root, np.ndarray):
-            return root @ root.T
-        count = self.rank - self.problem.level_axes.size
-        others, own = root[:, :count].toarray(), root[:, count:]
-        return others @ others.T + full(own @ own.T)
+        return cross(self.root, self.root)
 
     @cached_property
     def root(self) -> Matrix:

@@ -57,6 +57,18 @@ def row_products(a: Matrix, b: Matrix) -> Array:
     return np.asarray(a.multiply(b).sum(axis=1))
 
 
+def cross(a: Matrix, b: Matrix) -> Array:
+    """`a @ b.T`. Of sparse ones, the columns that both mostly fill are multiplied densely."""
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return a @ b.T
+    in_a, in_b = (np.bincount(each.indices, minlength=a.shape[1]) for each in (a, b))
+    filled = in_a * in_b > _FILL * a.shape[0] * b.shape[0]
+    out = a[:, filled].toarray() @ b[:, filled].toarray().T
+    rest = (a[:, ~filled] @ b[:, ~filled].T).tocoo()
+    out[rest.coords] += rest.data
+    return out
+
+
 def times_lanes(matrix: Matrix, values: Array) -> Array:
     """The matrix times each block of values by (block, item, lane)."""
     if isinstance(matrix, np.ndarray):
