@@ -1,6 +1,7 @@
 """Timing one job beside its peers, and the table of results."""
 
 import math
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -57,13 +58,13 @@ def once(call, *args):
 
 
 def best(call, *args, patience=PATIENCE):
-    """The shortest of as many calls as there is time for, and at least one that did not compile."""
+    """The shortest of as many calls as there is time for, less one that compiled or imported."""
     from numba.core import event
 
-    compiled = []
+    compiled, modules = [], len(sys.modules)
     with event.install_timer("numba:compile", compiled.append):
         times = [once(call, *args)]
-    if compiled:
+    if compiled or len(sys.modules) > modules:
         times = [once(call, *args)]
     while sum(times) < patience and len(times) < 50:
         times.append(once(call, *args))
