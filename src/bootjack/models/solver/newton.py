@@ -149,6 +149,8 @@ def quasi_newton(
             if passes > 4:  # give up on a lane that gains little even from new Hessians
                 active &= ready | ~(refresh & (rate > 0.3))
             refresh = active & slow & ~ready
+            if not rules.share_hessian:  # a block's Hessians are summed together, so all take one
+                refresh = active & ~ready & refresh.any(axis=1, keepdims=True)
             precise = precise | (ready | ~active).all(axis=1) | (passes >= _MOST_ROUGH)
     return theta, solved
 
