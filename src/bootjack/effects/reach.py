@@ -75,11 +75,11 @@ class Reach:
         """The gapped replicates that need no limit, and for each a theta that stands for it."""
         gaps, theta = solved.gaps, solved.theta
         assert gaps is not None
-        empty, lost = gaps.empty.any(axis=2), (gaps.empty & ~gaps.sunk).any(axis=2)
+        empty, lost = (np.asarray(it.any(axis=2)) for it in (gaps.empty, gaps.empty & ~gaps.sunk))
         unclear = empty[:, self.blurred].any(axis=1) | lost[:, self.entered].any(axis=1)
         unclear |= empty[:, self.touched].any(axis=1) & ~gaps.plain
         if len(self.members):  # several sets can together rule out all that a row might do
-            unclear |= through(self.members, gaps.sunk).all(axis=2).any(axis=1)
+            unclear |= through(self.members, gaps.sunk).min(axis=2).any(axis=1)
         clear = solved.gapped[~unclear.flat[solved.gapped]]
         depth = _DEEP + 2 * (self.offset + self.longest * np.linalg.norm(theta, axis=1))
         return clear, lanes.to_rows(theta + depth[:, None] * gaps.down)[clear]

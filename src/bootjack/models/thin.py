@@ -22,7 +22,7 @@ def thin(matrix: Array) -> Matrix:
     if matrix.size <= _SMALL:
         return matrix
     filled = matrix != 0
-    if not is_thin(matrix.size, np.count_nonzero(filled)):
+    if not is_thin(matrix.size, int(np.count_nonzero(filled))):
         return matrix
     places = np.divmod(np.flatnonzero(filled), matrix.shape[1])
     return sparse.csr_array((matrix[places], places), matrix.shape)

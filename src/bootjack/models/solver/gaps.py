@@ -44,7 +44,7 @@ class Gaps:
         whole = totals.sum(axis=2, keepdims=True)
         empty = (totals == 0) & sets.needed[:, None]
         shares = totals / np.where(whole > 0, whole, 1)
-        return cls(sets, by_class.any(axis=2), shares, empty, empty & (whole > 0))
+        return cls(sets, by_class.sum(axis=2) > 0, shares, empty, empty & (whole > 0))
 
     @cached_property
     def limited(self) -> Mask:

@@ -44,7 +44,7 @@ class LevelSweeps(Sweeps):
             has = ~gaps.empty.transpose(0, 2, 1, 3)
             self.live = has[:, :m] & np.logical_or.accumulate(has[:, :0:-1], axis=1)[:, ::-1]
         else:
-            self.live = ~gaps.empty.any(axis=2)[:, None]
+            self.live = ~np.asarray(gaps.empty.any(axis=2))[:, None]
 
     def _split(self, theta: Array) -> tuple[Array, Array]:
         """Views of the other columns' part, and of the levels'."""
