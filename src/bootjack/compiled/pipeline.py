@@ -71,7 +71,9 @@ class _Caller(compiler.Flags):
 
     def __init__(self, *, forceinline: bool) -> None:
         super().__init__()
-        self.nrt, self.error_model, self.forceinline = False, "numpy", forceinline
+        options = {"nrt": False, "error_model": "numpy", "forceinline": forceinline}
+        for option, value in options.items():
+            setattr(self, option, value)
 
 
 class _Passes(compiler_machinery.PassManager):

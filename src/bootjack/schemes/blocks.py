@@ -14,11 +14,11 @@ from bootjack.compiled.jit import helper, kernel
 from bootjack.compiled.packs import load, store, zero_of
 from bootjack.errors import BootjackError, unknown
 from bootjack.lanes import LANES
-from bootjack.schemes import sfc
 from bootjack.schemes.base import Batch, Sampler, Scheme, Setting, describe
 from bootjack.schemes.exchangeable import with_replacement
 from bootjack.schemes.periods import in_time_order
 from bootjack.schemes.persistence import best_length, shortfall
+from bootjack.schemes.sfc import below, geometric, pool_of, state_of
 
 KINDS = ("circular", "moving", "stationary")
 _ROUNDS = 8  # of further runs: that these leave a lane short has a chance under 1e-20
@@ -57,7 +57,7 @@ class Block(Scheme):
         chosen = " (chosen from the data)" if self.length is None else ""
         mean = "mean " if self.kind == "stationary" else ""
         text = f"{self.kind} blocks of {mean}length {length:g}{chosen} from {describe(units)}"
-        runs = partial(_draw, n, length, self.kind, sfc.pool_of(setting.seed))
+        runs = partial(_draw, n, length, self.kind, pool_of(setting.seed))
         draw = runs if length > 1 else with_replacement(units, setting.seed)
         factors, pieces = zip(
             (1.0, n / length), *(shortfall(s, length, self.kind) for s in series), strict=True
@@ -112,7 +112,7 @@ def _geometric_lengths(
         count += more
         for run in range(used, count):
             for lane in range(LANES):
-                state, drawn = sfc.geometric(state, 1 / length, rate)
+                state, drawn = geometric(state, 1 / length, rate)
                 lengths[run, lane] = drawn if drawn < left[lane] else left[lane]
                 left[lane] -= lengths[run, lane]
         used, short = count, False
@@ -140,7 +140,7 @@ def _cover(
     """
     n, used, whole = out.shape[1], count, np.intp(length)
     for block in range(out.shape[0]):
-        state, marks = sfc.start(pool, first + block), out[block]
+        state, marks = state_of(pool, first + block), out[block]
         if more:
             for lane in range(LANES):
                 left[lane] = n
@@ -149,7 +149,7 @@ def _cover(
             for lane in range(LANES):
                 if not more:
                     runs[1, run, lane] = whole if run < count - 1 else n - run * whole
-                state, start = sfc.below(state, places)
+                state, start = below(state, places)
                 runs[0, run, lane], end = start, start + runs[1, run, lane]
                 marks[np.uintp(start), lane] += 1
                 marks[0, lane] += end >= n

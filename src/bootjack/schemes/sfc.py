@@ -26,7 +26,7 @@ _FEW = 2048  # numbers, below which NumPy has drawn them before its state is cop
 
 
 def pool_of(seed: int) -> AnyArray:
-    """What `start` needs of a seed: its pool of four words, and its hash's next five factors."""
+    """What `state_of` needs of a seed: its pool of four words, and its hash's next five factors."""
     stirs = 4 * max(-(-seed.bit_length() // 32), 4)
     factors = [_STIR_FROM * pow(_STIR, stirs + k, 2**32) % 2**32 for k in range(5)]
     return np.array(np.random.SeedSequence(seed).pool.tolist() + factors, _U)
@@ -39,7 +39,7 @@ def _hashed(value: Any, factors: AnyArray, k: int) -> Any:
 
 
 @helper
-def start(pool: AnyArray, block: int) -> Any:
+def state_of(pool: AnyArray, block: int) -> Any:
     """The state of `generator(seed, block)`."""
     a = b = c = _0
     for k in range(6):  # half a word each
@@ -62,7 +62,7 @@ def _word(state: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def below(state: Any, bound: int) -> tuple[Any, int]:
+def below(state: Any, bound: int) -> tuple[Any, Any]:
     """The new state, and `integers(bound)` for a bound from 2 to 2³² − 1."""
     size = _U(bound)
     while True:
