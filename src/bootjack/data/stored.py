@@ -41,8 +41,10 @@ def stored(data: Any) -> Any:
             from bootjack.data.readers.files import open_table
 
         return open_table(data)
+    if (dask := sys.modules.get("dask.dataframe")) and isinstance(data, dask.DataFrame):
+        return DaskFrame(data)
     if isinstance(lazy := nw.from_native(data, pass_through=True), nw.LazyFrame):
-        return DaskFrame(data) if lazy.implementation.is_dask() else Query(lazy)
+        return Query(lazy)
     return data
 
 

@@ -28,7 +28,7 @@ from bootjack.streaming.reading import Piece, Reading
 _DEVIATIONS, _RANKS = 8, 40
 
 Key = tuple[int, int]  # a column and a group
-Counted = tuple[Array, Array]  # rising values, and how many rows each stands for
+Counted = tuple[Array, AnyArray]  # rising values, and how many rows each stands for
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ def bins_of(
         keys = [(column, group) for group in groups]
         binned = [_binned(cuts[key], counts[key], near[key], kept[key]) for key in keys]
         values, sizes = map(np.concatenate, zip(*binned, strict=True))
-        group = np.arange(len(keys)).repeat([len(own) for own, _ in binned])
+        codes = np.arange(len(keys)).repeat([len(own) for own, _ in binned])
         units = Units(pd.RangeIndex(len(sizes)), frequency=sizes)
-        own = Table((values,) * len(table.columns), units, None if table.group is None else group)
+        own = Table((values,) * len(table.columns), units, None if table.group is None else codes)
         found_bins[column] = Bins(column, own)
     return found_bins
 

@@ -137,7 +137,7 @@ class ByCluster(Streamed):
         )
 
     @cached_property
-    def row_table(self) -> Table:  # type: ignore[override]
+    def row_table(self) -> Table:
         """Abridged in a pass of its own, without regard to the clusters."""
         stream, execution = self.stream, self.run.execution
         try:
@@ -200,7 +200,8 @@ def _design(reading: Reading, request: StatisticsRequest, entries: pd.DataFrame)
         statistics=(("entries", stats.mean(np.zeros(len(chosen)))),),
         options=options,
         sums_rows=request.has_totals,
-        **({} if request.compare is not None else {"base": None, "contrast": None}),
+        base=None if request.compare is None else request.base,  # it may name a model
+        contrast=None,
     )
     frame = (
         reading.witnesses[mentioned(list(reading.witnesses), plain.labels)]

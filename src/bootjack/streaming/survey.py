@@ -116,9 +116,9 @@ class Surveyor:
         keys = [piece.own(key) for key in tie_keys(piece.sample)]
         cell = shortcuts.tied_cells(keys, shortcuts.MOST_CELLS) if exact else None
         if cell is not None:
-            rows, counts = np.full(int(cell.max()) + 1, len(cell)), np.bincount(cell, counts)
+            rows, sizes = np.full(int(cell.max()) + 1, len(cell)), np.bincount(cell, counts)
             np.minimum.at(rows, cell, np.arange(len(cell)))
-            rows, counts = rows[counts > 0], counts[counts > 0].astype(float)
+            rows, counts = rows[sizes > 0], sizes[sizes > 0].astype(float)
         else:
             self.require_sums_or_quantiles()
             masks = (piece.own(mask) for mask in self._masks_of_quantiles(piece))

@@ -60,8 +60,8 @@ class Places:
 
 @lru_cache(maxsize=1)
 def _sections(places: Places) -> Sections:
-    options = {"dirichlet": places.dirichlet, "leave_out": places.stratified}
-    return Sections.sized(list(places.sizes), places.seed, **options)
+    sizes, dirichlet = list(places.sizes), places.dirichlet
+    return Sections.sized(sizes, places.seed, dirichlet=dirichlet, leave_out=places.stratified)
 
 
 @lru_cache(maxsize=1)

@@ -95,7 +95,7 @@ class Scanned(Sequential):
         self.data, self.sorts_levels = data, not declares_levels(data.schema)
 
     @cached_property
-    def n_rows(self) -> int:  # type: ignore[override]
+    def n_rows(self) -> int:
         return int(self.data.count_rows())
 
     def whole(self, names: Sequence[str]) -> Any:
@@ -114,7 +114,7 @@ class Query(Sequential):
         self.lazy, self._small = lazy, dict[tuple[str, ...], Any]()
 
     @cached_property
-    def n_rows(self) -> int:  # type: ignore[override]
+    def n_rows(self) -> int:
         return int(self.lazy.select(nw.len()).collect().item())
 
     def has_at_most(self, names: Sequence[str], rows: int) -> bool:
@@ -132,7 +132,7 @@ class Query(Sequential):
 
     def batches(self, names: Sequence[str], piece: int) -> Generator[pa.RecordBatch]:
         native = self.lazy.select(*names).to_native()
-        if self.lazy.implementation.is_polars():
+        if hasattr(native, "collect_batches"):
             chunks = native.collect_batches(chunk_size=piece, maintain_order=True, lazy=True)
             yield from (batch for chunk in chunks for batch in chunk.to_arrow().to_batches())
         elif hasattr(native, "__arrow_c_stream__"):
