@@ -10,7 +10,7 @@ from bootjack.data.stores.base import Part, Store
 
 # From here on, reading the rows in pieces is about as fast as loading them.
 LONG_ROWS, LONG_CELLS = 2**22, 2**24
-PIECE_CELLS = 2**21  # a piece and its copies then take some 100 MB a thread
+PIECE_CELLS = 3 * 2**20  # a piece and its copies then take some 150 MB a thread
 
 
 @dataclass(frozen=True, eq=False)

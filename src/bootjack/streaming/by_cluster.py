@@ -86,7 +86,7 @@ def _summed(reading: Reading, stream: Stream, execution: Execution) -> tuple[Rea
     for each in over(stream, partial(_sum_part, reading), execution, ordered=False):
         found.entries.absorb(each.entries)
         found.note(each.kinds, each.tallies)
-    ids = found.entries.closed().known["id"]
+    ids = found.entries.closed().ids
     gaps = read_column(str(reading.cluster), ids, "id", ids.index).missing
     if gaps is None:
         return reading, found
@@ -116,7 +116,7 @@ class ByCluster(Streamed):
             raise Unstreamable(f"With clusters, {listing(dict.fromkeys(others))} needs every row")
         self.reading, summed = _summed(reading, stream, execution)
         reading, sums = self.reading, summed.entries.sums
-        design = _design(reading, request, summed.entries.known)
+        design = _design(reading, request, summed.entries)
         table = _table(reading, design.table, sums, summed.kinds)
         old, own = reading.sample, design.rows
         rows = replace(
@@ -131,7 +131,7 @@ class ByCluster(Streamed):
         sampler, parts = bound(scheme, sample, seed), []
         for part, places in zip(reading.moments, reading.places, strict=True):
             view = table.of(part.columns)
-            parts.append(part.on(view, view.grouped(sums[:, places]).T, sampler.fractional))
+            parts.append(part.on(view, sums[view.order[:, None], places].T, sampler.fractional))
         super().__init__(
             stream, request, scheme, seed, execution, plan_with(sample, sampler, parts)
         )
@@ -177,7 +177,7 @@ class ByCluster(Streamed):
         return table, float(np.clip(min(shares, default=alike), min(alike, 1), 1))
 
 
-def _design(reading: Reading, request: StatisticsRequest, entries: pd.DataFrame) -> GroupedSample:
+def _design(reading: Reading, request: StatisticsRequest, entries: Entries) -> GroupedSample:
     """The clusters, strata and groups of the entries, each read from a witness of its cell."""
     old, groups = reading.sample, len(reading.sample.layout.cells)
     cells, masks = _cells(Piece(old, 0, slice(None), [])), old.table.masks
@@ -189,7 +189,7 @@ def _design(reading: Reading, request: StatisticsRequest, entries: pd.DataFrame)
     witness[cells[read]] = np.flatnonzero(read)
     witness = witness if old.rows.kept is None else old.rows.kept[witness]
     options = {k: spec for k, spec in request.options.items() if k in ("cluster", "strata")}
-    chosen, ids = witness[entries["cell"].to_numpy()], entries["id"]
+    chosen, ids = witness[entries.cells], entries.ids
     if reading.blanks:  # they are dropped again, but show how the others are to be read
         chosen = np.append(chosen, [chosen[0]] * len(reading.blanks))
         ids = pd.concat([ids, pd.Series(reading.blanks, dtype=ids.dtype)])
@@ -211,7 +211,7 @@ def _design(reading: Reading, request: StatisticsRequest, entries: pd.DataFrame)
     frame[reading.cluster] = ids.array
     scheme = reading.scheme
     found = read_sample(frame, plain, stratify=scheme.stratifies, scheme=scheme)
-    if found.layout.cells != old.layout.cells or found.units.n_rows != len(entries):
+    if found.layout.cells != old.layout.cells or found.units.n_rows != entries.count:
         raise Unstreamable("Different pieces of these rows are coded differently")
     return found
 

@@ -19,25 +19,25 @@ class Entries:
     def __init__(self, width: int) -> None:
         self.count, self._sums = 0, np.zeros((0, width))
         self._slots = np.zeros((1, 2), np.uint64)
-        self._known: list[pd.DataFrame] = []  # the entries' ids, cells and keys
+        self._ids: list[pd.Series] = []
+        self._cells, self._keys = [np.zeros(0, np.intp)], [np.zeros(0, np.uint64)]
 
     def add(self, ids: pd.Series, cells: Codes, features: Array) -> None:
         """Take in rows, whose features are by (feature, row)."""
         keys = pd.util.hash_pandas_object(ids, index=False).to_numpy()
-        keys = keys + cells.view(np.uint64) * _ODD
-        rows = pd.DataFrame({"id": ids.array, "cell": cells, "key": keys}, copy=False)
-        entries = self._numbers(rows)
-        add_rows(entries, features, self._sums)
+        self._add(ids, cells, keys + cells.view(np.uint64) * _ODD, features)
 
     def absorb(self, other: "Entries") -> None:
-        entries = self._numbers(other.known)
-        add_rows(entries, other.sums.T, self._sums)
+        self._add(other.ids, other.cells, other._keys[0], other.sums.T)
 
     @property
-    def known(self) -> pd.DataFrame:
-        if len(self._known) > 1:
-            self._known = [joined(self._known)]
-        return self._known[0]
+    def ids(self) -> pd.Series:
+        """Once it is `closed`, each entry's cluster."""
+        return self._ids[0]
+
+    @property
+    def cells(self) -> Codes:
+        return self._cells[0]
 
     @property
     def sums(self) -> Array:
@@ -45,32 +45,31 @@ class Entries:
         return self._sums[: self.count]
 
     def closed(self) -> "Entries":
-        """With only what `absorb` reads of it."""
-        self._known, self._slots = [self.known], self._slots[:0].copy()
-        self._sums.resize((self.count, self._sums.shape[1]), refcheck=False)
+        """With no room for more rows."""
+        self._ids = [joined([each.to_frame("id") for each in self._ids])["id"]]
+        self._cells, self._keys = [np.concatenate(self._cells)], [np.concatenate(self._keys)]
+        self._slots, self._sums = self._slots[:0].copy(), self.sums
         return self
 
-    def _numbers(self, rows: pd.DataFrame) -> Codes:
-        if 4 * (self.count + len(rows)) > 3 * len(self._slots):
-            size = 2 ** (4 * (self.count + len(rows)) // 3).bit_length()
-            self._slots, count, self.count = np.zeros((size, 2), np.uint64), self.count, 0
-            if count:
-                self._number(self.known["key"].to_numpy())
-        entries, new = self._number(rows["key"].to_numpy())
-        if len(new) or not self._known:
-            self._known.append(rows.take(new))
+    def _add(self, ids: pd.Series, cells: Codes, keys: AnyArray, features: Array) -> None:
+        if 4 * (self.count + len(keys)) > 3 * len(self._slots):
+            size = 2 ** (2 * (self.count + len(keys))).bit_length()
+            self._slots, self.count = np.zeros((size, 2), np.uint64), 0
+            self._number(np.concatenate(self._keys))
+        held = self.sums
+        entries, new = self._number(keys)
+        if len(new) or not self._ids:
+            self._ids.append(pd.Series(ids.array.take(new)))
+            self._cells.append(cells[new])
+            self._keys.append(keys[new])
         if self.count > len(self._sums):
-            width = self._sums.shape[1]
-            if self.count * (24 * width + _BYTES_AN_ENTRY) > memory_limit():
+            if self.count * (24 * len(features) + _BYTES_AN_ENTRY) > memory_limit():
                 raise Unstreamable(f"Over {self.count:,} clusters are too many to sum")
-            self._sums.resize((self.count + self.count // 8, width), refcheck=False)
-        return entries
+            self._sums = np.zeros((self.count + min(4 * self.count, 2**21), len(features)))
+            self._sums[: len(held)] = held
+        add_rows(entries, features, self._sums)
 
     def _number(self, keys: AnyArray) -> tuple[Codes, Codes]:
-        entries, new, before = (
-            np.empty(len(keys), np.intp),
-            np.empty(len(keys), np.intp),
-            self.count,
-        )
-        self.count = number_keys(np.array(keys), self._slots, before, entries, new)
+        (entries, new), before = np.empty((2, len(keys)), np.intp), self.count
+        self.count = number_keys(keys, self._slots, before, entries, new)
         return entries, new[: self.count - before]

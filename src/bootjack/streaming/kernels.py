@@ -6,8 +6,10 @@ import numpy as np
 
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.compiled.jit import kernel
-from bootjack.compiled.packs import load, store_sum, width, zero_for
+from bootjack.compiled.packs import load, prefetch, store_sum, width, zero_for
 from bootjack.lanes import LANES
+
+_AHEAD = 16  # rows, whose places in a table far larger than the cache are fetched early
 
 
 @kernel
@@ -19,6 +21,7 @@ def number_keys(keys: AnyArray, slots: AnyArray, count: int, out: Codes, new: Co
     """
     mask, known = np.uint64(len(slots) - 1), count
     for i in range(keys.size):
+        prefetch(slots, (np.intp(keys[min(i + _AHEAD, keys.size - 1)] & mask), 0))
         place = keys[i] & mask
         while slots[place, 1] != 0 and slots[place, 0] != keys[i]:
             place = (place + np.uint64(1)) & mask
@@ -34,8 +37,11 @@ def number_keys(keys: AnyArray, slots: AnyArray, count: int, out: Codes, new: Co
 def add_rows(entries: Codes, features: Array, out: Array) -> None:
     """Add features by (feature, row) to `out[entry, feature]`, which is one trip to memory."""
     for i in range(entries.size):
+        later, entry = entries[min(i + _AHEAD, entries.size - 1)], entries[i]
+        for k in range(0, out.shape[1] + 7, 8):
+            prefetch(out, (later, min(k, out.shape[1] - 1)))
         for k in range(features.shape[0]):
-            out[entries[i], k] += features[k, i]
+            out[entry, k] += features[k, i]
 
 
 @kernel

@@ -51,7 +51,7 @@ class Store(ABC):
 
     @abstractmethod
     def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
-        """For one pass, in pieces of at most so many rows.
+        """For one pass, in pieces of about so many rows.
 
         If the pass is `ordered`, it relies on the order that the rows had in other such passes.
         """
@@ -93,16 +93,16 @@ def piece_of(batch: pa.RecordBatch | pa.Table, first: int) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.RangeIndex(first, first + len(batch)), copy=False)
 
 
-def evenly(batches: Iterator[pa.RecordBatch], piece: int) -> Iterator[pa.Table]:
-    """The same rows in tables of one length, but for the last."""
+def gathered(batches: Iterator[pa.RecordBatch], piece: int, *, cut: bool) -> Iterator[pa.Table]:
+    """The same rows in tables of at least `piece`, but for the last; if they are `cut`, no more."""
     held: list[pa.RecordBatch] = []
     rows = 0
     for batch in batches:
         held.append(batch)
         rows += len(batch)
         while rows >= piece:
-            table = pa.Table.from_batches(held)
-            held, rows = table.slice(piece).to_batches(), rows - piece
-            yield table.slice(0, piece)
+            table, size = pa.Table.from_batches(held), piece if cut else rows
+            held, rows = table.slice(size).to_batches() if rows > size else [], rows - size
+            yield table.slice(0, size)
     if rows:
         yield pa.Table.from_batches(held)

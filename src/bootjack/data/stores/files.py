@@ -1,8 +1,10 @@
 """Parquet and Feather files as one table, through an Arrow dataset."""
 
 import contextlib
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -12,11 +14,11 @@ from pyarrow import dataset, parquet
 from bootjack.data.columns import spellings
 from bootjack.data.frames import declares_levels, with_sorted_levels
 from bootjack.data.readers.folders import COLUMNAR, Files
-from bootjack.data.stores.base import PARTS, Part, Store, evenly, piece_of
+from bootjack.data.stores.base import PARTS, Part, Store, gathered, piece_of
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 
-_MERGED = 2**22  # rows: smaller files share a part, so that each part's fixed cost stays small
+_MERGED = 2**23  # rows: smaller files share a part, so that each part's fixed cost stays small
 _KINDS = {"Parquet": "parquet", "Feather": "ipc"}
 
 
@@ -144,15 +146,16 @@ class _Part:
     piece: int
 
     def __call__(self) -> Iterator[pd.DataFrame]:
-        first, rows = self.first, sum(span.rows for span in self.spans)
-        size = -(-rows // -(-rows // self.piece))
-        for table in evenly(self._batches(size), size):
+        first = self.first
+        for table in gathered(self._batches(), self.piece // 2, cut=False):
             yield piece_of(table.rename_columns(self.names), first)
             first += len(table)
 
-    def _batches(self, size: int) -> Iterator[pa.RecordBatch]:
-        for file in dict.fromkeys(span.file for span in self.spans):
-            groups = [span.group for span in self.spans if span.file is file]
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        for file, own in groupby(self.spans, lambda span: span.file):
+            spans = list(own)
+            groups, rows = [span.group for span in spans], sum(span.rows for span in spans)
+            size = math.ceil(rows / math.ceil(rows / self.piece))
             with file.watched():
                 yield from file.batches(groups, self.schema, size)
 

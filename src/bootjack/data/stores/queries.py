@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bootjack.data.frames import declares_levels
-from bootjack.data.stores.base import Part, Store, evenly, piece_of
+from bootjack.data.stores.base import Part, Store, gathered, piece_of
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 
@@ -44,7 +44,7 @@ class Sequential(Store):
 
     def _pieces(self, names: Sequence[str], piece: int, ordered: bool) -> Generator[pd.DataFrame]:
         with contextlib.closing(self.batches(names, piece)) as batches:
-            yield from self._checked(evenly(batches, piece), names, piece, ordered)
+            yield from self._checked(gathered(batches, piece, cut=True), names, piece, ordered)
 
     def _checked(
         self, tables: Iterator[pa.Table], names: Sequence[str], piece: int, ordered: bool
