@@ -88,6 +88,9 @@ def status(field):
 
 def child(job, how, files):
     """`how` is "files"; "read", to read the columns in use first; or "held", to leave that out."""
+    warm = files[:5] if how == "files" else pd.read_parquet(files[0])
+    JOBS[job](warm).summary()  # the imports and the kernels are left out of the time
+    del warm
     start, data, before = time.perf_counter(), files, 0
     if how != "files":
         columns = ["y"] if job in ("mean", "99th percentile") else None
@@ -112,10 +115,10 @@ def cells(name, seconds, peak, against=""):
 
 def experiment(folder):
     files = written(folder, events, 2 * 10**8)
-    for job in ("lifts", "by hand"):
-        measured(job, files[:5])  # compiles
     (seconds, peak), (peer, its) = (measured(job, files) for job in ("lifts", "by hand"))
-    against = f"{seconds / peer:.2f}× the time of DuckDB and the call in memory ({its / 1e9:.1f} GB)"
+    against = (
+        f"{seconds / peer:.2f}× the time of DuckDB and the call in memory ({its / 1e9:.1f} GB)"
+    )
     yield cells("Ten lifts by segment, 2 × 10⁸ rows", seconds, peak, against)
     seconds, times = measured("lifts", files[:20], "held")
     yield ["The same of 2 × 10⁷ rows in memory", duration(seconds), "", f"{times:.2f}× their size"]
@@ -124,8 +127,6 @@ def experiment(folder):
 def unclustered(job):
     def part(folder):
         files = written(folder, rows, 10**8)
-        for how in ("files", "read"):
-            measured(job, files[:5], how)
         (seconds, peak), (loaded, _) = (measured(job, files[:10], h) for h in ("files", "read"))
         against = f"{seconds / loaded:.2f}× the time to read and run in memory"
         yield cells(f"A {job}, 10⁷ rows", seconds, peak, against)
@@ -151,7 +152,12 @@ def workers(folder):
     (one, _), (two, more), (_, fewer) = found.values()
     yield ["A mean, 10⁸ rows, B = 999, one Dask worker", duration(one), "", ""]
     yield ["The same on two workers", duration(two), "", f"{one / two:.2f}× as fast"]
-    yield ["What they send, for 3.2 × 10⁷ rows and 10⁸", "", "", f"{fewer / 1e6:.1f} and {more / 1e6:.1f} MB"]
+    yield [
+        "What they send, for 3.2 × 10⁷ rows and 10⁸",
+        "",
+        "",
+        f"{fewer / 1e6:.1f} and {more / 1e6:.1f} MB",
+    ]
 
 
 def _sent(client):

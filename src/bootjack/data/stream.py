@@ -26,7 +26,7 @@ class Stream:
 
     def parts(self, *, ordered: bool = True) -> Sequence[Part]:
         """For one pass. They are the same in every pass."""
-        piece = PIECE_CELLS // min(max(len(self.names), 3), 256)
+        piece = PIECE_CELLS // min(max(len(self.names), 9), 256)
         return self.store.parts(self.names, piece, ordered=ordered)
 
     def load(self, reason: str) -> Any:
@@ -37,7 +37,9 @@ class Stream:
         return self.store.opened(self.names, reason)
 
 
-def joined(frames: Sequence[pd.DataFrame], *, sort: bool = False) -> pd.DataFrame:
+def joined(
+    frames: Sequence[pd.DataFrame], *, sort: bool = False, index: pd.Index | None = None
+) -> pd.DataFrame:
     """Pieces one under another. A factor's levels keep the order that they come in, or sort."""
     columns = {}
     for name in frames[0]:
@@ -47,5 +49,6 @@ def joined(frames: Sequence[pd.DataFrame], *, sort: bool = False) -> pd.DataFram
             levels = levels.sort_values() if sort and not own[0].cat.ordered else levels
             own = [each.cat.set_categories(levels) for each in own]
         columns[name] = pd.concat(own, ignore_index=True).array
-    index = frames[0].index.append([frame.index for frame in frames[1:]])
+    if index is None:
+        index = frames[0].index.append([frame.index for frame in frames[1:]])
     return pd.DataFrame(columns, index, copy=False)

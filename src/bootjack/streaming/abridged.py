@@ -63,38 +63,46 @@ def thinned(
         most: A feature of a cell keeps every event if it has under `most / (2 * len(features))`.
     """
     n, rng = features.shape[1], np.random.default_rng(seed)
-    counts, kept = np.ones(n) if counts is None else counts, np.zeros(n)
-    spans: list[Any] = [slice(None)]
-    if cell is not None:
-        order = np.argsort(cell.astype(np.uint16), kind="stable")
-        spans = [order[a:b] for a, b in pairwise([0, *np.bincount(cell).cumsum()])]
-    for rows in spans:
-        own = counts[rows]
-        kept[rows] = own if len(own) <= most else _drawn(features[:, rows], own, most, rng)
-    rows = np.flatnonzero(kept)
-    return rows, kept[rows]
+    if not len(features) and counts is None and cell is None and n > most:
+        rows = np.sort(rng.choice(n, most // 2, replace=False))
+        return rows, np.full(len(rows), n / len(rows))
+    counts = np.ones(n) if counts is None else counts
+    if cell is None:
+        return _drawn(features, counts, most, rng)
+    order, found = np.argsort(cell.astype(np.uint16), kind="stable"), []
+    for low, high in pairwise([0, *np.bincount(cell).cumsum()]):
+        own = order[low:high]
+        rows, kept = _drawn(features[:, own], counts[own], most, rng)
+        found.append((own[rows], kept))
+    rows, kept = map(np.concatenate, zip(*found, strict=True))
+    return np.sort(rows), kept[np.argsort(rows)]
 
 
-def _drawn(features: Array, counts: Array, most: int, rng: np.random.Generator) -> Array:
-    """By row its new count, or 0."""
+def _drawn(
+    features: Array, counts: Array, most: int, rng: np.random.Generator
+) -> tuple[Codes, Array]:
+    if len(counts) <= most:
+        return np.arange(len(counts)), counts
     total = counts.sum()
     x = features - (features @ counts / total)[:, None]
     squares = x * x
     spread = squares @ counts
     varies = spread > 0
     scale = np.divide(1, spread, out=np.zeros(len(x)), where=varies)
-    chance = (scale / max(varies.sum(), 1)) @ squares
+    chance = np.dot(scale / max(varies.sum(), 1), squares)
     chance += 1 / total
-    chance *= counts * (most / 2)
-    kept = np.where(chance >= 1, counts, 0)
-    rest = counts - kept
-    rows = np.flatnonzero((rng.random(len(counts)) < chance) & (chance < 1))
-    if not len(rows):
-        return counts
+    chance *= counts
+    chance *= most / 2
+    rows = np.flatnonzero(rng.random(len(counts)) < chance)
+    sure, kept = chance[rows] >= 1, counts[rows]
+    if sure.all():
+        return np.arange(len(counts)), counts
+    rest, drawn = counts.copy(), rows[~sure]
+    rest[rows[sure]] = 0
     sums = np.concatenate([x @ rest, squares @ rest]) / rest.sum()
-    own = np.concatenate([x[:, rows], squares[:, rows]]) - sums[:, None]
-    kept[rows] = _tilted(own, counts[rows] / chance[rows]) * rest.sum()
-    return kept
+    own = np.concatenate([x[:, drawn], squares[:, drawn]]) - sums[:, None]
+    kept[~sure] = _tilted(own, counts[drawn] / chance[drawn]) * rest.sum()
+    return rows, kept
 
 
 def _tilted(x: Array, weights: Array) -> Array:

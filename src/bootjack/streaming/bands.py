@@ -5,9 +5,10 @@ since only their weight matters. The ordinary code then reads the bins as rows w
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby, product
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from bootjack.streaming.reading import Piece, Reading
 
 # A replicate's quantile is further from the estimate than this once in 10¹⁴, or less.
 _DEVIATIONS, _RANKS = 8, 40
+_POINTS = 2**14  # in the sketches of a piece or a part, which place a rank to 2 parts in that
 
 Key = tuple[int, int]  # a column and a group
 Counted = tuple[Array, AnyArray]  # rising values, and how many rows each stands for
@@ -60,93 +62,104 @@ def _values(piece: Piece, key: Key) -> Array:
     return np.asarray(piece.own(piece.sample.table.columns[key[0]])[_rows(piece, *key)])
 
 
+def sketches_of(piece: Piece) -> dict[Key, list[Counted]]:
+    """For each column of a quantile in each group, some evenly spaced order statistics."""
+    found, keys = {}, _levels(piece.sample)
+    for key in keys:
+        values = np.sort(_values(piece, key))
+        step = len(values) // _points(keys) + 1
+        counts = np.diff(np.arange(0, len(values), step), append=len(values))
+        found[key] = [(values[::step].copy(), counts)]
+    return found
+
+
+def condensed(sketches: dict[Key, list[Counted]]) -> dict[Key, list[Counted]]:
+    """One sketch in place of each list, which moves a rank by at most one more step."""
+    found = {}
+    for key, own in sketches.items():
+        values, counts = _merged(own)
+        steps = (counts.cumsum() - counts) // (counts.sum() // _points(sketches) + 1)
+        starts = np.flatnonzero(np.diff(steps, prepend=-1))
+        found[key] = [(values[starts], np.add.reduceat(counts, starts) if len(starts) else counts)]
+    return found
+
+
+def _levels(sample: GroupedSample) -> dict[Key, list[float]]:
+    levels: dict[Key, list[float]] = {}
+    for (statistic, columns), group in product(sample.uses, range(len(sample.layout.cells))):
+        if statistic.q:
+            levels.setdefault((columns[0], group), []).extend(statistic.q)
+    return levels
+
+
+def _points(keys: Sized) -> int:
+    return max(_POINTS // len(keys), 256)
+
+
+def _merged(found: Sequence[Counted]) -> Counted:
+    values, counts = map(np.concatenate, zip(*found, strict=True))
+    values, places = np.unique(values, return_inverse=True)
+    return values, np.bincount(places, counts)
+
+
 def bins_of(
-    abridged: GroupedSample, reading: Reading, stream: Stream, execution: Execution
+    sketches: dict[Key, list[Counted]], reading: Reading, stream: Stream, execution: Execution
 ) -> dict[int, Bins]:
-    """By column. One pass counts the rows between the abridged ones, and one collects the near."""
-    levels: dict[int, list[float]] = {}
-    for statistic, columns in abridged.uses:
-        levels.setdefault(columns[0], []).extend(statistic.q)
-    if not (levels := {column: own for column, own in levels.items() if own}):
+    """By column, from a pass that collects the values which the sketches put near a quantile."""
+    if not (levels := _levels(reading.sample)):
         return {}
-    table, groups, cuts = abridged.table, range(len(abridged.layout.cells)), {}
-    for column in levels:
-        own = table.of((column,))
-        for group in groups:
-            values = np.unique(own.columns[column][own.order[own.spans[group]]])
-            cuts[column, group] = np.append(-np.inf, values)
-    counts = {key: np.zeros(len(own)) for key, own in cuts.items()}
-    for found in over(stream, partial(_counted, reading, cuts), execution):
-        counts = {key: counts[key] + found[key] for key in cuts}
-    near = {key: _near(counts[key], levels[key[0]]) for key in cuts}
-    ends = {key: _ends(cuts[key], near[key]) for key in cuts}
-    kept = _merged(over(stream, partial(_collected, reading, ends), execution))
-    found_bins = {}
-    for column in levels:
-        keys = [(column, group) for group in groups]
-        binned = [_binned(cuts[key], counts[key], near[key], kept[key]) for key in keys]
+    ends = {key: _ends(*_merged(sketches[key]), levels[key], _points(levels)) for key in levels}
+    parts = list(over(stream, partial(_collected, reading, ends), execution))
+    table, found = reading.sample.table, {}
+    for column, keys in groupby(sorted(levels), lambda key: key[0]):
+        binned = [_merged([part[key] for part in parts]) for key in keys]
         values, sizes = map(np.concatenate, zip(*binned, strict=True))
-        codes = np.arange(len(keys)).repeat([len(own) for own, _ in binned])
+        group = np.arange(len(binned)).repeat([len(own) for own, _ in binned])
         units = Units(pd.RangeIndex(len(sizes)), frequency=sizes)
-        own = Table((values,) * len(table.columns), units, None if table.group is None else codes)
-        found_bins[column] = Bins(column, own)
-    return found_bins
+        own = Table((values,) * len(table.columns), units, None if table.group is None else group)
+        found[column] = Bins(column, own)
+    return found
 
 
-def _counted(reading: Reading, cuts: dict[Key, Array], k: int, frames: Frames) -> dict[Key, Array]:
-    counts = {key: np.zeros(len(own)) for key, own in cuts.items()}
-    for piece in map(reading, frames):
-        for key, own in cuts.items():
-            values = np.sort(_values(piece, key))
-            counts[key] += np.diff(values.searchsorted(own), append=len(values))
-    return counts
-
-
-def _near(counts: Array, levels: Sequence[float]) -> AnyArray:
-    """Which of the spans between the cuts hold a rank that a replicate may reach."""
-    n, ends, near = counts.sum(), counts.cumsum(), np.zeros(len(counts), bool)
-    for q in levels:
+def _ends(values: Array, counts: AnyArray, levels: Sequence[float], points: int) -> Array:
+    """By (band, 2), the least and the greatest of the values that a replicate may reach."""
+    n, ranks, bands = counts.sum(), counts.cumsum(), list[list[float]]()
+    padded = np.concatenate([[-np.inf], values, [np.inf]])
+    for q in sorted(levels):
         reach = _DEVIATIONS * math.sqrt(n * q * (1 - q)) + _RANKS
-        near |= (ends >= n * q - reach) & (ends - counts <= n * q + reach)
-    return near
-
-
-def _ends(cuts: Array, near: AnyArray) -> Array:
-    """By (run of near spans, 2), the least value in it and the least past it."""
-    turns = np.flatnonzero(np.diff(near, prepend=False, append=False))
-    return np.append(cuts, np.inf)[turns].reshape(-1, 2)
+        low, high = ranks.searchsorted([n * q - reach, n * q + reach + 2 * n / points])
+        bands.append([padded[low + (low > 0)], padded[min(high + 2, len(values) + 1)]])
+    joined: list[list[float]] = []
+    for low, high in sorted(bands):
+        if joined and low <= joined[-1][1]:
+            joined[-1][1] = max(joined[-1][1], high)
+        else:
+            joined.append([low, high])
+    return np.array(joined)
 
 
 def _collected(
     reading: Reading, ends: dict[Key, Array], k: int, frames: Frames
 ) -> dict[Key, Counted]:
-    def inside(values: Array, own: Array) -> Counted:
-        kept = [values[(low <= values) & (values < high)] for low, high in own]
-        return np.unique(np.concatenate(kept), return_counts=True)
-
-    pieces = map(reading, frames)
-    return _merged({key: inside(_values(p, key), ends[key]) for key in ends} for p in pieces)
-
-
-def _merged(found: Iterable[dict[Key, Counted]]) -> dict[Key, Counted]:
-    every, merged = list(found), {}
-    for key in every[0]:
-        values, counts = map(np.concatenate, zip(*(each[key] for each in every), strict=True))
-        values, places = np.unique(values, return_inverse=True)
-        merged[key] = values, np.bincount(places, counts)
-    return merged
+    found: dict[Key, list[Counted]] = {key: [] for key in ends}
+    for piece in map(reading, frames):
+        for key, own in ends.items():
+            found[key] += _binned(_values(piece, key), own)
+    return {key: _merged(own) for key, own in found.items()}
 
 
-def _binned(cuts: Array, counts: Array, near: AnyArray, kept: Counted) -> Counted:
-    """The near values, and a lump for each run of other spans."""
-    starts = np.flatnonzero(np.diff(near, prepend=~near[0]))
-    sizes = np.add.reduceat(counts, starts)
-    lumps = ~near[starts] & (sizes > 0)
-    least = cuts[np.maximum(starts[lumps], 1)] if len(cuts) > 1 else cuts[:0]
-    if len(least) and starts[lumps][0] == 0:  # the lowest has no bound, and need only come first
-        least[0] = np.nextafter(min(least[0], kept[0].min(initial=np.inf)), -np.inf)
-    order = np.argsort(values := np.append(least, kept[0]))
-    return values[order], np.append(sizes[lumps], kept[1])[order]
+def _binned(values: Array, ends: Array) -> Iterator[Counted]:
+    """The values in each band; and the others, as lumps that lie just outside the bands."""
+    counted, lump = 0, np.nextafter(ends[0, 0], -np.inf)
+    for low, high in ends:
+        above = values >= low
+        near = values[above & (values <= high)]
+        if below := len(values) - np.count_nonzero(above) - counted:
+            yield np.array([lump]), np.array([below])
+        yield np.unique(near, return_counts=True)
+        counted, lump = counted + below + len(near), np.nextafter(high, np.inf)
+    if counted < len(values):
+        yield np.array([lump]), np.array([len(values) - counted])
 
 
 class Linearised(Scan):

@@ -48,7 +48,10 @@ class ByRow(Streamed):
             super().__init__(stream, request, scheme, seed, execution, plan)
             return
         surveyor.require_sums_or_quantiles()
-        sampler, bins = bound(scheme, sample, seed), bins_of(sample, reading, stream, execution)
+        sampler, bins = (
+            bound(scheme, sample, seed),
+            bins_of(survey.sketches, reading, stream, execution),
+        )
         features, places = reading.features(reading(survey.frame)), iter(reading.places)
         parts: list[Computation] = []
         self.exact: list[Moment | Window] = []  # each statistic, as it reads a pass's sums

@@ -86,7 +86,8 @@ def _done(task: Task[Result], k: int, pieces: Callable[..., Frames], *given: Any
 @contextlib.contextmanager
 def _submitted(client: Any, task: Task[Any], parts: Sequence[Partition]) -> Iterator[list[Any]]:
     """Each task follows its partition in Dask's graph, and so runs where that is computed."""
-    import dask
+    with interrupt.uninterrupted():
+        import dask
 
     sent = clusters.send(task, client)
     done = dask.delayed(_done)

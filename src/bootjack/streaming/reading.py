@@ -147,6 +147,8 @@ class Reading:
 
     def features(self, piece: Piece) -> Array:
         """By (feature, row), with 0 where a statistic lacks the row. The first counts the rows."""
+        if not self.moments:
+            return np.broadcast_to(1.0, (1, piece.n_rows))
         table, out = piece.sample.table, np.empty((self.width, piece.n_rows))
         out[0], weights = 1, piece.own(table.units.weights)
         for part, places in zip(self.moments, self.places, strict=True):

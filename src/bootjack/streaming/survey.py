@@ -1,4 +1,4 @@
-"""The first pass for statistics: counts, totals and an abridged table."""
+"""The first pass for statistics: counts, totals, sketches of ranks and an abridged table."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from bootjack.stats.moments import Moment
 from bootjack.stats.plan import tie_keys
 from bootjack.stats.sample import GroupedSample, read_sample
 from bootjack.streaming.abridged import Abridged, thinned
+from bootjack.streaming.bands import Counted, Key, condensed, sketches_of
 from bootjack.streaming.passes import Frames, Unstreamable, over
 from bootjack.streaming.reading import Piece, Reading, added, coding
 
@@ -42,6 +43,7 @@ class Survey:
     sizes: Codes
     totals: Array
     tallies: list[Tally]
+    sketches: dict[Key, list[Counted]]
 
 
 class Surveyor:
@@ -65,7 +67,9 @@ class Surveyor:
 
     def of_part(self, k: int, frames: Frames) -> Survey:
         found = self._merged(map(self._of_piece, frames))
-        return replace(found, sizes=found.sizes.sum(axis=0, keepdims=True))
+        return replace(
+            found, sizes=found.sizes.sum(axis=0, keepdims=True), sketches=condensed(found.sketches)
+        )
 
     def _of_piece(self, frame: pd.DataFrame) -> Survey:
         piece = self.reading(frame)
@@ -79,7 +83,7 @@ class Surveyor:
             count = len(piece.sample.layout.cells)
             totals = np.array([np.bincount(group, each, count) for each in features])
         abridged = self._abridged(frame, piece, features, None, exact=True)
-        return Survey(*abridged, sizes[None], totals, piece.tallies)
+        return Survey(*abridged, sizes[None], totals, piece.tallies, sketches_of(piece))
 
     def _merged(self, surveys: Iterable[Survey]) -> Survey:
         held: list[Survey] = []
@@ -99,7 +103,11 @@ class Surveyor:
         exact = all(each.exact for each in held)
         abridged = self._abridged(frame, piece, self.reading.features(piece), counts, exact=exact)
         sizes = np.concatenate([each.sizes for each in held])
-        return Survey(*abridged, sizes, np.sum([each.totals for each in held], axis=0), tallies)
+        totals = np.sum([each.totals for each in held], axis=0)
+        sketches = {
+            key: [s for each in held for s in each.sketches[key]] for key in held[0].sketches
+        }
+        return Survey(*abridged, sizes, totals, tallies, sketches)
 
     def _abridged(
         self,
@@ -121,16 +129,12 @@ class Surveyor:
             rows, counts = rows[sizes > 0], sizes[sizes > 0].astype(float)
         else:
             self.require_sums_or_quantiles()
-            masks = (piece.own(mask) for mask in self._masks_of_quantiles(piece))
-            own = np.vstack([features[1:], *masks]) if self._has_quantiles else features[1:]
+            masks = [*map(piece.own, self._masks_of_quantiles(piece))]
+            own = np.vstack([features[1:], *masks]) if masks else features[1:]
             cells = self.cells.searchsorted(self._cells(piece)) if len(self.cells) > 1 else None
             rows, counts = thinned(own, cells, counts, int(frame.index[0]), self.most)
         rows = rows if isinstance(piece.positions, slice) else piece.positions[rows]
         return frame.take(rows), counts, cell is not None
-
-    @property
-    def _has_quantiles(self) -> bool:
-        return len(self.reading.moments) < len(self.reading.parts)
 
     def _masks_of_quantiles(self, piece: Piece) -> list[Array]:
         columns = {use.columns[0] for use in piece.sample.uses if use.statistic.is_quantile}

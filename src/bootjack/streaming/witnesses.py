@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 MOST_LABELS = 5_000  # or combinations of labels: past it the witnesses would slow every piece
 _EACH = 3  # rows of a label, so that it is no stratum of one, and their middle is no outlier
 _TYPICAL = 256  # evenly spaced rows, from which to take centres and units
-_GLANCES = 3  # parts whose first pieces give the witnesses that are tried first
+_GLANCES, _GLANCED = 3, 2**16  # the parts, and their first rows, that give the first witnesses
 
 
 class Novel(Exception):
@@ -32,7 +32,11 @@ class Novel(Exception):
 
 
 def led_by(witnesses: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
-    return joined([witnesses, frame])
+    """The frame's rows keep their numbers. The witnesses, which have been checked, need not."""
+    own, index = frame.index, None
+    if isinstance(own, pd.RangeIndex) and own.step == 1:
+        index = pd.RangeIndex(own.start - len(witnesses), own.stop)
+    return joined([witnesses, frame], index=index)
 
 
 def witnessed(
@@ -79,7 +83,7 @@ class _Choice:
     sort: bool
 
     def at_start(self, k: int, frames: Frames) -> pd.DataFrame:
-        return self(next(frames))
+        return self(next(frames).iloc[:_GLANCED])
 
     def in_part(self, k: int, frames: Frames) -> pd.DataFrame:
         return self.among([self(frame) for frame in frames])
