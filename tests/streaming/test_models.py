@@ -49,7 +49,7 @@ def loads(streamed, monkeypatch):
 
 
 def same_replicates(ours, theirs, limits=0.05):
-    """The limits may differ by that share of a standard error, which the abridged table explains."""
+    """The limits may differ by that share of a standard error, for the abridged table."""
     a, b = ours.summary(0.8), theirs.summary(0.8)
     scale = b.std_error.to_numpy()
     assert ours.terms == theirs.terms

@@ -18,7 +18,7 @@ from bootjack.models.families import NORMAL
 from bootjack.models.few_units import FEW_UNITS
 from bootjack.models.problem import Problem
 from bootjack.streaming.models.maximum import StandIn
-from bootjack.streaming.models.pieces import Piece, Sums, Table
+from bootjack.streaming.models.pieces import ByCode, Piece, Sums, Table
 from bootjack.streaming.passes import Unstreamable
 
 _ALL_HESSIANS, _MOST_HESSIANS = 2**21, 2**23  # numbers: a part's sums are copied several times
@@ -38,26 +38,25 @@ class Clusters:
     def of(cls, table: Table, model: StandIn, units: Units) -> "Clusters":
         """One pass. The model and the units are the abridged table's."""
         size, detailed = model.rank, _detailed(model, units)
-        totals, hessians = table.total(partial(_of_piece, model.bare, detailed))
-        totals, own = totals.toarray(), np.flatnonzero(detailed)
-        scores, (leverage, weight, squares) = totals[:, :size], totals[:, size:].T
+        sums = table.total(partial(_of_piece, model.bare, detailed))
+        scores, others, hessians = (each.merged() for each in sums)
+        (leverage, weight, squares), own = others.T, np.flatnonzero(detailed)
         if (leverage[~detailed] > 1 / FEW_UNITS).any():
             raise Unstreamable("So many coefficients in so many clusters need every row at once")
-        spectrum, axes = np.linalg.eigh(hessians[own].toarray().reshape(-1, size, size))
+        spectrum, axes = np.linalg.eigh(hessians.reshape(-1, size, size))
         which, axis = np.nonzero(spectrum > _ROUNDING * spectrum.sum(axis=1, keepdims=True))
         roots, axes = np.sqrt(spectrum[which, axis]), axes[which, :, axis]
         gains = np.einsum("ij,ij->i", scores @ model.bread, scores)
         light = np.flatnonzero(~detailed & (gains > 0) & (leverage > 0))
-        lengths = np.sqrt(gains[light] / leverage[light])
-        cluster = np.concatenate([own[which], light])
-        z = np.vstack([axes * roots[:, None], scores[light] / lengths[:, None]])
-        y = np.concatenate([np.einsum("ij,ij->i", axes, scores[own[which]]) / roots, lengths])
+        cluster, lengths = np.append(own[which], light), np.sqrt(gains[light] / leverage[light])
+        z = scores[cluster]
+        y = np.append(np.einsum("ij,ij->i", axes, z[: len(roots)]) / roots, lengths)
+        z[: len(roots)] = axes * roots[:, None]
+        z[len(roots) :] /= lengths[:, None]
         weights = (squares / weight)[cluster]  # as `FewUnits` takes them for the variances
-        z, y = z[:, None] / np.sqrt(weights)[:, None, None], y / np.sqrt(weights)
-        problem = Problem(
-            NORMAL if model.problem.quadratic else _WORKING, z, y, y[:, None], weights
-        )
-        problem = replace(problem, offset=-problem.shifts(model.limit.theta))
+        z /= np.sqrt(weights)[:, None]
+        offset, family = -(z @ model.limit.theta), NORMAL if model.problem.quadratic else _WORKING
+        problem = Problem(family, z[:, None], y / np.sqrt(weights), offset[:, None], weights)
         return cls(model.on(problem), cluster, bool(detailed.all()))
 
     def units(self, abridged: Units) -> Units:
@@ -77,24 +76,25 @@ def _detailed(model: StandIn, units: Units) -> Mask:
 
 
 def _of_piece(bare: StandIn, detailed: Mask, piece: Piece) -> Sums:
-    """By cluster, its score, leverage, weight and squared weights; and its Hessian."""
+    """By cluster, its score; its leverage, weight and squared weights; and its Hessian."""
     problem, units, theta = piece.problem, piece.units, bare.limit.theta
     assert piece.clusters is not None
     assert units.cluster is not None
     others = influence.row_leverage(bare.on(problem)), problem.weights, problem.weights**2
-    totals = influence.unit_scores(problem, theta, units), *map(units.totals, others)
-    own = detailed[piece.clusters]
+    totals = influence.unit_scores(problem, theta, units), units.totals(np.column_stack(others))
+    own, known = detailed[piece.clusters], np.flatnonzero(detailed)
     rows = np.flatnonzero(own[units.cluster])
-    hessians = _hessians(problem.rows(rows), theta, (own.cumsum() - 1)[units.cluster[rows]])
+    codes = (own.cumsum() - 1)[units.cluster[rows]]
+    hessians = _hessians(problem.rows(rows), theta, codes, int(own.sum()))
     return (
-        piece.by_cluster(np.column_stack(totals), len(detailed)),
-        replace(piece, clusters=piece.clusters[own]).by_cluster(hessians, len(detailed)),
+        *(ByCode(len(detailed), [(piece.clusters, each)]) for each in totals),
+        ByCode(len(known), [(known.searchsorted(piece.clusters[own]), hessians)]),
     )
 
 
-def _hessians(problem: Problem, theta: Array, codes: Codes) -> Array:
+def _hessians(problem: Problem, theta: Array, codes: Codes, count: int) -> Array:
     """Minus those of the rows that share a code, each as one row."""
-    n, count, size = len(codes), int(codes.max(initial=-1)) + 1, problem.size
+    n, size = len(codes), problem.size
     out = np.zeros((count, size, size))
     if n:
         curvature = problem.slopes(theta)[1] * problem.weights[:, None, None]

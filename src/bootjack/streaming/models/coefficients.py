@@ -84,5 +84,9 @@ def _of_stream(
     elif strata is not None:
         held = fitting.in_memory("A model's ⟦strata=⟧ need every row at once")
     else:
-        return StreamedCoefficients(fitting, scheme, seed, execution)
+        found = StreamedCoefficients(fitting, scheme, seed, execution)
+        passes = isinstance(found.refits, StreamedRefits)
+        if not passes or execution.executor is None or fitting.solution.table.stream.store.travels:
+            return found
+        held = fitting.in_memory("An executor cannot read a query, so it needs every row at once")
     return coefficients_of(held, strata, scheme, seed, execution)

@@ -26,7 +26,7 @@ from bootjack.schemes.base import Batch
 from bootjack.stats.kernels import add_sums
 from bootjack.streaming.models.coefficients import StreamedCoefficients
 from bootjack.streaming.models.maximum import StandIn
-from bootjack.streaming.models.pieces import Piece, Sums, Table
+from bootjack.streaming.models.pieces import ByCode, Piece, Sums, Table
 from bootjack.streaming.models.weighing import Weighing, weighing_of
 from bootjack.streaming.passes import Unstreamable
 
@@ -81,7 +81,7 @@ class _Streamed(Averages):
         sums, size, differing, *by_cluster = table.total(partial(_at_fit, plans, count))
         without = None
         if by_cluster:
-            own = by_cluster[0].toarray()
+            own = by_cluster[0].merged()
             without = (sums - own[:, :-1]) / (size - own[:, -1:])
         rows = (getattr(abridged, each.name) for each in fields(Averages))
         found = {"estimate": sums / size, "alike": not differing, "without_clusters": without}
@@ -110,10 +110,10 @@ def _at_fit(plans: _Plans, clusters: int, piece: Piece) -> Sums:
     averages, alike = plans(piece)
     sizes = averages.prior * averages.counts
     found = averages.estimate * sizes.sum(), sizes.sum(), int(not alike)
-    if not clusters:
+    if piece.clusters is None:
         return found
     rows = np.column_stack([averages.by_row() * averages.prior[:, None], sizes])
-    return *found, piece.by_cluster(piece.units.totals(rows), clusters)
+    return *found, ByCode(clusters, [(piece.clusters, piece.units.totals(rows))])
 
 
 def _at(

@@ -74,7 +74,7 @@ def fitted(
     options: Mapping[str, Any],
     fit: Callable[[Any], Fitting],
 ) -> Fitting:
-    """A fit by passes if the model allows it, and otherwise what `fit` gives for the loaded rows."""
+    """A fit by passes if the model allows it, and otherwise `fit` of the loaded rows."""
     try:
         _require_streamable(spec, formula, options)
         attempt = partial(_attempt, stream, partial(Reading, spec, formula, options), fit)

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from bootjack.arrays import Array, Codes
 from bootjack.data import stream
@@ -56,12 +55,12 @@ class Reading:
         return Coded(led, design, x, lead if kept is None else int(kept.searchsorted(lead)))
 
     def each(self, frames: Frames) -> Iterator[Coded]:
-        """The frames, cut so that a design is about as large as one of them may be."""
+        """The frames, cut so that a design is about half as large as one of them may be."""
         width = self.width
         for frame in frames:
             while len(frame):
-                most = max(stream.PIECE_CELLS // width if width else 0, _FEWEST_ROWS)
-                step = len(frame) if len(frame) < 1.5 * most else most
+                most = max(stream.PIECE_CELLS // (2 * width) if width else 0, _FEWEST_ROWS)
+                step = -(-len(frame) // max(round(len(frame) / most), 1))
                 coded, frame = self.coded(frame.iloc[:step]), frame.iloc[step:]
                 width = coded.x.shape[1]
                 yield coded
@@ -69,7 +68,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Piece:
-    """Some of the kept rows. Its units are its own: its clusters are numbered among themselves."""
+    """Some of the kept rows. Its clusters are numbered among themselves, and may have no row."""
 
     problem: Problem
     units: Units
@@ -78,12 +77,30 @@ class Piece:
     design: Design  # this and the next have the witnesses too
     led: Problem
 
-    def by_cluster(self, totals: Array, count: int) -> sparse.csr_array:
-        """Values by (its cluster, column) among those of all the clusters, so that they add up."""
-        assert self.clusters is not None
-        places = self.clusters, np.arange(len(totals))
-        placing = sparse.csr_array((np.ones(len(totals)), places), (count, len(totals)))
-        return placing @ sparse.csr_array(totals)
+
+@dataclass(frozen=True)
+class ByCode:
+    """Sums for `count` codes, as parts that each have distinct codes and a row for each.
+
+    Adding may overwrite the first. The parts are merged before they outgrow the whole.
+    """
+
+    count: int
+    parts: list[tuple[Codes | slice, Array]]
+
+    def __add__(self, other: "ByCode") -> "ByCode":
+        both = ByCode(self.count, self.parts + other.parts)
+        if sum(len(values) for _, values in both.parts) < self.count:
+            return both
+        return ByCode(self.count, [(slice(None), both.merged())])
+
+    def merged(self) -> Array:
+        (codes, out), *rest = self.parts
+        if not isinstance(codes, slice):
+            out, rest = np.zeros((self.count, out.shape[1])), self.parts
+        for codes, values in rest:
+            out[codes] += values
+        return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +140,7 @@ class Coder:
                 continue
             units, clusters = Units(whole.index[own]), None
             if labels is not None and whole.cluster is not None:
-                codes, present = pd.factorize(whole.cluster[own])
-                clusters = labels.get_indexer(whole.labels[present])
+                codes, clusters = whole.cluster[own], labels.get_indexer(whole.labels)
                 if clusters.min() < 0:
                     raise Unstreamable("Different pieces read the clusters' labels differently")
                 units = replace(units, cluster=codes, cluster_labels=pd.Index(clusters))
@@ -149,8 +165,9 @@ class Table:
     @cached_property
     def whole(self) -> Piece:
         """All the rows as one piece, if they fit in memory."""
-        frame = as_source(self.stream.load("A resample of these rows is all but singular")).table
-        return next(self.coder.pieces([self.coder.reading.coded(frame[[*self.stream.names]])], 0))
+        reason = "A resample that is all but singular needs every row at once"
+        frame = as_source(self.stream.store.load(self.stream.names, reason)).table
+        return next(self.coder.pieces([self.coder.reading.coded(frame)], 0))
 
 
 def _of_part(coder: Coder, function: Callable[[Piece], Sums], k: int, frames: Frames) -> Sums:

@@ -22,7 +22,7 @@ from bootjack.streaming.models.pieces import Piece, Sums, Table
 from bootjack.streaming.models.weighing import Weighing, weighing_of
 from bootjack.streaming.weights import Places
 
-_WEIGHT_BYTES = 2**27  # for the clusters' weights in one pass
+_WEIGHT_BYTES = 2**28  # for the clusters' weights in one pass
 
 
 @dataclass(frozen=True)
