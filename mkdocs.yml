@@ -20,6 +20,7 @@ nav:
       - sparse.md
   - Describe the data:
       - data.md
+      - large.md
       - formulas.md
       - design.md
       - schemes.md
