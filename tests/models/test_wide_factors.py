@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bootjack as bj
 from bootjack.effects.reach import Reach
+from bootjack.inference.boundary import Profile
 from bootjack.models import model, thin
-from bootjack.models.solver import recall
+from bootjack.models.solver import profile, recall
 from bootjack.models.solver.cells import Cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
@@ -97,6 +98,23 @@ def test_sparse_deletions_are_the_dense_ones(kind, outcomes, monkeypatch):
     values, steps = glm._stepped(fitting.units)[0], glm.one_step_deletions(fitting.units)[0]
     assert not isinstance(glm.model.root, np.ndarray)
     assert_allclose(values[:, finite], (glm.coef + steps @ glm.model.functionals.T)[:, finite])
+
+
+@pytest.mark.parametrize("together", [1, 99])
+@pytest.mark.parametrize(("kind", "outcomes"), [("logit", 2), ("multinomial", 3)])
+def test_profile_limits_with_levels_apart(kind, outcomes, together, monkeypatch):
+    data = levels(12, 9, outcomes)
+
+    def limits():
+        known = getattr(bj, kind)("y ~ x + g", data).bootstrap(n_resamples=2)._stored.calibrations()
+        own = [each.boundary for each in known if isinstance(each.boundary, Profile)]
+        return [[each.limit(0.025, side) for side in (-1, 1)] for each in own]
+
+    monkeypatch.setattr(profile, "_TOGETHER", together)
+    found = limits()
+    without_structure(monkeypatch)
+    assert found
+    assert_allclose(found, limits(), atol=1e-4)
 
 
 def test_studentized_errors_leave_out_separated_rows():

@@ -92,9 +92,10 @@ class Coefficients(Estimator):
 
     def with_profiles(self, known: list[Calibration]) -> list[Calibration]:
         known, run = known.copy(), self.run
-        for j in np.flatnonzero(np.isinf(self.estimate)).tolist():
-            if known[j].boundary is None and known[j].rests_on is None:
-                profile = self.fitting.solution.profile(j, run.units, run.pooling)
+        infinite = np.flatnonzero(np.isinf(self.estimate)).tolist()
+        if own := [j for j in infinite if known[j].boundary is None and known[j].rests_on is None]:
+            profiles = self.fitting.solution.profiles(own, run.units, run.pooling)
+            for j, profile in zip(own, profiles, strict=True):
                 known[j] = replace(known[j], boundary=profile)
         return known
 

@@ -22,7 +22,7 @@ from bootjack.models.means import Scenarios, means
 from bootjack.models.model import Model, estimate
 from bootjack.models.solution import Solution, collinear, row_weights
 from bootjack.models.solver.basis import chunks
-from bootjack.models.solver.profile import profile_deviance
+from bootjack.models.solver.profile import profile_deviances
 from bootjack.models.solver.refits import Refits
 from bootjack.models.specs import ModelSpec
 from bootjack.models.thin import cross, thin
@@ -150,9 +150,9 @@ class Glm(Solution):
     def floors(self, units: Units, model_based: bool = False, together: float = 1.0) -> Floors:
         return Floors(self.model, units, model_based, together)
 
-    def profile(self, index: int, units: Units, together: float) -> Profile:
-        table = profile_deviance(self.model, index, design_effect(self.model, units) * together)
-        return Profile(*(tuple(each.tolist()) for each in table))
+    def profiles(self, indices: list[int], units: Units, together: float) -> list[Profile | None]:
+        tables = profile_deviances(self.model, indices, design_effect(self.model, units) * together)
+        return [Profile(*(tuple(each.tolist()) for each in table)) for table in tables]
 
     def influences(self, units: Units) -> Array:
         model = self.model

@@ -146,9 +146,9 @@ class Solution(ABC):
         """Limits from theory, for what few units or events carry. The options are `Floors`'."""
         return None
 
-    def profile(self, index: int, units: Units, together: float) -> Profile | None:
-        """The profile deviance of an infinite coefficient."""
-        return None
+    def profiles(self, indices: list[int], units: Units, together: float) -> list[Profile | None]:
+        """The profile deviance of each of some infinite coefficients."""
+        return [None] * len(indices)
 
     def influences(self, units: Units) -> Array:
         """The influence function by (unit, finite coefficient), for choosing a block length."""

@@ -17,8 +17,7 @@ from bootjack.inference.calibration import Calibration, joint_kind
 from bootjack.inference.propagation import Parents, inherited
 from bootjack.memo import cached_property
 from bootjack.run import drawing
-from bootjack.run.estimator import Estimator
-from bootjack.run.jackknife import Jackknife
+from bootjack.run.estimator import Dependent, Estimator
 from bootjack.run.replicates import Replicates
 from bootjack.run.terms import Term, function_of
 from bootjack.schemes.base import Scheme
@@ -177,7 +176,7 @@ def _with_jackknife(parent: Replicates, used: Codes) -> list[Calibration]:
     return [known[j] for j in used]
 
 
-class Derived(Estimator):
+class Derived(Dependent):
     """The parent's replicates and deletions, passed through a derivation."""
 
     def __init__(
@@ -210,16 +209,8 @@ class Derived(Estimator):
         )
         return [text.format(listing(held))] if held else []
 
-    def jackknife(self) -> Jackknife:
-        return self._own(self.parent.jackknife)
-
-    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
-        sparing = self.parent.sparing_jackknife(n_resamples)
-        return None if sparing is None else partial(self._own, sparing)
-
-    def _own(self, parents: Callable[[], Jackknife]) -> Jackknife:
-        jackknife = parents()
-        return replace(jackknife, values=self.derivation(jackknife.values))
+    def of_parents(self, values: Array) -> Array:
+        return self.derivation(values)
 
     def anew(self, scheme: str | Scheme, seed: int, *, on_resample: bool = False) -> "Derived":
         parent = self.parent.anew(scheme, seed, on_resample=on_resample)

@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -138,6 +139,27 @@ class Estimator(ABC):
     @abstractmethod
     def resample(self, i: int) -> Any:
         """Replicate i as data, in the type that the user gave."""
+
+
+class Dependent(Estimator):
+    """Terms that are functions of a parent's."""
+
+    parent: Estimator
+
+    @abstractmethod
+    def of_parents(self, values: Array) -> Array:
+        """The terms by row, from the parent's."""
+
+    def jackknife(self) -> Jackknife:
+        return self._own(self.parent.jackknife)
+
+    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
+        sparing = self.parent.sparing_jackknife(n_resamples)
+        return None if sparing is None else partial(self._own, sparing)
+
+    def _own(self, parents: Callable[[], Jackknife]) -> Jackknife:
+        jackknife = parents()
+        return replace(jackknife, values=self.of_parents(jackknife.values))
 
 
 def require_replicate(i: Any, count: int) -> int:

@@ -11,8 +11,7 @@ import pandas as pd
 from bootjack.arrays import Array
 from bootjack.errors import BootjackError, unknown
 from bootjack.inference.calibration import Calibration
-from bootjack.run.estimator import Estimator
-from bootjack.run.jackknife import Jackknife
+from bootjack.run.estimator import Dependent, Estimator
 from bootjack.run.provenance import NEVER_EVALUATED, ModelErrors
 from bootjack.run.replicates import Replicates
 from bootjack.run.terms import Levels
@@ -93,7 +92,7 @@ def _errors_of(errors: Callable[[], ModelErrors], kept: list[int]) -> ModelError
     return replace(whole, errors=tuple(whole.errors[j] for j in kept), floors=floors)
 
 
-class Selected(Estimator):
+class Selected(Dependent):
     """Some terms of a parent, of which `draws` and `known` describe all."""
 
     def __init__(
@@ -113,16 +112,8 @@ class Selected(Estimator):
     def calibrations(self, draws: Array) -> list[Calibration]:
         return [self.known[j] for j in self.kept]
 
-    def jackknife(self) -> Jackknife:
-        return self._own(self.parent.jackknife)
-
-    def sparing_jackknife(self, n_resamples: int) -> Callable[[], Jackknife] | None:
-        sparing = self.parent.sparing_jackknife(n_resamples)
-        return None if sparing is None else partial(self._own, sparing)
-
-    def _own(self, parents: Callable[[], Jackknife]) -> Jackknife:
-        jackknife = parents()
-        return replace(jackknife, values=jackknife.values[:, self.kept])
+    def of_parents(self, values: Array) -> Array:
+        return values[:, self.kept]
 
     def errors(self, count: int) -> tuple[Array, Array] | None:
         found = self.parent.errors(count)

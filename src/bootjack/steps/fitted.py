@@ -264,8 +264,8 @@ class Chained(Solution):
         )
         return _Rescaled(own, partial(self.covariance, units, kind), held)
 
-    def profile(self, index: int, units: Units, together: float) -> Profile | None:
-        return self._last.profile(index, self.link.fitting.units, together)
+    def profiles(self, indices: list[int], units: Units, together: float) -> list[Profile | None]:
+        return self._last.profiles(indices, self.link.fitting.units, together)
 
     def means(self, x: Array, offset: Array) -> Array:
         return self._last.means(x, offset)

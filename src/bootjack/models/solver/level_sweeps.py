@@ -19,7 +19,6 @@ from bootjack.models.solver.sweeps import Sweeps
 from bootjack.schemes.base import Batch
 
 _FAR = 1e6  # a predictor that stands for infinity, where it need not differ from another's
-_LONGEST = 2.0  # a level's own step, which could otherwise overshoot when it has few rows
 
 
 class LevelSweeps(Sweeps):
@@ -27,6 +26,8 @@ class LevelSweeps(Sweeps):
 
     The levels' arrays are by (block, predictor, level, lane), and in units of the predictors.
     """
+
+    longest = 2.0  # a level's own step, which could otherwise overshoot when it has few rows
 
     def __init__(
         self, problem: Problem, cluster: Codes | None, batch: Batch, bread: Array, levels: Levels
@@ -80,7 +81,7 @@ class LevelSweeps(Sweeps):
         largest = (curvature * self.scale**2).max(axis=1)
         largest = np.maximum(largest, hessian[:, diagonal, diagonal].max(axis=1, initial=0))
         inverse, links = np.empty_like(self._inverse), np.empty_like(edge)
-        floor = RIDGE * curvature + 1e-100
+        floor = self._floor(curvature, largest) + 1e-100
         for k in range(m):
             inverse[:, k] = self.live[:, k] / np.maximum(edge[:, :, k, size + k], floor)
             np.multiply(edge[:, :, k], inverse[:, k, :, None], out=links[:, :, k])
@@ -98,6 +99,10 @@ class LevelSweeps(Sweeps):
             np.copyto(self._inverse, inverse, where=refresh[:, None, None])
             np.copyto(self._links, links, where=refresh[:, None, None, None])
 
+    def _floor(self, curvature: Array, largest: Array) -> Array:
+        """The least pivot of each level, given its own largest curvature and the Hessian's."""
+        return RIDGE * curvature
+
     def _step(self, gradient: Array, active: Mask) -> Array:
         rest, pulls = self._split(gradient)
         m, pulls, step = self.problem.m, pulls / self.scale, np.empty(gradient.shape)
@@ -110,9 +115,25 @@ class LevelSweeps(Sweeps):
         others[:] = dense.reshape(others.shape)
         np.multiply(pulls, self._inverse, out=own)
         if not self.problem.quadratic:
-            own.clip(-_LONGEST, _LONGEST, out=own)
+            own.clip(-self.longest, self.longest, out=own)
         own -= np.einsum("bjl,bgkjl->bkgl", dense, links)
         for k in reversed(range(m - 1)):
             own[:, k] -= np.einsum("bgjl,bjgl->bgl", within[:, :, k, k + 1 :], own[:, k + 1 :])
         own /= self.scale
         return step
+
+
+class FreeLevels(LevelSweeps):
+    """One likelihood in every lane, with no level settled. Steps are linear in the gradient."""
+
+    longest = np.inf
+
+    def __init__(self, problem: Problem, bread: Array) -> None:
+        levels, ones = Levels.of(problem), lanes.empty((1, len(problem.y), LANES), np.uint8)
+        assert levels is not None
+        ones.fill(1)
+        super().__init__(problem, None, Batch.of(ones), bread, levels)
+        self.live[:], self._down[:] = True, 0
+
+    def _floor(self, curvature: Array, largest: Array) -> Array:
+        return RIDGE * largest[:, None] / self.scale**2

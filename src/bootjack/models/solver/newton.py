@@ -164,8 +164,6 @@ def _last(size: Array, rate: Array, rules: StepRules) -> Mask:
 class Single:
     """One likelihood as an objective, optionally only along some orthonormal directions."""
 
-    tolerance = _TOLERANCE
-
     def __init__(self, problem: Problem, directions: Array | None = None) -> None:
         self.problem, self.directions = problem, directions
 
@@ -183,7 +181,7 @@ class Single:
     def maximise(self, start: Array) -> tuple[Array, bool]:
         if not self.problem.family.concave:
             return self._climb(start)
-        theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem, self.tolerance)
+        theta, converged = maximise(self, start.reshape(1, -1, 1), self.problem)
         return theta.ravel(), bool(converged.item())
 
     def _climb(self, start: Array) -> tuple[Array, bool]:
