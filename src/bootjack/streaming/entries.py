@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.limits import memory_limit
 from bootjack.data.stream import joined
-from bootjack.streaming.kernels import add_rows, number_keys
+from bootjack.streaming.kernels import add_rows, hash_texts, number_keys
 from bootjack.streaming.passes import Unstreamable
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -24,8 +25,7 @@ class Entries:
 
     def add(self, ids: pd.Series, cells: Codes, features: Array) -> None:
         """Take in rows, whose features are by (feature, row)."""
-        keys = pd.util.hash_pandas_object(ids, index=False).to_numpy()
-        self._add(ids, cells, keys + cells.view(np.uint64) * _ODD, features)
+        self._add(ids, cells, _hashed(ids) + cells.view(np.uint64) * _ODD, features)
 
     def absorb(self, other: "Entries") -> None:
         self._add(other.ids, other.cells, other._keys[0], other.sums.T)
@@ -73,3 +73,14 @@ class Entries:
         (entries, new), before = np.empty((2, len(keys)), np.intp), self.count
         self.count = number_keys(keys, self._slots, before, entries, new)
         return entries, new[: self.count - before]
+
+
+def _hashed(ids: pd.Series) -> AnyArray:
+    """pandas would make a Python object of each text, at ten times the cost of a row."""
+    if not (len(ids) and isinstance(ids.dtype, pd.StringDtype)):
+        return np.asarray(pd.util.hash_pandas_object(ids, index=False))
+    texts = pa.chunked_array(ids).cast(pa.large_string()).combine_chunks()
+    _, offsets, content = texts.buffers()
+    ends, out = np.frombuffer(offsets, np.int64)[texts.offset :], np.empty(len(ids), np.uint64)
+    hash_texts(np.frombuffer(content, np.uint8), ends, out)
+    return out

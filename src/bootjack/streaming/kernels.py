@@ -8,8 +8,22 @@ from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.compiled.jit import kernel
 from bootjack.compiled.packs import load, prefetch, store_sum, width, zero_for
 from bootjack.lanes import LANES
+from bootjack.schemes.streams import next_word
 
 _AHEAD = 16  # rows, whose places in a table far larger than the cache are fetched early
+
+
+@kernel
+def hash_texts(content: AnyArray, offsets: Codes, out: AnyArray) -> None:
+    """A word for the bytes between each pair of offsets, which are mixed in eight at a time."""
+    for i in range(out.size):
+        hashed = np.uint64(offsets[i + 1] - offsets[i])
+        for start in range(offsets[i], offsets[i + 1], 8):
+            word = np.uint64(0)
+            for j in range(start, min(start + 8, offsets[i + 1])):
+                word = word << np.uint64(8) | np.uint64(content[j])
+            hashed = next_word(next_word(hashed)[1] ^ word)[1]
+        out[i] = hashed
 
 
 @kernel
