@@ -119,9 +119,9 @@ class Deleter:
 
     def without_each(self, left_out: Codes) -> Array:
         """The terms without one copy of each of some units in turn."""
-        count, copies = self.units.count, self.units.copies
+        count, copies, few = self.units.count, self.units.copies, len(left_out) <= lanes.LANES
         return self._values(
-            lambda *blocks: deletions(count, copies, left_out, *blocks), len(left_out)
+            lambda *at: replace(deletions(count, copies, left_out, *at), few=few), len(left_out)
         )
 
     def std_errors(self, counts: Array, most: int, seed: int, factors: Array | None) -> Array:

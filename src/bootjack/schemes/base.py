@@ -39,6 +39,7 @@ class Batch:
     dataset: Callable[[int], Any] | None = None  # a replicate's whole data, from a user's sampler
     first: int | None = None  # the first block's number, for an estimator that names a replicate
     balanced: bool = False  # whether each stratum's weights add up to its size
+    few: bool = False  # whether the whole job is one block, too little to compile a quick path for
     passing: Callable[[], Iterable[Slab]] | None = None  # as `source`, in one reused array
     joined: Callable[[], AnyArray] | None = None  # a shorter way to all the weights at once
     by_stratum: "Batch | None" = None  # the same, with the units sorted by stratum

@@ -83,6 +83,7 @@ class Sweeps:
         blocks, curved, size = active.any(axis=1), refresh.any(axis=1), problem.parts * p
         gradient = lanes.zeros(self.shape)
         hessian = lanes.zeros((len(theta) * int(curved.any()), size, size, LANES))
+        precise = precise | self.batch.few
         sweep, moved = kernels.sweep_for(problem.family), bool(theta.any())
         for real, which in ((np.float32, blocks & ~precise), (np.float64, blocks & precise)):
             if not which.any():
