@@ -21,6 +21,7 @@ def rows():
     g[N // 3 : N // 3 + 900] = "a"  # a base level that the first pieces of the files lack
     frame = pd.DataFrame({"x": x + 2000, "u": rng.uniform(1, 3, N), "g": g, "firm": firm})
     frame["k"], frame["user"] = rng.integers(3, size=N), rng.integers(3000, size=N).astype(str)
+    frame["region"] = firm % 4
     frame["w"] = rng.gamma(2, size=N) * (rng.random(N) > 0.01)
     frame["y"], frame["n"] = eta + rng.normal(size=N), rng.poisson(np.exp(eta) * frame.u)
     frame["b"] = (eta + rng.logistic(size=N) > 0).astype(int)
@@ -118,6 +119,25 @@ def test_resamples_that_lose_a_level_or_are_separated(rows, folder, loads, model
     ends = ["conf_low", "conf_high"]
     np.testing.assert_allclose(ours.summary()[ends], theirs.summary()[ends], rtol=0.02, atol=1e-3)
     assert not loads
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cluster", "strata"),
+    [("case", None, "g"), ("bayesian", None, "k"), ("case", "firm", "region")],
+)
+def test_strata(rows, folder, loads, scheme, cluster, strata):
+    fits = [bj.logit("b ~ u", data, cluster=cluster) for data in (folder, rows)]
+    boots = [fit.bootstrap(scheme, 70, rng=3, strata=strata) for fit in fits]
+    same_replicates(*boots)
+    same_replicates(*(boot.effect() for boot in boots))
+    assert not loads
+
+
+def test_errors_name_the_cause(folder):
+    with pytest.raises(bj.BootjackError, match=r"Unknown column 'usr'.*'user'"):
+        bj.linear("y ~ u", folder, cluster="usr")
+    with pytest.raises(bj.BootjackError, match="'y' is negative"):
+        bj.poisson("y ~ u", folder)
 
 
 def test_likelihoods_and_predictions(rows, folder, loads):

@@ -23,18 +23,20 @@ class StreamedCoefficients(Coefficients):
     """Its run takes batches one after another, since the work is shared out within a pass."""
 
     fitting: StreamedFitting
+    _loaded: Coefficients | None = None
 
     def __init__(
         self, fitting: StreamedFitting, scheme: schemes.Scheme, seed: int, execution: Execution
     ) -> None:
-        super().__init__(fitting.run_by(execution), scheme, seed, Execution(1, progress=False))
-        self.execution, self._loaded = execution, None
+        super().__init__(fitting, scheme, seed, Execution(1, progress=False))
+        self.execution = execution
         if not isinstance(self.refits, StreamedRefits):
             return
         sampler, table = self.run.sampler, self.refits.table
         weight_bytes = 8 if sampler.fractional else 1
         if fitting.units.cluster is None:
-            places, weight_bytes = Places((table.n_rows,), seed, sampler.fractional, False), 0
+            places = Places(table.sizes, seed, sampler.fractional, fitting.units.stratified)
+            weight_bytes = 0
             draw = partial(Undrawn.numbered, places, table, fitting.units)
             self.run = replace(self.run, sampler=replace(sampler, draw=draw))
         self.refits = replace(self.refits, weight_bytes=weight_bytes)
@@ -81,12 +83,12 @@ def _of_stream(
     scheme = schemes.resolve(scheme)
     if scheme.weight_law is None:
         held = fitting.in_memory(f"The {scheme.name} scheme needs every row at once")
-    elif strata is not None:
-        held = fitting.in_memory("A model's ⟦strata=⟧ need every row at once")
-    else:
-        found = StreamedCoefficients(fitting, scheme, seed, execution)
+        return coefficients_of(held, strata, scheme, seed, execution)
+    own = fitting.run_by(execution).stratified(strata)
+    if isinstance(own, StreamedFitting):
+        found = StreamedCoefficients(own, scheme, seed, execution)
         passes = isinstance(found.refits, StreamedRefits)
-        if not passes or execution.executor is None or fitting.solution.table.stream.store.travels:
+        if not passes or execution.executor is None or own.solution.table.stream.store.travels:
             return found
-        held = fitting.in_memory("An executor cannot read a query, so it needs every row at once")
-    return coefficients_of(held, strata, scheme, seed, execution)
+        own = own.in_memory("An executor cannot read a query, so it needs every row at once")
+    return Coefficients(own, scheme, seed, execution)

@@ -69,7 +69,7 @@ class _Streamed(Averages):
     table: Table = field(kw_only=True)
     plans: _Plans = field(kw_only=True)
     abridged: Averages = field(kw_only=True)
-    estimate: Array = field(kw_only=True, default=None)  # type: ignore[assignment]
+    exact: Array = field(kw_only=True)
     alike: bool = field(kw_only=True)  # whether every row gives the same values
     without_clusters: Array | None = field(kw_only=True)
 
@@ -84,8 +84,12 @@ class _Streamed(Averages):
             own = by_cluster[0].merged()
             without = (sums - own[:, :-1]) / (size - own[:, -1:])
         rows = (getattr(abridged, each.name) for each in fields(Averages))
-        found = {"estimate": sums / size, "alike": not differing, "without_clusters": without}
+        found = {"exact": sums / size, "alike": not differing, "without_clusters": without}
         return cls(*rows, table=table, plans=plans, abridged=abridged, **found)
+
+    @property
+    def estimate(self) -> Array:
+        return self.exact
 
     @property
     def blocks(self) -> int:

@@ -1,6 +1,6 @@
 """A model fitted to a table that is read in pieces."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array
+from bootjack.data.columns import BadRows
 from bootjack.data.design import Design
+from bootjack.data.expressions import Expression, parse_spec
 from bootjack.data.formulas import parse_formula
 from bootjack.data.panels import split_formula
-from bootjack.data.stored import mentioned
 from bootjack.data.stream import Stream
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
@@ -40,14 +41,27 @@ class StreamedFitting(Fitting):
     """Its design and its units are those of the abridged table."""
 
     solution: StreamedGlm
-    fit: Callable[[Any], Fitting] = field(kw_only=True)  # the same model, to data in memory
-    _loaded: list[Fitting] = field(kw_only=True, default_factory=list)
+    loader: "_Loader" = field(kw_only=True)
 
     def in_memory(self, reason: str) -> Fitting:
-        if not self._loaded:
-            with blas.one_thread():
-                self._loaded.append(self.fit(self.solution.table.stream.load(reason)))
-        return self._loaded[0]
+        return self.loader(reason).stratified(self.solution.table.coder.reading.strata)
+
+    def stratified(self, strata: Any) -> Fitting:
+        """The passes of the fit are made again, with the strata."""
+        if strata is None:
+            return self
+        table, store = self.solution.table, self.solution.table.stream.store
+        try:
+            if not (isinstance(strata, str) and strata in store.columns):
+                raise Unstreamable("Unless it names one column, ⟦strata=⟧ needs every row at once")
+            if self.n_dropped and ("cluster" in self.options or "weights" in self.options):
+                raise Unstreamable("⟦strata=⟧ of a subpopulation need every row at once")
+            names = {*table.stream.names, strata}
+            stream = Stream(store, tuple(name for name in store.columns if name in names))
+            reading = replace(table.coder.reading, strata=strata)
+            return _by_passes(stream, reading, table.execution, self.loader)
+        except Unstreamable as reason:
+            return self.in_memory(str(reason)).stratified(strata)
 
     def run_by(self, execution: Execution) -> "StreamedFitting":
         """The same fit, whose passes are made there."""
@@ -67,6 +81,21 @@ def _outside(theta: Array, piece: Piece) -> Sums:
     return (int(outside(piece.problem.predictors(theta)).sum()),)
 
 
+@dataclass
+class _Loader:
+    """Fits the same model to the rows in memory, once."""
+
+    stream: Stream
+    fit: Callable[[Any], Fitting]
+    held: Fitting | None = None
+
+    def __call__(self, reason: str) -> Fitting:
+        if self.held is None:
+            with blas.one_thread():
+                self.held = self.fit(self.stream.load(reason))
+        return self.held
+
+
 def fitted(
     stream: Stream,
     spec: ModelSpec,
@@ -75,15 +104,14 @@ def fitted(
     fit: Callable[[Any], Fitting],
 ) -> Fitting:
     """A fit by passes if the model allows it, and otherwise `fit` of the loaded rows."""
+    loader = _Loader(stream, fit)
     try:
         _require_streamable(spec, formula, options)
-        attempt = partial(_attempt, stream, partial(Reading, spec, formula, options), fit)
-        labels, ids = _labels(stream, spec, formula, options)
-        weights = [options["weights"]] if "weights" in options else []
-        return witnessed(stream, labels, Execution(), attempt, ids=ids, positive=weights)
-    except Unstreamable as reason:
-        data = stream.load(str(reason))
-    return fit(data)
+        reading = Reading(spec, formula, options, None, pd.DataFrame())
+        return _by_passes(stream, reading, Execution(), loader)
+    except Unstreamable as error:
+        reason = str(error)
+    return loader(reason)
 
 
 def _require_streamable(spec: ModelSpec, formula: str, options: Mapping[str, Any]) -> None:
@@ -98,29 +126,43 @@ def _require_streamable(spec: ModelSpec, formula: str, options: Mapping[str, Any
         raise Unstreamable("Absorbed effects and instruments need every row at once")
 
 
-def _labels(
-    stream: Stream, spec: ModelSpec, formula: str, options: Mapping[str, Any]
-) -> tuple[list[list[str]], set[str]]:
-    """What the witnesses must show each value of besides text, and the text that they need not."""
-    reserved = frozenset(name for name in stream.names if name in options.values())
-    labelled = spec.response not in ("number", "count")
-    parsed = parse_formula(formula, stream.names, "label" if labelled else "number", reserved)
+def _read_by(expressions: Iterable[Expression]) -> set[str]:
+    return {use.column for each in expressions for use in each.inputs}
+
+
+def _by_passes(
+    stream: Stream, reading: Reading, execution: Execution, loader: _Loader
+) -> StreamedFitting:
+    """Besides text, the witnesses show each value of a factor, a stratum or a labelled response."""
+    names, labelled = tuple(stream.store.columns), reading.spec.response not in ("number", "count")
+    given = {k: parse_spec(v, names, "id") for k, v in reading.options.items() if k in _COLUMNS}
+    reserved = frozenset(_read_by(given.values()))
+    parsed = parse_formula(reading.formula, names, "label" if labelled else "number", reserved)
+    if not _read_by([parsed.response, *parsed.factors, *given.values()]) <= set(stream.names):
+        raise Unstreamable("A column that the formula spells otherwise needs every row at once")
     factors = [each for each in parsed.factors if any(use.exact for use in each.inputs)]
     labels = [[each.name] for each in [*factors, *[parsed.response] * labelled]]
-    ids = mentioned(stream.names, [options["cluster"]]) if "cluster" in options else ()
-    return labels, set(ids) - {use.column for each in parsed.factors for use in each.inputs}
+    labels += [[reading.strata]] if reading.strata else []
+    ids, positive = (_read_by([given[k]] if k in given else []) for k in ("cluster", "weights"))
+    attempt = partial(_attempt, stream, reading, execution, loader)
+    ids -= _read_by(parsed.factors)
+    return witnessed(stream, labels, execution, attempt, ids=ids, positive=positive)
 
 
 def _attempt(
-    stream: Stream,
-    reading_with: Callable[[pd.DataFrame], Reading],
-    fit: Callable[[Any], Fitting],
-    witnesses: pd.DataFrame,
+    stream: Stream, reading: Reading, execution: Execution, loader: _Loader, witnesses: pd.DataFrame
 ) -> StreamedFitting:
-    reading, execution = reading_with(witnesses), Execution()
+    reading = replace(reading, witnesses=witnesses)
+    try:  # so that a piece is never blamed for a witness
+        reading.design(witnesses)
+    except BadRows:
+        raise
+    except BootjackError:  # they may be too few, and the first piece raises any other error
+        pass
     survey, starts = surveyed(stream, reading, execution)
     design, x = _abridged(stream, reading, survey)
-    spec, units, (n, weight, log_weights, _) = reading.spec, design.rows.units, survey.sums
+    spec, units, n = reading.spec, design.rows.units, int(survey.sizes.sum())
+    weight, log_weights, _ = survey.sums
     weights = survey.counts * (1 if units.weights is None else units.weights * (n / weight))
     first = _regular(spec, design, x.copy(), weights)
     to_basis = first.basis.coefficients[: x.shape[1], : first.problem.z.shape[2]]
@@ -133,11 +175,11 @@ def _attempt(
         starts,
     )
     problem = replace(coder.problem(design, x), weights=weights)
-    table = Table(stream, coder, int(n), execution)
+    table = Table(stream, coder, execution)
     table, model = maximised(table, problem, survey.counts, first.basis, first.limit.theta)
     clusters = None if units.cluster is None else Clusters.of(table, model, units)
     solution = StreamedGlm(model, table, clusters, log_weights - n * np.log(weight / n))
-    return StreamedFitting(spec, design, solution, units, None, reading.options, fit=fit)
+    return StreamedFitting(spec, design, solution, units, None, reading.options, loader=loader)
 
 
 def _abridged(stream: Stream, reading: Reading, survey: Survey) -> tuple[Design, Array]:
@@ -149,10 +191,15 @@ def _abridged(stream: Stream, reading: Reading, survey: Survey) -> tuple[Design,
     if coding_of(design) != survey.coding[0] or design.rows.kept is not None:
         raise Novel
     units = replace(design.rows.units, frequency=survey.counts)
-    labels = survey.labels(sort=stream.store.sorts_levels)
-    if labels is not None:
-        cluster = labels.get_indexer(units.labels)[units.cluster]
-        units = replace(units, cluster=cluster, cluster_labels=labels)
+    if reading.strata is not None:
+        codes, labels = design.rows.labels(reading.strata, "strata")
+        units = replace(
+            units, strata=codes, stratum_labels=pd.Index(survey.coding[1], name=labels.name)
+        )
+    if units.cluster is not None:
+        units = survey.clustered(units, sort=stream.store.sorts_levels)
+    if units.strata is not None and (np.bincount(units.strata, units.copies) < 1.5).any():
+        raise Unstreamable("A stratum of one unit needs every row at once")
     return replace(design, rows=replace(design.rows, units=units, notes=survey.notes)), x
 
 

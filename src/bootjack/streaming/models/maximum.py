@@ -132,7 +132,8 @@ def _dispersion(problem: Problem, theta: Array) -> float:
     if not problem.fractional:
         return 1.0
     score, curvature = problem.slopes(theta)
-    return min(problem.weights @ score[:, 0] ** 2 / (problem.weights @ curvature[:, 0, 0]), 1.0)
+    ratio = problem.weights @ score[:, 0] ** 2 / (problem.weights @ curvature[:, 0, 0])
+    return min(float(ratio), 1.0)
 
 
 def _least_squares(

@@ -34,6 +34,16 @@ class Coded:
     design: Design
     x: Array
     lead: int  # how many of the kept rows are witnesses
+    strata: Codes  # by kept row after those; all 0 if there are none
+    stratum_labels: pd.Index | None
+
+    @property
+    def sizes(self) -> Codes:
+        """By stratum, the kept rows after the witnesses."""
+        return np.bincount(
+            self.strata,
+            minlength=len(self.stratum_labels) if self.stratum_labels is not None else 1,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,7 @@ class Reading:
     spec: ModelSpec
     formula: str
     options: Mapping[str, Any]
+    strata: str | None
     witnesses: pd.DataFrame
     width: int | None = None  # of the design, once it is known
 
@@ -52,7 +63,11 @@ class Reading:
     def coded(self, frame: pd.DataFrame) -> Coded:
         design, x = self.design(led := led_by(self.witnesses, frame))
         kept, lead = design.rows.kept, len(self.witnesses)
-        return Coded(led, design, x, lead if kept is None else int(kept.searchsorted(lead)))
+        lead = lead if kept is None else int(kept.searchsorted(lead))
+        codes, labels = np.zeros(len(x), np.intp), None
+        if self.strata is not None:
+            codes, labels = design.rows.labels(self.strata, "strata")
+        return Coded(led, design, x, lead, codes[lead:], labels)
 
     def each(self, frames: Frames) -> Iterator[Coded]:
         """The frames, cut so that a design is about half as large as one of them may be."""
@@ -73,7 +88,8 @@ class Piece:
     problem: Problem
     units: Units
     clusters: Codes | None  # each one's number in the whole table
-    start: int  # the kept rows before it
+    starts: Codes  # by stratum, the kept rows before it
+    strata: Codes  # by row
     design: Design  # this and the next have the witnesses too
     led: Problem
 
@@ -111,7 +127,7 @@ class Coder:
         centre: About the mean of the design. It is taken out first, lest a product cancel.
         to_basis: By (column, axis).
         mean_weight: Over all the kept rows.
-        starts: By part, the kept rows before it.
+        starts: By (part, stratum), the kept rows before it; and then all of them.
     """
 
     reading: Reading
@@ -131,8 +147,8 @@ class Coder:
         weights = np.ones(len(z)) if given is None else given / self.mean_weight
         return Problem(spec.family, z, np.require(design.y, float, ["C", "W"]), offset, weights)
 
-    def pieces(self, coded: Iterable[Coded], start: int) -> Iterator[Piece]:
-        labels = self.cluster_labels
+    def pieces(self, coded: Iterable[Coded], part: int) -> Iterator[Piece]:
+        labels, starts = self.cluster_labels, self.starts[part]
         labels = None if labels is None else pd.Index(labels.array)  # threads share no hash table
         for each in coded:
             whole, own = each.design.rows.units, slice(each.lead, None)
@@ -145,8 +161,8 @@ class Coder:
                     raise Unstreamable("Different pieces read the clusters' labels differently")
                 units = replace(units, cluster=codes, cluster_labels=pd.Index(clusters))
             led = self.problem(each.design, each.x)
-            yield Piece(led.rows(own), units, clusters, start, each.design, led)
-            start += units.n_rows
+            yield Piece(led.rows(own), units, clusters, starts, each.strata, each.design, led)
+            starts = starts + each.sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +171,16 @@ class Table:
 
     stream: Stream
     coder: Coder
-    n_rows: int
     execution: Execution
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The rows of each stratum."""
+        return tuple(self.coder.starts[-1].tolist())
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.sizes)
 
     def total(self, function: Callable[[Piece], Sums]) -> Sums:
         """One pass, which adds up what a function gives for each piece. It must pickle."""
@@ -171,7 +195,7 @@ class Table:
 
 
 def _of_part(coder: Coder, function: Callable[[Piece], Sums], k: int, frames: Frames) -> Sums:
-    return _added(map(function, coder.pieces(coder.reading.each(frames), int(coder.starts[k]))))
+    return _added(map(function, coder.pieces(coder.reading.each(frames), k)))
 
 
 def _added(parts: Iterable[Sums]) -> Sums:

@@ -61,9 +61,9 @@ class StreamedRefits(Refits):
         return cls(model, own.centred, own.scale, units, None, own.rules, products, table)
 
     @property
-    def blocks(self) -> int:  # type: ignore[override]
+    def blocks(self) -> int:
         """As many as one pass can serve."""
-        places = Places((self.table.n_rows,), 0, True, False)
+        places = Places(self.table.sizes, 0, True, False)
         most = next(places.spans(0, 2**40, 4 * self.centred.size**2, kept=True))[1] // LANES
         held = LANES * self.weight_bytes * self.units.count
         return max(min(most, _WEIGHT_BYTES // max(held, 1)), 1)

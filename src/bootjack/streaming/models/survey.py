@@ -15,6 +15,7 @@ from bootjack.data.frames import as_source
 from bootjack.data.reach import Reach
 from bootjack.data.specs import resolve
 from bootjack.data.stream import Stream, joined
+from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError
 from bootjack.notes import Tally
@@ -26,6 +27,7 @@ from bootjack.streaming.witnesses import Novel
 MOST_COEFFICIENTS = 600  # past it the abridged table, and each lane's Hessian, are large
 _ROWS = 2**15  # in the abridged table, which give a variance to about 1%
 _ROWS_EACH = 100  # for each column and outcome: it then keeps every row of a level with under 50
+_MOST_STRATA = 64  # each has its own abridged rows, and draws a slab of weights for every piece
 _FLAT = 1e-13  # an eigenvalue of a correlation matrix that is only rounding
 
 
@@ -35,14 +37,16 @@ class Survey:
 
     Attributes:
         coding: What must be the same in every piece.
-        sums: The kept rows, their weights and the logarithms of those, and the pieces.
-        clusters: A column with each one's label.
+        sums: The kept rows' weights and the logarithms of those, and the pieces.
+        sizes: The kept rows of each stratum.
+        clusters: A column with each one's label, and one with its stratum.
         frame: The abridged rows, which the last three describe.
     """
 
     coding: tuple[Any, ...]
     notes: tuple[str, ...]
     sums: Array
+    sizes: Codes
     clusters: pd.DataFrame | None
     frame: pd.DataFrame
     features: Array
@@ -54,22 +58,27 @@ class Survey:
         design, rows, own = coded.design, coded.design.rows, slice(coded.lead, None)
         _require_streamable(design)
         y, weights, clusters = design.y[own], rows.units.weights, None
-        sums = np.array([len(y), len(y), 0, 1.0])
+        sums = np.array([len(y), 0, 1.0])
         if weights is not None:
-            sums[1:3] = weights[own].sum(), np.log(weights[own]).sum()
+            sums[:2] = weights[own].sum(), np.log(weights[own]).sum()
         if "cluster" in rows.options:
-            ids = coded.frame[[rows.options["cluster"].columns[0].name]]
-            clusters = (ids if rows.kept is None else ids.iloc[rows.kept]).drop_duplicates()
+            ids = coded.frame[rows.options["cluster"].columns[0].name].array
+            ids = (ids if rows.kept is None else ids[rows.kept])[own]
+            clusters = pd.DataFrame({"id": ids, "stratum": coded.strata}).drop_duplicates()
         others = [each for each in (design.y, design.offset, weights) if each is not None]
         features = np.column_stack([coded.x, *others])[own]
         cell = y.astype(np.intp) if design.categories else _kinds(y)
+        if clusters is None:  # the jackknife takes each stratum's rows apart
+            if len(coded.sizes) > _MOST_STRATA:
+                raise Unstreamable(f"Over {_MOST_STRATA} strata of rows need every row at once")
+            cell = cell * len(coded.sizes) + coded.strata
         chosen, counts = _abridged(features, cell, np.ones(len(y)), coded.frame.index[-1])
         places = chosen + coded.lead
         frame = coded.frame.iloc[places if rows.kept is None else rows.kept[places]]
         abridged = frame, features[chosen], cell[chosen], counts
-        return cls(
-            (coding_of(design), _wordings(rows.notes)), rows.notes, sums, clusters, *abridged
-        )
+        levels = None if coded.stratum_labels is None else coded.stratum_labels.tolist()
+        coding = coding_of(design), levels, _wordings(rows.notes)
+        return cls(coding, rows.notes, sums, coded.sizes, clusters, *abridged)
 
     def __add__(self, other: "Survey") -> "Survey":
         if self.coding != other.coding:
@@ -81,32 +90,40 @@ class Survey:
             np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("features", "cell", "counts")
         )
-        frame, sums = joined([self.frame, other.frame]), self.sums + other.sums
+        frame = joined([self.frame, other.frame])
+        sums = _plus(self.notes, other.notes), self.sums + other.sums, self.sizes + other.sizes
         chosen, counts = _abridged(features, cell, counts, frame.index.to_numpy().sum())
         abridged = frame.iloc[chosen], features[chosen], cell[chosen], counts
-        return Survey(self.coding, _plus(self.notes, other.notes), sums, clusters, *abridged)
+        return Survey(self.coding, *sums, clusters, *abridged)
 
-    def labels(self, *, sort: bool) -> pd.Index | None:
-        """Those of the clusters, in the order that they would have in memory."""
-        if self.clusters is None:
-            return None
-        ids = resolve(None, as_source(joined([self.clusters], sort=sort)), "id")
+    def clustered(self, units: Units, *, sort: bool) -> Units:
+        """Some rows' units among all the clusters, in the order that those have in memory."""
+        assert self.clusters is not None
+        ids = resolve("id", as_source(joined([self.clusters], sort=sort)), "id")
         if ids.columns[0].missing is not None:  # text such as "NA" that some piece took for an id
             raise Novel
-        return as_labels(ids.name, ids.values(None))[1]
+        codes, labels = as_labels(str(units.labels.name), ids.values(None))
+        strata = None
+        if units.stratified:
+            strata, own = np.empty(len(labels), np.intp), self.clusters["stratum"].to_numpy()
+            strata[codes] = own
+            if (strata[codes] != own).any():
+                raise Unstreamable("Clusters that cross ⟦strata=⟧ need every row at once")
+        cluster = labels.get_indexer(units.labels)[units.cluster]
+        return replace(units, cluster=cluster, cluster_labels=labels, strata=strata)
 
 
 def surveyed(stream: Stream, reading: Reading, execution: Execution) -> tuple[Survey, Codes]:
-    """All the rows, and by part the kept rows before it."""
-    sizes: list[int] = []
+    """All the rows, and the `Coder`'s starts."""
+    sizes: list[Codes | int] = [0]
 
     def counted(parts: Iterable[Survey | None]) -> Iterable[Survey]:
         for part in parts:
-            sizes.append(0 if part is None else int(part.sums[0]))
+            sizes.append(0 if part is None else part.sizes)
             yield from filter(None, [part])
 
     whole = reduce(Survey.__add__, counted(over(stream, partial(_of_part, reading), execution)))
-    return _without_witnesses(whole, reading), np.cumsum([0, *sizes])
+    return _without_witnesses(whole, reading), np.cumsum(np.broadcast_arrays(*sizes), axis=0)
 
 
 def _of_part(reading: Reading, k: int, frames: Frames) -> Survey | None:
@@ -141,7 +158,7 @@ def _kinds(y: Array) -> Codes:
 def _abridged(features: Array, cell: Codes, counts: Array, seed: Any) -> tuple[Codes, Array]:
     """Some rows by their leverage among those of the same outcome, and how many each stands for."""
     sizes = np.bincount(cell)
-    most = max(_ROWS // max(np.count_nonzero(sizes), 1), _ROWS_EACH * features.shape[1])
+    most = max(_ROWS // max(int((sizes > 0).sum()), 1), _ROWS_EACH * features.shape[1])
     distances = np.zeros((1, len(cell)))
     for kind in np.flatnonzero(sizes > most):
         rows = np.flatnonzero(cell == kind)
@@ -181,5 +198,5 @@ def _without_witnesses(whole: Survey, reading: Reading) -> Survey:
         raise Novel from None
     if _wordings(once) != _wordings(whole.notes):
         raise Novel
-    pieces = int(whole.sums[3])
+    pieces = int(whole.sums[2])
     return replace(whole, notes=_plus(_plus(whole.notes, twice, -pieces), once, pieces))

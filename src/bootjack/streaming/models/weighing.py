@@ -59,15 +59,27 @@ class _ByPlace(Weighing):
         return 1 if self.places.dirichlet or self.chosen is not None else _TOGETHER
 
     def on(self, piece: Piece, some: slice) -> Batch:
-        where = np.array([piece.start]), np.array([piece.units.n_rows])
-        draw = partial(self.places.batch, self.first, self.drawn, *where)
+        batch = self._by_stratum(piece, some)
+        if len(piece.starts) == 1:
+            return batch
+        weights = lanes.empty((batch.blocks, piece.units.n_rows, LANES), self._kind)
+        order = np.argsort(piece.strata.astype(np.uint16), kind="stable")
+        for at, slab in batch.slabs(passing=True):
+            weights[:, order[at : at + slab.shape[1]]] = slab
+        return Batch.of(weights)
+
+    @property
+    def _kind(self) -> type:
+        return float if self.places.dirichlet else np.uint8
+
+    def _by_stratum(self, piece: Piece, some: slice) -> Batch:
+        sizes = np.bincount(piece.strata, minlength=len(piece.starts))
+        draw = partial(self.places.batch, self.first, self.drawn, piece.starts, sizes)
         if self.chosen is None:
             return draw(some)
         chosen = self.chosen[some.start * LANES : some.stop * LANES]
         block, lane = np.divmod(np.pad(chosen, (0, LANES - len(chosen)), "edge"), LANES)
-        out = lanes.empty(
-            (1, piece.units.n_rows, LANES), float if self.places.dirichlet else np.uint8
-        )
+        out = lanes.empty((1, piece.units.n_rows, LANES), self._kind)
         for each in np.unique(block).tolist():
             for at, weights in draw(slice(each, each + 1)).slabs(passing=True):
                 own = out[0, at : at + weights.shape[1]]
