@@ -36,7 +36,8 @@ def profile_deviances(model: Model, indices: Sequence[int], design_effect: float
     likelihood ratio is itself the chance of seeing no exception, as in Clopper and Pearson's limit
     for a count of 0, so the deviance is the squared normal score of that chance.
     """
-    problem, tables = model.problem, []
+    problem = model.problem
+    tables: list[Table] = []
     if design_effect != 1:
         problem = replace(problem, weights=problem.weights / design_effect)
     width = LANES if problem.groups is not None and len(indices) >= _TOGETHER else 1
