@@ -97,7 +97,8 @@ class Effects:
         if solved.gapped.size:
             sunk, deep = self._reach.finite(solved)
             theta[sunk] = deep
-        steps[unsolved] = (theta[places] - model.limit.theta) @ model.basis.coefficients.T
+        moves = lanes.from_rows(theta - model.limit.theta)  # BLAS rounds whole blocks alike
+        steps[unsolved] = lanes.to_rows(model.basis.coefficients @ moves)[places]
         limits = solved.limits
         needed = np.intersect1d(np.setdiff1d(np.fromiter(limits, np.intp), sunk), places).tolist()
         values = self.averages.of(batch, steps, {int(chosen[k]): limits[k] for k in needed})
