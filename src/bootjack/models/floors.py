@@ -57,6 +57,7 @@ class Floors:
     units: Units
     model_based: bool = False
     together: float = 1.0  # as for `FewEvents`
+    few: FewUnits | None = None  # if other rows than the model's stand for its units
 
     @cached_property
     def anchor(self) -> Model:
@@ -69,7 +70,8 @@ class Floors:
 
     @cached_property
     def _few(self) -> EitherWay:
-        return EitherWay([FewUnits(self.anchor, way) for way in self.units.ways])
+        ways = (FewUnits(self.anchor, way) for way in self.units.ways)
+        return EitherWay([self.few] if self.few else list(ways))
 
     @property
     def possible(self) -> bool:

@@ -31,6 +31,7 @@ class ModelSpec:
         ratio: What the exponential of a coefficient is a ratio of, if of anything.
         least_squares: Whether it is linear, and so has residuals to resample.
         working: Whether the family gives only a working likelihood, whose variances are wrong.
+        additive: Whether its solver needs only sums over the rows, so that they can be streamed.
         mechanism: The one in `bj.mechanisms` under which a unit keeps its noise when a schedule
             intervenes, if the family's own draws do not.
         settings: Its own options that are for the solution, and are no part of the design.
@@ -49,6 +50,7 @@ class ModelSpec:
     ratio: str | None = None
     least_squares: bool = False
     working: bool = False
+    additive: bool = True
     mechanism: str | None = None
     settings: tuple[str, ...] = ()
     factory: str = "bootjack.models.glm:Glm.of"
@@ -212,6 +214,7 @@ _SPECS = (
         "number",
         None,
         ("q", "offset"),
+        additive=False,
         settings=("q",),
         factory="bootjack.models.quantiles.regression:Quantiles.of",
     ),

@@ -10,7 +10,6 @@ from bootjack.arrays import Array
 from bootjack.data.columns import require
 from bootjack.data.design import Design
 from bootjack.data.responses import require_counts
-from bootjack.data.specs import resolve
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError, unknown
 from bootjack.models.densities import builtin
@@ -52,13 +51,18 @@ def gamma(
 def binomial(
     spec: ModelSpec, design: Design, x: Array, units: Units, sets: None, options: Options
 ) -> LawFit:
+    return _fit(builtin.binomial(spec.name), design, x, [], trials_of(design))
+
+
+def trials_of(design: Design) -> Array:
+    """Each row's trials, which must be able to give its events."""
     y, name, rows = design.y, design.response_name, design.rows
-    trials = resolve(options["trials"], rows.source, "number", "trials").numbers(rows.kept)
+    trials, units = rows.options["trials"].numbers(rows.kept), rows.units
     require_counts(y, name, units.index, "With ⟦trials=⟧, the response is the number of events")
     require_counts(trials, "trials", units.index, "Correct those rows")
     require(trials > 0, trials, units.index, "There are no trials", "Remove those rows")
     require(y <= trials, y, units.index, f"{name!r} exceeds ⟦trials=⟧", "Correct those rows")
-    return _fit(builtin.binomial(spec.name), design, x, [], trials)
+    return trials
 
 
 def ordered(
