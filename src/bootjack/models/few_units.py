@@ -65,7 +65,7 @@ class FewUnits:
             shares *= variances[:, None]
             if not (few := copies @ shares**2 * FEW_UNITS >= 1).any():
                 continue
-            loads = heavy.adjusted @ scaled[:, few]
+            loads = np.asfortranarray(heavy.adjusted @ scaled[:, few])  # read a column at a time
             influences = self._influences(scaled[:, few], loads)
             for k, (j, share) in enumerate(zip(part[few], shares.T[few], strict=True)):
                 variance = _variance(influences[:, k], self._copies, self.units.strata)
@@ -97,8 +97,9 @@ class FewUnits:
         heavy, large = self._heavy, np.flatnonzero(shares > _LIGHT)
         each = large.repeat(copies[large].astype(np.intp))
         pulls, variances = heavy.pulls(loads, each), self._variances[heavy.units[each]]
-        crossed = (variances[:, None] * pulls) @ pulls.T
-        covariance = self._with_meat(pulls) @ pulls.T - crossed - crossed.T
+        products = pulls @ pulls.T
+        covariance = products if self.units.weights is None else self._with_meat(pulls) @ pulls.T
+        covariance = covariance - products * (variances[:, None] + variances)
         covariance += np.diag(variances * heavy.squares(loads, each))
         trace = np.trace(covariance) + 1 - shares[each].sum()
         small = shares**2

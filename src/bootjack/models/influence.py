@@ -180,5 +180,7 @@ def rows_alone(units: Units) -> Units:
 
 
 def standard_errors(functionals: Array, covariance: Array) -> Array:
-    rows = thin(functionals)
-    return np.sqrt(np.maximum(row_products(rows, rows @ covariance), 0))
+    known, variances = ~np.isnan(functionals).any(axis=1), np.full(len(functionals), np.nan)
+    rows = thin(functionals[known])  # a row of NaN would be a full one
+    variances[known] = row_products(rows, rows @ covariance)
+    return np.sqrt(np.maximum(variances, 0))
