@@ -28,6 +28,7 @@ CASES = {
         {"compare": "arm", "by": "os", "contrast": "lift"},
     ),
     "totals": ([stats.sum("gappy"), stats.var("y")], {"compare": "arm", "weights": "w"}),
+    "shared gaps": ([stats.mean("gappy"), stats.var("gappy"), stats.ratio("y", "gappy")], {}),
     "strata": (stats.mean("gappy"), {"strata": "region", "by": "os"}),
     "listwise": (SUMS, {"missing": "listwise", "by": "y > 1"}),
     "few events": ([stats.mean("spend"), stats.proportion("bought")], {"compare": "arm"}),

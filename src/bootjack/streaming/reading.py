@@ -96,6 +96,7 @@ class Reading:
         self.places: list[Codes] = []
         self.counts: dict[int, int] = {}
         self.masses: dict[int, int] = {}
+        self._own_counts: list[int] = []  # by part: two that share a column may each have one
         for k, part in enumerate(self.moments):
             mask = -1 if table.masks[part.columns[0]] is None else part.columns[0]
             count = stack.setdefault(("count", mask), len(stack))
@@ -103,6 +104,7 @@ class Reading:
             own = range(len(part.features) - 1 - part.counted)
             places = [stack.setdefault((f"part {k}", j), len(stack)) for j in own]
             self.places.append(np.array([mass, *places, *[count] * part.counted]))
+            self._own_counts.append(count)
             self.counts |= dict.fromkeys(part.columns, count)
             self.masses |= dict.fromkeys(part.columns, mass)
         self.width = len(stack)
@@ -151,8 +153,8 @@ class Reading:
             return np.broadcast_to(1.0, (1, piece.n_rows))
         table, out = piece.sample.table, np.empty((self.width, piece.n_rows))
         out[0], weights = 1, piece.own(table.units.weights)
-        for part, places in zip(self.moments, self.places, strict=True):
-            count, mass = self.counts[part.columns[0]], places[0]
+        for part, places, count in zip(self.moments, self.places, self._own_counts, strict=True):
+            mass = places[0]
             if count:
                 out[count] = piece.own(table.masks[part.columns[0]])
             if weights is not None:
