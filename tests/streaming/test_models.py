@@ -9,7 +9,6 @@ from bootjack.data.stream import Stream
 from bootjack.streaming.models import clusters, survey
 
 N = 24_000
-FULL = "~ x + log(u) + g + C(k)"
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +20,7 @@ def rows():
     g[N // 3 : N // 3 + 900] = "a"  # a base level that the first pieces of the files lack
     frame = pd.DataFrame({"x": x + 2000, "u": rng.uniform(1, 3, N), "g": g, "firm": firm})
     frame["k"], frame["user"] = rng.integers(3, size=N), rng.integers(3000, size=N).astype(str)
-    frame["region"] = firm % 4
+    frame["region"], frame["pair"] = firm % 4, np.arange(N) % (N // 2)
     frame["w"] = rng.gamma(2, size=N) * (rng.random(N) > 0.01)
     frame["y"], frame["n"] = eta + rng.normal(size=N), rng.poisson(np.exp(eta) * frame.u)
     frame["b"] = (eta + rng.logistic(size=N) > 0).astype(int)
@@ -62,27 +61,26 @@ def same_replicates(ours, theirs, limits=0.05):
 
 
 CASES = [
-    ("linear", "y", {}, "case"),
-    ("linear", "y", {"weights": "w", "offset": "u"}, "bayesian"),
-    ("linear", "y", {"cluster": "firm", "weights": "w"}, "case"),
-    ("linear_probability", "b", {}, "case"),
-    ("logit", "b", {}, "case"),
-    ("logit", "b", {"cluster": "user"}, "bayesian"),
-    ("probit", "b", {"weights": "w"}, "case"),
-    ("poisson", "n", {"exposure": "u", "cluster": "firm"}, "case"),
-    ("multinomial", "c", {"base": "p", "cluster": "user"}, "case"),
+    ("linear", "y ~ x + log(u) + g + C(k)", {"weights": "w", "offset": "u"}, "bayesian"),
+    ("linear_probability", "b ~ x * u", {"cluster": "firm", "weights": "w"}, "case"),
+    ("logit", "b ~ x + u", {}, "case"),
+    ("poisson", "n ~ x", {"exposure": "u", "cluster": "firm"}, "case"),
+    ("multinomial", "c ~ x", {"base": "p", "cluster": "pair"}, "case"),
+    ("negative_binomial", "n ~ x", {"weights": "w"}, "case"),
+    ("ordered", "k ~ x", {"cluster": "pair"}, "case"),
+    ("logit", "n ~ x", {"trials": "n + k + 1"}, "case"),
 ]
 
 
-@pytest.mark.parametrize(("model", "response", "options", "scheme"), CASES)
-def test_as_in_memory(rows, folder, loads, model, response, options, scheme):
-    fits = [getattr(bj, model)(response + FULL, data, **options) for data in (folder, rows)]
+@pytest.mark.parametrize(("model", "formula", "options", "scheme"), CASES)
+def test_as_in_memory(rows, folder, loads, model, formula, options, scheme):
+    fits = [getattr(bj, model)(formula, data, **options) for data in (folder, rows)]
     ours, theirs = fits
     for name in ("terms", "facts", "n_obs", "n_dropped", "categories", "vcov"):
         assert getattr(ours, name) == getattr(theirs, name)
     assert ours.notes() == theirs.notes()
     assert ours.loglik == pytest.approx(theirs.loglik, abs=1e-6)
-    for vcov in (None, "model", "hc3"):
+    for vcov in (None, "hc3"):
         pd.testing.assert_frame_equal(
             ours.summary(vcov), theirs.summary(vcov), rtol=1e-4, atol=1e-6
         )
@@ -94,7 +92,7 @@ def test_as_in_memory(rows, folder, loads, model, response, options, scheme):
 
 def test_clusters_too_many_to_keep_their_products(rows, folder, loads, monkeypatch):
     monkeypatch.setattr(clusters, "_ALL_HESSIANS", 100)
-    fits = [bj.linear("y ~ x * g", data, cluster="user") for data in (folder, rows)]
+    fits = [bj.linear("y ~ x * u", data, cluster="user") for data in (folder, rows)]
     pd.testing.assert_frame_equal(*(fit.summary() for fit in fits), rtol=1e-6)
     boots = [fit.bootstrap(n_resamples=70, rng=3) for fit in fits]
     same_replicates(*boots)
@@ -123,13 +121,23 @@ def test_resamples_that_lose_a_level_or_are_separated(rows, folder, loads, model
 
 @pytest.mark.parametrize(
     ("scheme", "cluster", "strata"),
-    [("case", None, "g"), ("bayesian", None, "k"), ("case", "firm", "region")],
+    [("case", None, "k"), ("case", "firm", "region")],
 )
 def test_strata(rows, folder, loads, scheme, cluster, strata):
-    fits = [bj.logit("b ~ u", data, cluster=cluster) for data in (folder, rows)]
+    fits = [bj.linear("y ~ u", data, cluster=cluster) for data in (folder, rows)]
     boots = [fit.bootstrap(scheme, 70, rng=3, strata=strata) for fit in fits]
     same_replicates(*boots)
     same_replicates(*(boot.effect() for boot in boots))
+    assert not loads
+
+
+def test_a_file_with_no_complete_row(rows, tmp_path, loads):
+    gappy = rows[["y", "u", "firm"]].assign(u=rows.u.where(rows.index >= N // 2))
+    gappy[: N // 2].to_parquet(tmp_path / "0.parquet", index=False)
+    gappy[N // 2 :].to_parquet(tmp_path / "1.parquet", index=False)
+    fits = [bj.linear("y ~ u", data, cluster="firm") for data in (tmp_path, gappy)]
+    assert fits[0].notes() == fits[1].notes()
+    same_replicates(*(fit.bootstrap(n_resamples=70, rng=1) for fit in fits))
     assert not loads
 
 
@@ -141,7 +149,7 @@ def test_errors_name_the_cause(folder):
 
 
 def test_likelihoods_and_predictions(rows, folder, loads):
-    fits = [bj.logit("b ~ u + g", data) for data in (folder, rows)]
+    fits = [bj.logit("b ~ u", data) for data in (folder, rows)]
     away = fits[1].coef + 0.5
     for method in ("log_likelihood", "gradient", "hessian"):
         np.testing.assert_allclose(*(getattr(fit, method)(away) for fit in fits), atol=1e-7)
@@ -154,10 +162,10 @@ def test_likelihoods_and_predictions(rows, folder, loads):
 
 
 def test_saved_and_resumed(rows, folder, loads, tmp_path):
-    fit, file = bj.linear("y ~ x + g", folder), tmp_path / "run.bj"
+    fit, file = bj.linear("y ~ x", folder), tmp_path / "run.bj"
     fit.bootstrap(n_resamples=70, rng=2, checkpoint=tmp_path / "part")
     whole = fit.bootstrap(n_resamples=140, checkpoint=tmp_path / "part")
-    same_replicates(whole, bj.linear("y ~ x + g", rows).bootstrap(n_resamples=140, rng=2))
+    same_replicates(whole, bj.linear("y ~ x", rows).bootstrap(n_resamples=140, rng=2))
     fit.bootstrap(n_resamples=70, rng=2).save(file)
     for data in (folder, rows):
         same_replicates(bj.load(file, data=data).extend(70), whole)

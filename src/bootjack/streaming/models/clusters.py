@@ -40,10 +40,11 @@ class Clusters:
         size, detailed = model.rank, _detailed(model, units)
         sums = table.total(partial(_of_piece, model.bare, detailed))
         scores, others, hessians = (each.merged() for each in sums)
-        (leverage, weight, squares), own = others.T, np.flatnonzero(detailed)
+        (leverage, weight, squares), own = np.abs(others.T), np.flatnonzero(detailed)
         if (leverage[~detailed] > 1 / FEW_UNITS).any():
             raise Unstreamable("So many coefficients in so many clusters need every row at once")
         spectrum, axes = np.linalg.eigh(hessians.reshape(-1, size, size))
+        spectrum = np.abs(spectrum)  # a law need not be concave, and no score may be lost
         which, axis = np.nonzero(spectrum > _ROUNDING * spectrum.sum(axis=1, keepdims=True))
         roots, axes = np.sqrt(spectrum[which, axis]), axes[which, :, axis]
         gains = np.einsum("ij,ij->i", scores @ model.bread, scores)
@@ -98,10 +99,11 @@ def _hessians(problem: Problem, theta: Array, codes: Codes, count: int) -> Array
     out = np.zeros((count, size, size))
     if n:
         curvature = problem.slopes(theta)[1] * problem.weights[:, None, None]
-        z, starts = problem.z[:, 0], np.arange(n + 1)
-        for k in range(problem.m):
+        for k, axis in enumerate(np.eye(problem.m)):
+            z = problem.pull_back(np.broadcast_to(axis, (n, problem.m)))
             pulls = problem.pull_back(curvature[:, k])
-            for j, column in enumerate(z.T):
-                sums = sparse.csc_array((column, codes, starts), (count, n))
-                out[:, k * z.shape[1] + j] = sums @ pulls
+            for j in np.flatnonzero(z.any(axis=0)):
+                out[:, j] += (
+                    sparse.csc_array((z[:, j], codes, np.arange(n + 1)), (count, n)) @ pulls
+                )
     return out.reshape(count, size * size)

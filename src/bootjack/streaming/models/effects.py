@@ -1,7 +1,7 @@
 """Averages of a model's expected responses over a table that is read in pieces."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -25,8 +25,8 @@ from bootjack.run.estimator import Estimator
 from bootjack.schemes.base import Batch
 from bootjack.stats.kernels import add_sums
 from bootjack.streaming.models.coefficients import StreamedCoefficients
-from bootjack.streaming.models.maximum import StandIn
 from bootjack.streaming.models.pieces import ByCode, Piece, Sums, Table
+from bootjack.streaming.models.records import extended
 from bootjack.streaming.models.weighing import Weighing, weighing_of
 from bootjack.streaming.passes import Unstreamable
 
@@ -44,13 +44,13 @@ class _Plans:
 
     planned: Planner
     spec: ModelSpec
-    bare: StandIn
+    bare: Glm
     terms: Sequence[str]
 
     def __call__(self, piece: Piece) -> tuple[Averages, bool]:
         """The averages of its own rows, and whether all rows give them alike."""
         design = piece.design
-        solution = Glm(self.bare.on(piece.led))
+        solution = replace(self.bare, model=replace(self.bare.model, problem=piece.led))
         plan = self.planned(
             _Planning(Fitting(self.spec, design, solution, design.rows.units, None, {}))
         )
@@ -83,9 +83,8 @@ class _Streamed(Averages):
         if by_cluster:
             own = by_cluster[0].merged()
             without = (sums - own[:, :-1]) / (size - own[:, -1:])
-        rows = (getattr(abridged, each.name) for each in fields(Averages))
         found = {"exact": sums / size, "alike": not differing, "without_clusters": without}
-        return cls(*rows, table=table, plans=plans, abridged=abridged, **found)
+        return extended(abridged, cls, table=table, plans=plans, abridged=abridged, **found)
 
     @property
     def estimate(self) -> Array:
@@ -167,7 +166,7 @@ def _of_stream(
         reading = table.coder.reading
         reading = replace(reading, witnesses=joined([reading.witnesses, fitting.rows.source.table]))
         table = replace(table, coder=replace(table.coder, reading=reading))
-        plans = _Plans(planned, fitting.spec, fitting.solution.model.bare, plan.terms)
+        plans = _Plans(planned, fitting.spec, fitting.solution.bare, plan.terms)
         try:
             averages = _Streamed.over(table, plans, averages)
         except Unstreamable as reason:

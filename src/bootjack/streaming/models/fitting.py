@@ -17,13 +17,13 @@ from bootjack.data.panels import split_formula
 from bootjack.data.stream import Stream
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
-from bootjack.errors import BootjackError
+from bootjack.errors import BootjackError, Message
 from bootjack.memo import cached_property
-from bootjack.models.choice import arrange
 from bootjack.models.fitting import Fitting, outside
-from bootjack.models.model import Model, estimate
+from bootjack.models.glm import Glm
 from bootjack.models.specs import ModelSpec
 from bootjack.streaming.abridged import Abridged
+from bootjack.streaming.models.axes import axes_of
 from bootjack.streaming.models.clusters import Clusters
 from bootjack.streaming.models.maximum import SEPARATED, maximised
 from bootjack.streaming.models.pieces import Coder, Piece, Reading, Sums, Table
@@ -32,8 +32,8 @@ from bootjack.streaming.models.survey import Survey, coding_of, surveyed
 from bootjack.streaming.passes import Unstreamable
 from bootjack.streaming.witnesses import Novel, witnessed
 
-_COLUMNS = ("cluster", "weights", "offset", "exposure")
-_SETTINGS = ("event", "base", "missing")
+_COLUMNS = ("cluster", "weights", "offset", "exposure", "trials")
+_SETTINGS = ("event", "base", "link", "missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ def _require_streamable(spec: ModelSpec, formula: str, options: Mapping[str, Any
             raise Unstreamable(f"⟦{name}=⟧ needs every row at once")
         if name in _COLUMNS and not isinstance(given, str):
             raise Unstreamable(f"Unless it names one column, ⟦{name}=⟧ needs every row at once")
-    if spec.law is None:
+    if not spec.additive:
         raise Unstreamable(f"{spec.title} needs every row at once")
     if not isinstance(formula, str) or split_formula(formula).main != formula:
         raise Unstreamable("Absorbed effects and instruments need every row at once")
@@ -163,22 +163,18 @@ def _attempt(
     design, x = _abridged(stream, reading, survey)
     spec, units, n = reading.spec, design.rows.units, int(survey.sizes.sum())
     weight, log_weights, _ = survey.sums
-    weights = survey.counts * (1 if units.weights is None else units.weights * (n / weight))
-    first = _regular(spec, design, x.copy(), weights)
-    to_basis = first.basis.coefficients[: x.shape[1], : first.problem.z.shape[2]]
-    coder = Coder(
-        replace(reading, width=x.shape[1]),
-        survey.counts @ x / n,
-        to_basis,
-        weight / n,
-        units.cluster_labels,
-        starts,
-    )
-    problem = replace(coder.problem(design, x), weights=weights)
-    table = Table(stream, coder, execution)
-    table, model = maximised(table, problem, survey.counts, first.basis, first.limit.theta)
+    first = _regular(reading, design, x.copy())
+    own, axes = first.model, axes_of(spec, first.model, x)
+    coder = Coder(replace(reading, width=own.problem.z[0].size), axes, weight / n, None, starts)
+    problem = coder.problem(design, x)
+    own = replace(own, problem=replace(problem, weights=problem.weights * survey.counts))
+    table, model = maximised(Table(stream, coder, execution), own, survey.counts)
+    table = replace(table, coder=replace(table.coder, cluster_labels=units.cluster_labels))
     clusters = None if units.cluster is None else Clusters.of(table, model, units)
-    solution = StreamedGlm(model, table, clusters, log_weights - n * np.log(weight / n))
+    log_weights -= n * np.log(weight / n)
+    solution = StreamedGlm.after(
+        first, model, table=table, clusters=clusters, log_weights=log_weights
+    )
     return StreamedFitting(spec, design, solution, units, None, reading.options, loader=loader)
 
 
@@ -203,15 +199,15 @@ def _abridged(stream: Stream, reading: Reading, survey: Survey) -> tuple[Design,
     return replace(design, rows=replace(design.rows, units=units, notes=survey.notes)), x
 
 
-def _regular(spec: ModelSpec, design: Design, x: Array, weights: Array) -> Model:
+def _regular(reading: Reading, design: Design, x: Array) -> Glm:
     """The fit to the abridged rows, which gives a basis and a start."""
-    x, offset = arrange(spec, design, x, design.offset, None)
+    spec = reading.spec
     try:
-        model = estimate(spec.family, x, design.y, offset, weights, design.rows.units.n_obs)
+        solution: Glm = spec.solve(spec, design, x, design.rows.units, None, reading.options)
+    except BadRows as error:
+        raise BootjackError(f"Among {len(x):,} of the rows: " + Message(error)) from None
     except BootjackError:
-        raise Unstreamable(
-            "A likelihood that is hard to maximise needs every row at once"
-        ) from None
-    if model.limit.free.size or model.limit.faint:
+        raise Unstreamable("A likelihood with no plain maximum needs every row at once") from None
+    if solution.model.limit.free.size or solution.model.limit.faint:
         raise Unstreamable(SEPARATED)
-    return model
+    return solution

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from bootjack.arrays import Array
+from bootjack.arrays import Array, Codes
 from bootjack.memo import cached_property
+from bootjack.models.densities.law import LawProblem
+from bootjack.models.densities.model import LawModel
 from bootjack.models.model import IRREGULAR, Model
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit
 from bootjack.models.solver import newton
-from bootjack.models.solver.basis import Basis
 from bootjack.streaming.models.pieces import Piece, Sums, Table
+from bootjack.streaming.models.records import extended
 from bootjack.streaming.passes import Unstreamable
 
 SEPARATED = "A model that can rule outcomes out, or all but can, needs every row at once"
@@ -29,26 +32,35 @@ class Tilted(Problem):
     """The abridged rows' log likelihood, plus the quadratic that makes its value, gradient and
     Hessian at one point those of all the rows."""
 
+    plain: Problem = field(kw_only=True)
     origin: Array = field(kw_only=True)
     gaps: tuple[float, Array, Array] = field(kw_only=True)
 
-    @classmethod
-    def of(cls, abridged: Problem, theta: Array, exact: Sums) -> "Tilted":
-        rows = abridged.rows(slice(None))
-        value, gradient, hessian = (a - b for a, b in zip(exact, _at(theta, rows), strict=True))
-        parts = rows.family, rows.z, rows.y, rows.offset, rows.weights
-        return cls(*parts, origin=theta, gaps=(value, gradient, hessian))
+    @staticmethod
+    def of(abridged: Problem, theta: Array, exact: Sums) -> "Tilted":
+        plain = abridged.rows(slice(None))
+        value, gradient, hessian = (a - b for a, b in zip(exact, _at(theta, plain), strict=True))
+        kind = _TiltedLaw if isinstance(plain, LawProblem) else Tilted
+        return extended(plain, kind, plain=plain, origin=theta, gaps=(value, gradient, hessian))
+
+    def rows(self, which: slice | Codes) -> Problem:
+        return self.plain.rows(which)
 
     def remainder(self, thetas: Array) -> Array:
         (value, gradient, hessian), moves = self.gaps, thetas - self.origin
         return value + ((gradient - moves @ hessian / 2) * moves).sum(axis=-1)
 
     def log_likelihood(self, theta: Array) -> float:
-        return super().log_likelihood(theta) + float(self.remainder(theta))
+        return self.plain.log_likelihood(theta) + float(self.remainder(theta))
 
     def derivatives(self, theta: Array) -> tuple[Array, Array]:
-        (gradient, hessian), (_, slope, curvature) = super().derivatives(theta), self.gaps
+        (gradient, hessian), (_, slope, curvature) = self.plain.derivatives(theta), self.gaps
         return gradient + slope - curvature @ (theta - self.origin), hessian + curvature
+
+
+@dataclass(frozen=True, eq=False)
+class _TiltedLaw(Tilted, LawProblem):  # type: ignore[misc]
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +71,14 @@ class StandIn(Model):
         rescaling: Times the abridged rows' scores, it gives them the covariance of all the scores.
     """
 
-    squares: float
-    rescaling: Array
+    squares: float = field(kw_only=True)
+    rescaling: Array = field(kw_only=True)
+
+    @staticmethod
+    def of(first: Model, table: Table, theta: Array, **exact: Any) -> "StandIn":
+        kind = _LawStandIn if isinstance(first, LawModel) else StandIn
+        known = {"limit": Limit.regular(theta), "n_obs": table.n_rows, "factors": ()}
+        return extended(first, kind, **known, **exact)
 
     @cached_property
     def rss(self) -> float:
@@ -74,6 +92,11 @@ class StandIn(Model):
     def bare(self) -> "StandIn":
         """With no rows, to be sent to workers."""
         return self.on(self.problem.rows(np.empty(0, np.intp)))
+
+
+@dataclass(frozen=True, eq=False)
+class _LawStandIn(StandIn, LawModel):
+    pass
 
 
 def _at(theta: Array, problem: Problem) -> Sums:
@@ -106,12 +129,11 @@ def tilted_at(table: Table, abridged: Problem, theta: Array) -> tuple[Tilted, Ar
     return Tilted.of(abridged, theta, tuple(exact)), meat
 
 
-def maximised(
-    table: Table, abridged: Problem, counts: Array, basis: Basis, theta: Array
-) -> tuple[Table, StandIn]:
+def maximised(table: Table, first: Model, counts: Array) -> tuple[Table, StandIn]:
     """From the abridged rows' own maximum. Each pass tilts their likelihood at the latest."""
+    abridged, theta = first.problem, first.limit.theta
     if abridged.quadratic:
-        return _least_squares(table, abridged, counts, basis, theta)
+        return _least_squares(table, first, counts)
     for _ in range(_MOST_PASSES):
         problem, meat = tilted_at(table, abridged, theta)
         theta, converged = newton.Single(problem).maximise(theta)
@@ -122,8 +144,9 @@ def maximised(
         if spectrum[0] * IRREGULAR < spectrum[-1]:
             break
         if step @ information @ step < _LAST_STEP**2 * _dispersion(problem, theta):
-            known = problem, basis, Limit.regular(theta), information, table.n_rows, ()
-            return table, StandIn(*known, 0.0, _rescaling(_meat(theta, abridged, counts), meat))
+            rescaling = _rescaling(_meat(theta, abridged, counts), meat)
+            exact = {"problem": problem, "information": information, "rescaling": rescaling}
+            return table, StandIn.of(first, table, theta, squares=0.0, **exact)
     raise Unstreamable(SEPARATED)
 
 
@@ -136,10 +159,9 @@ def _dispersion(problem: Problem, theta: Array) -> float:
     return min(float(ratio), 1.0)
 
 
-def _least_squares(
-    table: Table, abridged: Problem, counts: Array, basis: Basis, theta: Array
-) -> tuple[Table, StandIn]:
+def _least_squares(table: Table, first: Model, counts: Array) -> tuple[Table, StandIn]:
     """One Newton step, and a turn to the basis in which all the rows are orthonormal."""
+    abridged, theta, basis = first.problem, first.limit.theta, first.basis
     value, gradient, gram, meat = table.total(partial(_of_piece, theta))
     root = linalg.cholesky(gram)
     turn = linalg.solve_triangular(root, np.eye(len(root)))
@@ -151,6 +173,6 @@ def _least_squares(
     )
     exact = -squares / 2, np.zeros(len(root)), identity
     problem = Tilted.of(replace(abridged, z=abridged.z @ turn), theta, exact)
-    table = replace(table, coder=replace(table.coder, to_basis=basis.coefficients))
-    known = problem, basis, Limit.regular(theta), identity, table.n_rows, ()
-    return table, StandIn(*known, squares, rescaling)
+    table = replace(table, coder=replace(table.coder, axes=table.coder.axes.turned(turn)))
+    found = {"problem": problem, "basis": basis, "information": identity, "rescaling": rescaling}
+    return table, StandIn.of(first, table, theta, squares=squares, **found)

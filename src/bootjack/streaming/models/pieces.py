@@ -16,9 +16,9 @@ from bootjack.data.stream import Stream
 from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
 from bootjack.memo import cached_property
-from bootjack.models.choice import arrange
 from bootjack.models.problem import Problem
 from bootjack.models.specs import ModelSpec
+from bootjack.streaming.models.axes import Axes
 from bootjack.streaming.passes import Frames, Unstreamable, over
 from bootjack.streaming.witnesses import led_by
 
@@ -40,10 +40,8 @@ class Coded:
     @property
     def sizes(self) -> Codes:
         """By stratum, the kept rows after the witnesses."""
-        return np.bincount(
-            self.strata,
-            minlength=len(self.stratum_labels) if self.stratum_labels is not None else 1,
-        )
+        labels = self.stratum_labels
+        return np.bincount(self.strata, minlength=1 if labels is None else len(labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +53,13 @@ class Reading:
     options: Mapping[str, Any]
     strata: str | None
     witnesses: pd.DataFrame
-    width: int | None = None  # of the design, once it is known
+    width: int = 0  # the numbers in a row of a `Problem`, once that is known
 
     def design(self, data: Any) -> tuple[Design, Array]:
-        return build_design(self.formula, data, response=self.spec.response, **self.options)
+        columns = {
+            name: each for name, each in self.options.items() if name not in self.spec.settings
+        }
+        return build_design(self.formula, data, response=self.spec.response, **columns)
 
     def coded(self, frame: pd.DataFrame) -> Coded:
         design, x = self.design(led := led_by(self.witnesses, frame))
@@ -77,7 +78,7 @@ class Reading:
                 most = max(stream.PIECE_CELLS // (2 * width) if width else 0, _FEWEST_ROWS)
                 step = -(-len(frame) // max(round(len(frame) / most), 1))
                 coded, frame = self.coded(frame.iloc[:step]), frame.iloc[step:]
-                width = coded.x.shape[1]
+                width = self.width or coded.x.shape[1]
                 yield coded
 
 
@@ -124,28 +125,21 @@ class Coder:
     """Takes coded rows to the basis of a fit. It can be pickled, and holds nothing by row.
 
     Attributes:
-        centre: About the mean of the design. It is taken out first, lest a product cancel.
-        to_basis: By (column, axis).
         mean_weight: Over all the kept rows.
         starts: By (part, stratum), the kept rows before it; and then all of them.
     """
 
     reading: Reading
-    centre: Array
-    to_basis: Array
+    axes: Axes
     mean_weight: float
     cluster_labels: pd.Index | None
     starts: Codes
 
     def problem(self, design: Design, x: Array) -> Problem:
         """It overwrites x."""
-        x -= self.centre
-        z = x @ self.to_basis
-        z += self.centre @ self.to_basis
-        spec, given = self.reading.spec, design.rows.units.weights
-        z, offset = arrange(spec, design, z, design.offset, None)
-        weights = np.ones(len(z)) if given is None else given / self.mean_weight
-        return Problem(spec.family, z, np.require(design.y, float, ["C", "W"]), offset, weights)
+        given = design.rows.units.weights
+        weights = np.ones(len(x)) if given is None else given / self.mean_weight
+        return self.axes.problem(design, x, weights)
 
     def pieces(self, coded: Iterable[Coded], part: int) -> Iterator[Piece]:
         labels, starts = self.cluster_labels, self.starts[part]

@@ -11,7 +11,7 @@ from bootjack import lanes
 from bootjack.arrays import Array, Mask
 from bootjack.data.units import Units
 from bootjack.lanes import LANES
-from bootjack.models.model import Model
+from bootjack.models.densities.refits import LawRefits, LawSweeps
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
 from bootjack.models.solver.cross_products import CrossProducts
@@ -19,6 +19,7 @@ from bootjack.models.solver.refits import Refits, centred_at
 from bootjack.models.solver.sweeps import Sweeps
 from bootjack.schemes.base import Batch
 from bootjack.streaming.models.pieces import Piece, Sums, Table
+from bootjack.streaming.models.records import extended
 from bootjack.streaming.models.weighing import Weighing, weighing_of
 from bootjack.streaming.weights import Places
 
@@ -52,13 +53,12 @@ class StreamedRefits(Refits):
 
     series = None
 
-    @classmethod
-    def on(cls, table: Table, model: Model, units: Units, exchangeable: bool) -> "StreamedRefits":
-        own = Refits.of(model, units, exchangeable=exchangeable)
-        products = None
-        if own.rules is not None:
-            products = _Products.on(table, own, exchangeable)
-        return cls(model, own.centred, own.scale, units, None, own.rules, products, table)
+    @staticmethod
+    def on(table: Table, own: Refits, exchangeable: bool) -> "StreamedRefits":
+        """From the refits of the abridged rows, which judge how to take the steps."""
+        products = None if own.rules is None else _Products.on(table, own, exchangeable)
+        kind = _LawRefits if isinstance(own, LawRefits) else StreamedRefits
+        return extended(own, kind, products=products, table=table)
 
     @property
     def blocks(self) -> int:
@@ -94,35 +94,64 @@ def _centring(refits: Refits) -> _Centring:
     return _Centring(refits.model.limit.theta, refits.scale)
 
 
-class _Sweeps(Sweeps):
-    """Each call for gradients is one pass."""
+@dataclass(frozen=True, eq=False)
+class _LawRefits(StreamedRefits, LawRefits):
+    def _sweeps(self, batch: Batch) -> LawSweeps:
+        return _LawSweeps(self, batch)
+
+    def problem_of(self, batch: Batch, replicate: int) -> Problem:
+        """A law solves on it, which the abridged rows would not bear."""
+        return self._whole(batch, replicate)
+
+
+class _Passing(Sweeps):
+    """Each call for sums is one pass."""
 
     def __init__(self, refits: StreamedRefits, batch: Batch) -> None:
         super().__init__(refits.centred, None, batch, refits.model.bread)
         self.refits = refits
 
+    def added(self, kind: type[Sweeps], method: Callable[..., Sums], *by_block: Any) -> Any:
+        """A method of the in-memory sweeps over all the pieces. It takes theta and what is active
+        first, and every argument and result is by block."""
+        known = _centring(self.refits), self.bread, weighing_of(self.batch, self.refits.units)
+        return self.refits.table.total(partial(_swept, kind, method, *known, by_block))
+
+
+class _Sweeps(_Passing):
     def _sums(
         self, theta: Array, active: Mask, refresh: Mask, precise: Mask, edge: Array | None = None
     ) -> tuple[Array, Array]:
-        refits = self.refits
-        known = _centring(refits), self.bread, weighing_of(self.batch, refits.units)
-        sums = refits.table.total(partial(_swept, *known, (theta, active, refresh, precise)))
-        return sums[0], sums[1]
+        return self.added(Sweeps, Sweeps._sums, theta, active, refresh, precise)
+
+
+class _LawSweeps(_Passing, LawSweeps):
+    def _evaluate(
+        self, theta: Array, active: Mask, curved: Mask, sums: Any
+    ) -> tuple[Array, Array, Array]:
+        return self.added(LawSweeps, partial(LawSweeps._evaluate, sums=sums), theta, active, curved)
 
 
 def _swept(
-    centring: _Centring, bread: Array, weighing: Weighing, asked: tuple[Any, ...], piece: Piece
+    kind: type[Sweeps],
+    method: Callable[..., Sums],
+    centring: _Centring,
+    bread: Array,
+    weighing: Weighing,
+    by_block: tuple[Any, ...],
+    piece: Piece,
 ) -> Sums:
-    problem, (theta, active, refresh, _) = centring(piece), asked
-    gradient = lanes.zeros(theta.shape)
-    hessian = lanes.zeros((len(theta) * int(refresh.any()), problem.size, problem.size, LANES))
-    for some in weighing.spans:
-        if active[some].any():
-            sweeps = Sweeps(problem, piece.units.cluster, weighing.on(piece, some), bread)
-            gradient[some], own = sweeps._sums(*(each[some] for each in asked))
+    """Hessians have no blocks unless some block wants one."""
+    problem = centring(piece)
+    out: dict[int, Array] = {}
+    for some in (some for some in weighing.spans if by_block[1][some].any()):
+        sweeps = kind(problem, piece.units.cluster, weighing.on(piece, some), bread)
+        for k, own in enumerate(method(sweeps, *(each[some] for each in by_block))):
+            if not len(out.setdefault(k, own[:0])) and len(own):
+                out[k] = lanes.zeros((weighing.blocks, *own.shape[1:]))
             if len(own):
-                hessian[some] = own
-    return gradient, hessian
+                out[k][some] = own
+    return tuple(out.values())
 
 
 @dataclass(frozen=True, eq=False)

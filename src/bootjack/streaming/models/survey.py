@@ -28,6 +28,7 @@ MOST_COEFFICIENTS = 600  # past it the abridged table, and each lane's Hessian, 
 _ROWS = 2**15  # in the abridged table, which give a variance to about 1%
 _ROWS_EACH = 100  # for each column and outcome: it then keeps every row of a level with under 50
 _MOST_STRATA = 64  # each has its own abridged rows, and draws a slab of weights for every piece
+_FIRST = 2000  # rows that are all kept: a jackknife's first values show whether it has few
 _FLAT = 1e-13  # an eigenvalue of a correlation matrix that is only rounding
 
 
@@ -39,7 +40,7 @@ class Survey:
         coding: What must be the same in every piece.
         sums: The kept rows' weights and the logarithms of those, and the pieces.
         sizes: The kept rows of each stratum.
-        clusters: A column with each one's label, and one with its stratum.
+        clusters: Tables of their labels and strata, which may repeat each other.
         frame: The abridged rows, which the last three describe.
     """
 
@@ -47,7 +48,7 @@ class Survey:
     notes: tuple[str, ...]
     sums: Array
     sizes: Codes
-    clusters: pd.DataFrame | None
+    clusters: list[pd.DataFrame]
     frame: pd.DataFrame
     features: Array
     cell: Codes
@@ -57,22 +58,22 @@ class Survey:
     def of(cls, coded: Coded) -> "Survey":
         design, rows, own = coded.design, coded.design.rows, slice(coded.lead, None)
         _require_streamable(design)
-        y, weights, clusters = design.y[own], rows.units.weights, None
+        y, weights, clusters = design.y[own], rows.units.weights, []
         sums = np.array([len(y), 0, 1.0])
         if weights is not None:
             sums[:2] = weights[own].sum(), np.log(weights[own]).sum()
         if "cluster" in rows.options:
             ids = coded.frame[rows.options["cluster"].columns[0].name].array
             ids = (ids if rows.kept is None else ids[rows.kept])[own]
-            clusters = pd.DataFrame({"id": ids, "stratum": coded.strata}).drop_duplicates()
+            clusters = [pd.DataFrame({"id": ids, "stratum": coded.strata}).drop_duplicates()]
         others = [each for each in (design.y, design.offset, weights) if each is not None]
         features = np.column_stack([coded.x, *others])[own]
         cell = y.astype(np.intp) if design.categories else _kinds(y)
-        if clusters is None:  # the jackknife takes each stratum's rows apart
+        if not clusters:  # the jackknife takes each stratum's rows apart
             if len(coded.sizes) > _MOST_STRATA:
                 raise Unstreamable(f"Over {_MOST_STRATA} strata of rows need every row at once")
             cell = cell * len(coded.sizes) + coded.strata
-        chosen, counts = _abridged(features, cell, np.ones(len(y)), coded.frame.index[-1])
+        chosen, counts = _abridged(features, cell, np.ones(len(y)), rows.units.index[own])
         places = chosen + coded.lead
         frame = coded.frame.iloc[places if rows.kept is None else rows.kept[places]]
         abridged = frame, features[chosen], cell[chosen], counts
@@ -83,29 +84,29 @@ class Survey:
     def __add__(self, other: "Survey") -> "Survey":
         if self.coding != other.coding:
             raise Novel
-        clusters = self.clusters
-        if clusters is not None and other.clusters is not None:
-            clusters = joined([clusters, other.clusters]).drop_duplicates()
+        clusters = self.clusters + other.clusters
+        if clusters and sum(map(len, clusters)) >= 2 * len(clusters[0]):
+            clusters = [joined(clusters).drop_duplicates()]
         features, cell, counts = (
             np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("features", "cell", "counts")
         )
         frame = joined([self.frame, other.frame])
         sums = _plus(self.notes, other.notes), self.sums + other.sums, self.sizes + other.sizes
-        chosen, counts = _abridged(features, cell, counts, frame.index.to_numpy().sum())
+        chosen, counts = _abridged(features, cell, counts, frame.index)
         abridged = frame.iloc[chosen], features[chosen], cell[chosen], counts
         return Survey(self.coding, *sums, clusters, *abridged)
 
     def clustered(self, units: Units, *, sort: bool) -> Units:
         """Some rows' units among all the clusters, in the order that those have in memory."""
-        assert self.clusters is not None
-        ids = resolve("id", as_source(joined([self.clusters], sort=sort)), "id")
+        known = joined(self.clusters, sort=sort)
+        ids = resolve("id", as_source(known), "id")
         if ids.columns[0].missing is not None:  # text such as "NA" that some piece took for an id
             raise Novel
         codes, labels = as_labels(str(units.labels.name), ids.values(None))
         strata = None
         if units.stratified:
-            strata, own = np.empty(len(labels), np.intp), self.clusters["stratum"].to_numpy()
+            strata, own = np.empty(len(labels), np.intp), known["stratum"].to_numpy()
             strata[codes] = own
             if (strata[codes] != own).any():
                 raise Unstreamable("Clusters that cross ⟦strata=⟧ need every row at once")
@@ -151,19 +152,26 @@ def _require_streamable(design: Design) -> None:
 
 
 def _kinds(y: Array) -> Codes:
-    """Zeros, ones, other whole numbers and fractions: intervals ask which of them occur."""
-    return (y != 0).astype(np.intp) + ((y != 0) & (y != 1)) + (y != np.floor(y))
+    """Zeros, ones, other whole numbers, fractions and negatives: laws and intervals ask which of
+    them occur."""
+    kinds = (y != 0).astype(np.intp) + ((y != 0) & (y != 1)) + (y != np.floor(y))
+    return np.where(y < 0, 4, kinds)
 
 
-def _abridged(features: Array, cell: Codes, counts: Array, seed: Any) -> tuple[Codes, Array]:
+def _abridged(features: Array, cell: Codes, counts: Array, index: pd.Index) -> tuple[Codes, Array]:
     """Some rows by their leverage among those of the same outcome, and how many each stands for."""
+    first = int(index.searchsorted(_FIRST, "right"))
+    if first == len(index):
+        return np.arange(first), counts
+    features, cell, rest = features[first:], cell[first:], counts[first:]
     sizes = np.bincount(cell)
-    most = max(_ROWS // max(int((sizes > 0).sum()), 1), _ROWS_EACH * features.shape[1])
+    most = max(_ROWS // int((sizes > 0).sum()), _ROWS_EACH * features.shape[1])
     distances = np.zeros((1, len(cell)))
     for kind in np.flatnonzero(sizes > most):
         rows = np.flatnonzero(cell == kind)
-        distances[0, rows] = _distances(features.take(rows, axis=0), counts[rows])
-    return thinned(distances, cell, counts, int(seed), most)
+        distances[0, rows] = _distances(features.take(rows, axis=0), rest[rows])
+    rows, rest = thinned(distances, cell, rest, int(index.to_numpy().sum()), most)
+    return np.append(np.arange(first), first + rows), np.append(counts[:first], rest)
 
 
 def _distances(x: Array, counts: Array) -> Array:
