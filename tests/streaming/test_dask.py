@@ -66,3 +66,12 @@ def test_the_run_survives_a_lost_worker(client, folder):
     killer.join(5)
     assert victim[1] not in client.run(os.getpid, on_error="ignore").values()
     assert longer.replicates.equals(bj.bootstrap(folder, MEANS, **options).replicates)
+
+
+@pytest.mark.parametrize("cluster", [None, "user"])
+def test_workers_refit_a_model(client, folder, cluster, monkeypatch):
+    fit = bj.logit("I(y > 1) ~ arm + gappy", folder, cluster=cluster)
+    here = fit.bootstrap(n_resamples=70, rng=1).effect().replicates
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile", None)
+    there = fit.bootstrap(n_resamples=70, rng=1, executor=client).effect().replicates
+    assert (there - here).abs().max(axis=None) < 1e-4 * here.std().min()

@@ -115,13 +115,13 @@ def fitted(
 
 
 def _require_streamable(spec: ModelSpec, formula: str, options: Mapping[str, Any]) -> None:
+    if not spec.additive:
+        raise Unstreamable(f"{spec.title} needs every row at once")
     for name, given in options.items():
         if name not in (*_COLUMNS, *_SETTINGS):
             raise Unstreamable(f"⟦{name}=⟧ needs every row at once")
         if name in _COLUMNS and not isinstance(given, str):
             raise Unstreamable(f"Unless it names one column, ⟦{name}=⟧ needs every row at once")
-    if not spec.additive:
-        raise Unstreamable(f"{spec.title} needs every row at once")
     if not isinstance(formula, str) or split_formula(formula).main != formula:
         raise Unstreamable("Absorbed effects and instruments need every row at once")
 
