@@ -23,6 +23,7 @@ from bootjack.streaming.passes import Frames, Unstreamable, over
 from bootjack.streaming.witnesses import led_by
 
 Sums: TypeAlias = tuple[Any, ...]
+_NARROW = 16  # columns: under it, a row's weights and products take more room than its design
 _FEWEST_ROWS = 2**13  # in a piece: with fewer, the work of coding it is mostly Python's
 
 
@@ -75,7 +76,8 @@ class Reading:
         width = self.width
         for frame in frames:
             while len(frame):
-                most = max(stream.PIECE_CELLS // (2 * width) if width else 0, _FEWEST_ROWS)
+                most = stream.PIECE_CELLS // (2 * max(width, _NARROW)) if width else 0
+                most = max(most, _FEWEST_ROWS)
                 step = -(-len(frame) // max(round(len(frame) / most), 1))
                 coded, frame = self.coded(frame.iloc[:step]), frame.iloc[step:]
                 width = self.width or coded.x.shape[1]
