@@ -7,6 +7,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bootjack as bj
+from bootjack import lanes
+from bootjack.inference.calibration import Calibration, calibrate
+from bootjack.schemes.deletions import in_groups
 
 LIMITS = ["conf_low", "conf_high"]
 
@@ -97,3 +100,17 @@ def test_the_wild_test_prints_like_the_other_tables():
     rng = np.random.default_rng(1)
     fit = bj.linear("y ~ x", {"x": rng.normal(size=9), "y": rng.normal(size=9)})
     assert fit.wild_test("x").view().header[1:4] == ["estimate", "std error", "95% interval"]
+
+
+def test_a_group_that_comes_late_is_not_taken_for_a_step_function():
+    values = np.append(np.zeros(2000), np.random.default_rng(0).normal(size=50))
+    assert not calibrate(Calibration(len(values)), 0.0, values).stepwise
+    assert calibrate(Calibration(len(values)), 0.0, np.sign(values)).stepwise
+
+
+def test_each_unit_with_one_copy_is_deleted_in_exactly_one_group():
+    copies = np.tile([1.0, 3.5], 500)
+    groups = in_groups(np.arange(1000) // 400, copies, 20, 1)
+    weights = groups.draw(0, lanes.blocks_for(len(groups.strata))).weights()
+    deleted = copies - lanes.to_rows(weights)[: len(groups.strata)]
+    assert (deleted.sum(axis=0)[copies == 1] == 1).all()

@@ -1,6 +1,8 @@
 """One column, checked: its values as numbers or labels, and which of them are missing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -19,6 +21,19 @@ from bootjack.notes import Note
 Role: TypeAlias = Literal["number", "label", "id", "either", "operand", "untouched"]
 READ_AS: dict[Role, Role] = {"id": "label", "operand": "either"}
 Values: TypeAlias = AnyArray | pd.api.extensions.ExtensionArray
+
+
+_WARNED = ContextVar("warned", default=False)
+
+
+@contextmanager
+def labels_seen() -> Iterator[None]:
+    """For reading a piece of a table whose labels are warned of elsewhere."""
+    token = _WARNED.set(True)
+    try:
+        yield
+    finally:
+        _WARNED.reset(token)
 
 
 class BadRows(BootjackError):
@@ -175,7 +190,7 @@ def _label_notes(name: str, text: Text) -> tuple[str, ...]:
             f"In {name!r}, {listing(text.levels[text.marker])} counts as a label. "
             "Empty those cells if they are missing."
         )
-    for note in notes:
+    for note in () if _WARNED.get() else notes:
         warn(note)
     private = f"Some labels of {name!r} may be mistyped or missing. They are not saved."
     return tuple(Note(note, private) for note in notes)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array, Codes, Mask
-from bootjack.data.columns import Column, Role, as_labels, gaps_in, is_numbers, require
+from bootjack.data.columns import BadRows, Column, Role, as_labels, gaps_in, is_numbers, require
 from bootjack.data.copies import snapshot
 from bootjack.data.crossing import Crossing, clustered, resolve_clusters
 from bootjack.data.frames import Source
@@ -217,7 +217,7 @@ def _complete_rows(
         dropped = np.bincount(codes, dropped)[codes] > 0
         reason = "as whole choice sets with missing values"
     if dropped.all():
-        raise BootjackError(
+        raise BadRows(
             f"No rows are left: all {len(index):,} are dropped for missing values in {where}. "
             "Leave out or fill in the empty columns."
         )

@@ -152,10 +152,17 @@ def calibrate(
         jackknife_df=1 / max(inverse_df, 1 / max(base.df if base.n_units else count - 1, 1)),
         welch_df=None if grouped or n.size == 1 else 2 * total**2 / float(normal.sum()),
         stretch=None if grouped else math.sqrt(total / float(shrink @ variances)),
-        stepwise=np.unique(jackknife[:1000]).size <= 3 * n.size < count / 2,
+        stepwise=3 * n.size < count / 2 and _takes_at_most(jackknife, 3 * n.size),
         outlier=bool(4 * shrink**2 @ fourth > total**2)
         and _has_outlier((jackknife - estimate) / scale, strata, copies),
     )
+
+
+def _takes_at_most(values: Array, most: int) -> bool:
+    """The first values usually settle it, but in sorted data they may all lie outside a group."""
+    first = np.unique(values[:1000])
+    room = most - first.size
+    return room >= 0 and np.unique(values[~np.isin(values, first)]).size <= room
 
 
 def _has_outlier(values: Array, strata: Codes | None, copies: Array | None) -> bool:

@@ -43,7 +43,9 @@ def in_groups(strata: Codes, copies: Array | None, about: int, seed: int) -> Del
     counts = np.minimum(np.maximum(wanted, 2), np.maximum(smallest, 1)).astype(np.intp)
     of_group, of_unit = np.arange(len(counts)).repeat(counts), combined[strata]
     if copies is not None:
-        taken = partial(_thinned, copies, of_unit, of_group, counts, seed)
+        own = generator(seed, len(of_group), 2).integers(counts[of_unit])
+        own += (counts.cumsum() - counts)[of_unit]
+        taken = partial(_thinned, copies, of_unit, of_group, counts, seed, own)
 
         def removed() -> Array:
             return np.array([taken(g).sum() for g in range(len(of_group))], float)
@@ -70,13 +72,17 @@ def _without(group: Codes, first: int, blocks: int) -> Batch:
 
 
 def _thinned(
-    copies: Array, of_unit: Codes, of_group: Codes, counts: Codes, seed: int, group: int
+    copies: Array, of_unit: Codes, of_group: Codes, counts: Codes, seed: int, own: Codes, group: int
 ) -> Array:
-    """A group's share of each unit's copies, drawn apart from the other groups' shares."""
+    """A group's share of each unit's copies, drawn apart from the other groups' shares.
+
+    A unit with one copy is in its `own` group alone, or an outlier would often be in none.
+    """
     stratum = of_group[group]
     share = 1 / counts[stratum] if counts[stratum] > 1 else 0.0
     whole, fraction = np.divmod(copies * (of_unit == stratum), 1)
-    return generator(seed, group, 2).binomial(whole.astype(np.int64), share) + fraction * share
+    drawn = generator(seed, group, 2).binomial(whole.astype(np.int64), share) + fraction * share
+    return np.where(copies == 1, own == group, drawn) if share else drawn
 
 
 def _less(

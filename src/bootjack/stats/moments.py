@@ -65,6 +65,13 @@ class Moment:
         self.features, self.count = features, self.table.units.count
         self.units, self.edges, _ = self.table.entries
         self.totals = span_sums(self._all_copies(), self.edges)[:, :, None]
+        self._unseen: Array | None = None  # by (feature, group), what the entries lack of `totals`
+
+    def stand_for(self, totals: Array) -> None:
+        """Take the totals, by (feature, group), of the rows that these entries abridge."""
+        unseen = totals - self.totals[:, :, 0]
+        self._unseen = np.where(abs(unseen) > _ROUNDING * abs(totals), unseen, 0)
+        self.totals = totals[:, :, None]
 
     def row_features(self, values: list[Array]) -> Array:
         """By (feature, ..., row), from columns by (..., row) that are in the table's order."""
@@ -192,6 +199,8 @@ class Moment:
             others = every[:, :entry].sum(axis=1) + every[:, entry + 1 :].sum(axis=1)
             if copies is not None:
                 others += features[:, entry] * (copies[self.units[span][entry]] - 1)
+            if self._unseen is not None:
+                others += self._unseen[:, group]
             out[entry] = self.finish(others[:, None, None], groups).item()
         return out
 

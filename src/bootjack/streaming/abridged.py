@@ -21,6 +21,7 @@ from bootjack.engine.execution import Execution
 from bootjack.streaming.passes import Frames, over
 
 _STEPS = 25  # of Newton's method; it takes about four
+_MET = 1e-9  # of a feature's largest value: a mean that misses by more cannot be reached
 
 
 class Abridged(PandasSource):
@@ -67,7 +68,7 @@ def thinned(
         rows = np.sort(rng.choice(n, most // 2, replace=False))
         return rows, np.full(len(rows), n / len(rows))
     counts = np.ones(n) if counts is None else counts
-    if cell is None:
+    if cell is None or not n:
         return _drawn(features, counts, most, rng)
     order, found = np.argsort(cell.astype(np.uint16), kind="stable"), []
     for low, high in pairwise([0, *np.bincount(cell).cumsum()]):
@@ -101,15 +102,22 @@ def _drawn(
     rest[rows[sure]] = 0
     sums = np.concatenate([x @ rest, squares @ rest]) / rest.sum()
     own = np.concatenate([x[:, drawn], squares[:, drawn]]) - sums[:, None]
-    kept[~sure] = _tilted(own, counts[drawn] / chance[drawn]) * rest.sum()
+    for wanted in (own, own[: len(x)]):  # if the squares cannot be kept too, the sums come first
+        shares, gap = _tilted(wanted, counts[drawn] / chance[drawn])
+        if gap < _MET:
+            break
+    kept[~sure] = shares * rest.sum()
     return rows, kept
 
 
-def _tilted(x: Array, weights: Array) -> Array:
-    """Shares under which each row of x has the mean 0: raking, after Deville and Särndal (1992)."""
+def _tilted(x: Array, weights: Array) -> tuple[Array, float]:
+    """Shares under which each row of x has the mean 0, and the worst miss: by raking, after Deville
+    and Särndal (1992)."""
     shares = weights / weights.sum()
-    sizes = np.abs(x).max(axis=1)
-    x = x[sizes > 0] / sizes[sizes > 0, None]
+    # No shares bring a row of one sign to 0, and to try would spoil the others. A flag whose events
+    # were all kept whole is such a row: a constant, from rounding.
+    x = x[(x.min(axis=1) < 0) & (x.max(axis=1) > 0)]
+    x /= np.abs(x).max(axis=1, keepdims=True)
     gaps = x @ shares
     for _ in range(_STEPS):
         if np.abs(gaps).max(initial=0) < 1e-14:
@@ -122,4 +130,4 @@ def _tilted(x: Array, weights: Array) -> Array:
         shares = shares * np.exp(-moves / max(reach, 1))
         shares /= shares.sum()
         gaps = x @ shares
-    return shares
+    return shares, float(np.abs(gaps).max(initial=0))

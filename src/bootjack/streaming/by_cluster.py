@@ -146,6 +146,14 @@ class ByCluster(Streamed):
         except Unstreamable as reason:
             return self.in_memory(str(reason)).row_table
 
+    @cached_property
+    def _dependent_rows(self) -> Table:
+        """With weights, if only of 1, so that no theory takes them for plain independent rows."""
+        table, units = self.row_table, self.row_table.units
+        if units.cluster is not None or units.weights is not None:
+            return table
+        return replace(table, units=replace(units, weights=np.ones(units.n_rows)))
+
     def for_theory(self, term: StatisticTerm) -> tuple[Table, float]:
         """Entries serve a linear statistic, but hide the skewness on which a few positive rows
         lean. Otherwise it reads rows, discounted by their design effect."""
@@ -155,7 +163,7 @@ class ByCluster(Streamed):
         leans = part.table.sizes[group] < FEW_EVENTS and Pool(part.table, part.columns[0]).least > 0
         if part.is_linear and not leans:
             return super().for_theory(term)
-        table = self.row_table
+        table = self._dependent_rows
         if table.units.cluster is not None:
             return table, 1.0
         own = table.of(term.columns)

@@ -60,7 +60,7 @@ class ByRow(Streamed):
             if isinstance(part, Moment):
                 own = next(places)
                 summed = part.on(table, table.grouped(features[own].T).T, sampler.fractional)
-                summed.totals = survey.totals[own, :, None]
+                summed.stand_for(survey.totals[own])
                 self.exact.append(summed)
                 parts.append(summed)
             else:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from bootjack import interrupt
-from bootjack.data.columns import BadRows
+from bootjack.data.columns import BadRows, labels_seen
 from bootjack.data.stores.queries import Partition
 from bootjack.data.stream import Stream
 from bootjack.engine import blas, clusters
@@ -21,7 +21,11 @@ Frames = Iterator[pd.DataFrame]
 Task = Callable[[int, Frames], Result]
 
 
-class Unstreamable(Exception):
+class Setback(Exception):
+    """No fault, but a reason to go another way. A worker returns it, since it would log a raise."""
+
+
+class Unstreamable(Setback):
     """The analysis needs all the rows in memory. Its text is a reason for `Stream.load`."""
 
 
@@ -53,7 +57,11 @@ def over(
         elif not stream.store.travels:
             execution = replace(execution, executor=None)
         results: Any = execution.pieces(work, 0, len(parts), 1, unit="parts")
-        yield from stack.enter_context(contextlib.closing(results))
+        for result in stack.enter_context(contextlib.closing(results)):
+            if isinstance(result, Setback):
+                raise result
+            yield result
+            del result  # so that it is not held while the next part is read
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,7 @@ class _Work:
         return _done(self.task, k, self.parts[k])
 
 
-def _done(task: Task[Result], k: int, pieces: Callable[..., Frames], *given: Any) -> Result:
+def _done(task: Task[Any], k: int, pieces: Callable[..., Frames], *given: Any) -> Any:
     """An error about a piece's values says which rows it has counted."""
     where = ""
 
@@ -77,8 +85,10 @@ def _done(task: Task[Result], k: int, pieces: Callable[..., Frames], *given: Any
             yield frame
 
     try:
-        with blas.one_thread():
+        with blas.one_thread(), labels_seen():
             return task(k, watched())
+    except Setback as setback:
+        return setback.with_traceback(None)
     except BadRows as error:
         raise BootjackError(where + Message(error)) from None
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bootjack.arrays import Array, Codes
+from bootjack.data.columns import labels_seen
 from bootjack.data.frames import as_source
 from bootjack.data.rows import Rows
 from bootjack.data.specs import resolve
@@ -134,7 +135,8 @@ class Reading:
 
     def __call__(self, frame: pd.DataFrame) -> Piece:
         old, present = self.sample, self._present(frame, self.witnesses)
-        sample = self._sample(led_by(self._led, frame), present, old)
+        with labels_seen():
+            sample = self._sample(led_by(self._led, frame), present, old)
         own, before = _tallies(sample.rows), _tallies(old.rows)
         if coding(sample) != coding(old) or [e.wording for e in own] != [e.wording for e in before]:
             raise Novel

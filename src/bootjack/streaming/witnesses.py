@@ -4,6 +4,7 @@ With them in front, the ordinary code reads each piece of the table alike: it fi
 in the same order, the same event, and the same columns with gaps.
 """
 
+import contextlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -18,7 +19,7 @@ from bootjack.data.specs import resolve
 from bootjack.data.stream import Stream, joined
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, Message, listing
-from bootjack.streaming.passes import Frames, Unstreamable, over
+from bootjack.streaming.passes import Frames, Setback, Unstreamable, over
 
 Result = TypeVar("Result")
 MOST_LABELS = 5_000  # or combinations of labels: past it the witnesses would slow every piece
@@ -27,7 +28,7 @@ _TYPICAL = 256  # evenly spaced rows, from which to take centres and units
 _GLANCES, _GLANCED = 3, 2**16  # the parts, and their first rows, that give the first witnesses
 
 
-class Novel(Exception):
+class Novel(Setback):
     """A piece is read otherwise than the witnesses are."""
 
 
@@ -132,11 +133,12 @@ def _codes(frame: pd.DataFrame, spec: str) -> tuple[Codes, int]:
     if spec in frame:
         codes, levels = pd.factorize(frame[spec])
         return codes, len(levels)
-    quantity = resolve(spec, as_source(frame), "label")
-    kept, codes = np.flatnonzero(~gaps_in(quantity.columns, len(frame))), np.full(len(frame), -1)
-    if not len(kept):
-        return codes, 0
-    codes[kept], levels = pd.factorize(quantity.values(kept))
+    codes, levels = np.full(len(frame), -1), ()
+    # A piece alone may not tell the day from the month. A true fault shows again on the witnesses.
+    with contextlib.suppress(BootjackError):
+        quantity = resolve(spec, as_source(frame), "label")
+        if len(kept := np.flatnonzero(~gaps_in(quantity.columns, len(frame)))):
+            codes[kept], levels = pd.factorize(quantity.values(kept))
     return codes, len(levels)
 
 

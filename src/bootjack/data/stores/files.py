@@ -100,12 +100,17 @@ class _File:
         try:
             with _naming(self.fragment.path):
                 yield
-        finally:
-            if _stamp(self.fragment) != self.stamp:
-                raise BootjackError(
-                    f"{self.fragment.path!r} has changed or gone since it was first read. Run "
-                    "again when nothing is writing to it."
-                )
+        except Exception:  # not Ctrl-C, nor the closing of a reader that was left half way
+            self._require_unchanged()
+            raise
+        self._require_unchanged()
+
+    def _require_unchanged(self) -> None:
+        if _stamp(self.fragment) != self.stamp:
+            raise BootjackError(
+                f"{self.fragment.path!r} has changed or gone since it was first read. Run "
+                "again when nothing is writing to it."
+            )
 
     def spans(self) -> list["_Span"]:
         with self.watched():
