@@ -154,7 +154,7 @@ def _binned(values: Array, ends: Array) -> Iterator[Counted]:
     for low, high in ends:
         above = values >= low
         near = values[above & (values <= high)]
-        if below := len(values) - np.count_nonzero(above) - counted:
+        if below := len(values) - int(np.count_nonzero(above)) - counted:
             yield np.array([lump]), np.array([below])
         yield np.unique(near, return_counts=True)
         counted, lump = counted + below + len(near), np.nextafter(high, np.inf)
