@@ -141,6 +141,18 @@ def test_a_file_with_no_complete_row(rows, tmp_path, loads):
     assert not loads
 
 
+def test_a_level_with_no_events_in_small_clusters(rows, tmp_path, loads):
+    """An abridged row stands for rows of other clusters, so it is no clump of events."""
+    data = rows[["pair"]].assign(few=rows.index % 500 == 1)
+    data["spent"] = rows.u * (rows.k == 0) * ~data.few
+    data.to_parquet(tmp_path / "0.parquet", index=False)
+    ours, theirs = (bj.linear("spent ~ few", it, cluster="pair") for it in (tmp_path, data))
+    widths = [fit.summary().eval("conf_high - conf_low") for fit in (ours, theirs)]
+    assert widths[1].iloc[1] > 8 * theirs.summary().std_error.iloc[1]
+    np.testing.assert_allclose(*widths, rtol=0.1)
+    assert not loads
+
+
 def test_errors_name_the_cause(folder):
     with pytest.raises(bj.BootjackError, match=r"Unknown column 'usr'.*'user'"):
         bj.linear("y ~ u", folder, cluster="usr")

@@ -22,6 +22,7 @@ class Units:
     noun: str = "rows"  # what to call them
     rows_as_clusters: bool = False  # whether each cluster is just a row of the data, or a pair
     crossed: tuple["Units", ...] = ()  # two ways to cluster the rows; `cluster` is then their cells
+    sampled: bool = False  # whether a frequency counts similar rows of any cluster, and not repeats
 
     @property
     def ways(self) -> tuple["Units", ...]:
@@ -82,6 +83,15 @@ class Units:
     def size(self) -> int:
         """The number of independent units, counting copies."""
         return self.count if self.copies is None else self.n_obs
+
+    def squares(self, values: Array) -> float:
+        """The sum over independent units of their squared totals. Values count their repeats."""
+        if self.frequency is not None and self.cluster is None:
+            return float(values @ (values / self.frequency))
+        totals = self.totals(values)
+        if self.frequency is not None and self.sampled:  # Horvitz and Thompson's estimate
+            return max(float(totals @ totals - values @ (values - values / self.frequency)), 0.0)
+        return float(totals @ totals)
 
     def totals(self, values: Array) -> Array:
         """Sum an array over the rows of each unit."""

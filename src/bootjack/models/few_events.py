@@ -55,8 +55,8 @@ def clumping(model: Model, units: Units, events: Array) -> float:
     """
     repeats = _repeats(units)
     if units.cluster is not None:
-        totals = units.totals(repeats * events if events.any() else repeats)
-        return float(totals @ totals / totals.sum())
+        counted = repeats * events if events.any() else repeats
+        return units.squares(counted) / float(counted.sum())
     if model.problem.family.outcome != "count" or not events.any():
         return 1.0
     dispersion = float(repeats @ (events - np.exp(model.eta[:, 0])) ** 2 / (repeats @ events))
@@ -245,10 +245,9 @@ class FewEvents:
             seen = y[:, weighted.sum(axis=0).argmax()]
             load *= clumping(model, units, seen if rate or share < 0.5 else 1 - seen)
             if not rate and units.cluster is not None:
-                load = min(load, float((units.totals(weighted.sum(axis=1)) ** 2).sum()) / size)
+                load = min(load, units.squares(weighted.sum(axis=1)) / size)
             load = load * self.together if rate else min(load * self.together, size)
         else:
-            influences = units.totals((weighted * (y - share * exposure)).sum(axis=1))
-            variance = (influences**2 / (1 if units.copies is None else units.copies)).sum()
-            load = max(load, float(variance) / (total if rate else total * (1 - share)))
+            variance = units.squares((weighted * (y - share * exposure)).sum(axis=1))
+            load = max(load, variance / (total if rate else total * (1 - share)))
         return Count(total / load, math.inf if rate else max(size, total) / load, load)

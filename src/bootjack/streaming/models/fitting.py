@@ -186,7 +186,7 @@ def _abridged(stream: Stream, reading: Reading, survey: Survey) -> tuple[Design,
         raise Novel from None
     if coding_of(design) != survey.coding[0] or design.rows.kept is not None:
         raise Novel
-    units = replace(design.rows.units, frequency=survey.counts)
+    units = replace(design.rows.units, frequency=survey.counts, sampled=True)
     if reading.strata is not None:
         codes, labels = design.rows.labels(reading.strata, "strata")
         units = replace(
