@@ -1,5 +1,6 @@
 """Where streamed rows come from and where they are read, and what is done with the run."""
 
+import io
 import os
 
 import duckdb
@@ -12,6 +13,7 @@ from streaming.events import N, agree, events, in_memory, written
 
 import bootjack as bj
 from bootjack import stats
+from bootjack.cli.main import run
 from bootjack.data.stores import base
 from bootjack.streaming.estimator import Streamed
 
@@ -133,7 +135,7 @@ def test_the_rest_is_loaded_if_it_fits(data, folder, monkeypatch, statistic, opt
     boot = bj.bootstrap(folder, statistic, **options)
     assert not isinstance(boot._stored.estimator, Streamed)
     assert np.allclose(boot.replicates, in_memory(data, statistic, **options).replicates)
-    monkeypatch.setattr(base, "memory_limit", lambda: 1e6)
+    monkeypatch.setattr(base, "memory_left", lambda: 1e6)
     with pytest.raises(bj.BootjackError, match=f"{reason}.*70,000 rows.*more than the memory"):
         bj.bootstrap(folder, statistic, **options)
 
@@ -169,3 +171,13 @@ def test_an_error_in_the_values_says_which_rows_it_counted(data, tmp_path):
         bj.bootstrap(folder, MEANS, **RUN)
     with pytest.raises(bj.BootjackError, match="gappy"):
         bj.bootstrap(folder, stats.mean("gapy"))
+
+
+def test_the_command_streams_a_folder_that_has_a_readme(data, tmp_path, capsys, monkeypatch):
+    (folder := written(data, tmp_path / "events")).joinpath("README.md").write_text("# Events")
+    expected = in_memory(data, stats.mean("y"), **RUN).summary()
+    monkeypatch.setattr(base, "memory_left", lambda: 1e6)  # so that the rows cannot be loaded
+    words = ["--compare", "ARM", "-B", "130", "--seed", "1", "--format", "csv"]
+    assert run(["stat", str(folder), "mean", "y", *words]) == 0
+    found = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert np.allclose(found.std_error, expected.std_error)

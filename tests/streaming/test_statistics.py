@@ -36,6 +36,14 @@ CASES = {
     "strata": (stats.mean("gappy"), {"strata": "region", "by": "os"}),
     "listwise": (SUMS, {"missing": "listwise", "by": "y > 1"}),
     "few events": ([stats.mean("spend"), stats.proportion("bought")], {"compare": "arm"}),
+    "weighted events": (
+        [
+            stats.proportion("bought"),
+            stats.precision("bought", "guess"),
+            stats.mae("spend", "0 * y"),
+        ],
+        {"by": "os", "weights": "w"},
+    ),
     "small group": (stats.mean("y"), {"by": "tiny"}),
     "adjusted": (
         [stats.mean("y", adjust="before"), stats.ratio("y", "x", adjust="gappy")],

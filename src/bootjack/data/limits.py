@@ -69,6 +69,11 @@ def _left_under_caps() -> float:
     return max(min(caps.values()), 0)
 
 
+def memory_left() -> float:
+    """The most bytes that this process could add to what it has."""
+    return min(machine_memory(), max(_left_under_caps() - _WORKSPACE, 0))
+
+
 def require_memory(
     needed: float, what: str, purpose: str, remedy: str, *, copies: float = 2
 ) -> None:

@@ -35,11 +35,19 @@ class Execution:
             raise BootjackError("Give workers= or executor=, not both: an executor has its own.")
 
     def pieces(
-        self, work: pools.Work, start: int, stop: int, step: int, *, unit: str = "replicates"
+        self,
+        work: pools.Work,
+        start: int,
+        stop: int,
+        step: int,
+        *,
+        unit: str = "replicates",
+        slow: bool = False,
     ) -> Iterator[Any]:
         """`work(low, high)` for each span of the range, cut at the multiples of the step.
 
-        Close the iterator, as `contextlib.closing` does, so that an error stops the workers.
+        Close the iterator, as `contextlib.closing` does, so that an error stops the workers. If
+        each span is `slow`, a progress bar does not wait for the first.
         """
         if self.executor is None:
             workers = self.workers or (1 if pools.nested() else pools.cores())
@@ -52,6 +60,8 @@ class Execution:
         with blas.one_thread(), contextlib.closing(results), contextlib.ExitStack() as stack:
             if self.progress is not None:
                 pauses.explain(None)
+            if wanted and slow:
+                bar = stack.enter_context(_bar(0, stop - start, unit))
             for (low, high), result in zip(pools.spans(start, stop, step), results, strict=True):
                 if wanted and bar is None and time.monotonic() >= due:
                     bar = stack.enter_context(_bar(low - start, stop - start, unit))

@@ -91,6 +91,7 @@ class Statistic:
     takes_new_values: bool = True  # whether the parametric and smoothed schemes do
     likelihood: str | None = None  # the obvious one for a Bayesian reading, by its name there
     theory: Theory | None = None  # its limits where replicates cannot give them
+    theory_reads_losses: bool = False  # whether that reads only the features that it sums
 
     @property
     def is_quantile(self) -> bool:

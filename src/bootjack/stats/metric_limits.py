@@ -34,21 +34,23 @@ def _mapped(limits: Boundary, function: Map) -> Boundary:
     return Tabulated(tuple(values.tolist()), limits.method, limits.rarer)
 
 
-def _of_values(term: Counted, loss: losses.Rows) -> Counted:
-    """The term as the mean of one value for each row."""
+def _of_values(term: Counted, loss: losses.Rows, kinds: Array | None = None) -> Counted:
+    """The term as the mean of one value for each row, which may be known to be of some `kinds`."""
     table = term.group.table
-    values = loss(*(table.columns[pool.index] for pool in term.pools))
-    table = replace(table, columns=tuple(values), masks=())
+    columns = [table.columns[pool.index] for pool in term.pools]
+    values = columns[:1] if table.holds_losses else loss(*columns)
+    known = None if kinds is None else [kinds]
+    table = replace(table, columns=tuple(values), masks=(), kinds=known)
     return replace(term, group=replace(term.group, table=table), pools=(Pool(table, 0),))
 
 
 def of_accuracy(term: Counted) -> Found:
-    return {"span": "unit", **counts.of_mean(_of_values(term, losses.correct))}
+    return {"span": "unit", **counts.of_mean(_of_values(term, losses.correct, np.arange(2.0)))}
 
 
 def of_share(score: confusion.Score, term: Counted) -> Found:
     """Binomial limits for the hits among the trials, and none if there were no trials."""
-    hits, trials = score.counts(*term.columns)
+    hits, trials = term.columns if term.group.table.holds_losses else score.counts(*term.columns)
     if not trials.any():
         return {"boundary": NO_LIMITS}
     found = counts.near_edge(counts.proportion(term.group, hits, trials))

@@ -39,6 +39,7 @@ def accuracy(truth: Any = None, prediction: Any = None) -> Statistic:
         of_sums(losses.mean_of(losses.correct)),
         coding=labels.CLASSES,
         theory=metric_limits.of_accuracy,
+        theory_reads_losses=True,
     )
 
 
@@ -241,6 +242,7 @@ def rmse(truth: Any = None, prediction: Any = None) -> Statistic:
         (truth, prediction),
         of_sums(losses.mean_of(losses.squared, np.sqrt)),
         theory=partial(metric_limits.of_errors, losses.squared, np.sqrt),
+        theory_reads_losses=True,
     )
 
 
@@ -264,6 +266,7 @@ def mae(truth: Any = None, prediction: Any = None) -> Statistic:
         (truth, prediction),
         of_sums(losses.mean_of(losses.absolute)),
         theory=partial(metric_limits.of_errors, losses.absolute, np.positive),
+        theory_reads_losses=True,
     )
 
 
@@ -325,6 +328,7 @@ def _of_classes(
             coding=labels.EVENTS,
             event=event,
             theory=partial(metric_limits.of_share, score),
+            theory_reads_losses=True,
         )
     if average not in (known := ["binary", "micro", *WEIGHINGS]):
         raise unknown("average", average, known)

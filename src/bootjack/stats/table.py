@@ -42,6 +42,7 @@ class Table:
     # If rows hold the means of others: by column, the least and the greatest of those others'
     # values, with one between them and one that is not whole, if there are any such.
     kinds: Sequence[Array] | None = None
+    holds_losses: bool = False  # whether a metric's columns are its features, and not its inputs
     _ranked: dict[int, Codes] = field(default_factory=dict, init=False)
     views: dict[int, "Table"] = field(default_factory=dict, init=False)
 

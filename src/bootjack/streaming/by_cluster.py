@@ -1,23 +1,20 @@
 """Functions of sums with clusters: one pass leaves each cluster's sums, and they serve the run."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bootjack import stats
 from bootjack.arrays import Array, Codes
-from bootjack.data.columns import read_column
 from bootjack.data.stored import mentioned
 from bootjack.data.stream import Stream
 from bootjack.engine.execution import Execution
 from bootjack.errors import listing
 from bootjack.inference.auto import FEW_EVENTS
 from bootjack.memo import cached_property
-from bootjack.notes import Tally
 from bootjack.schemes import Scheme
+from bootjack.stats.declaration import Statistic
 from bootjack.stats.groups import Pool
 from bootjack.stats.moments import Moment
 from bootjack.stats.request import StatisticsRequest
@@ -25,78 +22,12 @@ from bootjack.stats.sample import GroupedSample, read_sample
 from bootjack.stats.table import Table
 from bootjack.stats.terms import StatisticTerm
 from bootjack.streaming.abridged import Abridged
+from bootjack.streaming.cluster_sums import cells_of, summed_by_entry
 from bootjack.streaming.entries import Entries
 from bootjack.streaming.estimator import Streamed, bound, plan_with
-from bootjack.streaming.passes import Frames, Unstreamable, over
-from bootjack.streaming.reading import Piece, Reading, added
+from bootjack.streaming.passes import Unstreamable
+from bootjack.streaming.reading import Piece, Reading
 from bootjack.streaming.survey import Surveyor
-
-
-@dataclass
-class _Summed:
-    """`kinds` are a few of each column's values, as `Table.kinds`."""
-
-    entries: Entries
-    kinds: list[Array]
-    tallies: list[Tally]
-
-    @classmethod
-    def of_nothing(cls, reading: Reading) -> "_Summed":
-        return cls(Entries(reading.width), [np.zeros(0)] * len(reading.sample.variables), [])
-
-    def note(self, columns: Any, tallies: list[Tally]) -> None:
-        self.kinds = [_kinds(own, values) for own, values in zip(self.kinds, columns, strict=True)]
-        self.tallies = added(self.tallies, tallies)
-
-
-def _kinds(known: Array, values: Array) -> Array:
-    """The least and the greatest, one between them, and one that is not whole, of any such."""
-    if not len(values):
-        return known
-    found = np.append(known, [values.min(), values.max()])
-    low, high = found.min(), found.max()
-    if not ((low < found) & (found < high)).any():
-        found = np.append(found, values[((low < values) & (values < high)).argmax()])
-    if (found == np.rint(found)).all():
-        found = np.append(found, values[(values != np.rint(values)).argmax()])
-    inside, broken = found[(low < found) & (found < high)], found[found != np.rint(found)]
-    return np.unique([low, high, *inside[:1], *broken[:1]])
-
-
-def _sum_part(reading: Reading, k: int, frames: Frames) -> _Summed:
-    found = _Summed.of_nothing(reading)
-    for frame in frames:
-        piece = reading(frame)
-        ids, cells = frame[reading.cluster].iloc[piece.positions], _cells(piece)
-        found.entries.add(ids, cells, reading.features(piece))
-        table = piece.sample.table
-        pairs = zip(table.columns, table.masks, strict=True)
-        found.note((x if mask is None else x[mask] for x, mask in pairs), piece.tallies)
-    found.entries.closed()
-    return found
-
-
-def _cells(piece: Piece) -> Codes:
-    return piece.cells(piece.sample.rows.units.strata)
-
-
-def _summed(reading: Reading, stream: Stream, execution: Execution) -> tuple[Reading, _Summed]:
-    """Whether text such as "NA" is an id depends on all the others, and may cost a second pass."""
-    found = _Summed.of_nothing(reading)
-    for each in over(stream, partial(_sum_part, reading), execution, ordered=False):
-        found.entries.absorb(each.entries)
-        found.note(each.kinds, each.tallies)
-    ids = found.entries.closed().ids
-    gaps = read_column(str(reading.cluster), ids, "id", ids.index).missing
-    if gaps is None:
-        return reading, found
-    blanks, first = [*reading.blanks, *ids[gaps].unique()], reading.witnesses
-    witnesses = pd.concat([first, first.iloc[:1]])
-    witnesses[reading.cluster] = witnesses[reading.cluster].where(
-        np.arange(len(witnesses)) < len(first)
-    )
-    again = Reading(witnesses, reading.request, reading.scheme, reading.cluster, blanks)
-    return _summed(again, stream, execution)
 
 
 class ByCluster(Streamed):
@@ -114,7 +45,7 @@ class ByCluster(Streamed):
         pairs = zip(reading.sample.uses, reading.parts, strict=True)
         if others := [use.statistic.name for use, part in pairs if not isinstance(part, Moment)]:
             raise Unstreamable(f"With clusters, {listing(dict.fromkeys(others))} needs every row")
-        self.reading, summed = _summed(reading, stream, execution)
+        self.reading, summed = summed_by_entry(reading, stream, execution)
         reading, sums = self.reading, summed.entries.sums
         design = _design(reading, request, summed.entries)
         table = _table(reading, design.table, sums, summed.kinds)
@@ -132,6 +63,10 @@ class ByCluster(Streamed):
         for part, places in zip(reading.moments, reading.places, strict=True):
             view = table.of(part.columns)
             parts.append(part.on(view, sums[view.order[:, None], places].T, sampler.fractional))
+        self._by_entry = [
+            _for_theory(reading, use.statistic, part, sums, places)
+            for use, part, places in zip(sample.uses, parts, reading.places, strict=True)
+        ]
         super().__init__(
             stream, request, scheme, seed, execution, plan_with(sample, sampler, parts)
         )
@@ -155,14 +90,14 @@ class ByCluster(Streamed):
         return replace(table, units=replace(units, weights=np.ones(units.n_rows)))
 
     def for_theory(self, term: StatisticTerm) -> tuple[Table, float]:
-        """Entries serve a linear statistic, but hide the skewness on which a few positive rows
-        lean. Otherwise it reads rows, discounted by their design effect."""
+        """Entries serve most statistics, but hide the skewness on which a few positive rows lean,
+        and the rows on which two models differ. Then it reads rows, less their design effect."""
         assert term.part is not None
         part, group = self.plan.evaluator.parts[term.part], term.group or 0
         assert isinstance(part, Moment)
         leans = part.table.sizes[group] < FEW_EVENTS and Pool(part.table, part.columns[0]).least > 0
-        if part.is_linear and not leans:
-            return super().for_theory(term)
+        if (entries := self._by_entry[term.part]) is not None and not (leans and part.is_linear):
+            return entries, 1.0
         table = self._dependent_rows
         if table.units.cluster is not None:
             return table, 1.0
@@ -188,7 +123,7 @@ class ByCluster(Streamed):
 def _design(reading: Reading, request: StatisticsRequest, entries: Entries) -> GroupedSample:
     """The clusters, strata and groups of the entries, each read from a witness of its cell."""
     old, groups = reading.sample, len(reading.sample.layout.cells)
-    cells, masks = _cells(Piece(old, 0, slice(None), [])), old.table.masks
+    cells, masks = cells_of(Piece(old, 0, slice(None), [])), old.table.masks
     read = np.any([np.ones(len(cells), bool) if m is None else m for m in masks], axis=0)
     rows = np.argsort(read, kind="stable")  # the last that is written stands
     by_stratum = np.empty(cells.max() // groups + 1, np.intp)
@@ -249,3 +184,25 @@ def _table(reading: Reading, design: Table, sums: Array, kinds: list[Array]) -> 
         if count:
             whole.views[column] = views[count]
     return whole
+
+
+def _for_theory(
+    reading: Reading, statistic: Statistic, part: Moment, sums: Array, places: Codes
+) -> Table | None:
+    """The entries, if they hold all that the statistic's theory reads.
+
+    Under weights, an entry is as many rows of one weight as have its mass and Kish's size.
+    """
+    table, mass = part.table, np.where(sums[:, places[0]] > 0, sums[:, places[0]], np.inf)
+    if statistic.theory_reads_losses and statistic.entry is None and len({*part.columns}) > 1:
+        losses = dict(zip(part.columns, sums[:, places[1:]].T / mass, strict=False))
+        columns = tuple(losses.get(j, each) for j, each in enumerate(table.columns))
+        table = replace(table, columns=columns, holds_losses=True)
+    elif not part.is_linear:
+        return None
+    if reading.weighted:
+        weights = sums[:, reading.squares[places[0]]] / mass
+        frequency = sums[:, places[0]] / np.where(weights > 0, weights, np.inf)
+        weights *= reading.sample.table.heaviest
+        table = replace(table, units=replace(table.units, weights=weights, frequency=frequency))
+    return table

@@ -56,7 +56,7 @@ def over(
             execution = replace(execution, workers=1, executor=None)
         elif not stream.store.travels:
             execution = replace(execution, executor=None)
-        results: Any = execution.pieces(work, 0, len(parts), 1, unit="parts")
+        results: Any = execution.pieces(work, 0, len(parts), 1, unit="parts", slow=most is None)
         for result in stack.enter_context(contextlib.closing(results)):
             if isinstance(result, Setback):
                 raise result

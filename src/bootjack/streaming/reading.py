@@ -97,6 +97,7 @@ class Reading:
         self.places: list[Codes] = []
         self.counts: dict[int, int] = {}
         self.masses: dict[int, int] = {}
+        self.squares: dict[int, int] = {}  # with clusters, by a mass's place, that of its square
         self._own_counts: list[int] = []  # by part: two that share a column may each have one
         for k, part in enumerate(self.moments):
             mask = -1 if table.masks[part.columns[0]] is None else part.columns[0]
@@ -108,6 +109,8 @@ class Reading:
             self._own_counts.append(count)
             self.counts |= dict.fromkeys(part.columns, count)
             self.masses |= dict.fromkeys(part.columns, mass)
+            if self.weighted and self.cluster:
+                self.squares[mass] = stack.setdefault(("square", mask), len(stack))
         self.width = len(stack)
 
     @property
@@ -167,6 +170,8 @@ class Reading:
                     np.multiply(own, out[mass], out=out[place])
                 else:
                     out[place] = own
+        for mass, place in self.squares.items():
+            np.square(out[mass], out=out[place])
         return out
 
     def notes(self, tallies: Sequence[Tally]) -> tuple[str, ...]:

@@ -45,7 +45,9 @@ class Files:
             own = [  # Spark and others leave such files as _SUCCESS
                 each
                 for each in matches
-                if each.is_file() and "/_" not in f"/{each.relative_to(root).as_posix()}"
+                if each.is_file()
+                and "/_" not in f"/{each.relative_to(root).as_posix()}"
+                and (each.stem.casefold() != "readme" or not path.is_dir())
             ]
             if not own:
                 raise BootjackError(

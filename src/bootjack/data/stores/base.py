@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from bootjack.data.frames import as_source
-from bootjack.data.limits import memory_limit
+from bootjack.data.limits import memory_left
 from bootjack.data.stores.partial import Partial
 from bootjack.errors import BootjackError, listing
 
 PARTS = 32  # the least into which a table is cut if it can be: they share the work among workers
 _BYTES_A_CELL = 3 * 8  # a number, with room for the copies that an analysis makes
-_BYTES_A_ROW = 64  # its place in orders, groups and the jackknife
+_BYTES_A_ROW = 192  # in an analysis: its place in orders and groups, and a block of its weights
 _NULLABLE = {
     pa.bool_(): pd.BooleanDtype(),
     **{pa.type_for_alias(f"int{n}"): pd.Int64Dtype() for n in (8, 16, 32, 64)},
@@ -62,11 +62,14 @@ class Store(ABC):
     def has_at_most(self, names: Sequence[str], rows: int) -> bool:
         return self.n_rows <= rows
 
-    def load(self, names: Sequence[str], reason: str | None = None) -> Any:
-        """The columns if they fit in memory. The `reason` says why all their rows are needed."""
-        each = len(names) * _BYTES_A_CELL + _BYTES_A_ROW
-        small = self.has_at_most(names, int(min(memory_limit(), 2**40) // (16 * each)))
-        if not small and (needed := self.n_rows * each) > memory_limit():
+    def load(self, names: Sequence[str], reason: str | None = None, beside: int = 0) -> Any:
+        """The columns if they fit in memory, with some bytes `beside` each row.
+
+        The `reason` says why all their rows are needed.
+        """
+        each = len(names) * _BYTES_A_CELL + beside
+        small = self.has_at_most(names, int(min(memory_left(), 2**40) // (16 * each or 1)))
+        if not small and (needed := self.n_rows * each) > memory_left():
             raise BootjackError(
                 f"{reason or 'This needs every row at once'}, and {self.n_rows:,} rows of "
                 f"{listing(names)} need about {needed / 1e9:,.1f} GB, more than the memory. Take a "
@@ -76,7 +79,7 @@ class Store(ABC):
 
     def opened(self, names: Sequence[str], reason: str | None = None) -> Any:
         """As `load`, with the other columns read if they are asked for."""
-        held = self.load(names, reason)
+        held = self.load(names, reason, _BYTES_A_ROW)
         whole = len(names) == len(self.columns)
         return held if whole else Partial(self.columns, self.load, as_source(held))
 
