@@ -23,8 +23,8 @@ from bootjack.models.fitting import Fitting, outside
 from bootjack.models.glm import Glm
 from bootjack.models.specs import ModelSpec
 from bootjack.streaming.abridged import Abridged
-from bootjack.streaming.models.axes import axes_of
 from bootjack.streaming.models.clusters import Clusters
+from bootjack.streaming.models.coordinates import coordinates_of
 from bootjack.streaming.models.maximum import SEPARATED, maximised
 from bootjack.streaming.models.pieces import Coder, Piece, Reading, Sums, Table
 from bootjack.streaming.models.solution import StreamedGlm
@@ -164,8 +164,10 @@ def _attempt(
     spec, units, n = reading.spec, design.rows.units, int(survey.sizes.sum())
     weight, log_weights, _ = survey.sums
     first = _regular(reading, design, x.copy())
-    own, axes = first.model, axes_of(spec, first.model, x)
-    coder = Coder(replace(reading, width=own.problem.z[0].size), axes, weight / n, None, starts)
+    own, coordinates = first.model, coordinates_of(spec, first.model, x)
+    coder = Coder(
+        replace(reading, width=own.problem.z[0].size), coordinates, weight / n, None, starts
+    )
     problem = coder.problem(design, x)
     own = replace(own, problem=replace(problem, weights=problem.weights * survey.counts))
     table, model = maximised(Table(stream, coder, execution), own, survey.counts)

@@ -173,6 +173,8 @@ def _least_squares(table: Table, first: Model, counts: Array) -> tuple[Table, St
     )
     exact = -squares / 2, np.zeros(len(root)), identity
     problem = Tilted.of(replace(abridged, z=abridged.z @ turn), theta, exact)
-    table = replace(table, coder=replace(table.coder, axes=table.coder.axes.turned(turn)))
+    table = replace(
+        table, coder=replace(table.coder, coordinates=table.coder.coordinates.turned(turn))
+    )
     found = {"problem": problem, "basis": basis, "information": identity, "rescaling": rescaling}
     return table, StandIn.of(first, table, theta, squares=squares, **found)

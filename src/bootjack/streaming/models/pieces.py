@@ -18,7 +18,7 @@ from bootjack.engine.execution import Execution
 from bootjack.memo import cached_property
 from bootjack.models.problem import Problem
 from bootjack.models.specs import ModelSpec
-from bootjack.streaming.models.axes import Axes
+from bootjack.streaming.models.coordinates import Coordinates
 from bootjack.streaming.passes import Frames, Unstreamable, over
 from bootjack.streaming.witnesses import led_by
 
@@ -132,7 +132,7 @@ class Coder:
     """
 
     reading: Reading
-    axes: Axes
+    coordinates: Coordinates
     mean_weight: float
     cluster_labels: pd.Index | None
     starts: Codes
@@ -141,7 +141,7 @@ class Coder:
         """It overwrites x."""
         given = design.rows.units.weights
         weights = np.ones(len(x)) if given is None else given / self.mean_weight
-        return self.axes.problem(design, x, weights)
+        return self.coordinates.problem(design, x, weights)
 
     def pieces(self, coded: Iterable[Coded], part: int) -> Iterator[Piece]:
         labels, starts = self.cluster_labels, self.starts[part]

@@ -16,7 +16,7 @@ from bootjack.models.specs import ModelSpec
 
 
 @dataclass(frozen=True, eq=False)
-class Axes:
+class Coordinates:
     """A row x of the design is `(x - centre) @ turn + origin`, centred lest it cancel."""
 
     spec: ModelSpec
@@ -24,7 +24,7 @@ class Axes:
     turn: Array
     origin: Array
 
-    def turned(self, turn: Array) -> "Axes":
+    def turned(self, turn: Array) -> "Coordinates":
         return replace(self, turn=self.turn @ turn, origin=self.origin @ turn)
 
     def z(self, x: Array) -> Array:
@@ -41,7 +41,7 @@ class Axes:
 
 
 @dataclass(frozen=True, eq=False)
-class _LawAxes(Axes):
+class _LawCoordinates(Coordinates):
     """The design enters the first predictor, and the others are constants."""
 
     row: LawProblem
@@ -55,13 +55,13 @@ class _LawAxes(Axes):
         return replace(own, y=np.array(design.y, float), weights=weights)
 
 
-def axes_of(spec: ModelSpec, model: Model, x: Array) -> Axes:
+def coordinates_of(spec: ModelSpec, model: Model, x: Array) -> Coordinates:
     """Those of a model that was fitted to the design x."""
     problem = model.problem
     rank = int(model.problem.ends[1]) if isinstance(model, LawModel) else problem.z.shape[2]
     shares = problem.weights / problem.weights.sum()
     centre, turn = shares @ x, model.basis.coefficients[: x.shape[1], :rank]
     if not isinstance(model, LawModel):
-        return Axes(spec, centre, turn, centre @ turn)
+        return Coordinates(spec, centre, turn, centre @ turn)
     origin = shares @ problem.z[:, 0, :rank]  # constants may have taken the design's mean
-    return _LawAxes(spec, centre, turn, origin, model.problem.rows(np.zeros(1, np.intp)))
+    return _LawCoordinates(spec, centre, turn, origin, model.problem.rows(np.zeros(1, np.intp)))
