@@ -184,3 +184,23 @@ def test_the_jackknife_scheme_is_not_kept(data, path):
     with pytest.raises(bj.BootjackError, match="Cannot checkpoint the jackknife"):
         run(data, None, scheme="jackknife", checkpoint=path)
     assert not path.exists()
+
+
+@pytest.mark.parametrize("lost", [np.inf, -np.inf])
+def test_a_term_that_is_often_infinite_may_differ_by_rounding(path, lost):
+    shift = [0.0]
+
+    def often_infinite(y):
+        return lost if y[0] < 15 else y.mean() + shift[0]
+
+    def resumed(count):
+        y = np.arange(40.0)[::-1]
+        return bj.bootstrap(y, often_infinite, n_resamples=count, rng=1, checkpoint=path)
+
+    begun = resumed(70).replicates
+    assert 0.2 < np.isinf(begun.to_numpy()).mean() < 0.6
+    shift[0] = 1e-6
+    pd.testing.assert_frame_equal(resumed(90).replicates[:70], begun, check_exact=True)
+    shift[0] = 0.1
+    with pytest.raises(bj.BootjackError, match="replicates are not the same"):
+        resumed(100)

@@ -29,7 +29,7 @@ def reproduces(
     """
     count = len(stored)
     with np.errstate(all="ignore"):
-        scales = [Distribution(column[:1000]).sd for column in stored.T]
+        scales = [_scale(column) for column in stored.T]
     slack = 1e-3 * np.nan_to_num(scales, posinf=0)
     ends = {(0, min(_REDRAWN, count)), (max(count - _REDRAWN, 0), count)}
     for start, stop in [*ends, (0, count)] if every else ends:
@@ -37,3 +37,12 @@ def reproduces(
         if not np.allclose(fresh, stored[start:stop], rtol=1e-12, atol=slack, equal_nan=True):
             return False
     return True
+
+
+def _scale(draws: Array) -> float:
+    """The replicates' spread or, if too many are not finite to give one, the size of the rest."""
+    sd = Distribution(draws[:1000]).sd
+    if np.isfinite(sd):
+        return sd
+    finite = draws[np.isfinite(draws)]
+    return float(np.abs(finite).mean()) if finite.size else 0.0
