@@ -153,6 +153,57 @@ def test_a_level_with_no_events_in_small_clusters(rows, tmp_path, loads):
     assert not loads
 
 
+@pytest.fixture(scope="module")
+def panel(rows, tmp_path_factory):
+    """Users within firms, some of them with one row or no name."""
+    frame = rows.assign(user=rows.firm.astype(str) + "/" + (rows.pair % 90).astype(str))
+    frame.loc[frame.index % 997 == 3, "user"] = None
+    frame["person"], frame["age"] = rows.pair % 7001 + 7001 * rows.k, 0.1 * rows.firm + 1e6
+    frame["won"] = (rows.index % 2000 == 7) * 1
+    path = tmp_path_factory.mktemp("panel")
+    for k, (low, high) in enumerate([(0, 13_001), (13_001, 13_003), (13_003, N)]):
+        frame[low:high].to_parquet(path / f"{k}.parquet", index=False)
+    return path, frame
+
+
+@pytest.mark.filterwarnings("ignore:The absorbed effects explain all")
+@pytest.mark.parametrize(
+    ("model", "formula", "options", "hessians"),
+    [
+        ("linear", "y ~ x + C(k) | user", {"cluster": "user"}, 2**21),
+        ("linear", "y ~ x + g | person", {"cluster": "person", "weights": "w"}, 100),
+        ("linear", "y ~ 0 + g + age + rare | user", {"cluster": "firm", "offset": "u"}, 2**21),
+        ("linear_probability", "won ~ x + g | firm", {"cluster": "firm", "weights": "w"}, 2**21),
+    ],
+)
+def test_absorbed_within_clusters(panel, loads, monkeypatch, model, formula, options, hessians):
+    monkeypatch.setattr(clusters, "_ALL_HESSIANS", hessians)
+    ours, theirs = fits = [getattr(bj, model)(formula, data, **options) for data in panel]
+    for name in ("terms", "facts", "n_obs", "n_dropped", "vcov"):
+        assert getattr(ours, name) == getattr(theirs, name)
+    assert ours.notes() == theirs.notes()
+    assert (ours.loglik, ours.sigma) == pytest.approx((theirs.loglik, theirs.sigma), rel=1e-9)
+    pd.testing.assert_frame_equal(ours.absorbed, theirs.absorbed)
+    for vcov in ("cluster", "model"):
+        pd.testing.assert_frame_equal(ours.summary(vcov), theirs.summary(vcov), rtol=1e-7)
+    same_replicates(*(fit.bootstrap(n_resamples=70, rng=3) for fit in fits), limits=0.03)
+    assert not loads
+    pd.testing.assert_frame_equal(ours.summary("hc1"), theirs.summary("hc1"), rtol=1e-7)
+
+
+def test_absorbed_runs_are_saved_and_loaded_either_way(panel, loads, tmp_path):
+    fits = [bj.linear("y ~ x | user", data, cluster="firm") for data in panel]
+    whole = fits[1].bootstrap(n_resamples=140, rng=2)
+    for k, (fit, data) in enumerate([(fits[0], panel[0]), *zip(fits, panel[::-1], strict=True)]):
+        assert not loads
+        fit.bootstrap(n_resamples=70, rng=2).save(tmp_path / f"{k}.bj")
+        same_replicates(bj.load(tmp_path / f"{k}.bj", data=data).extend(70), whole)
+
+
+def by_firm(data, formula="y ~ u | firm", model=bj.linear):
+    return model(formula, data, cluster="firm")
+
+
 def test_errors_name_the_cause(folder):
     with pytest.raises(bj.BootjackError, match=r"Unknown column 'usr'.*'user'"):
         bj.linear("y ~ u", folder, cluster="usr")
@@ -189,6 +240,12 @@ def test_saved_and_resumed(rows, folder, loads, tmp_path):
     [
         (lambda data: bj.linear("y ~ center(u)", data).coef, "center"),
         (lambda data: bj.linear("y ~ u | firm", data).coef, "Absorbed"),
+        (lambda data: by_firm(data, "y ~ u | firm + k").coef, "Absorbed"),
+        (lambda data: by_firm(data, "n ~ u | firm", bj.poisson).coef, "Absorbed"),
+        (lambda data: by_firm(data, "y ~ u | k").coef, "cross the clusters"),
+        (lambda data: by_firm(data, "y ~ 1 | firm | u ~ w").coef, "Instruments"),
+        (lambda data: by_firm(data).predict({"u": [1, 2], "firm": [3, 4]}), "prediction"),
+        (lambda data: by_firm(data).bootstrap("case", 9, rng=1).effect().replicates, "effect()"),
         (lambda data: bj.linear("y ~ u", data).predict(), "predict"),
         (lambda data: bj.linear("y ~ u", data).bootstrap("wild", 9, rng=1).replicates, "wild"),
         (lambda data: bj.linear("y ~ u", data).bootstrap("case", 9, rng=1).weights(2), "weights"),

@@ -178,10 +178,12 @@ def build_design(
     exposure: Spec = None,
     trials: Spec = None,
     missing: Missing = "drop",
+    whole: bool = True,
 ) -> tuple[Design, Array]:
     """The design, and its float64 matrix, which is new and belongs to the caller.
 
-    `parts` are whichever of "absorbed" and "instruments" the formula may have.
+    `parts` are whichever of "absorbed" and "instruments" the formula may have. Unless the data are
+    the `whole` table, an absorbed level may have other rows, and so none is dropped.
     """
     _check_options(formula, response, event, base, choice_set)
     source = as_source(data)
@@ -200,7 +202,7 @@ def build_design(
     outside = tuple(bind(expression, source) for expression in (reduced.factors if reduced else ()))
     read = [outcome, *factors, *outside, *(column for each in groupings for column in each)]
     keep = partial(keep_rows, source, read, options, missing)
-    rows, absorbed = _absorb(groupings, keep, outcome if response == "count" else None)
+    rows, absorbed = _absorb(groupings, keep, outcome if response == "count" else None, whole)
     kept, index = rows.kept, rows.units.index
 
     if rows.units.frequency is not None:
@@ -261,13 +263,16 @@ def _parse(
 
 
 def _absorb(
-    groupings: Sequence[Sequence[Quantity]], keep: Callable[..., Rows], counts: Quantity | None
+    groupings: Sequence[Sequence[Quantity]],
+    keep: Callable[..., Rows],
+    counts: Quantity | None,
+    whole: bool,
 ) -> tuple[Rows, tuple[Absorbed, ...]]:
     """The rows that say something about the terms, and the absorbed factors on them."""
     rows = keep()
     factors = tuple(Absorbed.of(each, rows) for each in groupings)
-    if not factors:
-        return rows, ()
+    if not (factors and whole):
+        return rows, factors
     events = None if counts is None else counts.numbers(rows.kept) != 0
     kept, dropped = informative(factors, rows.units.frequency, events)
     if kept.all():

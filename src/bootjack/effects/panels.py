@@ -35,6 +35,7 @@ def effects(
     boot: Replicates, source: Coefficients, variable: str | None, ratio: bool
 ) -> tuple[Replicates, list[str]]:
     """The average effects, and any notes."""
+    source = source.in_memory("With absorbed effects, effect() needs every row at once")
     fitting = source.original
     if not fitting.spec.least_squares:
         raise BootjackError(

@@ -31,5 +31,7 @@ def _lost(factor: Absorbed, units: Units) -> float:
         codes = factor.codes
         if way.cluster is not None:
             codes = pd.unique(way.cluster * factor.levels + codes) % factor.levels
-        kept *= 1 - (1 - np.bincount(codes, way.copies) / way.size) ** way.size
+        # A level that an abridged table lacks lies in one cluster.
+        spans = np.bincount(codes, way.copies, factor.levels).clip(min=1)
+        kept *= 1 - (1 - spans / way.size) ** way.size
     return float((1 - kept).sum())

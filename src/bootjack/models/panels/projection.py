@@ -62,7 +62,7 @@ def project(
     instruments: Instruments | None = None,
 ) -> Projection:
     """Fit y to x, and overwrite both. The `terms` that are not instruments are endogenous."""
-    noise = _noise(y, weights)
+    noise = noise_in(y, weights)
     swallowed = absorb(x, weights, factors)
     absorb(y[:, None], weights, factors)
     if instruments is None:
@@ -82,7 +82,7 @@ def project(
     return Projection(z, weights, y, theta, basis, swallowed, stage)
 
 
-def _noise(column: Array, weights: Array) -> float:
+def noise_in(column: Array, weights: Array) -> float:
     """A sum of squares that rounding alone could leave of a column."""
     spread = squares(column - weights @ column / weights.sum(), weights)
     return max(_ROUNDING**2 * spread, (64 * _EPSILON) ** 2 * squares(column, weights))
@@ -94,7 +94,7 @@ def absorb(x: Array, weights: Array, factors: Factors | None) -> Mask:
     if factors is not None:
         for j in range(x.shape[1]):
             column = np.ascontiguousarray(x[:, j])
-            noise = _noise(column, weights)
+            noise = noise_in(column, weights)
             factors.take_out(column, weights)
             gone[j] = squares(column, weights) <= noise
             x[:, j] = 0 if gone[j] else column
@@ -110,7 +110,7 @@ def _first_stage(
     endogenous = np.flatnonzero([term not in given.names for term in terms])
     places = [given.names.index(term) if term in given.names else 0 for term in terms]
     fitted, errors = own.coordinates[:, places], x[:, endogenous]
-    noise = np.array([_noise(column, weights) for column in errors.T])
+    noise = np.array([noise_in(column, weights) for column in errors.T])
     slopes = q.T @ (weights[:, None] * errors)
     slopes[slopes**2 <= noise] = 0  # so that instruments with no bearing at all leave a term NaN
     errors -= q @ slopes

@@ -15,17 +15,21 @@ from bootjack.data.expressions import Expression, parse_spec
 from bootjack.data.formulas import parse_formula
 from bootjack.data.panels import split_formula
 from bootjack.data.stream import Stream
+from bootjack.data.units import Units
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, Message
 from bootjack.memo import cached_property
+from bootjack.models import influence
 from bootjack.models.fitting import Fitting, outside
 from bootjack.models.glm import Glm
 from bootjack.models.specs import ModelSpec
 from bootjack.streaming.abridged import Abridged
 from bootjack.streaming.models.clusters import Clusters
 from bootjack.streaming.models.coordinates import coordinates_of
+from bootjack.streaming.models.level_sums import level_means
 from bootjack.streaming.models.maximum import SEPARATED, maximised
+from bootjack.streaming.models.panel import StreamedPanel
 from bootjack.streaming.models.pieces import Coder, Piece, Reading, Sums, Table
 from bootjack.streaming.models.solution import StreamedGlm
 from bootjack.streaming.models.survey import Survey, coding_of, surveyed
@@ -68,13 +72,20 @@ class StreamedFitting(Fitting):
         table = replace(self.solution.table, execution=execution)
         return replace(self, solution=replace(self.solution, table=table))
 
+    def resting(self, units: Units) -> list[str | None]:
+        """Without one of its rows a level has other means, which no pass finds."""
+        if self.design.absorbed and units.cluster is None and self.solution.lone_units(units).size:
+            held = self.in_memory("A term that few rows carry needs every row at once")
+            return held.resting(influence.rows_alone(held.units))
+        return super().resting(units)
+
     @property
     def n_dropped(self) -> int:
         return self.solution.table.stream.n_rows - self.solution.table.n_rows
 
     @cached_property
     def n_outside(self) -> int:
-        return self.solution.table.total(partial(_outside, self.model.limit.theta))[0]
+        return self.solution.table.total(partial(_outside, self.solution.model.limit.theta))[0]
 
 
 def _outside(theta: Array, piece: Piece) -> Sums:
@@ -122,8 +133,14 @@ def _require_streamable(spec: ModelSpec, formula: str, options: Mapping[str, Any
             raise Unstreamable(f"⟦{name}=⟧ needs every row at once")
         if name in _COLUMNS and not isinstance(given, str):
             raise Unstreamable(f"Unless it names one column, ⟦{name}=⟧ needs every row at once")
-    if not isinstance(formula, str) or split_formula(formula).main != formula:
-        raise Unstreamable("Absorbed effects and instruments need every row at once")
+    if not isinstance(formula, str) or (cut := split_formula(formula)).instruments:
+        raise Unstreamable("Instruments need every row at once")
+    lone = sum(map(len, cut.absorbed)) == 1 and spec.least_squares and "cluster" in options
+    if cut.absorbed and not lone:
+        raise Unstreamable(
+            "Absorbed effects need every row at once, but for those of one column within the "
+            "clusters of a linear model"
+        )
 
 
 def _read_by(expressions: Iterable[Expression]) -> set[str]:
@@ -136,29 +153,33 @@ def _by_passes(
     """Besides text, the witnesses show each value of a factor, a stratum or a labelled response."""
     names, labelled = tuple(stream.store.columns), reading.spec.response not in ("number", "count")
     given = {k: parse_spec(v, names, "id") for k, v in reading.options.items() if k in _COLUMNS}
-    reserved = frozenset(_read_by(given.values()))
-    parsed = parse_formula(reading.formula, names, "label" if labelled else "number", reserved)
-    if not _read_by([parsed.response, *parsed.factors, *given.values()]) <= set(stream.names):
+    cut = split_formula(reading.formula)
+    absorbed = _read_by(column for each in cut.groupings(names) for column in each)
+    reserved = frozenset(_read_by(given.values()) | absorbed)
+    parsed = parse_formula(cut.main, names, "label" if labelled else "number", reserved)
+    if not _read_by([parsed.response, *parsed.factors]) | reserved <= set(stream.names):
         raise Unstreamable("A column that the formula spells otherwise needs every row at once")
     factors = [each for each in parsed.factors if any(use.exact for use in each.inputs)]
     labels = [[each.name] for each in [*factors, *[parsed.response] * labelled]]
     labels += [[reading.strata]] if reading.strata else []
     ids, positive = (_read_by([given[k]] if k in given else []) for k in ("cluster", "weights"))
     attempt = partial(_attempt, stream, reading, execution, loader)
-    ids -= _read_by(parsed.factors)
+    ids = (ids | absorbed) - _read_by(parsed.factors)
     return witnessed(stream, labels, execution, attempt, ids=ids, positive=positive)
 
 
 def _attempt(
     stream: Stream, reading: Reading, execution: Execution, loader: _Loader, witnesses: pd.DataFrame
 ) -> StreamedFitting:
-    reading = replace(reading, witnesses=witnesses)
+    reading = replace(reading, witnesses=witnesses, levels=None)
     try:  # so that a piece is never blamed for a witness
         reading.design(witnesses)
     except BadRows:
         raise
     except BootjackError:  # they may be too few, and the first piece raises any other error
         pass
+    if split_formula(reading.formula).absorbed:
+        reading = replace(reading, levels=level_means(stream, reading, execution))
     survey, starts = surveyed(stream, reading, execution)
     design, x = _abridged(stream, reading, survey)
     spec, units, n = reading.spec, design.rows.units, int(survey.sizes.sum())
@@ -177,6 +198,9 @@ def _attempt(
     solution = StreamedGlm.after(
         first, model, table=table, clusters=clusters, log_weights=log_weights
     )
+    if (levels := reading.levels) is not None:
+        design = levels.counted_in(design)
+        solution = StreamedPanel.beside(solution, design, levels.swallowed, loader)
     return StreamedFitting(spec, design, solution, units, None, reading.options, loader=loader)
 
 

@@ -19,6 +19,7 @@ from bootjack.memo import cached_property
 from bootjack.models.problem import Problem
 from bootjack.models.specs import ModelSpec
 from bootjack.streaming.models.coordinates import Coordinates
+from bootjack.streaming.models.levels import LevelMeans
 from bootjack.streaming.passes import Frames, Unstreamable, over
 from bootjack.streaming.witnesses import led_by
 
@@ -55,12 +56,17 @@ class Reading:
     strata: str | None
     witnesses: pd.DataFrame
     width: int = 0  # the numbers in a row of a `Problem`, once that is known
+    levels: LevelMeans | None = None  # of an absorbed factor, likewise
 
     def design(self, data: Any) -> tuple[Design, Array]:
         columns = {
             name: each for name, each in self.options.items() if name not in self.spec.settings
         }
-        return build_design(self.formula, data, response=self.spec.response, **columns)
+        spec = self.spec
+        built = build_design(
+            self.formula, data, response=spec.response, parts=spec.parts, whole=False, **columns
+        )
+        return built if self.levels is None else self.levels.taken_from(*built)
 
     def coded(self, frame: pd.DataFrame) -> Coded:
         design, x = self.design(led := led_by(self.witnesses, frame))
@@ -73,13 +79,13 @@ class Reading:
 
     def each(self, frames: Frames) -> Iterator[Coded]:
         """The frames, cut so that a design is about half as large as one of them may be."""
-        width = self.width
+        width, own = self.width, replace(self, levels=self.levels and self.levels.unshared())
         for frame in frames:
             while len(frame):
                 most = stream.PIECE_CELLS // (2 * max(width, _NARROW)) if width else 0
                 most = max(most, _FEWEST_ROWS)
                 step = -(-len(frame) // max(round(len(frame) / most), 1))
-                coded, frame = self.coded(frame.iloc[:step]), frame.iloc[step:]
+                coded, frame = own.coded(frame.iloc[:step]), frame.iloc[step:]
                 width = self.width or coded.x.shape[1]
                 yield coded
 

@@ -57,7 +57,7 @@ class Survey:
     @classmethod
     def of(cls, coded: Coded) -> "Survey":
         design, rows, own = coded.design, coded.design.rows, slice(coded.lead, None)
-        _require_streamable(design)
+        require_streamable(design)
         y, weights, clusters = design.y[own], rows.units.weights, []
         sums = np.array([len(y), 0, 1.0])
         if weights is not None:
@@ -100,10 +100,7 @@ class Survey:
     def clustered(self, units: Units, *, sort: bool) -> Units:
         """Some rows' units among all the clusters, in the order that those have in memory."""
         known = joined(self.clusters, sort=sort)
-        ids = resolve("id", as_source(known), "id")
-        if ids.columns[0].missing is not None:  # text such as "NA" that some piece took for an id
-            raise Novel
-        codes, labels = as_labels(str(units.labels.name), ids.values(None))
+        codes, labels = labels_of(known["id"].rename(units.labels.name))
         strata = None
         if units.stratified:
             strata, own = np.empty(len(labels), np.intp), known["stratum"].to_numpy()
@@ -112,6 +109,14 @@ class Survey:
                 raise Unstreamable("Clusters that cross ⟦strata=⟧ need every row at once")
         cluster = labels.get_indexer(units.labels)[units.cluster]
         return replace(units, cluster=cluster, cluster_labels=labels, strata=strata)
+
+
+def labels_of(stored: pd.Series) -> tuple[Codes, pd.Index]:
+    """The ids that all the pieces have kept, as they are read in memory."""
+    ids = resolve("id", as_source(stored.to_frame("id")), "id")
+    if ids.columns[0].missing is not None:  # text such as "NA" that some piece took for an id
+        raise Novel
+    return as_labels(str(stored.name), ids.values(None))
 
 
 def surveyed(stream: Stream, reading: Reading, execution: Execution) -> tuple[Survey, Codes]:
@@ -140,10 +145,12 @@ def coding_of(design: Design) -> tuple[Any, ...]:
     return design.terms, levels, design.categories
 
 
-def _require_streamable(design: Design) -> None:
+def require_streamable(design: Design) -> None:
     rows = design.rows
     if "cluster" in rows.options and rows.options["cluster"].expression.code is not None:
         raise Unstreamable("Unless it names one column, ⟦cluster=⟧ needs every row at once")
+    if any(each.expression.code is not None for f in design.absorbed for each in f.columns):
+        raise Unstreamable("Unless it is one column, an absorbed factor needs every row at once")
     for each in (design.response, *design.factors, *rows.options.values()):
         if each.reach(rows.kept) is not Reach.ROW or each.state:
             raise Unstreamable(f"{each.name!r} is computed from every row at once")
