@@ -186,7 +186,8 @@ def test_absorbed_within_clusters(panel, loads, monkeypatch, model, formula, opt
     pd.testing.assert_frame_equal(ours.absorbed, theirs.absorbed)
     for vcov in ("cluster", "model"):
         pd.testing.assert_frame_equal(ours.summary(vcov), theirs.summary(vcov), rtol=1e-7)
-    same_replicates(*(fit.bootstrap(n_resamples=70, rng=3) for fit in fits), limits=0.03)
+    limits = 0.1 if "won" in formula else 1e-4  # those for few events read the abridged table
+    same_replicates(*(fit.bootstrap(n_resamples=70, rng=3) for fit in fits), limits=limits)
     assert not loads
     pd.testing.assert_frame_equal(ours.summary("hc1"), theirs.summary("hc1"), rtol=1e-7)
 
@@ -198,6 +199,16 @@ def test_absorbed_runs_are_saved_and_loaded_either_way(panel, loads, tmp_path):
         assert not loads
         fit.bootstrap(n_resamples=70, rng=2).save(tmp_path / f"{k}.bj")
         same_replicates(bj.load(tmp_path / f"{k}.bj", data=data).extend(70), whole)
+
+
+@pytest.mark.parametrize("formula", ["y ~ u + g | id", "y ~ log(u) | id"])
+def test_a_label_or_a_fault_that_only_a_singleton_has(rows, tmp_path, loads, formula):
+    data = rows.loc[:2999, ["y", "u", "g"]].assign(id=np.arange(3000) % 100)
+    data.loc[7, ["id", "u", "g"]] = [100, 0.0, "a"]
+    data.to_parquet(tmp_path / "0.parquet", index=False)
+    fits = [bj.linear(formula, each, cluster="id") for each in (tmp_path, data)]
+    pd.testing.assert_frame_equal(*(fit.summary() for fit in fits))
+    assert len(loads) == 1
 
 
 def by_firm(data, formula="y ~ u | firm", model=bj.linear):

@@ -9,6 +9,7 @@ import pandas as pd
 from bootjack.arrays import Array, Mask
 from bootjack.data.design import Design
 from bootjack.data.panels import dropped_note
+from bootjack.streaming.witnesses import Novel
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class LevelMeans:
     def taken_from(self, design: Design, x: Array) -> tuple[Design, Array]:
         """Without singletons, and with x net of its means. The response's means join the offset."""
         levels = self.ids.get_indexer(stored(design, self.ids.name))
+        if levels.min() < 0 or x.shape[1] != len(self.swallowed):
+            raise Novel  # as when only singletons have some label
         if (single := self.single[levels]).any():
             design, x, levels = _among(design, ~single), x[~single], levels[~single]
         means = self.means[levels]

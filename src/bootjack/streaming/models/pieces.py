@@ -10,8 +10,10 @@ import pandas as pd
 
 from bootjack.arrays import Array, Codes
 from bootjack.data import stream
+from bootjack.data.columns import BadRows
 from bootjack.data.design import Design, build_design
 from bootjack.data.frames import as_source
+from bootjack.data.panels import split_formula
 from bootjack.data.stream import Stream
 from bootjack.data.units import Units
 from bootjack.engine.execution import Execution
@@ -63,9 +65,15 @@ class Reading:
             name: each for name, each in self.options.items() if name not in self.spec.settings
         }
         spec = self.spec
-        built = build_design(
-            self.formula, data, response=spec.response, parts=spec.parts, whole=False, **columns
-        )
+        try:
+            built = build_design(
+                self.formula, data, response=spec.response, parts=spec.parts, whole=False, **columns
+            )
+        except BadRows as error:
+            if not split_formula(self.formula).absorbed:
+                raise
+            reason = f"To tell whether only singletons have this fault ({error}) needs every row"
+            raise Unstreamable(reason) from None
         return built if self.levels is None else self.levels.taken_from(*built)
 
     def coded(self, frame: pd.DataFrame) -> Coded:
