@@ -1,5 +1,6 @@
 """Threads, forks, interrupts and the compile cache."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -27,8 +28,24 @@ def blas_threads():
     return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
+@contextlib.contextmanager
+def two_blas_threads():
+    """Set by a thread that then ends, since OpenBLAS would heed no other while it lived."""
+    with ThreadPoolExecutor(1) as setter:
+        limits = setter.submit(threadpool_limits, 2, "blas").result()
+    with limits:
+        yield
+
+
+def test_a_user_can_limit_blas_after_a_run():
+    with two_blas_threads():
+        replicates(0)
+        with threadpool_limits(1, "blas"):
+            assert set(blas_threads()) == {1}
+
+
 def test_eight_threads_get_their_own_answers_and_leave_blas_as_it_was():
-    with threadpool_limits(2, "blas"):
+    with two_blas_threads():
         before = blas_threads()
         with ThreadPoolExecutor(8) as pool:
             together = list(pool.map(replicates, range(8)))
@@ -43,7 +60,7 @@ def test_blas_is_held_to_one_thread_and_restored_after_an_error():
             time.sleep(0.001)
             return max(blas_threads())
 
-    with threadpool_limits(2, "blas"):
+    with two_blas_threads():
         before = blas_threads()
         with ThreadPoolExecutor(8) as pool:
             assert set(pool.map(overlap, range(40))) == {1}

@@ -46,6 +46,13 @@ def _libraries() -> ThreadpoolController:
         return ThreadpoolController().select(user_api="blas")
 
 
+def _limited(libraries: ThreadpoolController) -> contextlib.ExitStack:
+    """OpenBLAS heeds only the thread that first limits it, until that leaves its `with` block."""
+    stack = contextlib.ExitStack()
+    stack.enter_context(libraries.limit(limits=1))
+    return stack
+
+
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     holders, libraries = _holders, _libraries()
@@ -54,7 +61,7 @@ def one_thread() -> Iterator[None]:
             holders.count += 1
             if holders.count == 1 and any(e.num_threads > 1 for e in libraries.lib_controllers):
                 with uninterrupted():
-                    holders.limit = holders.keeper.submit(libraries.limit, limits=1).result()
+                    holders.limit = holders.keeper.submit(_limited, libraries).result()
         with pauses.announced:
             yield
     finally:
@@ -63,4 +70,4 @@ def one_thread() -> Iterator[None]:
             if not holders.count and holders.limit is not None:
                 with uninterrupted():
                     limit, holders.limit = holders.limit, None
-                    holders.keeper.submit(limit.restore_original_limits).result()
+                    holders.keeper.submit(limit.close).result()

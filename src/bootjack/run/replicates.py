@@ -38,6 +38,7 @@ class Replicates:
         draws: By (replicate, term), after any rescaling.
         estimator: None if the replicates came without their data; `why_not_live` then says so.
         known: The terms' interval constants so far; empty until any are needed.
+        textbook: The same for the methods that name the jackknife, if the default's is sparing.
         likelihoods: By term, its default likelihood once Bayes has found it.
     """
 
@@ -50,6 +51,7 @@ class Replicates:
     model_errors: Callable[[], ModelErrors] | None = None
     likelihoods: dict[str, Any] = field(default_factory=dict)
     why_not_live: str = _NO_DATA
+    textbook: list[Calibration] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.estimate.flags.writeable = self.draws.flags.writeable = False
@@ -108,11 +110,11 @@ class Replicates:
 
     def calibrations(self, method: str | None = None) -> list[Calibration]:
         """The interval constants that a method reads; by default, all but the jackknife's."""
-        known, estimator = self.known, self.estimator
+        known, estimator, named = self.known, self.estimator, method in ("bca", "jackknife")
         if estimator is None:
             if method:
                 intervals.needs_jackknife(method, known[0])  # refuses one that does not suit
-            return known
+            return (named and self.textbook) or known
         if not known:
             known[:] = estimator.with_crossed_df(estimator.calibrations(self.draws))
         if method in (None, "auto") and np.isinf(self.estimate).any():
@@ -121,8 +123,9 @@ class Replicates:
         if not method:
             return known
         sparing = self._sparing
-        if sparing and method in ("bca", "jackknife"):  # these keep their textbook meaning
-            known, sparing = self._whole, None
+        if sparing and named:
+            self.textbook[:] = self.textbook or self._without_jackknife()
+            known, sparing = self.textbook, None
         if any([intervals.needs_jackknife(method, each) for each in known]):  # noqa: C419
             with blas.one_thread():
                 left = (sparing or estimator.jackknife)()
@@ -137,11 +140,6 @@ class Replicates:
     @cached_property
     def _sparing(self) -> Callable[[], Jackknife] | None:
         return self.estimator.sparing_jackknife(self.n_resamples) if self.estimator else None
-
-    @cached_property
-    def _whole(self) -> list[Calibration]:
-        """The constants, kept apart from those that a sparing jackknife gives."""
-        return self._without_jackknife()
 
     def _without_jackknife(self) -> list[Calibration]:
         return [replace(c, n_jackknife=0, jackknife_se=None, acceleration=0.0) for c in self.known]
@@ -203,7 +201,7 @@ class Replicates:
         """With the replicates that a longer run would have drawn next."""
         draws = drawing.more(self.live("extend"), self.draws, count)
         known = self._without_jackknife() if self._sparing else self.known
-        return replace(self, draws=draws, known=known)
+        return replace(self, draws=draws, known=known, textbook=[])
 
     def shortfall(self, precision: float) -> int:
         """How many more replicates would bring each limit's Monte Carlo error within bounds."""

@@ -81,6 +81,7 @@ def select(parent: Replicates, patterns: Patterns) -> Replicates:
         provenance=about,
         estimator=parent.estimator and Selected(parent.estimator, kept, parent.draws, known),
         known=[known[j] for j in kept],
+        textbook=[parent.textbook[j] for j in kept if parent.textbook],
         model_errors=errors and partial(_errors_of, errors, kept),
         likelihoods={name: each for name, each in parent.likelihoods.items() if name in names},
     )

@@ -42,6 +42,7 @@ def save(boot: Replicates, path: FilePath) -> None:
     about, recipe = boot.provenance, recipe_of(boot)
     order, lock, draws = _concealed(boot, recipe)
     by_term = (boot.terms, boot.estimate.tolist(), _calibrations(boot), saved_likelihoods(boot))
+    textbook = boot.textbook or [None] * len(boot.terms)
     manifest = schema.Manifest(
         format=schema.FORMAT,
         version=schema.VERSION,
@@ -59,15 +60,22 @@ def save(boot: Replicates, path: FilePath) -> None:
         recipe=recipe,
         layout=about.layout,
         model_errors=None if boot.model_errors is None else boot.model_errors(),
-        terms=tuple(map(_saved_term, *by_term)),
+        terms=tuple(map(_saved_term, *by_term, textbook)),
     )
     with replacing(path) as file:
         write_run(file, manifest, draws)
 
 
-def _saved_term(term: Term, value: float, known: Calibration, likelihood: Any) -> schema.SavedTerm:
+def _saved_term(
+    term: Term, value: float, known: Calibration, likelihood: Any, textbook: Calibration | None
+) -> schema.SavedTerm:
     own = {each.name: getattr(term, each.name) for each in fields(Term)}
-    return schema.SavedTerm(**own, estimate=value, calibration=known, likelihood=likelihood)
+    own |= {"calibration": _unlabelled(known), "textbook": textbook and _unlabelled(textbook)}
+    return schema.SavedTerm(**own, estimate=value, likelihood=likelihood)
+
+
+def _unlabelled(known: Calibration) -> Calibration:
+    return known if known.rests_on is None else replace(known, rests_on=UNNAMED_UNIT)
 
 
 def _concealed(
@@ -92,13 +100,12 @@ def _concealed(
 
 
 def _calibrations(boot: Replicates) -> list[Calibration]:
-    """With the jackknife's constants if any method reads them, and without units' labels."""
+    """With the jackknife's constants if any method reads them."""
     known = boot.calibrations("auto")
     with contextlib.suppress(BootjackError):  # where BCa is refused, a loaded run refuses it too
-        if not all(each.n_jackknife for each in known):
-            pairs = zip(known, boot.calibrations("bca"), strict=True)
-            known = [own if own.n_jackknife else other for own, other in pairs]
-    return [c if c.rests_on is None else replace(c, rests_on=UNNAMED_UNIT) for c in known]
+        pairs = zip(known, boot.calibrations("bca"), strict=True)
+        known = [own if own.n_jackknife else other for own, other in pairs]
+    return known
 
 
 def _notes(boot: Replicates) -> tuple[str, ...]:
@@ -156,6 +163,7 @@ def _without_data(contents: Contents, interface: Interface) -> Replicates:
         contents.draws,
         about,
         known=[term.calibration for term in terms],
+        textbook=[t.textbook or t.calibration for t in terms] * any(t.textbook for t in terms),
         model_errors=None if errors is None else partial(replace, errors),
         likelihoods={t.name: restored_likelihood(t.likelihood) for t in terms if t.likelihood},
     )

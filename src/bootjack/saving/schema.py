@@ -37,6 +37,7 @@ class SavedTerm(Term):
     estimate: float
     calibration: Calibration
     likelihood: Likelihood | None
+    textbook: Calibration | None = None
 
 
 @dataclass(frozen=True)
