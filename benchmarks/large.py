@@ -65,6 +65,7 @@ def lifts(data, **options):
 def lifts_by_hand(files):
     import duckdb
 
+    duckdb.execute("set enable_progress_bar = false")
     sums = ", ".join(f"sum({name}::double) as {name}" for name in METRICS)
     query = f"select any_value(arm) arm, any_value(segment) segment, count(*) n, {sums} from e"
     e = duckdb.read_parquet(files)
