@@ -139,7 +139,7 @@ def unclustered(job):
 
 
 def workers(folder):
-    """The bytes are those of the results that the workers hold, as the scheduler counts them."""
+    """The bytes are all that cross the loopback interface, Dask's own messages included."""
     from distributed import Client, LocalCluster
 
     files, found = written(folder, rows, 10**8), {}
@@ -147,22 +147,24 @@ def workers(folder):
     for count, n in ((1, 100), (2, 100), (2, 32)):
         with LocalCluster(n_workers=count, **loopback) as pool, Client(pool) as client:
             JOBS["mean"](files[:8], executor=client)  # the workers import and load the kernels
-            sent, start = _sent(client), time.perf_counter()
+            sent, start = _sent(), time.perf_counter()
             JOBS["mean"](files[:n], executor=client, n_resamples=999).summary()
-            found[count, n] = time.perf_counter() - start, _sent(client) - sent
+            found[count, n] = time.perf_counter() - start, _sent() - sent
     (one, _), (two, more), (_, fewer) = found.values()
     yield ["A mean, 10⁸ rows, B = 999, one Dask worker", duration(one), "", ""]
     yield ["The same on two workers", duration(two), "", f"{one / two:.2f}× as fast"]
     yield [
-        "What they send, for 3.2 × 10⁷ rows and 10⁸",
+        "All the traffic, for 3.2 × 10⁷ rows and 10⁸",
         "",
         "",
         f"{fewer / 1e6:.1f} and {more / 1e6:.1f} MB",
     ]
 
 
-def _sent(client):
-    return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+def _sent():
+    import psutil
+
+    return psutil.net_io_counters(pernic=True)["lo"].bytes_sent
 
 
 PARTS = [experiment, *map(unclustered, list(JOBS)[:4]), workers]

@@ -44,6 +44,10 @@ CASES = {
         ],
         {"by": "os", "weights": "w"},
     ),
+    "no gaps": (
+        [stats.mean("y"), stats.var("x")],
+        {"compare": "arm", "by": "os", "strata": "region"},
+    ),
     "small group": (stats.mean("y"), {"by": "tiny"}),
     "adjusted": (
         [stats.mean("y", adjust="before"), stats.ratio("y", "x", adjust="gappy")],

@@ -2,15 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from bootjack.arrays import AnyArray, Array, Codes
 from bootjack.data.limits import memory_limit
 from bootjack.data.stream import joined
-from bootjack.streaming.kernels import add_rows, hash_texts, number_keys
+from bootjack.streaming.hashes import ODD, hashed
+from bootjack.streaming.kernels import add_rows, number_keys
 from bootjack.streaming.passes import Unstreamable
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _BYTES_AN_ENTRY = 400  # besides its sums: its label, and its place in orders and the jackknife
 
 
@@ -25,7 +24,7 @@ class Entries:
 
     def add(self, ids: pd.Series, cells: Codes, features: Array) -> None:
         """Take in rows, whose features are by (feature, row)."""
-        self._add(ids, cells, _hashed(ids) + cells.view(np.uint64) * _ODD, features)
+        self._add(ids, cells, hashed(ids) + cells.view(np.uint64) * ODD, features)
 
     def absorb(self, other: "Entries") -> None:
         self._add(other.ids, other.cells, other._keys[0], other.sums.T)
@@ -53,7 +52,7 @@ class Entries:
 
     def _add(self, ids: pd.Series, cells: Codes, keys: AnyArray, features: Array) -> None:
         if 4 * (self.count + len(keys)) > 3 * len(self._slots):
-            size = 2 ** (2 * (self.count + len(keys))).bit_length()
+            size = 2 ** (3 * (self.count + len(keys)) // 2).bit_length()
             self._slots, self.count = np.zeros((size, 2), np.uint64), 0
             self._number(np.concatenate(self._keys))
         held = self.sums
@@ -73,14 +72,3 @@ class Entries:
         (entries, new), before = np.empty((2, len(keys)), np.intp), self.count
         self.count = number_keys(keys, self._slots, before, entries, new)
         return entries, new[: self.count - before]
-
-
-def _hashed(ids: pd.Series) -> AnyArray:
-    """pandas would make a Python object of each text, at ten times the cost of a row."""
-    if not (len(ids) and isinstance(ids.dtype, pd.StringDtype)):
-        return np.asarray(pd.util.hash_pandas_object(ids, index=False))
-    texts = pa.chunked_array(ids).cast(pa.large_string()).combine_chunks()
-    _, offsets, content = texts.buffers()
-    ends, out = np.frombuffer(offsets, np.int64)[texts.offset :], np.empty(len(ids), np.uint64)
-    hash_texts(np.frombuffer(content, np.uint8), ends, out)
-    return out

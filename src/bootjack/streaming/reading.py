@@ -19,6 +19,7 @@ from bootjack.stats.moments import Moment
 from bootjack.stats.request import StatisticsRequest
 from bootjack.stats.sample import GroupedSample, read_sample
 from bootjack.streaming.passes import Unstreamable
+from bootjack.streaming.plain import Plain
 from bootjack.streaming.witnesses import Novel, led_by
 
 _ID = "id"  # an option that only needs to be present in a row, as a cluster does
@@ -79,6 +80,7 @@ class Reading:
         self.parts = [use.part(self.sample.table) for use in self.sample.uses]
         self.moments = [part for part in self.parts if isinstance(part, Moment)]
         self._lay_out()
+        self._plain = Plain.of(self._led, self.sample)
 
     def _require_row_by_row(self) -> None:
         source, request = as_source(self._led), self.request
@@ -138,6 +140,8 @@ class Reading:
 
     def __call__(self, frame: pd.DataFrame) -> Piece:
         old, present = self.sample, self._present(frame, self.witnesses)
+        if self._plain and present is None and (sample := self._plain(frame)):
+            return Piece(sample, 0, slice(None), [])
         with labels_seen():
             sample = self._sample(led_by(self._led, frame), present, old)
         own, before = _tallies(sample.rows), _tallies(old.rows)
