@@ -91,8 +91,10 @@ class Moment:
     def unweighted(self, values: list[Array], group: Codes | None) -> list[Array]:
         """The features, but for the mass, of other rows in these groups: each as if of mass 1."""
         centres = self.centres[:, :, 0]
-        by_row = group is not None and centres.any()
-        return self.formula.features(*self._centred(values, centres[:, group if by_row else 0]))
+        if not centres.any() and set(self.scales) == {1}:
+            return self.formula.features(*values)
+        own = centres[:, 0] if group is None else centres.take(group, axis=1)
+        return self.formula.features(*self._centred(values, own))
 
     def on(self, table: Table, features: Array, fractional: bool) -> Self:
         """The same, for a table whose rows, in its order, have these features."""

@@ -10,6 +10,7 @@ from bootjack.streaming.hashes import ODD, hashed
 from bootjack.streaming.kernels import add_rows, number_keys
 from bootjack.streaming.passes import Unstreamable
 
+_AT_ONCE = 2**21  # entries, up to which the tables grow in long strides
 _BYTES_AN_ENTRY = 400  # besides its sums: its label, and its place in orders and the jackknife
 
 
@@ -52,7 +53,8 @@ class Entries:
 
     def _add(self, ids: pd.Series, cells: Codes, keys: AnyArray, features: Array) -> None:
         if 4 * (self.count + len(keys)) > 3 * len(self._slots):
-            size = 2 ** (3 * (self.count + len(keys)) // 2).bit_length()
+            needed = 3 * (self.count + len(keys)) // 2
+            size = 2 ** max(needed, min(4 * needed, _AT_ONCE - 1)).bit_length()
             self._slots, self.count = np.zeros((size, 2), np.uint64), 0
             self._number(np.concatenate(self._keys))
         held = self.sums
@@ -64,7 +66,7 @@ class Entries:
         if self.count > len(self._sums):
             if self.count * (24 * len(features) + _BYTES_AN_ENTRY) > memory_limit():
                 raise Unstreamable(f"Over {self.count:,} clusters are too many to sum")
-            self._sums = np.zeros((self.count + min(4 * self.count, 2**21), len(features)))
+            self._sums = np.zeros((self.count + min(4 * self.count, _AT_ONCE), len(features)))
             self._sums[: len(held)] = held
         add_rows(entries, features, self._sums)
 
