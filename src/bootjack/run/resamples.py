@@ -57,7 +57,7 @@ class Members:
 
 def rows_of(drawn: Codes, codes: Codes) -> tuple[Codes, Codes]:
     """As `Members.rows_of`, given each row's group."""
-    return Members.of(codes, drawn.max(initial=0) + 1).rows_of(drawn)
+    return Members.of(codes, int(drawn.max(initial=0)) + 1).rows_of(drawn)
 
 
 def data_rows(

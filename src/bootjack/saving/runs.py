@@ -42,7 +42,7 @@ def save(boot: Replicates, path: FilePath) -> None:
     about, recipe = boot.provenance, recipe_of(boot)
     order, lock, draws = _concealed(boot, recipe)
     by_term = (boot.terms, boot.estimate.tolist(), _calibrations(boot), saved_likelihoods(boot))
-    textbook = boot.textbook or [None] * len(boot.terms)
+    textbook: list[Calibration | None] = [*boot.textbook] or [None] * len(boot.terms)
     manifest = schema.Manifest(
         format=schema.FORMAT,
         version=schema.VERSION,

@@ -98,7 +98,7 @@ def of_auc(term: Counted) -> Found:
     if won not in (0, 1):
         return _of_flags(term, events, scores, 0.5)
     cases, others = (group.copies @ (group.totals(events == outcome) > 0) for outcome in (1, 0))
-    pairs = float(max(min(cases, others, group.copies.sum() // 2), 1)) * group.independence
+    pairs = max(float(np.min([cases, others, group.copies.sum() // 2])), 1) * group.independence
     return {"boundary": Proportion(won * pairs, pairs)}
 
 

@@ -34,7 +34,7 @@ def saddlepoint(sample: Screened, y: Array, frequency: Array | None = None) -> D
         )
 
     def log_density(theta: float) -> float:
-        x = (theta - mean) / sd
+        x = float((theta - mean) / sd)
 
         def excess(t: float) -> float:
             return softmax(log_share + t * z) @ z - x

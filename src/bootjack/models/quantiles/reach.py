@@ -40,7 +40,7 @@ def calibrated(
     whole = _effective(points, units, np.ones(units.n_rows, bool))
     plenty = int(_PLENTY / min(q, 1 - q))
     ample = units.cluster is None and whole > plenty
-    ample = ample and np.sort(per_unit(leverage(points), units))[-plenty:].sum() < ALONE
+    ample = ample and float(np.sort(per_unit(leverage(points), units))[-plenty:].sum()) < ALONE
     found, tied = [], heaped(plane, units)
     for functional in functionals:
         rows, limits = {1: whole, -1: whole}, [_TIED] if tied else []
