@@ -24,6 +24,7 @@ import pytest
 
 import bootjack as bj
 from bootjack.cli.main import run
+from bootjack.engine import build
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
@@ -33,6 +34,8 @@ EXAMPLE = re.compile(
 )
 FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
+FIGURE = re.compile(r"-?\d[\d,.]*(?:e[-+]?\d+)?")
+NUMPY = "2.4"  # the version whose random numbers the manual shows
 
 
 def run_commands(code):
@@ -90,8 +93,11 @@ def rewrite(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_is_shown(page):
     for example, printed in run_page(page):
-        if example["output"] is not None and not agree(example["output"], printed):
-            assert printed == example["output"], "if so, run `python tests/test_docs.py`"
+        if (shown := example["output"]) is None or agree(shown, printed):
+            continue
+        if not build.draws_as(NUMPY):  # Monte Carlo error may then move any figure
+            shown, printed = (FIGURE.sub("#", text).split() for text in (shown, printed))
+        assert printed == shown, f"if so, run `python tests/test_docs.py` with NumPy {NUMPY}"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from bootjack.inference.intervals import METHODS
 from bootjack.run.provenance import Call, Public
 from bootjack.saving import likelihoods as saving_likelihoods
 from bootjack.saving.concealment import in_order
+from bootjack.saving.runs import save
 from bootjack.saving.values import as_python, encode
 
 pytestmark = pytest.mark.filterwarnings("ignore::bootjack.BootjackWarning")
@@ -304,6 +306,21 @@ def edit(path, change):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest))
         archive.writestr("replicates.npy", draws)
+
+
+def test_every_replicate_is_checked_if_numpy_changed_its_streams(data, path):
+    other = {"numpy": "2.5.0" if np.lib.NumpyVersion(np.__version__) < "2.5.0" else "2.4.6"}
+    boot = linear(data)
+    boot.save(path)
+    edit(path, lambda manifest: manifest["written_by"].update(other))
+    assert bj.load(path, data=data).replicates.equals(boot.replicates)
+
+    draws = boot._stored.draws.copy()
+    draws[150] += 1
+    save(replace(boot._stored, draws=draws), path)
+    edit(path, lambda manifest: manifest["written_by"].update(other))
+    with pytest.raises(bj.BootjackError, match=f"saved with NumPy {other['numpy']}"):
+        bj.load(path, data=data)
 
 
 def test_other_random_streams_are_noticed(data, path):

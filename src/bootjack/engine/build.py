@@ -1,14 +1,23 @@
 """Tells this bootjack from any other, whose workers could give other replicates unnoticed."""
 
 import hashlib
+import re
 from pathlib import Path
+
+import numpy as np
 
 from bootjack.errors import BootjackError
 
 
+def draws_as(numpy: str) -> bool:
+    """Whether our NumPy has the random numbers of that version. In 2.5 a few binomials changed."""
+    ours, theirs = ([*map(int, re.findall(r"\d{1,9}", each))] for each in (np.__version__, numpy))
+    return (ours >= [2, 5]) == (theirs >= [2, 5])
+
+
 def _digest() -> str:
     package = Path(__file__).parents[1]
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(bytes([draws_as("2.5")]))
     for file in sorted(package.rglob("*.py"), key=Path.as_posix):
         digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()
@@ -20,8 +29,8 @@ BUILD = _digest()
 
 def mismatch(who: str) -> BootjackError:
     return BootjackError(
-        f"{who} has another version of bootjack, or none, and could give other replicates. "
-        "Install the same version on every machine, and restart the workers."
+        f"{who} has another version of bootjack or NumPy, or none, and could give other "
+        "replicates. Install the same versions on every machine, and restart the workers."
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bootjack import schemes
 from bootjack.arrays import Array
 from bootjack.data.stored import column_names
-from bootjack.engine import blas
+from bootjack.engine import blas, build
 from bootjack.errors import BootjackError, unknown
 from bootjack.run.provenance import Call, Loaded
 from bootjack.run.replicates import Replicates
@@ -32,12 +32,14 @@ class Origin(Loaded):
     Attributes:
         secret: The hash of the data that a file of version 1 shows. Its replicates are as drawn.
         faults: The wrong rules of 0.1.0 that may have drawn it, as keys of `FAULTS`.
+        numpy: The version that wrote it.
     """
 
     order: schema.Order
     lock: schema.Lock | None
     secret: bytes | None
     faults: tuple[str, ...]
+    numpy: str
 
     @property
     def is_old(self) -> bool:
@@ -185,13 +187,14 @@ class Restoring:
             same = np.allclose(old, new, rtol=1e-3, atol=0, equal_nan=True)
         else:
             with blas.one_thread():
-                every = bool(self.origin.faults)
+                every = bool(self.origin.faults) or not build.draws_as(self.origin.numpy)
                 same = reproduces(fresh.live("load"), draws, spread=spread, every=every)
         if not same:
             text = (
                 "Drawing the saved replicates again gives other values. The rows are in another "
                 "order, a function or scheme that you passed differs, or this version of bootjack "
-                "or NumPy draws differently. Load the run without ⟦data=⟧, or run it again."
+                f"or NumPy draws differently (it was saved with NumPy {self.origin.numpy}). Load "
+                "the run without ⟦data=⟧, or run it again."
             )
             raise Mismatch(text, fresh, same_data=True)
         draws = fresh.draws if stand_ins else draws

@@ -145,7 +145,8 @@ def _without_data(contents: Contents, interface: Interface) -> Replicates:
             for part in parts({"call": call.name, "arguments": call.arguments}):
                 if isinstance(part, dict) and "call" in part:
                     interface.settable(part["call"])
-        origin = Origin(saved.recipe, saved.order, saved.lock, contents.secret, saved.faults)
+        numpy = saved.written_by.get("numpy", "unknown")
+        origin = Origin(saved.recipe, saved.order, saved.lock, contents.secret, saved.faults, numpy)
     terms, errors = saved.terms, saved.model_errors
     about = Provenance(
         title=saved.title,
