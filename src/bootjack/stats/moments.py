@@ -77,11 +77,14 @@ class Moment:
         """By (feature, ..., row), from columns by (..., row) that are in the table's order."""
         table, centres = self.table, self.centres[:, :, 0]
         by_row = centres if len(table.spans) == 1 else centres.repeat(np.diff(table.edges), axis=1)
-        own = self.formula.features(*self._centred(values, by_row))
-        features = np.empty((1 + len(own) + self.counted, *own[0].shape))
-        features[0] = 1
-        for k, feature in enumerate(own, 1):
-            features[k] = feature
+        for start in range(0, values[0].shape[-1] or 1, PIECE):
+            piece = np.s_[..., start : start + PIECE]
+            near = by_row if by_row is centres else by_row[piece]
+            own = self.formula.features(*self._centred((x[piece] for x in values), near))
+            if not start:
+                features = np.empty((1 + len(own) + self.counted, *values[0].shape))
+            for row, feature in zip(features, (1, *own), strict=False):
+                row[piece] = feature
         if table.mass is not None:
             features[: 1 + len(own)] *= table.grouped(table.mass)
         if self.counted:

@@ -271,7 +271,8 @@ class Reader:
         key = (quantity if quantity.given else name, outcomes, reading, rows, unit and beside)
         if key not in self._places:
             self._places[key] = len(self.columns)
-            self.columns.append(_spread(np.array(as_numbers(name, values)), mask))
+            # A view of the user's frame is read-only, and so is copied.
+            self.columns.append(_spread(np.require(as_numbers(name, values), None, "CW"), mask))
             self.masks.append(mask)
             own = not (quantity.given or unit) and name in self.source
             self.variables.append(Heading(name, own, outcomes, unit, quantity))
