@@ -14,7 +14,8 @@ import pandas as pd
 
 import bootjack as bj
 from benchmarks import publish
-from benchmarks.timing import duration
+from benchmarks.timing import duration, once
+from bootjack.schemes.sections import Sections
 
 USERS, METRICS, FILE_ROWS = 10**6, [f"m{k}" for k in range(10)], 10**6
 X = " + ".join(f"x{k}" for k in range(9))
@@ -161,13 +162,30 @@ def workers(folder):
     ]
 
 
+def beyond(folder):
+    """What each of 100 workers would do for 10¹⁰ rows."""
+    files, boot = written(folder, rows, 10**8), []
+    JOBS["mean"](files[:8])
+    first = once(lambda: boot.append(JOBS["mean"](files, workers=1, n_resamples=64)))
+    later = once(boot[0].extend, 64)
+    yield ["A mean, 10⁸ rows, one thread: the pass that counts", duration(first - later), "", ""]
+    yield ["A pass for 64 replicates", duration(later), "", ""]
+    sections = Sections.sized([10**10], 1, dirichlet=False, leave_out=False)
+    yield [
+        "Sharing out the draws of 64 replicates of 10¹⁰ rows",
+        duration(once(sections.share, 0, 1)),
+        "",
+        "",
+    ]
+
+
 def _sent():
     import psutil
 
     return psutil.net_io_counters(pernic=True)["lo"].bytes_sent
 
 
-PARTS = [experiment, *map(unclustered, list(JOBS)[:4]), workers]
+PARTS = [experiment, *map(unclustered, list(JOBS)[:4]), workers, beyond]
 
 
 def main():

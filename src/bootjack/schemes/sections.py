@@ -12,11 +12,13 @@ import numpy as np
 from bootjack import lanes
 from bootjack.arrays import AnyArray, Codes
 from bootjack.data.units import Units
+from bootjack.memo import cached_property
 from bootjack.schemes import kernels, strata, streams
 from bootjack.schemes.base import Batch, Slab
 from bootjack.schemes.kernels import SECTION
 
 _SLAB = 4 * SECTION
+_MANY = 2**13  # sections, from which their totals are drawn for a few lanes at a time
 
 
 @dataclass(frozen=True)
@@ -98,18 +100,26 @@ class Sections:
     def _dtype(self) -> type:
         return np.float64 if self.dirichlet else np.uint8
 
+    @cached_property
+    def slab_edges(self) -> Codes:
+        """The unit at which each slab starts, and the end."""
+        return self.edges[self.slabs]
+
     def share(self, first: int, blocks: int) -> AnyArray:
         """The total of each section, by (block, section, lane)."""
-        totals = np.empty((blocks, len(self.totals), lanes.LANES), float if self.dirichlet else int)
+        kind = float if self.dirichlet else np.uint16
+        totals = np.empty((blocks, len(self.totals), lanes.LANES), kind)
         totals[:] = self.totals[:, None]
         for block in range(blocks if self.shared else 0):
             rng = streams.generator(self.seed, first + block)
             for part in self.shared:
-                sizes, total = np.diff(self.edges)[part], self.totals[part.start]
-                if self.dirichlet:
-                    totals[block, part] = total * rng.dirichlet(sizes, lanes.LANES).T
-                else:
-                    totals[block, part] = rng.multinomial(total, sizes / sizes.sum(), lanes.LANES).T
+                sizes = np.diff(self.edges[part.start : part.stop + 1])
+                total, turns = self.totals[part.start], 1 if len(sizes) < _MANY else 8
+                for own in np.split(totals[block, part], turns, axis=1):
+                    if self.dirichlet:
+                        own[:] = total * rng.dirichlet(sizes, own.shape[1]).T
+                    else:
+                        own[:] = rng.multinomial(total, sizes / sizes.sum(), own.shape[1]).T
         return totals
 
     def draw(

@@ -66,12 +66,7 @@ def _sections(places: Places) -> Sections:
 
 @lru_cache(maxsize=1)
 def _shares(places: Places, first: int, blocks: int) -> AnyArray:
-    sections = _sections(places)
-    kind = float if places.dirichlet else np.uint16
-    totals = np.empty((blocks, len(sections.totals), LANES), kind)
-    for block in range(blocks):
-        totals[block] = sections.share(first + block, 1)[0]
-    return totals
+    return _sections(places).share(first, blocks)
 
 
 def _slabs(
@@ -85,7 +80,7 @@ def _slabs(
 ) -> Iterator[Slab]:
     """A slab that the piece only overlaps is drawn whole, and cut."""
     lows, counts = lows[counts > 0], counts[counts > 0]
-    highs, places, edges = lows + counts, counts.cumsum() - counts, sections.edges[sections.slabs]
+    highs, places, edges = lows + counts, counts.cumsum() - counts, sections.slab_edges
     ends = zip(edges.searchsorted(lows, "right") - 1, edges.searchsorted(highs), strict=True)
     wanted = sorted({slab for pair in ends for slab in range(*pair)})
     for at, weights in sections.draw(first, totals, wanted, reuse=reuse):
