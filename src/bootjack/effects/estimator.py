@@ -1,9 +1,8 @@
 """Averages of a model's expected responses, and comparisons of them, as a source of replicates."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from bootjack import lanes
 from bootjack.arrays import Array, Codes
 from bootjack.effects.averages import Averages
 from bootjack.effects.reach import Reach, at_their_ends
+from bootjack.effects.stored import Blocks, FromStored
 from bootjack.effects.terms import Comparisons, terms_of
 from bootjack.engine.jobs import Job, replicate
 from bootjack.inference.boundary import NO_LIMITS
@@ -24,12 +24,10 @@ from bootjack.models.floors import Floors, Linearised, varies, with_floor
 from bootjack.models.solver.exact import NONE_STILL, Still
 from bootjack.models.solver.refits import Refits
 from bootjack.models.solver.solved import Solved
-from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import EXACT_JACKKNIFE, Deleter, Jackknife
 from bootjack.run.terms import Term
 from bootjack.schemes.base import Batch
 
-_ROUNDING = 1e-6  # standard errors that a coefficient may lose by being stored
 _FAR = 1e-6  # a tail probability beyond any that an interval is asked for
 
 
@@ -113,13 +111,6 @@ class Effects:
         return Reach.of(averages.scenarios, sets, weighed=averages.units is not None)
 
 
-class Blocks(NamedTuple):
-    """A batch that is not yet drawn."""
-
-    first: int
-    size: int
-
-
 @dataclass(frozen=True)
 class Replay:
     """The terms from a run's stored coefficients. It draws a batch again only if it must."""
@@ -141,7 +132,7 @@ class Replay:
         return self.effects.given(steps, self.draw(*batch) if needed else None, wanted, thetas)
 
 
-class EffectEstimator(Estimator):
+class EffectEstimator(FromStored):
     """Terms that read a model's stored coefficients, and solve only where those do not suffice."""
 
     def __init__(
@@ -154,9 +145,8 @@ class EffectEstimator(Estimator):
         *,
         ratios: bool,
     ) -> None:
-        """`stored` holds the parent's raw replicates."""
+        super().__init__(parent, stored)
         self.terms, self.ratios = terms, ratios
-        self.parent, self.stored, self.run = parent, stored, parent.run
         self.glm = parent.fitting.glm  # other solutions refuse, so these are a Glm's too
         self.refits, self.floors = cast(Refits, parent.refits), cast(Floors, parent.floors)
         self.effects = Effects(self.refits, averages, compare)
@@ -172,31 +162,13 @@ class EffectEstimator(Estimator):
         return terms_of(self.floors, effects.averages, effects.compare, self.refits.scale)
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
-        run = self.run
-        if stop > len(self.stored):
-            more = self.parent.replicates(len(self.stored), stop, None)
-            self.stored = np.vstack([self.stored, more])
+        run, steps = self.run, self.steps(stop, self.parent.model.basis, self.refits.scale)
         weighted = self.effects.averages.units is not None and not run.scheme.draws_responses
-        effects, known = self.effects, (self._steps(), self.parent.recall(run).thetas)
+        effects, known = self.effects, (steps, self.parent.recall(run).thetas)
         if self.refits.sets is None:  # few need solving, and safeguarded steps take them alone
             effects = replace(effects, refits=replace(self.refits, rules=None))
         replay = Replay(effects, run.sampler.draw, *known, weighted, effects.width, effects.blocks)
         return replicate(Job(Blocks, replay), start, stop, run.execution, keep)
-
-    def pilot(self, number: int) -> Array:
-        other = copy.copy(self)
-        other.stored = self.parent.pilots[number]
-        return Estimator.pilot(other, number)
-
-    def _steps(self) -> Array:
-        """The stored coefficients less the fit's, where they are finite and precise enough."""
-        model = self.parent.model
-        with np.errstate(invalid="ignore"):
-            steps = self.stored - model.coef
-            lost = np.finfo(float).eps * (np.abs(model.basis.coordinates) @ np.abs(model.coef))
-        usable = np.isfinite(steps).all(axis=1) & (lost < _ROUNDING * self.refits.scale).all()
-        steps[~usable] = np.nan
-        return steps
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         positive = self.ratios and self.parent.model.problem.family.outcome != "number"

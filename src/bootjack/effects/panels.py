@@ -15,6 +15,8 @@ from bootjack import lanes
 from bootjack.arrays import Array, Codes
 from bootjack.data.units import Units
 from bootjack.effects.plans import effect_scenarios, prediction_rows, row_names, variables_of
+from bootjack.effects.stored import Blocks, FromStored
+from bootjack.engine.jobs import Job, replicate
 from bootjack.errors import BootjackError, listing
 from bootjack.inference.calibration import Calibration
 from bootjack.models.coefficients import Coefficients
@@ -24,7 +26,6 @@ from bootjack.models.panels.projection import absorb
 from bootjack.models.panels.refits import LinearRefits
 from bootjack.models.panels.solution import LinearPanel
 from bootjack.run import drawing
-from bootjack.run.estimator import Estimator
 from bootjack.run.jackknife import Deleter, Jackknife
 from bootjack.run.replicates import Replicates
 from bootjack.run.terms import Term, level
@@ -94,7 +95,7 @@ def predictions(
 def _drawn(
     boot: Replicates, source: Coefficients, terms: Sequence[Term], sums: "Combinations"
 ) -> Replicates:
-    estimator = _Estimator(source, terms, sums)
+    estimator = _Estimator(source, boot.raw, terms, sums)
     draws = drawing.draw(estimator, 0, drawing.count_for(estimator, boot.n_resamples))
     return Replicates.of(estimator, draws, boot.provenance)
 
@@ -141,8 +142,13 @@ class Combinations:
         if self.totals is not None:
             batch = batch.kept(len(self.totals))
         theta, lost = self.refits.solve(batch, wanted, self.gradients)
-        values = theta @ self.gradients.T + self.rows[:, -1]
+        return np.where(lost, np.nan, self.at(theta, batch, wanted))
+
+    def at(self, theta: Array, batch: Batch | None, wanted: range) -> Array:
+        """Given each wanted replicate's theta. Only `totals` need the batch."""
+        values = np.einsum("ij,kj->ik", theta, self.gradients) + self.rows[:, -1]
         if self.totals is not None and self.varying is not None:
+            assert batch is not None
             sums = lanes.to_rows(self.totals.T @ batch.weights())[wanted.start : wanted.stop]
             term, column = np.divmod(self.varying, self.rows.shape[1])
             coef = np.column_stack(
@@ -150,18 +156,43 @@ class Combinations:
             )
             with np.errstate(invalid="ignore"):
                 np.add.at(values.T, term, (sums[:, :-1] / sums[:, -1:] * coef[:, column]).T)
-        return np.where(lost, np.nan, values)
+        return values
 
 
-class _Estimator(Estimator):
+@dataclass(frozen=True)
+class _Replay:
+    """The combinations from stored thetas. A batch is solved again only if it lacks one."""
+
+    sums: Combinations
+    draw: Callable[[int, int], Batch]
+    thetas: Array
+    width: int
+    blocks: int
+
+    def __call__(self, batch: Blocks, wanted: range) -> Array:
+        sums, first = self.sums, batch.first * lanes.LANES
+        known = self.thetas[first + wanted.start : first + wanted.stop]
+        lacking = np.isnan(known).any(axis=1, keepdims=True)
+        drawn = self.draw(*batch) if sums.totals is not None or lacking.any() else None
+        values = sums.at(known, drawn, wanted)
+        return np.where(lacking, sums(drawn, wanted), values) if drawn and lacking.any() else values
+
+
+class _Estimator(FromStored):
     """The combinations on a fit's resamples."""
 
-    def __init__(self, parent: Coefficients, terms: Sequence[Term], sums: Combinations) -> None:
-        self.parent, self.run, self.sums = parent, parent.run, sums
-        self.terms, self.estimate = terms, sums.estimate
+    def __init__(
+        self, parent: Coefficients, stored: Array, terms: Sequence[Term], sums: Combinations
+    ) -> None:
+        super().__init__(parent, stored)
+        self.terms, self.sums, self.estimate = terms, sums, sums.estimate
 
     def replicates(self, start: int, stop: int, keep: Callable[[Array], None] | None) -> Array:
-        return self.run.through(self.sums, start, stop, keep)
+        sums, run, fit = self.sums, self.run, self.sums.refits.fit
+        steps = self.steps(stop, fit.basis, sums.refits.scale / np.sqrt(fit.weights.sum()))
+        thetas = fit.theta + np.einsum("ij,kj->ik", steps, fit.basis.coordinates)
+        replay = _Replay(sums, run.sampler.draw, thetas, sums.width, sums.blocks)
+        return replicate(Job(Blocks, replay), start, stop, run.execution, keep)
 
     def calibrations(self, draws: Array) -> list[Calibration]:
         run, solution = self.run, self.parent.fitting.solution

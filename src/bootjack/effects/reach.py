@@ -36,9 +36,10 @@ class Reach:
     @classmethod
     def of(cls, scenarios: Scenarios, sets: Sets, *, weighed: bool) -> "Reach":
         """`weighed` says that row i is drawn when the fit's row i is."""
-        model, x, count = scenarios.model, scenarios.x[:, 0], len(scenarios.slopes)
+        model, count = scenarios.model, len(scenarios.slopes)
+        x, lines, z = scenarios.moved_by_levels
         problem, p = model.problem, x.shape[1]
-        to_beta, lines = model.basis.coefficients[:p, : problem.z.shape[2]], scenarios.lines
+        to_beta = model.basis.coefficients[:p, : z.shape[1]]
         loads, lengths = sets.loads(to_beta)
         spans = np.linalg.norm(to_beta, axis=1)
         along = sparse.csr_array(loads * (np.abs(loads) > _ROUNDING * np.outer(spans, lengths)))
@@ -46,7 +47,7 @@ class Reach:
         own = np.zeros(len(x), bool)
         if weighed:  # equal rows have equal sums, under weights that are in no simple ratio
             mix = np.sqrt(np.arange(2.0, to_beta.shape[1] + 2)) % 1 + np.pi
-            own = np.isclose(x @ (to_beta @ mix), problem.z[:, 0] @ mix, NEGLIGIBLE, 1e-12)
+            own = np.isclose(x @ (to_beta @ mix), z @ mix, NEGLIGIBLE, 1e-12)
         row = np.arange(len(x)).repeat(count)
         slope, foreign = np.tile(scenarios.slopes, len(x)), ~own[row]
         moved = _snapped(lines[:, :p] @ along)

@@ -15,8 +15,8 @@ from bootjack.memo import cached_property
 from bootjack.models.few_events import FewEvents, clumping, smoothed
 from bootjack.models.few_units import EitherWay, FewUnits
 from bootjack.models.influence import standard_errors
-from bootjack.models.limits import distinct_directions
 from bootjack.models.model import Model
+from bootjack.models.separation import distinct_directions
 
 _MOVED = 0.1  # standard errors: half an event moves what rests on separated rows by 0.7
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bootjack import interrupt
-from bootjack.arrays import Array, Codes, distinct_rows
+from bootjack.arrays import Array
 from bootjack.memo import cached_property
-from bootjack.models.separation import Limit
+from bootjack.models.separation import Limit, distinct_directions
 from bootjack.models.solver.basis import NEGLIGIBLE
 
 _COSINES = 2**22  # between directions and margins, held at once
@@ -73,8 +73,3 @@ class Verdicts:
             interrupt.poll()
             ends.append(self._within.judge(directions[first[start : start + step]]))
         return np.concatenate(ends)[which]
-
-
-def distinct_directions(directions: Array) -> tuple[Codes, Codes]:
-    """The first of each kind among some unit vectors, and each one's kind."""
-    return distinct_rows(np.rint(directions * 2.0**30).astype(np.int32))

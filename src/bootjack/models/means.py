@@ -74,6 +74,11 @@ class Scenarios:
         """The changes, by (row × scenario × line, column)."""
         return sparse.csr_array(self.changes.reshape(-1, self.x.shape[2] + 1))
 
+    @property
+    def moved_by_levels(self) -> tuple[Array, sparse.csr_array, Array]:
+        """The design, the `lines` and the fit's z of a predictor that a level raises."""
+        return self.x[:, 0], self.lines, self.model.problem.z[:, 0]
+
     @cached_property
     def uniform_slopes(self) -> Mask:
         """By scenario, whether it is a slope along the same change in every row."""

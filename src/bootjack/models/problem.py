@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.memo import cached_property
 from bootjack.models.families import Family
 from bootjack.models.solver.basis import chunks
@@ -13,6 +13,7 @@ from bootjack.models.solver.groups import Groups
 from bootjack.models.thin import Matrix, is_thin
 
 ABSENT = -1e30  # the offset of an alternative that a choice set does not have
+WHOLE = 1e-11  # the share of a vector that its projection may lack by rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,23 @@ class Problem:
         if self.groups is None:
             return np.empty(0, np.intp)
         return np.arange(self.size).reshape(self.parts, -1)[:, -len(self.groups) :].ravel()
+
+    @property
+    def movable(self) -> tuple[str, int]:
+        """The kind of outcome, and the number of predictors, that a factor's level moves."""
+        return self.family.outcome, self.m
+
+    @cached_property
+    def tops(self) -> Array:
+        """For an outcome with two kinds, a response under its row's top is of the first kind, and
+        one over 0 is of the second. Some are of both."""
+        return np.full(len(self.y), 1e-300)
+
+    def axis(self, rows: Mask) -> Array | None:
+        """The change of one predictor's theta that adds 1 in these rows alone, if there is one."""
+        weights = self.weights * rows
+        axis = weights @ self.z[:, 0]  # z is orthonormal, so this is a projection
+        return axis if abs(axis @ axis / weights.sum() - 1) < WHOLE else None
 
     def rows(self, which: slice | Codes) -> "Problem":
         arrays = self.z[which], self.y[which], self.offset[which], self.weights[which]

@@ -6,11 +6,12 @@ the margins that it raises are separated. A quantity is finite if no such direct
 infinite if they all move it one way, and otherwise undefined.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from bootjack.arrays import Array, Codes, Mask
+from bootjack.arrays import Array, Codes, Mask, distinct_rows
 from bootjack.interrupt import uninterrupted
 from bootjack.models.problem import ABSENT, Problem
 from bootjack.models.solver.basis import NEGLIGIBLE
@@ -18,6 +19,7 @@ from bootjack.models.solver.basis import NEGLIGIBLE
 _FIRM = 1e-5  # at a near maximum, a margin that still pulls this hard cannot be separated
 _HEAVIEST = 1e5  # a margin's weight in a sum, for each margin in it
 _TIE = 1e-9  # a cosine this small is a right angle
+_SQUARE = 1e-12  # and this one, whatever the weights of a sum of margins
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Limit:
     @classmethod
     def regular(cls, theta: Array) -> "Limit":
         return cls(theta, np.empty((len(theta), 0)), np.empty((0, 0)), np.empty(0, np.intp))
+
+    def beside(self, other: "Limit") -> "Limit":
+        """With another's free directions too, which are at right angles to its own."""
+        if not self.free.size:
+            return replace(other, theta=self.theta)
+        free, cone = np.hstack([self.free, other.free]), block_diag(self.cone, other.cone)
+        dual = None if self.dual is None else block_diag(self.dual, other.dual)
+        return Limit(self.theta, free, cone, np.append(self.separated, other.separated), dual=dual)
 
     def judge(self, functionals: Array) -> Array:
         """`functionals @ theta` in the limit: finite, ±inf or NaN."""
@@ -56,11 +66,24 @@ class Limit:
         cosines = parts @ self.cone.T
         nearest = cosines[np.arange(len(parts)), np.abs(cosines).argmax(axis=1)]
         limits = np.copysign(np.inf, nearest)
-        for j in np.flatnonzero(np.abs(nearest) < 1 - 1e-14):
+        oblique = np.flatnonzero(np.abs(nearest) < 1 - 1e-14)
+        limits[oblique] = np.nan
+        # A unit vector that is a positive sum of the margins leans towards one of them.
+        if not (oblique := oblique[np.abs(nearest[oblique]) > _SQUARE]).size:
+            return limits
+        first, which = distinct_directions(parts[oblique])  # a lost base level moves all alike
+        cone = self.cone[distinct_directions(self.cone)[0]]
+        for j in oblique[first]:
             signs = (1, -1) if nearest[j] > 0 else (-1, 1)
-            sums = (s for s in signs if _shortfall(self.cone, s * parts[j])[1] < NEGLIGIBLE)
+            sums = (s for s in signs if _shortfall(cone, s * parts[j])[1] < NEGLIGIBLE)
             limits[j] = next(sums, np.nan) * np.inf
+        limits[oblique] = limits[oblique[first]][which]
         return limits
+
+
+def distinct_directions(directions: Array) -> tuple[Codes, Codes]:
+    """The first of each kind among some unit vectors, and each one's kind."""
+    return distinct_rows(np.rint(directions * 2.0**30).astype(np.int32))
 
 
 def examine(problem: Problem, theta: Array, rounding: float) -> Limit:

@@ -272,7 +272,8 @@ class Reader:
         if key not in self._places:
             self._places[key] = len(self.columns)
             # A view of the user's frame is read-only, and so is copied.
-            self.columns.append(_spread(np.require(as_numbers(name, values), None, "CW"), mask))
+            numbers = np.require(as_numbers(name, values), None, ["C", "W"])
+            self.columns.append(_spread(numbers, mask))
             self.masks.append(mask)
             own = not (quantity.given or unit) and name in self.source
             self.variables.append(Heading(name, own, outcomes, unit, quantity))

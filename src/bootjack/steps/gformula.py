@@ -11,7 +11,7 @@ import pandas as pd
 
 from bootjack import interrupt
 from bootjack.arrays import Array, Codes
-from bootjack.effects.estimator import Blocks
+from bootjack.effects.stored import Blocks
 from bootjack.effects.terms import Comparisons, linearised
 from bootjack.engine.jobs import Job, replicate
 from bootjack.inference.boundary import NO_LIMITS, Boundary

@@ -115,6 +115,7 @@ def binomial(link: str) -> Law:
         start=_binomial_start,
         draw=partial(_binomial_draw, link),
         margins=_binomial_margins,
+        top=partial(np.take, indices=0, axis=1),
         canonical=family.canonical,
     )
 
@@ -155,6 +156,10 @@ def _ordered_margins(y: Array, columns: Array, scores: Array) -> tuple[Array, Ar
     return signs[:, :, None] * (np.eye(m) - np.eye(1, m)), np.abs(scores)
 
 
+def _last_category(count: int, columns: Array) -> int:
+    return count - 1
+
+
 def _empty_between(count: int, y: Array) -> list[tuple[int, int]]:
     """The cuts around each inner category that no row has."""
     return [(k, k + 1) for k in np.setdiff1d(np.arange(1, count - 1), y).tolist()]
@@ -172,5 +177,6 @@ def ordered(link: str, count: int) -> Law:
         draw=partial(_ordered_draw, link),
         margins=_ordered_margins,
         ties=partial(_empty_between, count),
+        top=partial(_last_category, count),
         relative=True,
     )

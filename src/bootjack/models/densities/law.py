@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bootjack.arrays import Array, Codes
+from bootjack.arrays import Array, Codes, Mask
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 from bootjack.models.densities.programs import Density, Mean
 from bootjack.models.families import Family, Outcome
-from bootjack.models.problem import Problem
+from bootjack.models.problem import WHOLE, Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,8 @@ class Law:
             them nothing can be shown to be infinite, and only a finite maximum is an answer.
         edge: A constant predictor at whose value of −inf the density has a limit.
         ties: Pairs of constant predictors that are equal at the maximum, given the responses.
+        top: The greatest response, given the columns, where the least is 0 and the first predictor
+            can make either certain.
         relative: Whether the constant predictors count only by their distance from the first.
         canonical: As for a `Family`.
     """
@@ -44,6 +46,7 @@ class Law:
     margins: Callable[[Array, Array, Array], tuple[Array, Array]] | None = None
     edge: int | None = None
     ties: Callable[[Array], list[tuple[int, int]]] | None = None
+    top: Callable[[Array], Any] | None = None
     relative: bool = False
     canonical: bool = False
 
@@ -84,7 +87,7 @@ class Law:
     ) -> tuple[Array, Array]:
         if self.margins is None:
             return np.tile(np.diag(1 / scales), (len(y), 1, 1)), np.full(eta.shape, np.inf)
-        contrasts, pulls = self.margins(y, columns, family.slopes(y, eta)[0])
+        contrasts, pulls = self.margins(y, columns, self.density.scores(columns, y, [*eta.T]))
         return contrasts / scales, pulls
 
 
@@ -113,6 +116,29 @@ class LawProblem(Problem):
     def side_by_side(self) -> Array:
         """z without its zeros: (rows, size)."""
         return self.z.sum(axis=1)
+
+    @property
+    def movable(self) -> tuple[str, int]:
+        if self.law.top is not None:
+            return "binary", 1
+        return "count" if self.law.outcome == "count" else "number", 1
+
+    @cached_property
+    def tops(self) -> Array:
+        top = self.law.top
+        return np.full(len(self.y), 1 if top is None else top(self.columns), float)
+
+    def axis(self, rows: Mask) -> Array | None:
+        """If the law is `relative`, the first predictor is centred, so the constants move too."""
+        weights = self.weights * rows
+        axis = weights @ self.z[:, 0] / self.scales[0]
+        mean = self.law.relative * weights.sum() / self.weights.sum()
+        if abs(axis @ axis / weights.sum() + mean - 1) >= WHOLE:
+            return None
+        axis /= self.scales[0]
+        if mean:
+            axis[self.ends[1] :] = -mean / self.side_by_side[0, self.ends[1] :]
+        return axis
 
     def rows(self, which: slice | Codes) -> "LawProblem":
         columns = self.columns[which]

@@ -16,6 +16,7 @@ from bootjack.models.model import IRREGULAR, Model
 from bootjack.models.problem import Problem
 from bootjack.models.separation import Limit, examine
 from bootjack.models.solver.basis import Basis, orthonormalise
+from bootjack.models.solver.groups import find_factors
 from bootjack.models.solver.newton import Single
 
 _PROBE = 0.01  # standard errors: this near a true maximum the likelihood is a parabola
@@ -82,7 +83,10 @@ def estimate(
     else:
         guess = np.broadcast_arrays(y, *law.start(y, columns, offsets[:, 0], weights))[1:]
         theta = problem.total(weights[:, None] * (np.column_stack(guess) - offsets))
-    return _maximised(problem, basis, owners, theta, round(weights.sum()))
+    model = _maximised(problem, basis, owners, theta, round(weights.sum()))
+    if law.start is None:  # nothing is known of how a user's law answers to an empty level
+        return model
+    return replace(model, factors=tuple(each.codes for each in find_factors(designs[0])))
 
 
 def _orthonormal(

@@ -1,7 +1,7 @@
 """A law's likelihood, maximised in each replicate of a batch."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -16,8 +16,9 @@ from bootjack.models.densities.model import LawModel, regular, settled
 from bootjack.models.densities.programs import Sums
 from bootjack.models.separation import Limit
 from bootjack.models.solver.ascent import climb
+from bootjack.models.solver.cell_sweeps import CellSweeps
 from bootjack.models.solver.newton import Single
-from bootjack.models.solver.refits import Refits
+from bootjack.models.solver.refits import Refits, sink
 from bootjack.models.solver.sweeps import Sweeps, runs
 from bootjack.schemes.base import Batch
 
@@ -41,10 +42,11 @@ class LawSweeps(Sweeps):
         block, lane = np.divmod(which, LANES)
         theta, active = lanes.zeros(self.shape), np.isin(np.arange(self.shape[0]), block)
         theta[block, :, lane] = thetas
-        value, gradient, lower = (
-            a[block, ..., lane] for a in self._evaluate(theta, active, active, "all")
-        )
+        value, gradient, lower = (a[block, ..., lane] for a in self._all(theta, active))
         return value, gradient, lower + np.tril(lower, -1).mT
+
+    def _all(self, theta: Array, active: Mask) -> tuple[Array, Array, Array]:
+        return self._evaluate(theta, active, active, "all")
 
     def _evaluate(
         self, theta: Array, active: Mask, curved: Mask, sums: Sums
@@ -68,6 +70,14 @@ class LawSweeps(Sweeps):
         return value, gradient, hessian
 
 
+class _LawCellSweeps(CellSweeps, LawSweeps):
+    problem: LawProblem
+
+    def _all(self, theta: Array, active: Mask) -> tuple[Array, Array, Array]:
+        value, gradient, hessian = super()._all(self.sunk(theta, active), active)
+        return value, gradient, self.held(hessian, active[:, None])
+
+
 @dataclass(frozen=True, eq=False)
 class LawRefits(Refits):
     """A replicate that reaches no maximum, nor a limit that the law vouches for, is NaN."""
@@ -76,7 +86,8 @@ class LawRefits(Refits):
     centred: LawProblem
 
     def _sweeps(self, batch: Batch) -> LawSweeps:
-        return LawSweeps(self.centred, self.units.cluster, batch, self.model.bread)
+        known = self.centred, self.units.cluster, batch, self.model.bread
+        return LawSweeps(*known) if self.cells is None else _LawCellSweeps(*known, self.cells)
 
     @cached_property
     def _restart(self) -> Array:
@@ -92,27 +103,38 @@ class LawRefits(Refits):
         law, count = self.centred.law, len(stalled)
         ties = [law.ties(self._alone(batch, k).y) if law.ties else [] for k in range(count)]
         free = np.flatnonzero([not each for each in ties])
-        thetas, limits = np.full((count, self.centred.size), np.nan), {}
+        thetas = np.full((count, self.centred.size), np.nan)
+        limits: dict[int, Limit | None] = {}
         if free.size:
-            sweeps, starts = self._sweeps(batch), np.tile(self._restart, (free.size, 1))
-            radius = 2 * math.sqrt(self.model.n_obs)
-            found, level, hessians = climb(lambda k, t: sweeps.surface(free[k], t), starts, radius)
-            thetas[free[level]] = found[level]
-            odd = level & ~regular(self.centred, hessians)
-            at_edge = self._at_edge(hessians[odd])
-            for k, plain in zip(free[odd].tolist(), at_edge, strict=True):
-                interrupt.poll()
-                theta = thetas[k].copy()
-                limits[k] = (
-                    replace(self._edge, theta=theta)
-                    if plain
-                    else settled(self._alone(batch, k), theta, self.model.basis.rounding)
-                )
+            thetas[free], limits = self._climbed(batch, free)
         limits |= {k: self._tied(batch, k, pairs) for k, pairs in enumerate(ties) if pairs}
         for k, limit in limits.items():
             thetas[k] = np.nan if limit is None else limit.theta
         change[stalled // LANES, :, stalled % LANES] = thetas
         return {int(stalled[k]): it for k, it in limits.items() if it and it.free.size}
+
+    def _climbed(self, batch: Batch, free: Codes) -> tuple[Array, dict[int, Limit | None]]:
+        """Some replicates' maxima, and the limits of those that have no single finite one."""
+        sweeps, radius = self._sweeps(batch), 2 * math.sqrt(self.model.n_obs)
+        thetas = lanes.to_rows(sweeps.start()) + (self._restart if self.rules is None else 0)
+        thetas[free], level, hessians = climb(
+            lambda k, theta: sweeps.surface(free[k], theta), thetas[free], radius
+        )
+        gaps = sink(sweeps, by_lane := lanes.from_rows(thetas))
+        found = np.where(level[:, None], lanes.to_rows(by_lane)[free], np.nan)
+        odd, at_edge = level & ~regular(self.centred, hessians), np.zeros(len(free), bool)
+        at_edge[odd] = self._at_edge(hessians[odd])
+        gapped = gaps is not None and level & gaps.limited.flat[free]
+        limits: dict[int, Limit | None] = {}
+        for i in np.flatnonzero(odd | gapped):
+            interrupt.poll()
+            k, theta = int(free[i]), found[i].copy()
+            if odd[i] and not at_edge[i]:
+                limits[k] = settled(self._alone(batch, k), theta, self.model.basis.rounding)
+            else:
+                limit = Limit.regular(theta) if gaps is None else gaps.limit(theta, k)
+                limits[k] = limit.beside(self._edge) if at_edge[i] else limit
+        return found, limits
 
     def _alone(self, batch: Batch, replicate: int) -> LawProblem:
         problem = cast(LawProblem, self.problem_of(batch, replicate))

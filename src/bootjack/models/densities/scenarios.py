@@ -66,6 +66,14 @@ class LawScenarios(Scenarios):
     def outcomes(self) -> int:
         return self._mean.outcomes if isinstance(self._mean, Mean) else 1
 
+    @property
+    def moved_by_levels(self) -> tuple[Array, sparse.csr_array, Array]:
+        """The first index, signed so that it rises with the first predictor."""
+        problem = self.model.problem
+        index = problem.law.indices[0]
+        lines = self.lines[:: self.x.shape[1]]
+        return self.x[:, 0] * index[0], lines * index[0], index * index[0] @ problem.z
+
     def _padded(self, values: Array) -> Array:
         return values
 

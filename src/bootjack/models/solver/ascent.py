@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
+from scipy.linalg import lapack
 
 from bootjack import interrupt
 from bootjack.arrays import Array, Codes, Mask
@@ -18,6 +19,7 @@ Surface: TypeAlias = Callable[[Codes, Array], tuple[Array, Array, Array]]
 _MOST_STEPS = 300
 _TOLERANCE = 1e-12  # of the squared Newton decrement
 _FLAT = 1e-13  # of the largest eigenvalue: the rest is rounding
+_FEW = 4  # coefficients: with more, a Cholesky factor is tried before the eigenvalues
 _SLACK = 1e-7  # a fall in the log likelihood that rounding may account for
 
 
@@ -58,8 +60,14 @@ def climb(surface: Surface, start: Array, radius: float) -> tuple[Array, Mask, A
 
 def _newton(gradient: Array, hessian: Array) -> tuple[Array, Array]:
     """Uphill steps, and twice the gain that each promises."""
-    spectrum, axes = np.linalg.eigh(hessian)
+    steps, saddles = np.empty(gradient.shape), np.ones(len(gradient), bool)
+    if gradient.shape[1] > _FEW:
+        ridges = _FLAT * np.einsum("ijj->i", hessian)[:, None, None] * np.eye(gradient.shape[1])
+        for i, ridged in enumerate(hessian + ridges):
+            _, steps[i], saddles[i] = lapack.dposv(ridged, gradient[i])
+    spectrum, axes = np.linalg.eigh(hessian[saddles])
     sizes = np.abs(spectrum)
     sizes += _FLAT * sizes.max(axis=1, keepdims=True) + 1e-100
-    slopes = np.einsum("ij,ijk->ik", gradient, axes)
-    return np.einsum("ijk,ik->ij", axes, slopes / sizes), (slopes**2 / sizes).sum(axis=1)
+    slopes = np.einsum("ij,ijk->ik", gradient[saddles], axes)
+    steps[saddles] = np.einsum("ijk,ik->ij", axes, slopes / sizes)
+    return steps, np.einsum("ij,ij->i", gradient, steps)

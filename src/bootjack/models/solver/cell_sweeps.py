@@ -33,12 +33,20 @@ class CellSweeps(Sweeps):
         return self.gaps.start()
 
     def gradient(self, theta: Array, active: Mask, refresh: Mask, precise: Mask) -> Array:
-        depth = np.where(precise[:, None], self.beyond(theta, axis=1), ROUGH)[:, None]
-        gradient, hessian = self._sums(theta + depth * self.gaps.down, active, refresh, precise)
+        gradient, hessian = self._sums(self.sunk(theta, precise), active, refresh, precise)
         if len(hessian):
-            _hold(self._holds, (self.gaps.empty & refresh[:, None, None]).view(np.uint8), hessian)
-            self._adopt(hessian, refresh)
+            self._adopt(self.held(hessian, refresh), refresh)
         return gradient
+
+    def sunk(self, theta: Array, precise: Mask) -> Array:
+        """With the empty cells out of reach."""
+        depth = np.where(precise[:, None], self.beyond(theta, axis=1), ROUGH)[:, None]
+        return theta + depth * self.gaps.down
+
+    def held(self, hessian: Array, which: Mask) -> Array:
+        """The same array, with a curvature for each empty cell of some lanes."""
+        _hold(self._holds, (self.gaps.empty & which[:, None, None]).view(np.uint8), hessian)
+        return hessian
 
 
 @kernel

@@ -170,14 +170,18 @@ class Cells(Sets):
     @classmethod
     def of(cls, problem: Problem, factors: Sequence[AnyArray], units: Units) -> "Cells | None":
         """None if few resamples would have an empty cell, outside any factor that is set apart."""
-        outcome, groups = problem.family.outcome, problem.groups
+        (outcome, m), groups = problem.movable, problem.groups
         if len(factors) <= (groups is not None):
             return None
         if len(groups or ()) > _MOST_LEVELS and outcome != "category":
             return None
-        favouring, kinds = _favouring(outcome, problem.m), kinds_of(outcome, problem.y)
+        favouring = _favouring(outcome, m)
+        if len(favouring) == 2:
+            owners, kinds = np.nonzero(np.column_stack([problem.y < problem.tops, problem.y > 0]))
+        else:
+            owners, kinds = np.arange(len(problem.y)), kinds_of(outcome, problem.y)
         enough = _RISK_FOR_CATEGORIES if outcome == "category" and groups is None else _RISK
-        thin = list(_thin_levels(factors, kinds, needed_kinds(outcome, problem.m), units))
+        thin = list(_thin_levels(factors, owners, kinds, needed_kinds(outcome, m), units))
         if sum(risk for *_, risk in thin) < enough:
             return None
         found: dict[bytes, tuple[Mask, Array, AnyArray]] = {}
@@ -185,9 +189,8 @@ class Cells(Sets):
         for codes, level, risk in thin:
             rows = codes == level
             weights, key = problem.weights * rows, np.packbits(rows).tobytes()
-            axis = weights @ problem.z[:, 0]  # z is orthonormal, so this is a projection
-            if key not in found and abs(axis @ axis / weights.sum() - 1) < 1e-11:
-                found[key] = rows, axis, np.bincount(kinds, weights, len(favouring))
+            if key not in found and (axis := problem.axis(rows)) is not None:
+                found[key] = rows, axis, np.bincount(kinds, weights[owners], len(favouring))
                 dense = axis[: len(axis) - len(groups or ())]
                 at_stake += risk * (dense @ dense > NEGLIGIBLE * weights.sum())
         if at_stake < enough:
@@ -258,11 +261,14 @@ def through(matrix: AnyArray, values: AnyArray) -> Array:
 
 
 def _thin_levels(
-    factors: Sequence[AnyArray], kinds: Codes, needed: Mask, units: Units
+    factors: Sequence[AnyArray], rows: Codes, kinds: Codes, needed: Mask, units: Units
 ) -> Iterator[tuple[AnyArray, int, float]]:
-    """Each level that has a thin cell, with how many of its cells a resample empties on average."""
+    """Each level that has a thin cell, with how many of its cells a resample empties on average.
+
+    A row is listed once for each kind that it is of.
+    """
     for codes in _with_crossings(factors):
-        counts = _units_in(codes, kinds, len(needed), units)
+        counts = _units_in(codes, rows, kinds, len(needed), units)
         risks = np.exp(-counts[:, needed]).sum(axis=1)
         for level in np.flatnonzero((counts[:, needed].min(axis=1) < _THIN) & counts.any(axis=1)):
             yield codes, int(level), float(risks[level])
@@ -282,10 +288,11 @@ def _with_crossings(factors: Sequence[AnyArray]) -> Iterator[AnyArray]:
                 yield crossed
 
 
-def _units_in(codes: AnyArray, kinds: Codes, count: int, units: Units) -> Array:
+def _units_in(codes: AnyArray, rows: Codes, kinds: Codes, count: int, units: Units) -> Array:
     """By (level, kind), the number of independent units that have such a row."""
-    cells = codes.astype(np.intp) * count + kinds
+    cells = codes[rows].astype(np.intp) * count + kinds
     size = (int(codes.max()) + 1) * count
     if units.cluster is not None:
-        cells = pd.unique(units.cluster * size + cells) % size
-    return np.bincount(cells, units.copies, size).reshape(-1, count).astype(float)
+        rows, cells = np.divmod(pd.unique(units.cluster[rows] * size + cells), size)
+    copies = None if units.copies is None else units.copies[rows]
+    return np.bincount(cells, copies, size).reshape(-1, count).astype(float)

@@ -34,12 +34,10 @@ class Gaps:
     @classmethod
     def of(cls, sets: Sets, problem: Problem, cluster: Codes | None, batch: Batch) -> "Gaps":
         by_class = lanes.zeros((batch.blocks, sets.n_classes, len(sets.favouring), LANES))
-        counts = problem.family.outcome == "count"
         for run, unit, weights in runs(batch, len(problem.y), cluster):
             y = problem.y[run] if batch.responses is None else batch.responses
-            _add_weights(
-                sets.classes[run], y, counts, problem.weights[run], unit, weights, by_class
-            )
+            rows = sets.classes[run], y, problem.tops[run], problem.weights[run]
+            _add_weights(*rows, unit, weights, by_class)
         totals = sets.totals(by_class)
         whole = totals.sum(axis=2, keepdims=True)
         empty = (totals == 0) & sets.needed[:, None]
@@ -98,21 +96,22 @@ _ENDS = np.array([0, np.inf, -np.inf, np.nan])
 def _add_weights(
     classes: Codes,
     y: Array,
-    counts: bool,
+    tops: Array,
     prior: Array,
     unit: Codes,
     weights: AnyArray | None,
     totals: Array,
 ) -> None:
-    """Add some rows' weights to totals by (block, class, kind, lane), with kinds as `kinds_of`."""
+    """Add some rows' weights to totals by (block, class, kind, lane). See `Problem.tops`."""
     zero, kinds = zero_for(totals), totals.shape[2]
     for block in range(len(totals)):
         for i in range(len(classes)):
             for lane in range(0, LANES, width(zero)):
                 w = by_lane(weights, (block, item(unit, (i,)), lane), zero) * item(prior, (i,))
-                kind = by_lane(y, (block, i, lane), zero) if kinds > 1 else zero
-                if counts:
-                    kind = where(kind > 0, zero + 1, zero)
+                own = by_lane(y, (block, i, lane), zero) if kinds > 1 else zero
                 for k in range(kinds):
+                    within = own == k
+                    if kinds == 2:
+                        within = own > 0 if k else own < item(tops, (i,))
                     place = (block, item(classes, (i,)), k, lane)
-                    store_sum(totals, place, where(kind == k, w, zero), True)
+                    store_sum(totals, place, where(within, w, zero), True)

@@ -6,6 +6,7 @@ each row has just one that is not zero. They come last in z, and in theta.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,7 +64,20 @@ def find_factors(x: Array) -> list[Factor]:
             found.append(Factor([], np.zeros(len(x), np.uint16)))
         found[-1].columns.append(int(j))
         found[-1].codes[rows] = len(found[-1].columns)
+    for before, after in pairwise(found):
+        _give_back(before, after)
     return found
+
+
+def _give_back(before: Factor, after: Factor) -> None:
+    """The first levels of a wide factor may happen to share no row with the factor before it."""
+    while 1 < len(before.columns) <= len(after.columns):
+        rows = before.codes == len(before.columns)
+        if after.codes[rows].any():
+            break
+        after.columns.insert(0, before.columns.pop())
+        after.codes[:] += (after.codes > 0) | rows
+        before.codes[rows] = 0
 
 
 def find_groups(

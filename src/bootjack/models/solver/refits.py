@@ -129,7 +129,7 @@ class Refits:
         def among_wanted(mask: Mask) -> Codes:
             return wanted.start + np.flatnonzero(mask.ravel()[wanted.start : wanted.stop])
 
-        gaps, stalled = _sink(sweeps, change), among_wanted(~done)
+        gaps, stalled = sink(sweeps, change), among_wanted(~done)
         gapped = stalled[:0] if gaps is None else among_wanted(done & gaps.limited)
         limits = self._finish(batch, stalled, change) if stalled.size else {}
         origin = self.model.limit.theta
@@ -185,7 +185,7 @@ class Refits:
         found, converged = newton.maximise(sweeps, sweeps.start(), self.centred)
         worst = np.maximum(sweeps.condition, sweeps.variance * self.centred.lengths.max())
         doubtful = (~converged | ~(worst < IRREGULAR)).ravel()[: len(stalled)]
-        gaps = _sink(sweeps, found)
+        gaps = sink(sweeps, found)
         gapped = gaps is not None and gaps.limited.ravel()[: len(stalled)]
         thetas, limits = lanes.to_rows(found)[: len(stalled)], {}
         for k in np.flatnonzero(doubtful | gapped).tolist():
@@ -216,7 +216,7 @@ def centred_at(problem: Problem, eta: Array, scale: float) -> Problem:
     return replace(problem, y=(problem.y - eta[:, 0]) / scale, offset=np.zeros(eta.shape))
 
 
-def _sink(sweeps: Sweeps, theta: Array) -> Gaps | None:
+def sink(sweeps: Sweeps, theta: Array) -> Gaps | None:
     """The batch's empty cells, if it follows any. Theta is moved to where they have no pull."""
     if not isinstance(sweeps, CellSweeps | LevelSweeps):
         return None
