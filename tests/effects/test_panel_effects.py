@@ -28,6 +28,12 @@ def test_effects_are_those_of_dummies(d, scheme, variable):
     pd.testing.assert_frame_equal(one.replicates, other.replicates, atol=1e-6)
 
 
+def test_effects_read_the_stored_coefficients(d, monkeypatch):
+    boot = bj.linear("y ~ x + w | unit + year", d, cluster="unit").bootstrap(n_resamples=99, rng=1)
+    monkeypatch.delattr("bootjack.models.panels.refits.LinearRefits.solve")
+    np.testing.assert_allclose(boot.effect("x").replicates["x"], boot.replicates["x"])
+
+
 def test_a_variable_that_the_effects_hold_has_no_effect(d):
     boot = bj.linear("y ~ w + treated:w | unit", d).bootstrap(n_resamples=99, rng=1)
     assert boot.effect().terms == ("w",)

@@ -72,7 +72,7 @@ class Glm(Solution):
         model = self.model
         problem = replace(model.problem, weights=model.problem.weights / frequency)
         factors = tuple(codes[rows] for codes in model.factors)
-        return Glm(replace(model, problem=problem.rows(rows), factors=factors))
+        return replace(self, model=replace(model, problem=problem.rows(rows), factors=factors))
 
     @property
     def working(self) -> bool:
