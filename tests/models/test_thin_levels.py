@@ -96,6 +96,22 @@ def test_replicates_with_infinite_levels_are_those_of_statsmodels(model):
         assert boot.replicates["x"].iloc[i] == pytest.approx(slope, abs=1e-5)
 
 
+def test_a_level_of_zeros_is_limited_by_their_chance_under_the_negative_binomial():
+    rng = np.random.default_rng(0)
+    y = np.append(rng.negative_binomial(0.5, 0.5 / 40.5, 5000), np.zeros(8))
+    d = pd.DataFrame({"y": y, "g": ["a"] * 5000 + ["b"] * 8})
+    table = bj.negative_binomial("y ~ g", d).bootstrap(n_resamples=64, rng=1).summary()
+    mean = np.exp(table.loc["Intercept", "estimate"] + table.loc["g[T.b]", "conf_high"])
+    alpha = np.exp(table.loc["log_alpha", "estimate"])
+    assert (1 + alpha * mean) ** (-8 / alpha) == pytest.approx(0.025, rel=0.03)
+
+
+def test_a_profile_steps_around_cuts_that_would_cross():
+    d = pd.DataFrame({"y": [0, 0, 1, 1, 1, 2, 0, 1, 2, 3, 3], "g": list("aaaaabbbbcc")})
+    table = bj.ordered("y ~ g", d).bootstrap(n_resamples=64, rng=1).summary()
+    assert 0 < table.loc["cut[2|3]", "conf_low"] < table.loc["cut[1|2]", "estimate"] + 2
+
+
 def test_a_wide_factor_keeps_a_level_that_shares_no_row_with_the_flag_before_it():
     level = np.arange(60) % 6
     flag = (np.arange(60) >= 30) & (level != 1)

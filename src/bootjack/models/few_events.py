@@ -57,7 +57,7 @@ def clumping(model: Model, units: Units, events: Array) -> float:
     if units.cluster is not None:
         counted = repeats * events if events.any() else repeats
         return units.squares(counted) / float(counted.sum())
-    if model.problem.family.outcome != "count" or not events.any():
+    if not model.problem.ignores_dispersion or not events.any():
         return 1.0
     dispersion = float(repeats @ (events - np.exp(model.eta[:, 0])) ** 2 / (repeats @ events))
     return dispersion if model.problem.fractional else max(dispersion, 1.0)
@@ -69,7 +69,7 @@ def design_effect(model: Model, units: Units) -> float:
     weights = np.zeros(len(problem.y))
     weights[rows] = problem.weights[rows]
     kish = float(weights @ _per_copy(model, units) / weights.sum())
-    if problem.family.outcome == "count":
+    if problem.ignores_dispersion:
         return max(kish * clumping(model, units, problem.y), 1e-300 if problem.fractional else 1.0)
     usual = np.bincount(problem.y[rows].astype(np.intp)).argmax()
     effect = kish * clumping(model, units, (problem.y != usual).astype(float))

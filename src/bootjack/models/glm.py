@@ -152,7 +152,7 @@ class Glm(Solution):
 
     def profiles(self, indices: list[int], units: Units, together: float) -> list[Profile | None]:
         tables = profile_deviances(self.model, indices, design_effect(self.model, units) * together)
-        return [Profile(*(tuple(each.tolist()) for each in table)) for table in tables]
+        return [None if it is None else Profile(*(tuple(a.tolist()) for a in it)) for it in tables]
 
     def influences(self, units: Units) -> Array:
         model = self.model

@@ -58,6 +58,11 @@ class Problem:
         """Whether the responses are single events, or counts of them that follow Poisson's law."""
         return not (self.quadratic or self.fractional)
 
+    @property
+    def ignores_dispersion(self) -> bool:
+        """Whether it takes a count's variance to be its mean."""
+        return self.family.outcome == "count"
+
     @cached_property
     def lengths(self) -> Array:
         """By row, the squared length of its z."""

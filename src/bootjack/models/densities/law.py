@@ -108,6 +108,10 @@ class LawProblem(Problem):
     def counts_events(self) -> bool:
         return False
 
+    @property
+    def ignores_dispersion(self) -> bool:
+        return False
+
     @cached_property
     def lengths(self) -> Array:
         return (np.einsum("ikj,ikj->ik", self.z, self.z) / self.scales**2).max(axis=1)

@@ -116,7 +116,9 @@ class LawRefits(Refits):
     def _climbed(self, batch: Batch, free: Codes) -> tuple[Array, dict[int, Limit | None]]:
         """Some replicates' maxima, and the limits of those that have no single finite one."""
         sweeps, radius = self._sweeps(batch), 2 * math.sqrt(self.model.n_obs)
-        thetas = lanes.to_rows(sweeps.start()) + (self._restart if self.rules is None else 0)
+        thetas = lanes.to_rows(sweeps.start())
+        if self.rules is None:
+            thetas[:] = self._restart
         thetas[free], level, hessians = climb(
             lambda k, theta: sweeps.surface(free[k], theta), thetas[free], radius
         )

@@ -23,7 +23,7 @@ _MOST_FITS = 200
 _TOLERANCE = 1e-6  # only the likelihood is wanted, and it is within this before the last step
 _TOGETHER = 12  # coefficients: from here, a pass over all the lanes costs less than one for each
 
-Table: TypeAlias = tuple[Array, Array]
+Table: TypeAlias = tuple[Array, Array] | None  # None if the likelihood never falls far enough
 _Fits: TypeAlias = Callable[[Array], tuple[Array, Array]]
 """From starts by (lane, coefficient), the maxima across each lane's held direction, and the rate
 at which the likelihood falls along it there."""
@@ -72,7 +72,7 @@ def _march(model: Model, problem: Problem, inward: Array) -> _March:
         found, fall = yield theta + stride * drift
         root = math.sqrt(max(2 * (top - problem.log_likelihood(found)), 0))
         gap = root - nodes[-1][1]
-        if gap > 2 * _GAP:
+        if not gap <= 2 * _GAP:  # or the start was impossible, as when cuts cross
             stride /= 2
             continue
         nodes.append((float(inward @ found), root, fall / max(root, 1e-4)))
@@ -100,6 +100,8 @@ def _in_step(marches: list[_March], fits: _Fits, width: int) -> list[Array]:
 
 def _table(nodes: Array, scale: float) -> Table:
     places, roots, slopes = nodes.T
+    if roots[-1] <= _FARTHEST:
+        return None
     k, t = np.divmod(np.arange(10 * len(places) - 9), 10)  # Hermite's cubic, ten steps a gap
     t, after = t / 10, np.minimum(k + 1, len(places) - 1)
     gaps, rises = places[after] - places[k], roots[after] - roots[k]
