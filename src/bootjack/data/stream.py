@@ -24,10 +24,10 @@ class Stream:
     def n_rows(self) -> int:
         return self.store.n_rows
 
-    def parts(self, *, ordered: bool = True) -> Sequence[Part]:
+    def parts(self) -> Sequence[Part]:
         """For one pass. They are the same in every pass."""
         piece = PIECE_CELLS // min(max(len(self.names), 9), 256)
-        return self.store.parts(self.names, piece, ordered=ordered)
+        return self.store.parts(self.names, piece)
 
     def load(self, reason: str) -> Any:
         """The data for the ordinary code if they fit in memory, or an error that gives the reason.

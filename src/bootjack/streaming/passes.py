@@ -1,20 +1,23 @@
 """A pass over a stream: one task for each of its parts, wherever the work is done."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from bootjack import interrupt
 from bootjack.data.columns import BadRows, labels_seen
+from bootjack.data.stores.base import Changed
 from bootjack.data.stores.queries import Partition
 from bootjack.data.stream import Stream
 from bootjack.engine import blas, clusters
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, Message
+from bootjack.streaming.imprints import Imprint
 
 Result = TypeVar("Result")
 Frames = Iterator[pd.DataFrame]
@@ -40,9 +43,56 @@ def over(
     """`task(k, pieces)` for each part k in order, or for at `most` a few that lie far apart.
 
     A store that cannot travel is read here, whatever the executor. Unless the task is `ordered`,
-    a query may give its rows in any order.
+    a query or a Dask frame may give its rows in any order, and a change in them shows only at the
+    end of the pass.
     """
-    parts = stream.parts(ordered=ordered)
+    if most is not None or stream.store.imprints is None:
+        yield from _results(stream, task, execution, most)
+        return
+    try:
+        yield from _checked(stream, task, execution, ordered)
+    except Changed:
+        raise
+    except Exception:
+        if (stream.names, None) in stream.store.imprints:  # a change is the error, if there is one
+            list(_checked(stream, _skim, execution, ordered))
+        raise
+
+
+def _checked(
+    stream: Stream, task: Task[Result], execution: Execution, ordered: bool
+) -> Iterator[Result]:
+    imprints: list[Imprint] = []
+    with contextlib.closing(_results(stream, partial(_imprinted, task), execution)) as results:
+        for result, imprint in results:
+            if ordered:
+                imprint.require_as_before(stream, len(imprints))
+            imprints.append(imprint)
+            yield result
+            del result
+    reduce(Imprint.__add__, imprints).require_as_before(stream, None)
+
+
+def _imprinted(task: Task[Result], k: int, frames: Frames) -> tuple[Result, Imprint]:
+    """The imprint is taken where the part is read."""
+    imprints: list[Imprint] = []
+
+    def noted() -> Frames:
+        for frame in frames:
+            imprints.append(Imprint.of(frame))
+            yield frame
+
+    return task(k, noted()), reduce(Imprint.__add__, imprints)
+
+
+def _skim(k: int, frames: Frames) -> None:
+    deque(frames, 0)
+
+
+def _results(
+    stream: Stream, task: Task[Result], execution: Execution, most: int | None = None
+) -> Generator[Result]:
+    parts = stream.parts()
     if most is not None and len(parts) > most:
         last = len(parts) - 1 if stream.store.travels else most - 1  # a query has no way to skip
         parts = [parts[k * last // (most - 1)] for k in range(most)]

@@ -16,6 +16,7 @@ from bootjack.arrays import Codes
 from bootjack.data.columns import BadRows, gaps_in
 from bootjack.data.frames import as_source
 from bootjack.data.specs import resolve
+from bootjack.data.stores.base import Changed
 from bootjack.data.stream import Stream, joined
 from bootjack.engine.execution import Execution
 from bootjack.errors import BootjackError, Message, listing
@@ -64,6 +65,8 @@ def witnessed(
     glances = over(stream, choose.at_start, execution, ordered=False, most=_GLANCES)
     try:
         return attempt(choose.among(list(glances)))
+    except Changed:
+        raise
     except (Novel, BootjackError):
         pass
     witnesses = choose.among(list(over(stream, choose.in_part, execution, ordered=False)))

@@ -22,6 +22,20 @@ _NULLABLE = {
 }
 
 
+class Changed(BootjackError):
+    """A query or a Dask frame does not give what it gave before."""
+
+    @classmethod
+    def rows(cls, *, ordered: bool = False) -> "Changed":
+        fault, remedy = "changed", "Run again when nothing is writing to its source"
+        if ordered:
+            fault, remedy = "changed, or come in another order,", "Give it a fixed order"
+        return cls(
+            f"The rows of the query or Dask frame have {fault} since they were first read. "
+            f"{remedy}, or write its result to Parquet and pass that."
+        )
+
+
 class Part(Protocol):
     """Consecutive rows that one worker reads."""
 
@@ -35,11 +49,14 @@ class Store(ABC):
     Attributes:
         travels: Whether another process can read its parts.
         sorts_levels: Whether a factor's levels are sorted, having no declared order.
+        imprints: By columns and part, the checksums with which later passes must agree. None if
+            the store itself sees to it that its rows stay the same.
     """
 
     columns: list[str]
     travels = False
     sorts_levels = True
+    imprints: dict[tuple[tuple[str, ...], int | None], Any] | None = None
 
     @property
     @abstractmethod
@@ -50,11 +67,8 @@ class Store(ABC):
         """Some columns, as a frame."""
 
     @abstractmethod
-    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
-        """For one pass, in pieces of about so many rows.
-
-        If the pass is `ordered`, it relies on the order that the rows had in other such passes.
-        """
+    def parts(self, names: Sequence[str], piece: int) -> Sequence[Part]:
+        """For one pass, in pieces of about so many rows."""
 
     def end_pass(self) -> None:  # noqa: B027
         """Let go of whatever `parts` opened. A database may allow only one open result."""

@@ -70,7 +70,7 @@ class InFiles(Store):
         frame.columns = frame.columns.map(lambda n: dict(zip(own, names, strict=True)).get(n, n))
         return frame
 
-    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+    def parts(self, names: Sequence[str], piece: int) -> Sequence[Part]:
         """A file is cut only if it has over its share of the rows, and only between row groups."""
         schema = pa.schema(self.schema.field(self.stored[name]) for name in names)
         share, first = max(self.n_rows // PARTS, piece), 1

@@ -29,7 +29,7 @@ class InMemory(Store):
     def opened(self, names: Sequence[str], reason: str | None = None) -> Source:
         return self.source
 
-    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+    def parts(self, names: Sequence[str], piece: int) -> Sequence[Part]:
         for name in set(names) - set(self._raw):
             self._raw[name] = pd.Series(self.source.raw(self.columns.index(name)), copy=False).array
         rows = range(self.n_rows)

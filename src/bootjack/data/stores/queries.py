@@ -13,53 +13,37 @@ import pandas as pd
 import pyarrow as pa
 
 from bootjack.data.frames import declares_levels
-from bootjack.data.stores.base import Part, Store, gathered, piece_of
+from bootjack.data.stores.base import Changed, Part, Store, gathered, piece_of
 from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
-
-_SPOT_CHECKS = 1024  # rows of a piece that are compared between passes
-_CHANGED = (
-    "The query's rows have changed, or come in another order, since it was first read. Give it a "
-    "fixed order, or write its result to Parquet and pass that."
-)
 
 
 class Sequential(Store):
     """A store that gives its rows only from first to last, and only to this process."""
 
     def __init__(self, columns: list[str]) -> None:
-        self.columns, self._seen = columns, dict[object, int]()
+        self.columns, self.imprints = columns, {}
         self._turns: _InTurn | None = None
 
     def batches(self, names: Sequence[str], piece: int) -> Generator[pa.RecordBatch]:
         raise NotImplementedError
 
-    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
-        self._turns = turns = _InTurn(self._pieces(names, piece, ordered))
+    def parts(self, names: Sequence[str], piece: int) -> Sequence[Part]:
+        self._turns = turns = _InTurn(self._pieces(names, piece))
         return [partial(turns.take, k) for k in range(-(-self.n_rows // piece))]
 
     def end_pass(self) -> None:
         if self._turns is not None:
             self._turns.close()
 
-    def _pieces(self, names: Sequence[str], piece: int, ordered: bool) -> Generator[pd.DataFrame]:
+    def _pieces(self, names: Sequence[str], piece: int) -> Generator[pd.DataFrame]:
         with contextlib.closing(self.batches(names, piece)) as batches:
-            yield from self._checked(gathered(batches, piece, cut=True), names, piece, ordered)
-
-    def _checked(
-        self, tables: Iterator[pa.Table], names: Sequence[str], piece: int, ordered: bool
-    ) -> Iterator[pd.DataFrame]:
-        for first in range(0, self.n_rows, piece):
-            table, last = next(tables, ()), first + piece >= self.n_rows
-            if len(table) != min(piece, self.n_rows - first) or (last and next(tables, ())):
-                raise BootjackError(_CHANGED)
-            frame = piece_of(table, first)
-            if ordered:
-                some = frame.iloc[:: len(frame) // _SPOT_CHECKS + 1]
-                found = int(pd.util.hash_pandas_object(some).to_numpy().sum())
-                if self._seen.setdefault((*names, first), found) != found:
-                    raise BootjackError(_CHANGED)
-            yield frame
+            tables = gathered(batches, piece, cut=True)
+            for first in range(0, self.n_rows, piece):
+                table, last = next(tables, ()), first + piece >= self.n_rows
+                if len(table) != min(piece, self.n_rows - first) or (last and next(tables, ())):
+                    raise Changed.rows()
+                yield piece_of(table, first)
 
 
 class _InTurn:
@@ -153,7 +137,7 @@ class DaskFrame(Store):
 
     def __init__(self, frame: Any) -> None:
         self.frame = frame.rename(columns=str)
-        self.columns = list(self.frame.columns)
+        self.columns, self.imprints = list(self.frame.columns), {}
 
     @cached_property
     def _sizes(self) -> list[int]:
@@ -166,12 +150,10 @@ class DaskFrame(Store):
     def whole(self, names: Sequence[str]) -> Any:
         return self.frame[list(names)].compute()
 
-    def parts(self, names: Sequence[str], piece: int, *, ordered: bool) -> Sequence[Part]:
+    def parts(self, names: Sequence[str], piece: int) -> Sequence[Part]:
         found, first = [], 0
-        for k, (own, rows) in enumerate(
-            zip(self.frame[list(names)].to_delayed(), self._sizes, strict=True)
-        ):
-            found += [Partition(own, partial(_in_pieces, k, first, rows, piece))] * (rows > 0)
+        for own, rows in zip(self.frame[list(names)].to_delayed(), self._sizes, strict=True):
+            found += [Partition(own, partial(_in_pieces, first, rows, piece))] * (rows > 0)
             first += rows
         return found
 
@@ -185,10 +167,8 @@ class Partition:
         return self.cut(self.delayed.compute(scheduler="synchronous"))
 
 
-def _in_pieces(
-    k: int, first: int, rows: int, piece: int, frame: pd.DataFrame
-) -> Iterator[pd.DataFrame]:
+def _in_pieces(first: int, rows: int, piece: int, frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     if len(frame) != rows:
-        raise BootjackError(f"Partition {k} of the Dask frame has changed since it was first read.")
+        raise Changed.rows()
     frame = frame.set_axis(pd.RangeIndex(first, first + rows))
     return (frame.iloc[start : start + piece] for start in range(0, rows, piece))
