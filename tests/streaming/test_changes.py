@@ -80,3 +80,17 @@ def test_an_imprint_does_not_depend_on_the_types_that_gaps_give_a_piece():
     narrow, gap = narrow.astype({"t": "string"}), gap.astype(types)
     whole = Imprint.of(pd.concat([narrow.astype(types), gap]))
     assert np.allclose((Imprint.of(narrow) + Imprint.of(gap)).content, whole.content)
+
+
+@SOURCES
+@pytest.mark.parametrize(
+    ("model", "formula"), [(bj.linear, MODEL), (bj.logit, MODEL), (bj.linear, f"{MODEL} | user")]
+)
+def test_models_with_clusters_take_any_order(data, source, model, formula):
+    fits = [model(formula, each, cluster="user") for each in (shuffled(data, source), data)]
+    runs = [fit.bootstrap(**RUN) for fit in fits]
+    for ours, theirs in [runs] if "|" in formula else [runs, [each.effect() for each in runs]]:
+        expected = theirs.summary(0.8)
+        error, ends = expected.std_error, ["conf_low", "conf_high"]
+        assert ((ours.replicates - theirs.replicates).abs() < 1e-4 * error).all(axis=None)
+        assert (ours.summary(0.8)[ends] - expected[ends]).abs().max(axis=1).lt(error / 20).all()

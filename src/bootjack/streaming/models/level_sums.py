@@ -85,7 +85,7 @@ def _of_part(reading: Reading, k: int, frames: Frames) -> _Groups | None:
 
 def level_means(stream: Stream, reading: Reading, execution: Execution) -> LevelMeans:
     """One pass. What leaves nothing to estimate is for the ordinary code to explain."""
-    whole = _gathered(over(stream, partial(_of_part, reading), execution))
+    whole = _gathered(over(stream, partial(_of_part, reading), execution, ordered=reading.ordered))
     assert whole is not None  # a piece is refused unless it or a witness has a kept row
     ids, (rows, weights) = whole.ids.iloc[:, 0], whole.sizes.T
     if len(labels_of(ids)[1]) != len(ids):

@@ -60,6 +60,11 @@ class Reading:
     width: int = 0  # the numbers in a row of a `Problem`, once that is known
     levels: LevelMeans | None = None  # of an absorbed factor, likewise
 
+    @property
+    def ordered(self) -> bool:
+        """Whether a pass relies on the order of the rows. A cluster is known by its label."""
+        return "cluster" not in self.options
+
     def design(self, data: Any) -> tuple[Design, Array]:
         columns = {
             name: each for name, each in self.options.items() if name not in self.spec.settings
@@ -194,7 +199,8 @@ class Table:
 
     def total(self, function: Callable[[Piece], Sums]) -> Sums:
         """One pass, which adds up what a function gives for each piece. It must pickle."""
-        return _added(over(self.stream, partial(_of_part, self.coder, function), self.execution))
+        task, ordered = partial(_of_part, self.coder, function), self.coder.reading.ordered
+        return _added(over(self.stream, task, self.execution, ordered=ordered))
 
     @cached_property
     def whole(self) -> Piece:

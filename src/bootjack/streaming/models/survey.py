@@ -128,7 +128,8 @@ def surveyed(stream: Stream, reading: Reading, execution: Execution) -> tuple[Su
             sizes.append(0 if part is None else part.sizes)
             yield from filter(None, [part])
 
-    whole = reduce(Survey.__add__, counted(over(stream, partial(_of_part, reading), execution)))
+    parts = over(stream, partial(_of_part, reading), execution, ordered=reading.ordered)
+    whole = reduce(Survey.__add__, counted(parts))
     return _without_witnesses(whole, reading), np.cumsum(np.broadcast_arrays(*sizes), axis=0)
 
 
