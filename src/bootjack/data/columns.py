@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
-from bootjack.data.text import FEW_LEVELS, Text, row_name
+from bootjack.data.text import FEW_LEVELS, Text, row_name, spelt_out
 from bootjack.errors import BootjackError, listing, warn
 from bootjack.notes import Note
 
@@ -118,7 +118,7 @@ def read_as(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Index) -
     if isinstance(raw.dtype, np.dtype) and raw.dtype.kind in "biuf":
         return _plain(name, raw if isinstance(raw, np.ndarray) else raw.values, index)
     series = pd.Series(raw, copy=False)
-    if series.dtype == object or series.dtype.type is Decimal:
+    if series.dtype == object or series.dtype.type in (Decimal, bytes):
         series = _typed(series.astype(object))
     missing = _any(series.isna().to_numpy())
     if isinstance(series.dtype, pd.CategoricalDtype):
@@ -197,7 +197,7 @@ def _label_notes(name: str, text: Text) -> tuple[str, ...]:
 
 
 def _text(name: str, series: pd.Series, role: Role, index: pd.Index) -> Column:
-    text = Text(series)
+    text = Text(spelt_out(series))
     if role == "number" or (role == "either" and text.resembles_numbers()):
         text.require_numbers(name, index, labels_allowed=role == "either")
     if role == "number" or (text.is_numbers() and not _are_codes(text, role)):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from bootjack.arrays import Mask
 from bootjack.errors import BootjackError
@@ -36,6 +37,17 @@ def cleaned(cells: pa.Array) -> pa.Array:
     """In one Unicode form, without the spaces around them, and null if they are blank."""
     cells = pc.utf8_trim_whitespace(respelt(cells, lambda cell: unicodedata.normalize("NFC", cell)))
     return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def spelt_out(series: pd.Series) -> pd.Series:
+    """Bytes in hexadecimal, which keeps their order, unless all are printable text."""
+    if infer_dtype(series) != "bytes":
+        return series
+    codes, levels = pd.factorize(series)
+    if all(each.decode(errors="surrogateescape").isprintable() for each in levels):
+        return series
+    spelt = pd.array([f"0x{each.hex()}" for each in levels], "string[pyarrow]")
+    return pd.Series(spelt.take(codes, allow_fill=True))
 
 
 def row_name(index: pd.Index, position: int) -> str:

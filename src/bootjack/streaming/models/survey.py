@@ -108,6 +108,8 @@ class Survey:
             if (strata[codes] != own).any():
                 raise Unstreamable("Clusters that cross ⟦strata=⟧ need every row at once")
         cluster = labels.get_indexer(units.labels)[units.cluster]
+        if cluster.min() < 0:  # bytes that are text in these rows, but not in all
+            raise Novel
         return replace(units, cluster=cluster, cluster_labels=labels, strata=strata)
 
 
