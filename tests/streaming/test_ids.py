@@ -51,3 +51,27 @@ def test_bytes_are_text_only_if_all_are_printable():
 
     assert terms(b"a", "é".encode()) == ["mean(y)[a]", "mean(y)[é]"]
     assert terms(b"a\t", b"a ") == ["mean(y)[0x6109]", "mean(y)[0x6120]"]
+
+
+@pytest.mark.parametrize("n", [900, 25_000])
+def test_long_ids_that_gaps_have_made_floats_are_refused(tmp_path, n):
+    frame, read = rows(n), pytest.importorskip("dask.dataframe").read_parquet
+    pl.from_pandas(frame.assign(user=frame.user + 2**60)).write_parquet(path := tmp_path / "d.pq")
+    for data in (read(path), pd.read_parquet(path)):
+        with pytest.raises(bj.BootjackError, match=r"'user' holds ids as floats.*dtype_backend"):
+            bj.bootstrap(data, bj.stats.mean("y"), cluster="user", **RUN)
+        with pytest.raises(bj.BootjackError, match="'user' holds ids as floats"):
+            bj.linear("y ~ x", data, cluster="user")
+    for backend in ("pyarrow", "numpy_nullable"):
+        found = replicates(read(path, dtype_backend=backend))
+        assert np.allclose(found, replicates(frame), 0, 1e-6)
+
+
+@pytest.mark.parametrize(("kind", "bits"), [("float64", 53), ("float32", 24)])
+def test_float_ids_serve_while_they_are_exact(kind, bits):
+    frame = rows(900)
+    exact = frame.assign(user=(frame.user + (2**bits - 256)).astype(kind))
+    assert np.allclose(replicates(exact), replicates(frame))
+    for user in (exact.user + 1, -exact.user - 1, (exact.user + 1).astype("category")):
+        with pytest.raises(bj.BootjackError, match=rf"from 2\*\*{bits} on"):
+            bj.linear("y ~ x | user", exact.assign(user=user))

@@ -97,8 +97,10 @@ def read_column(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Inde
 
 
 def for_role(column: Column, role: Role, index: pd.Index) -> Column:
-    """The same column, unless its labels are dates to compute with, or slips of case."""
+    """The same column, unless its labels are dates to compute with, slips of case or rounded."""
     text, name = column.text, column.name
+    if role == "id":
+        _require_exact(name, getattr(column.values, "categories", column.values))
     if text is None or role == "id":
         return column
     many = len(text.levels) > FEW_LEVELS and not column.declared
@@ -111,6 +113,21 @@ def for_role(column: Column, role: Role, index: pd.Index) -> Column:
             f"correct them or write {code}.str.lower(); if they are different, write C({code})."
         )
     return column
+
+
+def _require_exact(name: str, ids: Any) -> None:
+    """Refuse floats so large that neighbouring whole numbers are the same float."""
+    if ids.dtype.kind != "f":
+        return
+    values = np.asarray(ids)
+    bits = np.finfo(values.dtype).nmant + 1
+    if (large := np.abs(values) >= 2.0**bits).any():
+        raise BootjackError(
+            f"{name!r} holds ids as floats, such as {values[large.argmax()]:.6g}, and from "
+            f"2**{bits} on different ids round to the same float. Whole numbers become floats "
+            "when they have gaps: read them again as text or as nullable integers, as with "
+            "dtype_backend='pyarrow' or 'numpy_nullable' in pandas and Dask."
+        )
 
 
 def read_as(name: str, raw: AnyArray | pd.Series, role: Role, index: pd.Index) -> Column:
