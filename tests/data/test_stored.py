@@ -11,6 +11,7 @@ from pyarrow import dataset, parquet
 
 import bootjack as bj
 from bootjack import BootjackError
+from bootjack.data import stream
 from bootjack.data.stored import opened
 
 
@@ -116,3 +117,40 @@ def test_whole_numbers_in_one_file_join_decimals_in_another(tmp_path):
     for name, values in {"a": [1, 2], "b": [0.5]}.items():
         parquet.write_table(pa.table({"y": values}), tmp_path / f"{name}.parquet")
     assert bj.read_table(tmp_path)["y"].tolist() == [1, 2, 0.5]
+
+
+HARMLESS = {
+    "a saved index": lambda rows: rows.set_axis(rows.index.to_numpy() ** 2),
+    "text for categories": lambda rows: rows.astype({"day": str}),
+    "floats for no labels": lambda rows: rows.assign(note=np.nan),
+    "floats for no categories": lambda rows: rows.assign(day=np.nan),
+    "text for no numbers": lambda rows: rows.assign(spare=pd.array([None] * len(rows), "string")),
+}
+
+
+@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize("odd", [0, 1])
+@pytest.mark.parametrize("difference", HARMLESS)
+def test_files_may_differ_harmlessly(frame, tmp_path, monkeypatch, difference, odd, long):
+    whole = frame.astype({"day": "category"}).assign(note=["a", "b"] * 60)
+    parts = [whole[k : k + 40].reset_index(drop=True) for k in (0, 40, 80)]
+    parts[odd] = HARMLESS[difference](parts[odd])
+    for k, rows in enumerate([pd.DataFrame(), *parts, pd.DataFrame({"other": []})]):
+        rows.to_parquet(tmp_path / f"{k}.parquet")
+    stacked = pd.concat(parts, ignore_index=True)
+    stacked["spare"] = stacked.spare.astype("Float64")
+    monkeypatch.setattr(stream, "LONG_ROWS", 10 if long else 1000)
+    found, expected = (
+        bj.bootstrap(data, bj.stats.mean(["y", "spare"]), by=["day", "note"], n_resamples=50, rng=1)
+        for data in (tmp_path, stacked)
+    )
+    pd.testing.assert_frame_equal(found.replicates, expected.replicates)
+    assert bj.read_table(tmp_path)["spare"].dtype == float
+
+
+def test_ordered_categories_do_not_join_text(frame, tmp_path):
+    days = pd.CategoricalDtype(["Mon", "Tue", "Fri"], ordered=True)
+    frame.astype({"day": days}).to_parquet(tmp_path / "a.parquet")
+    frame.to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(BootjackError, match=r"b\.parquet.*day"):
+        bj.read_table(tmp_path)

@@ -3,8 +3,9 @@
 import contextlib
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -30,23 +31,25 @@ class InFiles(Store):
     def __init__(self, data: Any, wanted: Collection[str] = ()) -> None:
         self.schema, self.sorts_levels = data.schema, not declares_levels(data.schema)
         self.files = [_File(each, _stamp(each)) for each in data.get_fragments()]
-        own = [name for name in data.schema.names if not name.startswith("__index_level_")]
+        own = _columns(data.schema)
         spelt = spellings(own, wanted)
         self.stored = {spelt.get(name, name): name for name in own}
         self.columns = list(self.stored)
 
     @classmethod
     def of(cls, files: Files, wanted: Collection[str] = ()) -> "InFiles":
-        kind, schema = _KINDS[COLUMNAR[files.paths[0].suffix.lower()]], None
+        """Files with no rows are left out, unless all are such."""
+        kind = _KINDS[COLUMNAR[files.paths[0].suffix.lower()]]
+        tables, empty = dict[Path, Any](), dict[Path, Any]()
         for path in files.paths:
             with _naming(path):
-                own = dataset.dataset(path, format=kind).schema
-                files.require_alike(path, own.names, (schema or own).names)
-                schema = pa.unify_schemas([schema or own, own], promote_options="permissive")
+                own = dataset.dataset(path, format=kind)
+                (tables if own.count_rows() else empty)[path] = own
+        files = replace(files, paths=list(tables or empty))
+        schema = _common_schema(files, tables or empty)
         options = {"format": kind, "partitioning": "hive" if files.root else None}
         options["partition_base_dir"] = None if files.root is None else str(files.root)
         paths = list(map(str, files.paths))
-        assert schema is not None
         with _naming(files.root or files.paths[0]):
             found = dataset.dataset(paths, **options).schema
             fields = [*schema, *(field for field in found if field.name not in schema.names)]
@@ -63,9 +66,12 @@ class InFiles(Store):
 
     def whole(self, names: Sequence[str]) -> pd.DataFrame:
         own, tables = [self.stored[name] for name in names], []
+        schema = pa.schema(map(self.schema.field, own))
         for file in self.files:
             with file.watched():
-                tables.append(file.fragment.to_table(self.schema, own))
+                tables.append(
+                    _cast(file.fragment.to_table(file.as_stored(self.schema), own), schema)
+                )
         frame = frame_of(pa.concat_tables(tables).replace_schema_metadata(self.schema.metadata))
         frame.columns = frame.columns.map(lambda n: dict(zip(own, names, strict=True)).get(n, n))
         return frame
@@ -87,6 +93,45 @@ class InFiles(Store):
             found.append(_Part(spans, schema, tuple(names), first, piece))
             first += sum(span.rows for span in spans)
         return found
+
+
+def _columns(schema: pa.Schema) -> list[str]:
+    """An index that pandas has saved is no column, unless it has a name."""
+    return [name for name in schema.names if not name.startswith("__index_level_")]
+
+
+def _common_schema(files: Files, tables: dict[Path, Any]) -> pa.Schema:
+    """With the metadata of the file that is most like it, since pandas takes types from those."""
+    schemas = {path: table.schema for path, table in tables.items()}
+    names = _columns(first := schemas[files.paths[0]])
+    for path, own in schemas.items():
+        files.require_alike(path, _columns(own), names)
+    if all(own.equals(first) for own in schemas.values()):
+        return first
+    fields = [_common_field(name, tables, schemas) for name in names]
+    like = max(schemas.values(), key=lambda own: sum(own.field(f.name) == f for f in fields))
+    return pa.schema(fields, like.metadata)
+
+
+def _common_field(name: str, tables: dict[Path, Any], schemas: dict[Path, pa.Schema]) -> pa.Field:
+    """A file that has no value in a column has no say in its type. Labels without an order are
+    plain values if some file has them so."""
+    types = {path: own.field(name).type for path, own in schemas.items()}
+    if len(set(types.values())) > 1:
+        valued = {}
+        for path, kind in types.items():
+            with _naming(path):
+                if tables[path].count_rows(dataset.field(name).is_valid()):
+                    valued[path] = kind
+        types = valued or types
+    plain = not all(map(pa.types.is_dictionary, types.values()))
+    common = pa.schema({name: pa.null()})
+    for path, kind in types.items():
+        decoded = plain and pa.types.is_dictionary(kind) and not kind.ordered
+        own = pa.schema({name: kind.value_type if decoded else kind})
+        with _naming(path):
+            common = pa.unify_schemas([common, own], promote_options="permissive")
+    return common.field(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +163,17 @@ class _File:
                 return [_Span(self, None, self.fragment.count_rows())]
             return [_Span(self, each.id, each.num_rows) for each in self.fragment.row_groups]
 
+    def as_stored(self, schema: pa.Schema) -> pa.Schema:
+        """The same columns, with the types that they have in this file."""
+        own = {field.name: field for field in self.fragment.physical_schema}
+        return pa.schema(own.get(field.name, field) for field in schema)
+
     def batches(self, groups: list[Any], schema: pa.Schema, size: int) -> Iterator[pa.RecordBatch]:
         """Parquet is not read through the dataset, which would run far ahead of its reader."""
         if groups == [None]:
             options = {"batch_size": size, "batch_readahead": 1, "use_threads": False}
-            yield from self.fragment.to_batches(schema, **options)
+            for batch in self.fragment.to_batches(self.as_stored(schema), **options):
+                yield _cast(batch, schema)
             return
         keys = dataset.get_partition_keys(self.fragment.partition_expression)
         with parquet.ParquetFile(self.fragment.open(), buffer_size=2**20, pre_buffer=False) as file:
@@ -132,7 +183,7 @@ class _File:
                     batch[name] if name in own else pa.repeat(keys.get(name), len(batch))
                     for name in schema.names
                 ]
-                yield pa.record_batch(columns, schema.names).cast(schema)
+                yield _cast(pa.record_batch(columns, schema.names), schema)
 
 
 @dataclass(frozen=True)
@@ -163,6 +214,15 @@ class _Part:
             size = math.ceil(rows / math.ceil(rows / self.piece))
             with file.watched():
                 yield from file.batches(groups, self.schema, size)
+
+
+def _cast(rows: Any, schema: pa.Schema) -> Any:
+    """A table or a batch in other types. A column with no values can take any."""
+    columns = [
+        pa.nulls(len(own), kind) if own.null_count == len(own) else own.cast(kind)
+        for own, kind in zip(rows.columns, schema.types, strict=True)
+    ]
+    return type(rows).from_arrays(columns, schema=schema)
 
 
 def _stamp(fragment: Any) -> tuple[int, int] | None:
