@@ -154,3 +154,11 @@ def test_ordered_categories_do_not_join_text(frame, tmp_path):
     frame.to_parquet(tmp_path / "b.parquet")
     with pytest.raises(BootjackError, match=r"b\.parquet.*day"):
         bj.read_table(tmp_path)
+
+
+def test_a_saved_run_in_the_folder_is_skipped_and_another_stray_file_is_named(folder):
+    (boot := RUNS["statistic"](folder)).save(folder / "run.bj")
+    pd.testing.assert_frame_equal(RUNS["statistic"](folder).replicates, boot.replicates)
+    (folder / "run.bj").rename(folder / "run")
+    with pytest.raises(BootjackError, match=r"run'.*no part of the table"):
+        RUNS["statistic"](folder)

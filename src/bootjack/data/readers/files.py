@@ -19,7 +19,7 @@ from bootjack.data.readers.cells import as_text
 from bootjack.data.readers.delimited import read_delimited
 from bootjack.data.readers.folders import COLUMNAR, Files, local
 from bootjack.data.readers.layouts import HEAD_ROWS, Grid, find_header, names_in, tidy
-from bootjack.errors import BootjackError, listing, unknown, warn
+from bootjack.errors import BootjackError, Message, listing, unknown, warn
 from bootjack.interrupt import uninterrupted
 
 _FORMATS = {
@@ -71,7 +71,11 @@ def read_table(
         return _spelt(frame, columns)
     if files.are_columnar and not any(options.values()):
         return (store := _store(files, columns)).load(store.columns)
-    frames = [_spelt(_read_file(each, columns, **options), columns) for each in files.paths]
+    try:
+        frames = [_spelt(_read_file(each, columns, **options), columns) for each in files.paths]
+    except BootjackError as error:
+        remedy = " If it is no part of the table, move it, or name the others by a pattern."
+        raise BootjackError(Message(error) + remedy) from error
     return _spelt(files.stacked(frames), columns)
 
 

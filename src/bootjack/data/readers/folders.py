@@ -24,6 +24,11 @@ def local(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path)).absolute()
 
 
+def _is_no_data(path: Path) -> bool:
+    """A README or a saved run, which people keep beside their data."""
+    return path.stem.casefold() == "readme" or path.suffix.lower() == ".bj"
+
+
 @dataclass(frozen=True)
 class Files:
     """Files in order, and the folder under which `name=value` folders count as columns."""
@@ -47,7 +52,7 @@ class Files:
                 for each in matches
                 if each.is_file()
                 and "/_" not in f"/{each.relative_to(root).as_posix()}"
-                and (each.stem.casefold() != "readme" or not path.is_dir())
+                and not (path.is_dir() and _is_no_data(each))
             ]
             if not own:
                 raise BootjackError(
