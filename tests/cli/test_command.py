@@ -340,6 +340,11 @@ def test_the_report_has_every_table(command):
     assert page.count(">model&#39;s interval<") == 1
 
 
+def test_influence_speaks_of_rows_only_if_it_lists_them(command):
+    assert "Rows have their numbers" in command(f"{LINEAR} {SEEDED} --influence x")
+    assert "Rows have" not in command(f"{LINEAR} --cluster site {SEEDED} --influence x")
+
+
 def test_a_posterior_has_the_level_and_the_prior_as_they_were_given(command):
     text = command(f"{MEAN} --seed 1 --prior 'gamma(4, rate=2)' --level 0.8 --report r")
     for output in (text, Path("r").read_text("utf-8")):

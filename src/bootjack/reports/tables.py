@@ -185,7 +185,10 @@ def of_influence(boot: Replicates, j: int, top: int | None) -> ResultTable:
         [str(unit), number(without, scale), number(change, scale), number(errors, 1)]
         for unit, without, change, errors in frame.itertuples()
     ]
-    line = "The units whose deletion would move it most. Rows have their numbers in the file."
+    line = "The units whose deletion would move it most."
+    units = boot.live("influence").run.units
+    if units.cluster is None or units.rows_as_clusters:
+        line += " Rows have their numbers in the file."
     header = ["unit", "estimate without it", "change", "in std errors"]
     frame = frame.assign(term=term).set_index("term", append=True).swaplevel()
     return ResultTable(frame, View(f"Influence on {term}", [line], header, rows, ()))
