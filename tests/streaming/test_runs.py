@@ -167,7 +167,9 @@ def test_a_query_whose_order_changes_is_refused_unless_that_is_harmless(data):
 
 def test_an_error_in_the_values_says_which_rows_it_counted(data, tmp_path):
     folder = written(data.assign(y=data.y.where(np.arange(N) != 40_000, np.inf)), tmp_path / "a")
-    with pytest.raises(bj.BootjackError, match=r"^Among .* 'y' is infinite .* row 40001"):
+    with pytest.raises(
+        bj.BootjackError, match=r"^'y' is infinite .* row 40001.* sample of .* 70,000"
+    ):
         bj.bootstrap(folder, MEANS, **RUN)
     with pytest.raises(bj.BootjackError, match="gappy"):
         bj.bootstrap(folder, stats.mean("gapy"))

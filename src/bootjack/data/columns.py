@@ -13,7 +13,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from bootjack.arrays import AnyArray, Array, Codes, Mask
 from bootjack.data.text import FEW_LEVELS, Text, row_name, spelt_out
-from bootjack.errors import BootjackError, listing, warn
+from bootjack.errors import BootjackError, Message, listing, warn
 from bootjack.notes import Note
 
 # What the user of a column needs: numbers, labels, either as the values suggest, or no reading.
@@ -38,6 +38,12 @@ def labels_seen() -> Iterator[None]:
 
 class BadRows(BootjackError):
     """An error that counts the rows at fault among those that it was shown."""
+
+    def in_sample(self, n_rows: int) -> BootjackError:
+        """The same, for when those were only some rows of a longer table."""
+        return BootjackError(
+            Message(self) + f" That count is from a sample of the table's {n_rows:,} rows."
+        )
 
 
 @dataclass(frozen=True, eq=False)

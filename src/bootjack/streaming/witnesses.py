@@ -19,7 +19,7 @@ from bootjack.data.specs import resolve
 from bootjack.data.stores.base import Changed
 from bootjack.data.stream import Stream, joined
 from bootjack.engine.execution import Execution
-from bootjack.errors import BootjackError, Message, listing
+from bootjack.errors import BootjackError, listing
 from bootjack.streaming.passes import Frames, Setback, Unstreamable, over
 
 Result = TypeVar("Result")
@@ -75,8 +75,7 @@ def witnessed(
     except Novel:
         raise Unstreamable("Different pieces of these rows are coded differently") from None
     except BadRows as error:
-        where = f"Among {len(witnesses):,} of the rows, which were checked first: "
-        raise BootjackError(where + Message(error)) from None
+        raise error.in_sample(stream.n_rows) from None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from bootjack.data.stream import Stream
 from bootjack.data.units import Units
 from bootjack.engine import blas
 from bootjack.engine.execution import Execution
-from bootjack.errors import BootjackError, Message
+from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 from bootjack.models import influence
 from bootjack.models.fitting import Fitting, outside
@@ -184,7 +184,7 @@ def _attempt(
     design, x = _abridged(stream, reading, survey)
     spec, units, n = reading.spec, design.rows.units, int(survey.sizes.sum())
     weight, log_weights, _ = survey.sums
-    first = _regular(reading, design, x.copy())
+    first = _regular(reading, design, x.copy(), stream.n_rows)
     own, coordinates = first.model, coordinates_of(spec, first.model, x)
     coder = Coder(
         replace(reading, width=own.problem.z[0].size), coordinates, weight / n, None, starts
@@ -225,13 +225,13 @@ def _abridged(stream: Stream, reading: Reading, survey: Survey) -> tuple[Design,
     return replace(design, rows=replace(design.rows, units=units, notes=survey.notes)), x
 
 
-def _regular(reading: Reading, design: Design, x: Array) -> Glm:
+def _regular(reading: Reading, design: Design, x: Array, n_rows: int) -> Glm:
     """The fit to the abridged rows, which gives a basis and a start."""
     spec = reading.spec
     try:
         solution: Glm = spec.solve(spec, design, x, design.rows.units, None, reading.options)
     except BadRows as error:
-        raise BootjackError(f"Among {len(x):,} of the rows: " + Message(error)) from None
+        raise error.in_sample(n_rows) from None
     except BootjackError:
         raise Unstreamable("A likelihood with no plain maximum needs every row at once") from None
     if solution.model.limit.free.size or solution.model.limit.faint:
