@@ -75,3 +75,12 @@ def test_workers_refit_a_model(client, folder, cluster, monkeypatch):
     monkeypatch.setattr("pyarrow.parquet.ParquetFile", None)
     there = fit.bootstrap(n_resamples=70, rng=1, executor=client).effect().replicates
     assert (there - here).abs().max(axis=None) < 1e-4 * here.std().min()
+
+
+def test_workers_notice_that_a_dask_frame_has_changed(client, data, tmp_path):
+    folder = written(data, tmp_path / "events")
+    frame = pytest.importorskip("dask.dataframe").read_parquet(folder)
+    boot = bj.bootstrap(frame, MEANS, executor=client, **RUN)
+    data[:5].assign(y=1.0).to_parquet(folder / "0.parquet", index=False)
+    with pytest.raises(bj.BootjackError, match="have changed"):
+        boot.extend(10)
