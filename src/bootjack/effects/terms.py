@@ -121,7 +121,8 @@ def _is_zero(term: Linearised, other: Linearised) -> bool:
 
 def _over(zero: Linearised, other: Linearised, floors: Floors) -> Array | None:
     """The limits of a ratio whose numerator is 0 (Donner and Zou 2012, MOVER)."""
-    top, bottom = (floors.events.margins(t.gradient, SCORES, always=True) for t in (zero, other))
+    margins = partial(floors.events.margins, scores=SCORES, always=True, shares=zero.span == "unit")
+    top, bottom = margins(zero.gradient), margins(other.gradient)
     if top is None or bottom is None:
         return None
     with np.errstate(all="ignore"):

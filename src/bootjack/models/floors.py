@@ -45,7 +45,7 @@ class Linearised:
 
 def as_sum(floors: "Floors", term: Linearised) -> Array | None:
     """The limits by events of a term that is about linear in the responses."""
-    margins = floors.events.margins(term.gradient, SCORES)
+    margins = floors.events.margins(term.gradient, SCORES, shares=term.bounds[1] == 1)
     return None if margins is None else term.estimate + margins
 
 
@@ -105,8 +105,7 @@ class Floors:
             if term.by_events and (linear or moved or term.span == "line"):
                 counted = term.by_events(self, term)
             few = not (math.isnan(df[j]) or still[j])
-            # The variance of independent 0s and 1s follows from their mean.
-            known = counted is not None and self.units.cluster is None and not self.events.unlimited
+            known = counted is not None and self.units.cluster is None and self.events.single
             if few and not (self.model_based or known or moved):
                 laws.append(Student(term.centre, float(robust[j]), float(df[j])))
             shaky = few or moved or (unstable is not None and unstable[j] and not still[j])

@@ -55,13 +55,18 @@ class Problem:
 
     @property
     def counts_events(self) -> bool:
-        """Whether the responses are single events, or counts of them that follow Poisson's law."""
+        """Whether the responses are single events, or counts of them."""
         return not (self.quadratic or self.fractional)
 
     @property
     def ignores_dispersion(self) -> bool:
-        """Whether it takes a count's variance to be its mean."""
+        """Whether it takes the variance of a count of several events to follow from its mean."""
         return self.family.outcome == "count"
+
+    @property
+    def trials(self) -> Array | float:
+        """By row, how many outcomes its response counts."""
+        return 1.0
 
     @cached_property
     def lengths(self) -> Array:

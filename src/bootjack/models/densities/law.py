@@ -106,11 +106,15 @@ class LawProblem(Problem):
 
     @property
     def counts_events(self) -> bool:
-        return False
+        return self.law.margins is not None
 
     @property
     def ignores_dispersion(self) -> bool:
-        return False
+        return bool(np.max(self.trials) > 1)
+
+    @property
+    def trials(self) -> Array | float:
+        return self.tops if self.law.outcome == "binary" else 1.0
 
     @cached_property
     def lengths(self) -> Array:

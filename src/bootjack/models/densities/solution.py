@@ -10,16 +10,13 @@ from bootjack.arrays import Array, Codes
 from bootjack.data.design import Design
 from bootjack.data.units import Units
 from bootjack.errors import BootjackError
-from bootjack.memo import cached_property
+from bootjack.models.densities.floors import LawFloors
 from bootjack.models.densities.model import LawModel
 from bootjack.models.densities.refits import LawRefits
 from bootjack.models.densities.scenarios import LawScenarios, with_constants
 from bootjack.models.floors import Floors
 from bootjack.models.glm import Glm
 from bootjack.models.means import Scenarios
-from bootjack.models.model import Model
-from bootjack.models.separation import Limit
-from bootjack.models.solver.newton import Single
 from bootjack.models.solver.refits import Refits
 from bootjack.run.terms import Term, level
 
@@ -59,7 +56,7 @@ class LawFit(Glm):
         return self._problems(terms, np.where(at_edge, 0, self.coef)) + edges
 
     def floors(self, units: Units, model_based: bool = False, together: float = 1.0) -> Floors:
-        return _Floors(self.model, units, model_based, together)
+        return LawFloors(self.model, units, model_based, together)
 
     def require_law(self) -> None:
         if self.model.problem.law.draw is None:
@@ -86,29 +83,3 @@ class LawFit(Glm):
         eta[:, 0] += 0 if offset is None else offset
         unknown = np.isnan(eta).sum(axis=1) > 0
         return np.where(unknown, np.nan, law.draw(np.where(unknown[:, None], 0, eta), columns, rng))
-
-
-@dataclass(frozen=True, eq=False)
-class _Floors(Floors):
-    """The law's own variances allow for dispersion, and it has no exact limits by events."""
-
-    model: LawModel
-
-    @cached_property
-    def anchor(self) -> Model:
-        """As in Firth's penalty, a separated row gains half its leverage of the next outcomes."""
-        model, problem = self.model, self.model.problem
-        rows, n = np.unique(model.ruled_out), len(problem.y)
-        if not rows.size:
-            return model
-        more = problem.rows(np.concatenate([np.arange(n), rows, rows]))
-        copies = np.ones(n) if self.units.frequency is None else self.units.frequency
-        more.y[n:] += np.repeat([-1, 1], len(rows))
-        more.weights[n:] *= np.tile((problem.weights / copies * problem.lengths)[rows] / 2, 2)
-        possible = np.isfinite(more.family.log_density(more.y, more.predictors(model.start)))
-        theta = Single(more.rows(np.flatnonzero(possible))).maximise(model.start)[0]
-        return replace(model, limit=Limit.regular(theta), information=problem.derivatives(theta)[1])
-
-    @cached_property
-    def _clumping(self) -> float:
-        return 1.0
