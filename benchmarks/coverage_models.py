@@ -65,6 +65,18 @@ def exposed_clusters(rng, treated=4, clusters=30, size=10):
     return frame(g=g, x=(g < treated).astype(int), y=y) if y.any() else exposed_clusters(rng)
 
 
+def confounded_counts(rng):
+    """The exposed rows lie in three clusters, and have lower values of z. Exposure does nothing."""
+    g = np.arange(400) // 4
+    z = rng.normal(size=400) - (g < 3)
+    y = rng.poisson(0.5 * rng.gamma(2, 1 / 2, 100)[g] * np.exp(0.6 * z))
+    return frame(g=g, x=(g < 3).astype(int), z=z, y=y)
+
+
+def in_trials(rng):
+    return frame(x=(np.arange(200) < 6).astype(int), n=3, y=rng.binomial(3, 0.09, 200))
+
+
 def small_arm(draw, n_treated, n):
     return lambda rng: frame(x=(np.arange(n) < n_treated).astype(int), y=draw(rng, n))
 
@@ -142,6 +154,17 @@ def few_events():
             "Log odds ratio, 4 exposed clusters of 30",
             0,
             model(bj.logit, exposed_clusters, cluster="g"),
+        ),
+        *(
+            Design(
+                f"{name} effect with a confounder, 3 exposed clusters of 100",
+                0,
+                effect(fit, confounded_counts, formula="y ~ z + x", cluster="g"),
+            )
+            for name, fit in (("Poisson", bj.poisson), ("Negative binomial", bj.negative_binomial))
+        ),
+        Design(
+            "Logit effect, 6 exposed rows of 3 trials", 0, effect(bj.logit, in_trials, trials="n")
         ),
         Design("Logit slope, n = 8", 1, model(bj.logit, lambda r: tiny(r, 8))),
         Design("Logit slope, n = 15", 1, model(bj.logit, lambda r: tiny(r, 15))),

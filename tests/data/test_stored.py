@@ -162,3 +162,27 @@ def test_a_saved_run_in_the_folder_is_skipped_and_another_stray_file_is_named(fo
     (folder / "run.bj").rename(folder / "run")
     with pytest.raises(BootjackError, match=r"run'.*no part of the table"):
         RUNS["statistic"](folder)
+
+
+@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_files_may_hold_the_keys_of_their_folders(frame, tmp_path, monkeypatch, kind, long):
+    monkeypatch.setattr(stream, "LONG_ROWS", 1 if long else 10**6)
+    table = pl.from_pandas(frame).cast({"day": kind}).with_columns(late=pl.col("user") > 24)
+    table.write_parquet(tmp_path / "site=1", partition_by=["day", "late"])
+    found, expected = RUNS["statistic"](tmp_path), RUNS["statistic"](frame)
+    pd.testing.assert_frame_equal(found.replicates, expected.replicates)
+    assert set(bj.read_table(tmp_path)) == {*frame, "late", "site"}
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + day", "y ~ x | user"])
+def test_effects_read_no_more_columns(frame, formula):
+    def results(data):
+        fit = bj.linear(formula, data, cluster="user")
+        boot = fit.bootstrap(n_resamples=50, rng=1)
+        curves = [] if "|" in formula else [boot.curve("x").replicates]
+        return [fit.predict(), boot.effect().replicates, *curves]
+
+    query = pl.from_pandas(frame).lazy().with_columns(broken=pl.col("day").cast(pl.Int64))
+    for found, expected in zip(results(query), results(frame), strict=True):
+        np.testing.assert_allclose(found, expected)

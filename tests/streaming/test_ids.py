@@ -75,3 +75,11 @@ def test_float_ids_serve_while_they_are_exact(kind, bits):
     for user in (exact.user + 1, -exact.user - 1, (exact.user + 1).astype("category")):
         with pytest.raises(bj.BootjackError, match=rf"from 2\*\*{bits} on"):
             bj.linear("y ~ x | user", exact.assign(user=user))
+
+
+@pytest.mark.parametrize("source", ["path", "polars"])
+def test_categories_with_no_declared_order_are_sorted_as_in_memory(tmp_path, source):
+    frame = pl.from_pandas(rows(25_000)).cast({"user": pl.String}).cast({"user": pl.Categorical})
+    frame.write_parquet(path := tmp_path / "d.parquet")
+    text = frame.cast({"user": pl.String}).to_pandas()
+    assert np.allclose(replicates(SOURCES[source](path)), replicates(text), 0, 1e-6)

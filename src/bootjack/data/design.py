@@ -150,7 +150,7 @@ class Design:
                 continue
             elif not fitted.given:
                 parts[option] = _with_gaps(fitted, kept, _inputs(fitted, source), source.index)
-            elif source.index.is_(self.rows.frame.index):
+            elif source.index.is_(self.rows.read.index):
                 parts[option] = fitted.numbers(kept)
             elif source.index.is_(fitted.index):
                 parts[option] = _with_gaps(fitted, kept, fitted.columns, source.index)

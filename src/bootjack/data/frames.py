@@ -116,6 +116,11 @@ class Source:
         columns = {position: self.raw(position) for position in range(len(self.names))}
         return pd.DataFrame(columns, index=self.index, copy=False).set_axis(self.names, axis=1)
 
+    @property
+    def loaded(self) -> pd.DataFrame:
+        """The columns of `table` that need no more reading."""
+        return self.table
+
 
 class ArraySource(Source):
     """A NumPy array: plain, masked or structured."""

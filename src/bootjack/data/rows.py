@@ -43,7 +43,16 @@ class Rows:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The kept rows, with every column and the user's index."""
-        table = self.source.table
+        if len(self.read.columns) == len(self.source.names):
+            return self.read
+        return self._kept_of(self.source.table).set_axis(self.read.index)
+
+    @cached_property
+    def read(self) -> pd.DataFrame:
+        """The same with the columns in use, and only such others as are in memory."""
+        return self._kept_of(self.source.loaded)
+
+    def _kept_of(self, table: pd.DataFrame) -> pd.DataFrame:
         frame = snapshot(table) if self.kept is None else table.take(self.kept)
         for column in filter(self.source.owns, self.used):
             if is_numbers(column.values) and frame[column.name].dtype.kind not in "biuf":

@@ -58,7 +58,7 @@ class Affected:
     @cached_property
     def frame(self) -> pd.DataFrame:
         design = self.design
-        return design.rows.frame[inputs(*design.factors, *design.offsets.values())]
+        return design.rows.read[inputs(*design.factors, *design.offsets.values())]
 
     def encode(self, new: Mapping[str, Any], rows: Codes | None = None) -> Array:
         """The affected columns, at some of the fit's rows with new values."""

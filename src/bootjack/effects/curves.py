@@ -33,7 +33,7 @@ def points(fitting: Fitting, variable: Variable, at: Any) -> list[Any]:
         return given
     if variable.levels is not None:
         return list(variable.levels)
-    column = fitting.design.rows.frame[variable.name]
+    column = fitting.design.rows.read[variable.name]
     if column.dtype.kind not in "iuf":
         raise BootjackError(f"{variable.name!r} holds dates or times. Give its values as at=.")
     values = column.to_numpy(float)
@@ -52,15 +52,15 @@ def typical(fitting: Fitting, name: str, values: Sequence[Any]) -> tuple[pd.Data
     design, weights, held = fitting.design, row_weights(fitting.units), {}
     factors = {each.name for each in design.variables if each.levels is not None}
     for other in inputs(*design.factors, *design.offsets.values()):
-        column = design.rows.frame[other]
+        column = design.rows.read[other]
         if other in factors:
             codes = pd.factorize(column, sort=True)[0]
             held[other] = int(np.argmax(codes == np.bincount(codes, weights).argmax()))
         else:
             held[other] = _row_at(column.to_numpy(), weights, 0.5)
-    frame = design.rows.frame[list(held)].iloc[np.zeros(len(values), np.intp)].copy()
+    frame = design.rows.read[list(held)].iloc[np.zeros(len(values), np.intp)].copy()
     for other, row in held.items():
-        frame[other] = design.rows.frame[other].array.take([row] * len(values))
+        frame[other] = design.rows.read[other].array.take([row] * len(values))
     frame[name] = values
     said = ", ".join(f"{other} = {frame[other].iloc[0]}" for other in held if other != name)
     text = "The other variables are at their medians or commonest levels"

@@ -47,7 +47,7 @@ def effects(
         raise BootjackError(
             "With absorbed effects or instruments, effects are differences. Leave out ⟦scale=⟧."
         )
-    solution, frame = cast(LinearPanel, fitting.solution), fitting.design.rows.frame
+    solution, frame = cast(LinearPanel, fitting.solution), fitting.design.rows.read
     names = [each.name for each in variables_of(fitting, variable)]
     columns = np.column_stack([_as_numbers(frame[name]) for name in names])
     hidden = pd.Index(names)[absorb(columns, solution.fit.weights, solution.factors)]

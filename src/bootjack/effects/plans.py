@@ -73,7 +73,7 @@ class _Builder:
         original, model = self.source.original, self.source.model
         units = self.source.fitting.units
         design = original.design
-        x = arrange(original.spec, design, *design.encode(design.rows.frame), original.sets)[0]
+        x = arrange(original.spec, design, *design.encode(design.rows.read), original.sets)[0]
         changes = self.changes
         if self.source.fitting is not original:  # its repeated rows are written out
             rows = repeated_rows(original.units)
@@ -156,7 +156,7 @@ def variables_of(fitting: Fitting, name: str | None) -> list[Variable]:
             raise unknown("variable", name, known)
     chosen = list(known.values()) if name is None else [known[name]]
     if fitting.sets is not None:
-        last, frame = fitting.sets.last[fitting.sets.codes], design.rows.frame
+        last, frame = fitting.sets.last[fitting.sets.codes], design.rows.read
         columns = ((each, frame[each.name].to_numpy()) for each in chosen)
         chosen = [each for each, values in columns if (values != values[last]).any()]
         if not chosen:
@@ -165,7 +165,7 @@ def variables_of(fitting: Fitting, name: str | None) -> list[Variable]:
                 "alternative alone.⟦ Use shares(by=..., change=...) to see what it does to each.|⟧"
             )
     elif name is None:  # a column of ones is an intercept by another name
-        frame = design.rows.frame
+        frame = design.rows.read
         chosen = [each for each in chosen if each.kind != "binary" or not frame[each.name].all()]
     if not chosen:
         raise BootjackError("The model has no variable to have an effect.⟦ Use predict().|⟧")

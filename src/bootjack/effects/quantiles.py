@@ -36,7 +36,7 @@ def effects(
     """The average effects at each quantile, and any notes."""
     built, design = effect_scenarios(source, variable, ratio=ratio), source.fitting.design
     solution, refits = cast(Quantiles, source.fitting.solution), cast(Refits, source.refits)
-    observed = sparse.csr_array(_with_offset(*design.encode(design.rows.frame)))
+    observed = sparse.csr_array(_with_offset(*design.encode(design.rows.read)))
     pairs = zip(built.changes, built.slopes, strict=True)
     scenarios = [change if slope else change + observed for change, slope in pairs]
     notes = [*built.notes, _OF_QUANTILES]

@@ -19,7 +19,7 @@ def predict(fitting: Fitting, data: Any, offset: Any, exposure: Any) -> pd.Serie
     design = fitting.design
     x, offsets, sets, index = new_rows(fitting, data, offset, exposure)
     values = fitting.solution.predict(
-        design, design.rows.frame if data is None else data, x, offsets
+        design, design.rows.read if data is None else data, x, offsets
     )
     if fitting.spec.shares:
         return pd.DataFrame(values, index, pd.Index(design.categories, name=design.response_name))
@@ -38,7 +38,7 @@ def new_rows(
     if offset is not None and "offset" not in fitting.spec.options:
         raise BootjackError(f"A {fitting.spec.name} model has no offset.")
     sets = fitting.sets if data is None else choice_sets(fitting, data)
-    data = fitting.design.rows.frame if data is None else fitting.completed(data)
+    data = fitting.design.rows.read if data is None else fitting.completed(data)
     x, total = fitting.design.encode(data, offset=offset, exposure=exposure)
     return *arrange(fitting.spec, fitting.design, x, total, sets), sets, as_source(data).index
 
@@ -46,7 +46,7 @@ def new_rows(
 def row_weights(fitting: Fitting, data: Any) -> tuple[Array, list[str]]:
     """The fit's weights times its frequencies at some data, with NaN for a gap, and any notes."""
     rows = fitting.design.rows
-    source = as_source(rows.frame if data is None else data)
+    source = as_source(rows.read if data is None else data)
     total, notes = np.ones(len(source.index)), []
     for option in ("weights", "frequency"):
         if (spec := fitting.options.get(option)) is None:

@@ -109,7 +109,7 @@ class _Trials:
             raise BootjackError("A model whose response or weights are fitted cannot be validated.")
         self.chain = Chain([link], SharedRows(run.rows, run.units), exchangeable=True)
         self.units, self.unit = link.rows.units, self.chain.units_of(link.rows)
-        self.response, self.sampler = Response(link, link.rows.frame), run.sampler
+        self.response, self.sampler = Response(link, link.rows.read), run.sampler
         with np.errstate(invalid="ignore"):
             self.steps = (stored - link.model.coef) @ link.model.basis.coordinates.T
         self.metrics = _metrics(metrics, binary=design.categories is not None)

@@ -73,7 +73,7 @@ def summed_by_entry(
     for each in over(stream, partial(_sum_part, reading), execution, ordered=False):
         found.entries.absorb(each.entries)
         found.note(each.kinds, each.tallies)
-    ids = found.entries.closed().ids
+    ids = found.entries.closed(sort=stream.store.sorts_levels).ids
     gaps = read_column(str(reading.cluster), ids, "id", ids.index).missing
     if gaps is None:
         return reading, found

@@ -44,9 +44,9 @@ class Entries:
         """By (entry, feature)."""
         return self._sums[: self.count]
 
-    def closed(self) -> "Entries":
-        """With no room for more rows."""
-        self._ids = [joined([each.to_frame("id") for each in self._ids])["id"]]
+    def closed(self, *, sort: bool = False) -> "Entries":
+        """With no room for more rows. `sort` is as for `joined`."""
+        self._ids = [joined([each.to_frame("id") for each in self._ids], sort=sort)["id"]]
         self._cells, self._keys = [np.concatenate(self._cells)], [np.concatenate(self._keys)]
         self._slots, self._sums = self._slots[:0].copy(), self.sums
         return self

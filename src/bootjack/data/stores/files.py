@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import dataset, parquet
+from pyarrow import dataset, fs, parquet
 
 from bootjack.data.columns import spellings
 from bootjack.data.frames import declares_levels, with_sorted_levels
@@ -20,7 +20,7 @@ from bootjack.errors import BootjackError
 from bootjack.memo import cached_property
 
 _MERGED = 2**23  # rows: smaller files share a part, so that each part's fixed cost stays small
-_KINDS = {"Parquet": "parquet", "Feather": "ipc"}
+_KINDS = {"Parquet": dataset.ParquetFileFormat(), "Feather": dataset.IpcFileFormat()}
 
 
 class InFiles(Store):
@@ -47,13 +47,12 @@ class InFiles(Store):
                 (tables if own.count_rows() else empty)[path] = own
         files = replace(files, paths=list(tables or empty))
         schema = _common_schema(files, tables or empty)
-        options = {"format": kind, "partitioning": "hive" if files.root else None}
-        options["partition_base_dir"] = None if files.root is None else str(files.root)
-        paths = list(map(str, files.paths))
+        paths, root = list(map(str, files.paths)), str(files.root) if files.root else None
         with _naming(files.root or files.paths[0]):
-            found = dataset.dataset(paths, **options).schema
-            fields = [*schema, *(field for field in found if field.name not in schema.names)]
-            data = dataset.dataset(paths, pa.schema(fields, schema.metadata), **options)
+            keys = [key for key in _keys(paths, kind, root) if key.name not in schema.names]
+            hive = dataset.HivePartitioning(pa.schema(keys))
+            schema = pa.schema([*schema, *keys], schema.metadata)
+            data = dataset.dataset(paths, schema, kind, partitioning=hive, partition_base_dir=root)
         return cls(data, wanted)
 
     @cached_property
@@ -93,6 +92,14 @@ class InFiles(Store):
             found.append(_Part(spans, schema, tuple(names), first, piece))
             first += sum(span.rows for span in spans)
         return found
+
+
+def _keys(paths: list[str], kind: Any, root: str | None) -> pa.Schema:
+    """The columns that folders name. A dataset would merge them with the files' own, which polars
+    writes in other types."""
+    options = dataset.FileSystemFactoryOptions(root, dataset.HivePartitioning.discover())
+    factory = dataset.FileSystemDatasetFactory(fs.LocalFileSystem(), paths, kind, options)
+    return factory.inspect_schemas()[-1] if root else pa.schema([])
 
 
 def _columns(schema: pa.Schema) -> list[str]:

@@ -48,6 +48,10 @@ class Partial(Source):
     def table(self) -> pd.DataFrame:
         return self._holding(self.names).table
 
+    @property
+    def loaded(self) -> pd.DataFrame:
+        return self._held.table
+
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets the columns that were read, and no connection."""
         return vars(self) | {"_load": None}

@@ -18,7 +18,7 @@ def predictors_at(
     It is NaN where the data do not fix it: at a new level, or at levels that no rows connect. So
     is a made-up predictor, whose true values show which rows those are.
     """
-    own, offset = design.encode(design.rows.frame)
+    own, offset = design.encode(design.rows.read)
     new = dict(zip(design.absorbed, levels, strict=True))
 
     def carried(column: Array) -> Array:
