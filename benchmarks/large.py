@@ -51,6 +51,7 @@ def rows(rng, n):
 
 def written(folder, simulate, n):
     """The files of a table's first n rows."""
+    folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{simulate.__name__}-{k:03}.parquet" for k in range(n // FILE_ROWS)]
     for k, file in enumerate(files):
         if not file.exists():
